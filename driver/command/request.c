@@ -2,7 +2,9 @@
 #include "driver/command/request.h"
 
 #include "driver/command/files.h"
+#include "driver/command/gpu_options.h"
 #include "driver/command/report.h"
+#include "driver/command/spelling.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,7 +17,8 @@
 enum { STANDARD_FIXED_LINE = 72, SHORTEST_FIXED_LINE = 7, LONGEST_FIXED_LINE = 10000 };
 
 // Where an option's value is: nowhere, in the rest of its word, or in the next word.
-typedef enum Form { ALONE, JOINED, NEXT, JOINED_OR_NEXT } Form;
+// ANY_LIST may have one after a `=`.
+typedef enum Form { ALONE, JOINED, NEXT, JOINED_OR_NEXT, ANY_LIST } Form;
 
 typedef enum Action {
     DO_COMPILE,
@@ -55,6 +58,9 @@ typedef enum Action {
     DO_WARN,
     DO_NO_WARNINGS,
     DO_VERBOSE,
+    DO_PROCESSOR,
+    DO_TRAP,
+    DO_EXPAND,
     DO_REFUSE,
 } Action;
 
@@ -63,12 +69,17 @@ typedef struct Option {
     Form form;
     Action action;
     const char *value_name, *help;
+    const char *meaning; // of DO_EXPAND
 } Option;
 
 static const Option options[] = {
-#define OPTION(spelling, form, action, value, help) {spelling, form, DO_##action, value, help},
-#define REFUSED(prefix, reason) {prefix, JOINED, DO_REFUSE, "", reason},
+#define OPTION(spelling, form, action, value, help)                                                \
+    {spelling, form, DO_##action, value, help, NULL},
+#define REFUSED(prefix, reason) {prefix, JOINED, DO_REFUSE, "", reason, NULL},
 #include "driver/command/options.def"
+#define MEANS(spelling, form, flags) {spelling, form, DO_EXPAND, "", NULL, flags},
+#define HARMLESS(spelling, form) MEANS(spelling, form, "")
+#include "driver/command/nvfortran_options.def"
 };
 
 // A suffix in capitals asks for preprocessing.
@@ -108,45 +119,24 @@ static const Option *find_option(const char *word) {
     const Option *best = NULL;
     for (const Option *option = options; option < options + COUNT_OF(options); option++) {
         size_t length = strlen(option->spelling);
-        bool may_go_on = option->form == JOINED || option->form == JOINED_OR_NEXT;
-        if (strncmp(word, option->spelling, length) == 0 && (may_go_on || !word[length]) &&
-            (!best || length > strlen(best->spelling)))
+        if (strncmp(word, option->spelling, length) != 0)
+            continue;
+        bool may_go_on = option->form == JOINED || option->form == JOINED_OR_NEXT ||
+                         (option->form == ANY_LIST && word[length] == '=');
+        if ((may_go_on || !word[length]) && (!best || length > strlen(best->spelling)))
             best = option;
     }
     return best;
 }
 
-// Levenshtein's, up to any `=`.
-static int edit_distance(Arena *arena, const char *a, const char *b) {
-    int a_length = (int)strcspn(a, "=");
-    int b_length = (int)strcspn(b, "=");
-    int *row = ARENA_ARRAY(arena, int, b_length + 1);
-    for (int j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (int i = 1; i <= a_length; i++) {
-        int diagonal = row[0]++;
-        for (int j = 1; j <= b_length; j++) {
-            int replaced = diagonal + (a[i - 1] != b[j - 1]);
-            int skipped = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
-            diagonal = row[j];
-            row[j] = replaced < skipped ? replaced : skipped;
-        }
-    }
-    return row[b_length];
-}
-
 static bool report_unknown_option(Arena *arena, const char *word) {
-    const Option *nearest = NULL;
-    int least = (int)strcspn(word, "=") / 3 + 1;
-    for (const Option *option = options; option < options + COUNT_OF(options); option++) {
-        int distance = edit_distance(arena, word, option->spelling);
-        if (distance < least && option->action != DO_REFUSE) {
-            nearest = option;
-            least = distance;
-        }
-    }
+    StringList known = {0};
+    for (const Option *option = options; option < options + COUNT_OF(options); option++)
+        if (option->action != DO_REFUSE)
+            VEC_PUSH(arena, &known, option->spelling);
+    const char *nearest = spelling_nearest(arena, word, known);
     if (nearest)
-        return report_error("unknown option '%s'; did you mean '%s'?", word, nearest->spelling);
+        return report_error("unknown option '%s'; did you mean '%s'?", word, nearest);
     return report_error("unknown option '%s'; --help lists the options", word);
 }
 
@@ -183,60 +173,56 @@ static bool set_level(Parser *parser, const char *word, const char *level) {
     return report_error("unknown optimisation level '%s'; use -O0 to -O3", word);
 }
 
-// Returns whether it is one of the words that are not architectures.
-static bool take_gpu_word(Request *request, const char *item) {
-    bool already_so;
-    const struct {
-        const char *word;
-        bool *setting;
-    } words[] = {
-        {"ccall", &already_so},
-        {"ccall-major", &already_so},
-        {"ccnative", &already_so},
-        {"fma", &already_so},
-        {"rdc", &already_so},
-        {"nordc", &already_so},
-        {"keep", &request->keep_device_code},
-        {"keepptx", &request->keep_device_code},
-        {"keepgpu", &request->keep_device_code},
-        {"keepbin", &request->keep_device_code},
-        {"ptxinfo", &request->ptx_info},
-        {"specialize", &request->options.specialize},
-        {"managed", &request->options.managed},
-        {"mem:managed", &request->options.managed},
+static bool set_processor(Request *request, const char *name) {
+    static const char *const names[][2] = {
+        {"px", "x86-64"},
+        {"x64", "x86-64"},
+        {"host", "native"},
+        {"zen", "znver1"},
+        {"zen2", "znver2"},
+        {"zen3", "znver3"},
+        {"zen4", "znver3"},
+        {"zen5", "znver3"},
+        {"skylake", "skylake-avx512"},
+        {"icelake", "icelake-server"},
+        {"bulldozer", "bdver1"},
+        {"piledriver", "bdver2"},
+        {"p7", "x86-64"},
+        {"penryn", "core2"},
     };
-    for (int i = 0; i < COUNT_OF(words); i++)
-        if (strcmp(item, words[i].word) == 0) {
-            *words[i].setting = true;
-            return true;
-        }
-    return strncmp(item, "cuda", strlen("cuda")) == 0 &&
-           isdigit((unsigned char)item[strlen("cuda")]);
+    name += *name == '=';
+    size_t length = strlen(name);
+    if (length > 3 && strcmp(name + length - 3, "-64") == 0 && strcmp(name, "x86-64") != 0)
+        name = arena_format(request->arena, "%.*s", (int)length - 3, name);
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i][0]) == 0)
+            name = names[i][1];
+    VEC_PUSH(request->arena, &request->host_flags, arena_format(request->arena, "-march=%s", name));
+    return true;
 }
 
-static void add_architecture(Request *request, int architecture) {
-    VEC_EACH (earlier, request->architectures)
-        if (*earlier == architecture)
-            return;
-    VEC_PUSH(request->arena, &request->architectures, architecture);
-}
-
-// PTX for one architecture runs on all later ones, so the oldest in the list serves for all.
-static bool set_gpu_options(Request *request, const char *word, const char *list) {
-    int *oldest = &request->options.gpu_architecture;
-    for (char *rest = arena_format(request->arena, "%s", list); rest;) {
+static bool set_traps(Request *request, const char *word, const char *list) {
+    static const char *const traps[][2] = {
+        {"fp", "invalid,zero,overflow"},
+        {"inv", "invalid"},
+        {"divz", "zero"},
+        {"ovf", "overflow"},
+        {"unf", "underflow"},
+        {"inexact", "inexact"},
+        {"denorm", "denormal"},
+        {"none", "none"},
+    };
+    Arena *arena = request->arena;
+    for (char *rest = arena_format(arena, "%s", list); rest;) {
         const char *item = strsep(&rest, ",");
-        if (take_gpu_word(request, item))
-            continue;
-        size_t digits = strncmp(item, "cc", 2) == 0 ? strspn(item + 2, "0123456789") : 0;
-        if (digits < 2 || digits > 3 || item[2 + digits])
-            return report_error(
-                "unknown GPU option '%s' in '%s'; expected one such as 'cc90' or 'managed'", item,
-                word);
-        int architecture = (int)strtol(item + 2, NULL, 10);
-        add_architecture(request, architecture);
-        if (!*oldest || architecture < *oldest)
-            *oldest = architecture;
+        int i = 0;
+        while (i < COUNT_OF(traps) && strcmp(item, traps[i][0]) != 0)
+            i++;
+        if (i == COUNT_OF(traps))
+            return report_error("unknown trap '%s' in '%s'; use fp, inv, divz, ovf, unf, inexact, "
+                                "denorm or none",
+                                item, word);
+        VEC_PUSH(arena, &request->fortran_flags, arena_format(arena, "-ffpe-trap=%s", traps[i][1]));
     }
     return true;
 }
@@ -261,6 +247,20 @@ static bool add_macro(Request *request, const char *mark, const char *macro) {
     return true;
 }
 
+static bool take_words(Parser *parser, StringList words);
+
+static bool expand(Parser *parser, const char *meaning, const char *value) {
+    Arena *arena = parser->request->arena;
+    StringList words = {0};
+    for (char *rest = arena_format(arena, "%s", meaning); rest && *rest;) {
+        const char *word = strsep(&rest, " ");
+        const char *gap = strstr(word, "%s");
+        VEC_PUSH(arena, &words,
+                 gap ? arena_format(arena, "%.*s%s", (int)(gap - word), word, value) : word);
+    }
+    return take_words(parser, words);
+}
+
 static bool apply(Parser *parser, const Option *option, const char *word, const char *value) {
     Request *request = parser->request;
     Arena *arena = request->arena;
@@ -281,10 +281,10 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     case DO_EMIT_PTX: return set_text_goal(parser, word, FORM_PTX);
     case DO_OUTPUT: request->output = value; break;
     case DO_OPTIMIZE: return set_level(parser, word, value);
-    case DO_GPU: return set_gpu_options(request, word, value);
+    case DO_GPU: return gpu_options_apply(request, word, value);
     case DO_INFO:
     case DO_NO_INFO: request->options.report_loops = option->action == DO_INFO; break;
-    case DO_CUDA: parser->cuda = true; return !*value || set_gpu_options(request, word, value);
+    case DO_CUDA: parser->cuda = true; return !*value || gpu_options_apply(request, word, value);
     case DO_OPENMP:
         request->options.openmp = true;
         VEC_PUSH(arena, &request->host_flags, "-fopenmp");
@@ -316,6 +316,9 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     case DO_HOST: VEC_PUSH(arena, &request->host_flags, word); break;
     case DO_PLAIN_FORTRAN: VEC_PUSH(arena, &request->plain_fortran_flags, word); break;
     case DO_VERBOSE: request->verbose = true; break;
+    case DO_PROCESSOR: return set_processor(request, value);
+    case DO_TRAP: return set_traps(request, word, value);
+    case DO_EXPAND: return expand(parser, option->meaning, value);
     case DO_REFUSE: return report_error("'%s' is not supported: %s", word, option->help);
     }
     return true;
@@ -382,31 +385,45 @@ static bool check_files(const Parser *parser) {
     return true;
 }
 
+static bool take_words(Parser *parser, StringList words) {
+    Request *request = parser->request;
+    for (int at = 0; at < words.count;) {
+        const char *word = words.items[at++];
+        if (word[0] != '-') {
+            VEC_PUSH(request->arena, &request->inputs,
+                     (Input){.kind = INPUT_LINKER_FILE, .word = word});
+            continue;
+        }
+        const Option *option = find_option(word);
+        if (!option)
+            return report_unknown_option(request->arena, word);
+        const char *value = word + strlen(option->spelling);
+        if (option->form == NEXT || (option->form == JOINED_OR_NEXT && !*value)) {
+            if (at == words.count || !*words.items[at])
+                return report_error("'%s' needs a value", word);
+            value = words.items[at++];
+        }
+        if (!apply(parser, option, word, value))
+            return false;
+    }
+    return true;
+}
+
 bool request_parse(Request *request, int count, char **words) {
     Arena *arena = request->arena;
     Parser parser = {.request = request, .host_level = "-O2"};
     request->options.optimization = 3;
     request->options.fixed_line_length = STANDARD_FIXED_LINE;
 
+    StringList ours = {0};
     int at = 0;
-    while (at < count && strcmp(words[at], "--") != 0) {
-        const char *word = words[at++];
-        if (word[0] != '-') {
-            VEC_PUSH(arena, &request->inputs, (Input){.kind = INPUT_LINKER_FILE, .word = word});
-            continue;
-        }
-        const Option *option = find_option(word);
-        if (!option)
-            return report_unknown_option(arena, word);
-        const char *value = word + strlen(option->spelling);
-        if (option->form == NEXT || (option->form == JOINED_OR_NEXT && !*value)) {
-            if (at == count || !*words[at])
-                return report_error("'%s' needs a value", word);
-            value = words[at++];
-        }
-        if (!apply(&parser, option, word, value))
-            return false;
-    }
+    while (at < count && strcmp(words[at], "--") != 0)
+        VEC_PUSH(arena, &ours, words[at++]);
+    if (!take_words(&parser, ours))
+        return false;
+    VEC_EACH (warning, request->warnings)
+        if (!request->no_warnings)
+            fprintf(stderr, "cuf-llvm: warning: %s\n", *warning);
     while (++at < count)
         VEC_PUSH(arena, &request->program_arguments, words[at]);
 

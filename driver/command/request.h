@@ -41,9 +41,13 @@ typedef struct Request {
 
     Options options;                // only what the command line gave
     StringList host_flags;          // for every run of gfortran
+    StringList fortran_flags;       // these would draw a warning on C
     StringList plain_fortran_flags; // these would reject the code that we generate
     VEC(int) architectures;         // each ccNN, once
     bool keep_device_code, ptx_info;
+    bool line_tables, debug_information;
+    bool emulate;        // the program runs on the CPU unless told otherwise
+    StringList warnings; // about the command line
     bool verbose, host_warnings, no_warnings;
     StringList program_arguments;
 } Request;

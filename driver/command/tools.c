@@ -56,6 +56,7 @@ StringList compile_generated_command(const Request *request, const char *source,
                                      const char *generated, const char *object) {
     Arena *arena = request->arena;
     StringList command = gfortran(request);
+    add_words(arena, &command, request->fortran_flags.items, request->fortran_flags.count);
     // What the lowering depends on. These come after the user's flags, so they win.
     ADD(arena, &command, "-fno-inline-arg-packing", "-fcray-pointer", "-fno-lto", "-ffree-form",
         "-ffree-line-length-none", "-fmax-identifier-length=63");
@@ -80,6 +81,7 @@ StringList compile_plain_command(const Request *request, const Input *input, con
     Arena *arena = request->arena;
     StringList command = gfortran(request);
     if (input->kind == INPUT_FORTRAN) {
+        add_words(arena, &command, request->fortran_flags.items, request->fortran_flags.count);
         StringList flags = request->plain_fortran_flags;
         if (!flags.count) // which ask for the standard
             allow_extensions(arena, &command);

@@ -19,6 +19,13 @@ typedef struct Diagnostic {
     const char *message;
 } Diagnostic;
 
+// How device code departs from its usual floating-point arithmetic.
+typedef struct Arithmetic {
+    bool unfused;       // a product is rounded before it is added
+    bool flush_to_zero; // real(4) has no subnormal numbers on the GPU
+    bool approximate;   // real(4) division, roots and functions are the GPU's fast ones
+} Arithmetic;
+
 typedef struct Options {
     bool preprocess;
     bool fixed_form;
@@ -33,9 +40,11 @@ typedef struct Options {
     StringList include_paths; // for #include, INCLUDE and USE, in order
     int optimization;         // of device code, 0 to 3
     int gpu_architecture;     // as in sm_90; 0 for the oldest that serves
-    int gfortran_release;     // such as 15; later ones have more in their intrinsic modules
-    const char *libdevice;    // the path of libdevice's bitcode; NULL when it was not found
-    const char *jit_library;  // where programs look for libcufjit.so; may be NULL
+    int register_limit;       // for each thread of a kernel; 0 for none
+    Arithmetic arithmetic;
+    int gfortran_release;    // such as 15; later ones have more in their intrinsic modules
+    const char *libdevice;   // the path of libdevice's bitcode; NULL when it was not found
+    const char *jit_library; // where programs look for libcufjit.so; may be NULL
 } Options;
 
 // Zero it and fill in the options; arena_release(&context->arena) frees everything.
