@@ -54,3 +54,17 @@ endforeach()
 
 add_library(cufrt STATIC $<TARGET_OBJECTS:cufrt_objects> ${module_objects})
 set_target_properties(cufrt PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+# All the runtime's state is in the C part. Shared libraries take it from here, and programs export
+# their own copy by this list, so that a process has one. Its threads would outlive a dlclose.
+add_library(cufrt_core SHARED $<TARGET_OBJECTS:cufrt_objects>)
+target_link_libraries(cufrt_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(cufrt_core PRIVATE LINKER:-z,nodelete LINKER:--wrap=free)
+set_target_properties(cufrt_core PROPERTIES SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+add_custom_command(
+  TARGET cufrt_core POST_BUILD
+  COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DARCHIVE=$<TARGET_FILE:cufrt_core>"
+          "-DOUTPUT=${PROJECT_BINARY_DIR}/lib/cuf-llvm/runtime.exports"
+          -P "${PROJECT_SOURCE_DIR}/cmake/list_exports.cmake"
+  VERBATIM)

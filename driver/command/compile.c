@@ -1,5 +1,6 @@
 #include "driver/command/compile.h"
 
+#include "driver/command/cmake.h"
 #include "driver/command/config.h"
 #include "driver/command/files.h"
 #include "driver/command/module_files.h"
@@ -77,7 +78,8 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     if (!object && !codegen_check_device(context, program))
         return false;
 
-    module_files_hide_old(request, program);
+    module_files_hide_old(request, program,
+                          compile_generated_command(request, source, generated, NULL));
     if (!workspace_start(compile_generated_command(request, source, generated, host_object)))
         return false;
     bool has_device_part = object && codegen_has_device_part(program);
@@ -168,7 +170,18 @@ static bool compile_plain(const Request *request, const Input *input, const char
     return done && (!output || workspace_run(add_hooks_command(request, object, output)));
 }
 
+static bool expose_submodules(const Request *request, const Input *input) {
+    if (input->kind == INPUT_C || request->goal == GOAL_TEXT)
+        return true;
+    Context context = {.options = options_for(request, input)};
+    const SourceFile *file = source_read(&context.arena, input->word);
+    bool done = !file || cmake_expose_submodules(request, &context, file);
+    arena_release(&context.arena);
+    return done;
+}
+
 bool compile_source(const Request *request, const Input *input, const char *output) {
-    return input->kind == INPUT_CUDA_FORTRAN ? compile_cuda_fortran(request, input, output)
-                                             : compile_plain(request, input, output);
+    bool done = input->kind == INPUT_CUDA_FORTRAN ? compile_cuda_fortran(request, input, output)
+                                                  : compile_plain(request, input, output);
+    return done && expose_submodules(request, input);
 }

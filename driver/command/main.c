@@ -1,4 +1,5 @@
 // The cuf-llvm command: reads the command line and works towards its goal.
+#include "driver/command/cmake.h"
 #include "driver/command/compile.h"
 #include "driver/command/config.h"
 #include "driver/command/files.h"
@@ -103,7 +104,7 @@ static bool serve(Request *request) {
     case GOAL_CHECK:
     case GOAL_TEXT: break;
     }
-    if (!workspace_open(request->arena, request->verbose))
+    if (!cmake_answer_probe(request) || !workspace_open(request->arena, request->verbose))
         return false;
     if (request->goal == GOAL_RUN && !request->module_folder)
         request->module_folder = workspace_folder();

@@ -20,21 +20,34 @@ static StringList file_names(Arena *arena, const Unit *unit) {
     return names;
 }
 
-void module_files_hide_old(const Request *request, const Program *program) {
-    UnitList units = program->source->units;
-    VEC_EACH (unit, units) {
-        bool may_be_read = *unit != VEC_LAST(units) || request->goal == GOAL_RUN;
-        StringList names = file_names(request->arena, *unit);
-        VEC_EACH (name, names)
-            if (may_be_read)
-                workspace_hide(*name);
-    }
+// Whether the file in the current folder is the workspace's, but for an appendix.
+static bool is_current(Arena *arena, const char *name) {
+    Buffer old = {.arena = arena};
+    Buffer written = {.arena = arena};
+    return file_read(name, &old) && file_read(workspace_path(name), &written) &&
+           old.length >= written.length && memcmp(old.data, written.data, written.length) == 0;
 }
 
-static bool holds(const char *path, const Buffer *contents) {
-    Buffer old = {.arena = contents->arena};
-    return file_read(path, &old) && old.length == contents->length &&
-           memcmp(old.data, contents->data, old.length) == 0;
+// Another job of `make -j` may be reading the files, so they stay if they will not change.
+void module_files_hide_old(const Request *request, const Program *program, StringList check) {
+    Arena *arena = request->arena;
+    UnitList units = program->source->units;
+    StringList old = {0};
+    VEC_EACH (unit, units) {
+        bool may_be_read = *unit != VEC_LAST(units) || request->goal == GOAL_RUN;
+        StringList names = file_names(arena, *unit);
+        VEC_EACH (name, names)
+            if (may_be_read && access(*name, F_OK) == 0)
+                VEC_PUSH(arena, &old, *name);
+    }
+    Buffer messages = {.arena = arena};
+    bool may_stay =
+        old.count && request->goal != GOAL_RUN && workspace_run_quietly(check, &messages);
+    VEC_EACH (name, old)
+        may_stay = may_stay && is_current(arena, *name);
+    VEC_EACH (name, old)
+        if (!may_stay)
+            workspace_hide(*name);
 }
 
 static bool publish_unit(const Request *request, Context *context, const Program *program,
@@ -50,10 +63,8 @@ static bool publish_unit(const Request *request, Context *context, const Program
         Buffer appendix = module_appendix(context, program, unit);
         buffer_add(&contents, appendix.data, appendix.length);
 
-        // An unchanged file keeps its time stamp, so that its users are not compiled again.
         const char *path = arena_format(arena, "%s/%s", folder, *name);
-        if (context->error_count ||
-            (!holds(path, &contents) && !workspace_publish(path, &contents, 0666)))
+        if (context->error_count || !workspace_update(path, &contents))
             return false;
     }
     return true;

@@ -4,6 +4,8 @@
 #include "driver/command/files.h"
 #include "driver/command/workspace.h"
 
+#include <string.h>
+
 static void add_words(Arena *arena, StringList *command, const char *const *words, int count) {
     for (int i = 0; i < count; i++)
         VEC_PUSH(arena, command, words[i]);
@@ -126,10 +128,27 @@ StringList merge_command(const Request *request, StringList objects, StringList 
     return command;
 }
 
+// A process must have one copy of the runtime's state, however many libraries hold kernels.
+static void share_runtime(const Request *request, StringList *command) {
+    Arena *arena = request->arena;
+    bool is_library = false;
+    VEC_EACH (word, *command)
+        is_library |= strcmp(*word, "-shared") == 0;
+    if (is_library)
+        ADD(arena, command, arena_format(arena, "%s/libcufrt_core.so", request->own_folder),
+            "-Xlinker", "-rpath", "-Xlinker", request->own_folder);
+    else
+        ADD(arena, command, "-Xlinker",
+            arena_format(arena, "--dynamic-list=%s/cuf-llvm/runtime.exports", request->own_folder));
+}
+
 StringList link_command(const Request *request, StringList inputs, const char *output) {
     Arena *arena = request->arena;
     StringList command = gfortran(request);
     add_words(arena, &command, inputs.items, inputs.count);
+    if (request->verbose) // CMake reads the linker's command, to link our objects from C
+        ADD(arena, &command, "-v");
+    share_runtime(request, &command);
     // The wrapper lets objects from other compilers free a type that has device components.
     ADD(arena, &command, arena_format(arena, "%s/libcufrt.a", request->own_folder),
         "-Wl,--wrap=free", "-lm", "-lpthread", "-ldl", "-o", output);

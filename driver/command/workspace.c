@@ -246,6 +246,13 @@ bool workspace_publish(const char *destination, const Buffer *contents, unsigned
     return written || report_error("cannot write '%s': %s", destination, strerror(errno));
 }
 
+bool workspace_update(const char *destination, const Buffer *contents) {
+    Buffer old = {.arena = contents->arena};
+    return (file_read(destination, &old) && old.length == contents->length &&
+            memcmp(old.data, contents->data, old.length) == 0) ||
+           workspace_publish(destination, contents, 0666);
+}
+
 bool workspace_publish_file(const char *destination, const char *temporary) {
     // A copy, not a rename, so that the file takes the group and access list of its folder.
     Arena arena = {0};

@@ -27,6 +27,8 @@ bool workspace_run_quietly(StringList command, Buffer *messages); // keeps its s
 // Replaces `destination`; "-" is standard output.
 bool workspace_publish(const char *destination, const Buffer *contents, unsigned mode);
 bool workspace_publish_file(const char *destination, const char *temporary);
+// An unchanged file keeps its time stamp, so that what depends on it is not built again.
+bool workspace_update(const char *destination, const Buffer *contents);
 
 // Moves a file out of sight, if it exists, until workspace_unhide or workspace_close.
 void workspace_hide(const char *path);

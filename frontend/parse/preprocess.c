@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_LINE_NUMBER = 1000000000, WIDEST_GAP_WITHOUT_MARKER = 8 };
 
@@ -496,6 +497,21 @@ StatementTextList preprocess_lines(Includes *includes, const SourceFile *file, b
     return lines;
 }
 
+// Build tools read this text for USE and INCLUDE, and would take `!@cuf use` for a comment.
+static void reveal_dependency(const Options *options, char *line) {
+    static const char sentinel[] = "@cuf";
+    char *mark = line + strspn(line, " \t");
+    bool is_mark = *mark == '!' || (options->fixed_form && mark == line && strchr("cC*", *mark));
+    if (options->plain || !*mark || !is_mark ||
+        strncasecmp(mark + 1, sentinel, strlen(sentinel)) != 0)
+        return;
+    const char *after = mark + 1 + strlen(sentinel);
+    const char *word = after + strspn(after, " \t");
+    if (word > after && (!strncasecmp(word, "use", strlen("use")) ||
+                         !strncasecmp(word, "include", strlen("include"))))
+        memset(mark, ' ', (size_t)(after - mark));
+}
+
 bool preprocess_file(Context *context, const SourceFile *file, Buffer *out) {
     int errors_before = context->error_count;
     Includes includes = {.context = context, .source = file};
@@ -509,7 +525,9 @@ bool preprocess_file(Context *context, const SourceFile *file, Buffer *out) {
         else
             while (gap--)
                 buffer_add_char(out, '\n');
-        buffer_add(out, (*line)->text, (size_t)(*line)->length);
+        char *text = arena_copy(&context->arena, (*line)->text, (size_t)(*line)->length);
+        reveal_dependency(&context->options, text);
+        buffer_add(out, text, (size_t)(*line)->length);
         buffer_add_char(out, '\n');
         expected = (Location){at.file, at.line + 1, 1};
     }
