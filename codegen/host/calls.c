@@ -72,6 +72,18 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
     site_replace(site, actual->span, "%s", view);
 }
 
+static void pass_converted(Site *site, Expr *actual, const Symbol *dummy) {
+    if (!can_add_lines(site, actual))
+        return;
+    const char *value = site_read(site, actual);
+    const char *copy = site_new_name(site);
+    site_open_block(site);
+    site_add(site, "%s :: %s", lowering_type(site->lowering, dummy->type, "1", site->location),
+             copy);
+    site_add(site, "%s = %s", copy, value);
+    site_replace(site, actual->span, "%s", copy);
+}
+
 // The runtime knows a kernel by its launcher, since the stub of a private kernel has no symbol.
 static void pass_launcher(Site *site, const Expr *actual) {
     Context *context = site->lowering->context;
@@ -110,7 +122,12 @@ static void lower_actual(Site *site, const Call *call, int index) {
     if (!by_value && needs_copy_on_device(actual, dummy))
         pass_copy_on_device(site, actual,
                             dummy->memory == MEMORY_MANAGED ? MEMORY_MANAGED : MEMORY_DEVICE);
-    if (needs_disguise(actual, dummy))
+    if (!needs_disguise(actual, dummy))
+        return;
+    if (SYMBOL_HAS(dummy, VALUE) && !actual->rank &&
+        type_differs_in_kind_alone(dummy->type, actual->type))
+        pass_converted(site, actual, dummy);
+    else
         pass_disguised(site, actual, dummy);
 }
 

@@ -32,6 +32,11 @@ bool type_equal(Type a, Type b) {
     return a.category == TYPE_DERIVED ? derived_equal(a.derived, b.derived) : a.kind == b.kind;
 }
 
+bool type_differs_in_kind_alone(Type a, Type b) {
+    return a.category == b.category && a.category >= TYPE_INTEGER && a.category <= TYPE_LOGICAL &&
+           a.kind != b.kind;
+}
+
 bool derived_extends(const DerivedType *type, const DerivedType *ancestor) {
     for (; type; type = type->parent)
         if (derived_equal(type, ancestor))

@@ -53,6 +53,9 @@ static inline bool type_is_numeric(Type type) {
 // The same category, kind and derived type. Lengths and polymorphism do not count.
 bool type_equal(Type a, Type b);
 
+// Two integer, real, complex or logical types.
+bool type_differs_in_kind_alone(Type a, Type b);
+
 // The type in which an operation on two numbers is done (F2018 10.1.9.3).
 Type type_of_arithmetic(Type a, Type b);
 

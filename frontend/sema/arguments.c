@@ -235,6 +235,17 @@ static void check_elemental_results(Checker *checker, const Procedure *callee, E
     }
 }
 
+static Expr *convert_waived_value(Checker *checker, const Symbol *dummy, Expr *actual) {
+    if (type_distance(dummy, actual) != LOOSE)
+        return actual;
+    if (type_differs_in_kind_alone(dummy->type, actual->type))
+        return check_convert(checker, actual, dummy->type);
+    diag_unsupported(checker->context, actual->span.location,
+                     "an argument of another type for the VALUE dummy '%s' in device code",
+                     dummy->name);
+    return actual;
+}
+
 void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) {
     if (SYMBOL_HAS(callee->symbol, ELEMENTAL))
         check_elemental_results(checker, callee, actuals);
@@ -250,6 +261,8 @@ void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) 
         }
         if (actual->type.category == TYPE_BOZ && dummy->type.category == TYPE_INTEGER)
             actual = actuals.items[i] = check_convert(checker, actual, dummy->type);
+        if (SYMBOL_HAS(dummy, VALUE) && dummy->ignored && !callee->cuda_intrinsic)
+            actual = actuals.items[i] = convert_waived_value(checker, dummy, actual);
         if (type_is_known(actual->type))
             check_device_actual(checker, callee, dummy, actual);
     }
