@@ -55,6 +55,11 @@ static bool add_ptx(Ir ir, Image *image) {
     Buffer text = {.arena = &ir.context->arena};
     if (!ptx_lower(&ir, image->device, &ptx) || !ptx_emit(&ir, &ptx, &text))
         return false;
+    const DeviceIr *device = image->device;
+    image->adapters = ARENA_ARRAY(&ir.context->arena, const char *, device->imports.count);
+    for (int i = 0; i < device->imports.count; i++)
+        if (!ptx_write_adapter(&ir, &ptx, device->imports.items[i], &image->adapters[i]))
+            return false;
     LLVMDisposeModule(ir.module);
     image->assembly = (Assembly){.ptx = buffer_text(&text),
                                  .architecture = ptx.level.architecture,

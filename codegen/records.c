@@ -319,14 +319,16 @@ static LLVMValueRef add_constant_uses(const Ir *ir, const Image *image) {
     return add_array(ir, uses, count);
 }
 
+static LLVMValueRef declare_image_holder(const Ir *ir, const char *name) {
+    return LLVMGetNamedGlobal(ir->module, name)
+               ?: LLVMAddGlobal(ir->module, target_pointer_type(ir), name);
+}
+
 static LLVMValueRef add_imports(const Ir *ir, const DeviceIr *device) {
     LLVMValueRef *imports = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, device->imports.count);
-    for (int i = 0; i < device->imports.count; i++) {
-        const char *name = linkage_image_of(ir->context, device->imports.items[i]);
-        imports[i] = LLVMGetNamedGlobal(ir->module, name);
-        if (!imports[i])
-            imports[i] = LLVMAddGlobal(ir->module, target_pointer_type(ir), name);
-    }
+    for (int i = 0; i < device->imports.count; i++)
+        imports[i] =
+            declare_image_holder(ir, linkage_image_of(ir->context, device->imports.items[i]));
     return add_array(ir, imports, device->imports.count);
 }
 
@@ -371,6 +373,25 @@ static void define_exports(const Ir *ir, const Program *program) {
                        LLVMExternalLinkage);
 }
 
+static void define_adapters(const Ir *ir, const Image *image) {
+    for (int i = 0; image->adapters && i < image->device->imports.count; i++) {
+        if (!image->adapters[i])
+            continue;
+        const char *label = image->device->imports.items[i]->symbol->binding_label;
+        LLVMValueRef cuda_c = declare_image_holder(ir, "cuf_cuda_c_image");
+        Field fields[] = {
+            INTEGER(CufImage, abi_version, CUF_ABI_VERSION),
+            POINTER(CufImage, source_path, add_text(ir, label)),
+            POINTER(CufImage, ptx, add_text(ir, image->adapters[i])),
+            INTEGER(CufImage, import_count, 1),
+            POINTER(CufImage, imports, add_array(ir, &cuda_c, 1)),
+        };
+        LLVMValueRef adapter = add_data(ir, "", RECORD(ir, CufImage, fields), RECORD_ALIGNMENT);
+        const char *name = arena_format(&ir->context->arena, LINKAGE_ADAPTER_PREFIX "%s", label);
+        LLVMSetLinkage(add_data(ir, name, adapter, sizeof(void *)), LLVMWeakAnyLinkage);
+    }
+}
+
 static LLVMValueRef declare_writer(const Ir *ir) {
     return LLVMAddFunction(ir->module, "cuf_write",
                            LLVMFunctionType(LLVMVoidTypeInContext(ir->llvm), NULL, 0, true));
@@ -398,6 +419,7 @@ bool records_define(const Ir *ir, const Image *image) {
     if (device->module_table)
         defined &= define_variable(ir, device->module_table);
     define_exports(ir, image->program);
+    define_adapters(ir, image);
     LLVMValueRef *kernels = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, device->kernels.count);
     for (int i = 0; i < device->kernels.count; i++)
         kernels[i] = define_launcher(ir, image, i);

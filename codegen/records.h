@@ -12,6 +12,7 @@ typedef struct Image {
 
     Assembly assembly; // its PTX is NULL when there is no device code
     PtxModule ptx;
+    const char **adapters; // for each import; see ptx/adapters.c
 
     const EntryNames *cpu_entries; // external functions of the module, until records_define
     int64_t cpu_shared_bytes;

@@ -66,7 +66,7 @@ static const char *header(Lowering *lowering, const Unit *unit, bool is_abstract
         buffer_format(&text, " result(%s)", unit->result.name);
     // The binding label itself names the device code.
     if (procedure->is_kernel && symbol->binding_label && !is_abstract && !symbol->is_dummy)
-        buffer_format(&text, " bind(C, name=\"cuf_stub_%s\")", symbol->binding_label);
+        buffer_format(&text, " bind(C, name=\"" LINKAGE_STUB_PREFIX "%s\")", symbol->binding_label);
     else if (procedure->is_kernel && SYMBOL_HAS(symbol, BIND))
         buffer_add_text(&text, " bind(C)");
     return buffer_text(&text);

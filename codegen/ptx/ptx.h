@@ -27,3 +27,7 @@ typedef struct PtxModule {
 bool ptx_lower(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
 
 bool ptx_emit(const Ir *ir, const PtxModule *ptx, Buffer *text);
+
+// PTX that leads calls of an imported procedure to CUDA C; NULL if its interface rules that out.
+bool ptx_write_adapter(const Ir *device_ir, const PtxModule *ptx, const Procedure *procedure,
+                       const char **text);

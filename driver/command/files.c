@@ -33,6 +33,10 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+const char *if_executable(const char *path) {
+    return access(path, X_OK) == 0 && !is_folder(path) ? path : NULL;
+}
+
 bool same_file(const char *a, const char *b) {
     struct stat first;
     struct stat second;

@@ -12,6 +12,7 @@ const char *path_stem(Arena *arena, const char *path);
 const char *path_suffix(const char *path);
 
 bool is_folder(const char *path);
+const char *if_executable(const char *path);  // or NULL
 bool same_file(const char *a, const char *b); // false unless both exist
 
 // These report nothing, and leave errno set on failure. A new file gets `mode` less the umask.

@@ -2,6 +2,7 @@
 #include "driver/command/cmake.h"
 #include "driver/command/compile.h"
 #include "driver/command/config.h"
+#include "driver/command/cuda_c.h"
 #include "driver/command/files.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
@@ -39,7 +40,7 @@ static bool run_program(const Request *request, const char *executable) {
 
 static bool link_program(const Request *request, StringList inputs) {
     const char *executable = workspace_path("a.out");
-    if (!workspace_run(link_command(request, inputs, executable)))
+    if (!cuda_c_link(request, inputs, executable))
         return false;
     bool keep = request->goal == GOAL_LINK || request->output;
     if (keep && !workspace_publish_file(request->output ? request->output : "a.out", executable))

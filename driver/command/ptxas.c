@@ -1,31 +1,18 @@
 #include "driver/command/ptxas.h"
 
 #include "driver/command/files.h"
+#include "driver/command/toolkit.h"
 #include "driver/command/workspace.h"
 #include "frontend/support/diagnostics.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { REPORTED_ARCHITECTURE = 90 }; // when the command line names none
 
-static const char *if_executable(const char *path) {
-    return access(path, X_OK) == 0 && !is_folder(path) ? path : NULL;
-}
-
-static const char *find_ptxas(Arena *arena, const char *libdevice) {
+static const char *find_ptxas(const Request *request) {
     const char *chosen = getenv("CUF_PTXAS");
-    if (chosen && *chosen)
-        return if_executable(chosen);
-    const char *path = NULL;
-    if (libdevice) // in nvvm/libdevice of a toolkit
-        path =
-            if_executable(arena_format(arena, "%s/../../bin/ptxas", path_folder(arena, libdevice)));
-    const char *folders = getenv("PATH");
-    for (char *rest = folders ? arena_format(arena, "%s", folders) : NULL; rest && !path;)
-        path = if_executable(arena_format(arena, "%s/ptxas", strsep(&rest, ":")));
-    return path;
+    return chosen && *chosen ? if_executable(chosen) : toolkit_program(request, "ptxas");
 }
 
 static bool reports(const Request *request) {
@@ -78,7 +65,7 @@ bool ptxas_assemble(const Request *request, Context *context, const char *source
     Job job = {.request = request,
                .context = context,
                .assembly = assembly,
-               .ptxas = find_ptxas(arena, context->options.libdevice),
+               .ptxas = find_ptxas(request),
                .input = workspace_path("device.ptx"),
                .stem = path_stem(arena, source)};
     Buffer ptx = {.arena = arena};

@@ -74,12 +74,14 @@ bool linkage_has_locator(const Symbol *variable) {
 
 const char *linkage_device_function(Context *context, const Procedure *procedure,
                                     bool gives_shape) {
-    return arena_format(&context->arena, "cuf_%s_%s", gives_shape ? "shape_of" : "procedure",
+    return arena_format(&context->arena, "%s%s",
+                        gives_shape ? "cuf_shape_of_" : LINKAGE_PROCEDURE_PREFIX,
                         linkage_procedure(context, procedure));
 }
 
 const char *linkage_image_of(Context *context, const Procedure *procedure) {
-    return arena_format(&context->arena, "cuf_image_of_%s", linkage_procedure(context, procedure));
+    return arena_format(&context->arena, LINKAGE_IMAGE_PREFIX "%s",
+                        linkage_procedure(context, procedure));
 }
 
 // By their names for doubles. With an "f" they are for floats.

@@ -4,6 +4,13 @@
 
 #include "frontend/ast/symbol.h"
 
+// Before a binding label: a kernel's host stub, then a device procedure's function, its image, and
+// the image that stands in for that if the procedure is CUDA C.
+#define LINKAGE_STUB_PREFIX "cuf_stub_"
+#define LINKAGE_PROCEDURE_PREFIX "cuf_procedure_"
+#define LINKAGE_IMAGE_PREFIX "cuf_image_of_"
+#define LINKAGE_ADAPTER_PREFIX "cuf_adapter_of_"
+
 // A kernel's PTX entry, or a device procedure's function: `module_name_`, `name_` for an external,
 // or the binding label.
 const char *linkage_procedure(Context *context, const Procedure *procedure);

@@ -68,12 +68,16 @@ static inline Status take_shape(int32_t shape[3], const int64_t given[3], const 
     return STATUS_OK;
 }
 
-static Status configure(Launch *launch, const Configuration *configuration) {
+static inline Status take_shapes(Launch *launch, const Configuration *configuration) {
     static const int32_t most_grid[] = {INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ};
     static const int32_t most_block[] = {MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, MAX_BLOCK_Z};
-    const CufKernel *kernel = launch->kernel;
     TRY(take_shape(launch->grid, configuration->grid, most_grid, "grid"));
-    TRY(take_shape(launch->block, configuration->block, most_block, "block"));
+    return take_shape(launch->block, configuration->block, most_block, "block");
+}
+
+static Status configure(Launch *launch, const Configuration *configuration) {
+    const CufKernel *kernel = launch->kernel;
+    TRY(take_shapes(launch, configuration));
 
     int threads = launch->block[0] * launch->block[1] * launch->block[2];
     int most_threads = cufrt_most_threads(kernel);
@@ -147,6 +151,22 @@ void cufrt_launch(CufKernel *kernel, void *const *arguments, int variant) {
 
 Status cufrt_try_launch(CufKernel *kernel, void *const *arguments) {
     return launch_kernel(kernel, &pushed[--pushed_count], arguments, CUF_VARIANT_USUAL);
+}
+
+bool cufrt_has_pushed_launch(void) {
+    return pushed_count > 0;
+}
+
+Status cufrt_pop_foreign_launch(Launch *launch, const char **site) {
+    const Configuration *configuration = &pushed[--pushed_count];
+    *site = configuration->site;
+    if (configuration->fills_device)
+        return cufrt_explain(STATUS_NOT_SUPPORTED, "only a Fortran kernel's grid can be *");
+    if (configuration->shared_bytes < 0 || configuration->shared_bytes > INT32_MAX)
+        return STATUS_INVALID_VALUE;
+    launch->dynamic_shared_bytes = (int32_t)configuration->shared_bytes;
+    launch->stream = configuration->stream;
+    return take_shapes(launch, configuration);
 }
 
 void cuf_launch(CufKernel *kernel, void *const *arguments) {

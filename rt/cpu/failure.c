@@ -22,3 +22,7 @@ CufMailbox *cuf_device_mailbox(const CufThread *thread) {
 void cuf_device_fail(const char *cause) {
     cufrt_raise_fault(STATUS_LAUNCH_FAILURE, cause);
 }
+
+void cuf_device_call_cuda_c(void) {
+    cuf_device_fail("a device function of CUDA C cannot run on the CPU target");
+}

@@ -1,4 +1,5 @@
 // The backend for NVIDIA's GPUs. Addresses are unified, so the driver works out what each one is.
+#include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/kernels.h"
 #include "rt/cuda/modules.h"
@@ -188,7 +189,11 @@ static Status launch_kernel(int device, const Launch *launch) {
     DriverFunction function;
     TRY(cufrt_enter(device));
     TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
-    if (launch->kernel->flags & CUF_KERNEL_SPECIALIZES)
+    bool shares_variables = launch->kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES &&
+                            cufrt_calls_cuda_c(launch->kernel->image);
+    if (shares_variables)
+        TRY(cufrt_borrow_cuda_c_variables(device, launch));
+    else if (launch->kernel->flags & CUF_KERNEL_SPECIALIZES)
         cufrt_specialize(device, launch, &function);
     size_t size = launch->kernel->parameter_bytes;
     void *extra[] = {(void *)DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, launch->parameters,
@@ -200,7 +205,7 @@ static Status launch_kernel(int device, const Launch *launch) {
                              "a block of %d threads needs more registers than the GPU has; use "
                              "fewer threads, or give the kernel launch_bounds",
                              launch->block[0] * launch->block[1] * launch->block[2]);
-    return status;
+    return !status && shares_variables ? cufrt_return_cuda_c_variables(device, launch) : status;
 }
 
 // A first launch takes memory for the kernel's code and stacks.

@@ -3,6 +3,7 @@
 // for it.
 #include "rt/cuda/modules.h"
 
+#include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/machine_code.h"
 #include "rt/cuda/services.h"
@@ -107,8 +108,11 @@ static Status link_and_load(const Linked *linked, const char *ptx, DriverModule 
     for (int i = 0; i < linked->count && !status; i++) {
         const CufImage *image = linked->images[i];
         const char *text = i ? image->ptx : ptx;
-        status = cufrt_driver.cuLinkAddData(link, DRIVER_JIT_INPUT_PTX, (void *)text,
-                                            strlen(text) + 1, image->source_path, 0, NULL, NULL);
+        status =
+            image == cuf_cuda_c_image
+                ? cufrt_link_cuda_c(link)
+                : cufrt_driver.cuLinkAddData(link, DRIVER_JIT_INPUT_PTX, (void *)text,
+                                             strlen(text) + 1, image->source_path, 0, NULL, NULL);
     }
     void *cubin;
     size_t size;
@@ -186,6 +190,10 @@ Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFun
         return STATUS_OK;
     unsigned mode = begin_loading();
     return end_loading(mode, load_function(device, kernel, variant, function));
+}
+
+DriverModule cufrt_module_of(int device, const CufImage *image) {
+    return ((const LoadedImage *)image->state)->modules[device];
 }
 
 static Status load_copy(int device, CufKernel *kernel, int variant, const char *ptx,

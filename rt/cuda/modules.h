@@ -6,7 +6,9 @@
 // The device's context is current.
 Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFunction *function);
 
-// The same from specialised PTX, once the ordinary kernel is loaded. Its module is kept like the
+DriverModule cufrt_module_of(int device, const CufImage *image); // after that
+
+// A function from specialised PTX, once the ordinary kernel is loaded. Its module is kept like the
 // image's own, and goes with it.
 Status cufrt_load_copy(int device, CufKernel *kernel, int variant, const char *ptx,
                        DriverFunction *function);

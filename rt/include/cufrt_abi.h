@@ -206,6 +206,9 @@ struct CufImage {
     const CufBitcode *bitcode; // NULL without -gpu=specialize
 };
 
+// As an import, it stands for the relocatable device code of all nvcc's objects.
+extern CufImage *const cuf_cuda_c_image;
+
 // ---- Messages from device code ----
 
 // A ring of bytes in pinned memory. Positions count on for ever, and are taken modulo the capacity.
@@ -273,6 +276,7 @@ enum { CUF_LOOP_SLOT_BYTES = 16 };
 int64_t cuf_device_stack_size(void);
 CufMailbox *cuf_device_mailbox(const CufThread *thread);
 _Noreturn void cuf_device_fail(const char *cause);
+_Noreturn void cuf_device_call_cuda_c(void); // takes the place of such a function on the CPU
 
 void cuf_device_syncthreads(void);
 void cuf_device_syncwarp(uint32_t mask);

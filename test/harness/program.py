@@ -26,6 +26,7 @@ def assemble_ptx(ptxas: str, executable: Path) -> None:
     images = re.findall(rb"\.version \d+\.\d+\s+\.target [^\0]*", executable.read_bytes())
     function = rb"\.func\s+(?:\([^)]*\)\s*)?([\w$]+)"
     exported = set(re.findall(rb"\.visible " + function, b"".join(images)))
+    exported |= {name.removeprefix(b"cuf_procedure_") for name in exported}  # CUDA C's
     for number, image in enumerate(images):
         path = executable.with_name(f"image{number}.ptx")
         path.write_bytes(image)
@@ -41,7 +42,9 @@ def check_lines(source: str) -> list[str]:
     return checks.check_lines(Path(source).read_text(errors="replace"))
 
 
-def run_and_check(executable: Path, source: str, device: str, fails: bool) -> None:
+def run_and_check(
+    executable: Path, source: str, device: str, fails: bool, prefix: str = "CHECK"
+) -> None:
     result = subprocess.run(
         [executable],
         cwd=executable.parent,
@@ -54,8 +57,11 @@ def run_and_check(executable: Path, source: str, device: str, fails: bool) -> No
     if (result.returncode != 0) != fails:
         sys.stdout.buffer.write(result.stdout)
         sys.exit(f"on the {device} the exit status was {result.returncode}")
-    if subprocess.run(["FileCheck", source], input=result.stdout).returncode != 0:
+    command = ["FileCheck", f"--check-prefix={prefix}", source]
+    if subprocess.run(command, input=result.stdout).returncode != 0:
         sys.exit(f"on the {device} the output did not match")
+    if prefix != "CHECK":
+        return
     try:
         checks.check(check_lines(source), result.stdout.decode(errors="replace"))
     except checks.Mismatch as mismatch:
@@ -86,6 +92,7 @@ def main() -> None:
     parser.add_argument("--pack", help="save the test below this folder, and do not run it")
     parser.add_argument("--test", help="the test's own file, which names it in the pack")
     parser.add_argument("--fails", action="store_true", help="expect a nonzero status")
+    parser.add_argument("--gpu-only", action="store_true", help="on the CPU, expect a stop")
     parser.add_argument("source")
     parser.add_argument("extras", nargs=argparse.REMAINDER)
     options = parser.parse_args()
@@ -103,8 +110,12 @@ def main() -> None:
         return
     if options.ptxas:
         assemble_ptx(options.ptxas, executable)
-    for device in ["cpu", "gpu"] if options.gpu else ["cpu"]:
-        run_and_check(executable, options.source, device, options.fails)
+    if options.gpu_only:
+        run_and_check(executable, options.source, "cpu", fails=True, prefix="CPU")
+    else:
+        run_and_check(executable, options.source, "cpu", options.fails)
+    if options.gpu:
+        run_and_check(executable, options.source, "gpu", options.fails)
 
 
 if __name__ == "__main__":
