@@ -18,11 +18,11 @@
 #define UNLINKED_PREFIX "__cudaRegisterLinkedBinary"
 
 // rt/cuda_c/wrappers.c has these.
-#define WRAPPED                                                                                    \
-    "-Wl,--wrap=__cudaPushCallConfiguration,--wrap=__cudaPopCallConfiguration,"                    \
-    "--wrap=cudaLaunchKernel,--wrap=cudaLaunchKernel_ptsz,--wrap=__cudaLaunchKernel,"              \
-    "--wrap=__cudaLaunchKernel_ptsz,--wrap=cudaSetDevice,--wrap=__cudaRegisterFatBinary,"          \
-    "--wrap=__cudaUnregisterFatBinary,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar"
+static const char wrapped[] =
+    "-Wl,--wrap=__cudaPushCallConfiguration,--wrap=__cudaPopCallConfiguration,"
+    "--wrap=cudaLaunchKernel,--wrap=cudaLaunchKernel_ptsz,--wrap=__cudaLaunchKernel,"
+    "--wrap=__cudaLaunchKernel_ptsz,--wrap=cudaSetDevice,--wrap=__cudaRegisterFatBinary,"
+    "--wrap=__cudaUnregisterFatBinary,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar";
 
 typedef struct Symbols {
     StringList defined, undefined;
@@ -186,7 +186,7 @@ static bool add_device_link(Link *link) {
 // The wrappers are in libcufrt, and need libcudart after it.
 static StringList final_command(const Link *link, const char *output) {
     StringList command = link_command(link->request, link->inputs, output);
-    const char *words[] = {WRAPPED, "-Wl,--as-needed", "-lcudart_static", "-lstdc++", "-lrt"};
+    const char *words[] = {wrapped, "-Wl,--as-needed", "-lcudart_static", "-lstdc++", "-lrt"};
     bool has_toolkit = toolkit_library_folder(link->request) != NULL;
     for (int i = 0; uses_cudart(link->symbols) && i < (has_toolkit ? COUNT_OF(words) : 1); i++)
         VEC_PUSH(link->arena, &command, words[i]);
