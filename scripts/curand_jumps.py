@@ -77,7 +77,7 @@ def print_table(name: str, rows: list[list[int]]) -> None:
 
 
 print(
-    "! Written by scripts/curand_jumps.py. Column k holds x**(2**k), modulo the characteristic polynomial."
+    "! Written by scripts/curand_jumps.py. Column k holds the polynomial for 2**k steps."
 )
 print_table("xorwow_jumps", xorwow_jumps())
 first, second = (mrg_jumps(*part) for part in MRG_PARTS)

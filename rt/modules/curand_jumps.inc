@@ -1,4 +1,4 @@
-! Written by scripts/curand_jumps.py. Column k holds x**(2**k), modulo the characteristic polynomial.
+! Written by scripts/curand_jumps.py. Column k holds the polynomial for 2**k steps.
 integer, parameter :: xorwow_jumps(5, 0:130) = reshape([ &
   2, 0, 0, 0, 0, &
   4, 0, 0, 0, 0, &
