@@ -43,7 +43,5 @@ add_subdirectory(driver)
 add_subdirectory(jit)
 add_subdirectory(test)
 
-# Each part finds the others from its own place, so the prefix can be moved.
-install(TARGETS cuf-llvm cufrt cufrt_core RUNTIME DESTINATION bin ARCHIVE DESTINATION lib
-        LIBRARY DESTINATION lib)
-install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/cuf-llvm" DESTINATION lib)
+include(cmake/install.cmake)
+include(cmake/package.cmake)

@@ -84,9 +84,24 @@ static bool expose(const Request *request, const StatementText *statement) {
            stamp_module(request, name);
 }
 
+// For Ninja, CMake scans preprocessed text in the build folder, and so does not find a file that an
+// INCLUDE line names beside the source. It does take each line marker for a dependency.
+static bool mark_included_files(Context *context, const char *output) {
+    Buffer text = {.arena = &context->arena};
+    if (!context->input_paths.count || !file_read(output, &text))
+        return true;
+    VEC_EACH (path, context->input_paths)
+        if (!strstr(buffer_text(&text), arena_format(&context->arena, " \"%s\"", *path)))
+            buffer_format(&text, "# 1 \"%s\"\n", *path);
+    return workspace_update(output, &text);
+}
+
 // The statements are not parsed, since gfortran may accept plain Fortran that our parser does not.
-bool cmake_expose_submodules(const Request *request, Context *context, const SourceFile *file) {
+bool cmake_expose_dependencies(const Request *request, Context *context, const SourceFile *file,
+                               const char *output) {
     StatementTextList statements = prescan_file(context, file);
+    if (request->goal == GOAL_TEXT)
+        return mark_included_files(context, output);
     VEC_EACH (statement, statements)
         if ((*statement)->kind == TEXT_STATEMENT && !expose(request, *statement))
             return false;

@@ -7,6 +7,7 @@
 // If the source is CMake's probe, gives it the macros that name the compiler. False after an error.
 bool cmake_answer_probe(Request *request);
 
-// After `file` has been compiled with the context's options, makes its module files show CMake each
-// change that matters to a submodule.
-bool cmake_expose_submodules(const Request *request, Context *context, const SourceFile *file);
+// After `file` has been compiled or preprocessed to `output` with the context's options, puts the
+// dependencies that CMake would miss where it looks for them.
+bool cmake_expose_dependencies(const Request *request, Context *context, const SourceFile *file,
+                               const char *output);

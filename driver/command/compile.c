@@ -170,12 +170,13 @@ static bool compile_plain(const Request *request, const Input *input, const char
     return done && (!output || workspace_run(add_hooks_command(request, object, output)));
 }
 
-static bool expose_submodules(const Request *request, const Input *input) {
-    if (input->kind == INPUT_C || request->goal == GOAL_TEXT)
+static bool expose_dependencies(const Request *request, const Input *input, const char *output) {
+    if (input->kind == INPUT_C ||
+        (request->goal == GOAL_TEXT && request->form != FORM_PREPROCESSED))
         return true;
     Context context = {.options = options_for(request, input)};
     const SourceFile *file = source_read(&context.arena, input->word);
-    bool done = !file || cmake_expose_submodules(request, &context, file);
+    bool done = !file || cmake_expose_dependencies(request, &context, file, output);
     arena_release(&context.arena);
     return done;
 }
@@ -183,5 +184,5 @@ static bool expose_submodules(const Request *request, const Input *input) {
 bool compile_source(const Request *request, const Input *input, const char *output) {
     bool done = input->kind == INPUT_CUDA_FORTRAN ? compile_cuda_fortran(request, input, output)
                                                   : compile_plain(request, input, output);
-    return done && expose_submodules(request, input);
+    return done && expose_dependencies(request, input, output);
 }

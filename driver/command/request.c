@@ -53,6 +53,7 @@ typedef enum Action {
     DO_DEBUG_LINES,
     DO_NO_DEBUG_LINES,
     DO_LINK,
+    DO_LINKER_WORD,
     DO_HOST,
     DO_PLAIN_FORTRAN,
     DO_WARN,
@@ -305,6 +306,10 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
         word = arena_format(arena, "%s%s", option->spelling, value);
         VEC_PUSH(arena, &request->inputs, (Input){.kind = INPUT_LINKER_FLAG, .word = word});
         break;
+    case DO_LINKER_WORD:
+        VEC_PUSH(arena, &request->inputs, (Input){.kind = INPUT_LINKER_FLAG, .word = word});
+        VEC_PUSH(arena, &request->inputs, (Input){.kind = INPUT_LINKER_FLAG, .word = value});
+        break;
     case DO_WARN:
         request->host_warnings |= strncmp(value, "no-", 3) != 0;
         VEC_PUSH(arena, &request->host_flags, word);
@@ -403,6 +408,9 @@ static bool take_words(Parser *parser, StringList words) {
                 return report_error("'%s' needs a value", word);
             value = words.items[at++];
         }
+        // Older CMake's spelling.
+        at += strcmp(word, "-Werror") == 0 && at < words.count &&
+              strcmp(words.items[at], "all-warnings") == 0;
         if (!apply(parser, option, word, value))
             return false;
     }
