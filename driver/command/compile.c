@@ -96,12 +96,12 @@ static bool compile_both_parts(const Request *request, Context *context, Program
 
     StringList replaced = codegen_replaced_symbols(context, program);
     if (!object || (!has_device_part && !replaced.count))
-        return !object || workspace_run(add_hooks_command(request, host_object, object));
+        return !object || add_hooks(request, host_object, object);
     StringList parts = {0};
     VEC_PUSH(request->arena, &parts, workspace_path("hooked.o"));
     if (has_device_part)
         VEC_PUSH(request->arena, &parts, workspace_path("device.o"));
-    return workspace_run(add_hooks_command(request, host_object, parts.items[0])) &&
+    return add_hooks(request, host_object, parts.items[0]) &&
            (!has_device_part || write_temporary(parts.items[1], &device.bytes)) &&
            workspace_run(merge_command(request, parts, replaced, object));
 }
@@ -167,7 +167,7 @@ static bool compile_plain(const Request *request, const Input *input, const char
         compile_with_extensions(request, input, output, &done))
         return done;
     fputs(buffer_text(&messages), stderr);
-    return done && (!output || workspace_run(add_hooks_command(request, object, output)));
+    return done && (!output || add_hooks(request, object, output));
 }
 
 static bool expose_dependencies(const Request *request, const Input *input, const char *output) {

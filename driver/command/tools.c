@@ -2,6 +2,7 @@
 
 #include "driver/command/config.h"
 #include "driver/command/files.h"
+#include "driver/command/mpi_symbols.h"
 #include "driver/command/workspace.h"
 
 #include <string.h>
@@ -110,12 +111,27 @@ StringList compile_plain_command(const Request *request, const Input *input, con
     return command;
 }
 
-StringList add_hooks_command(const Request *request, const char *object, const char *output) {
+bool add_hooks(const Request *request, const char *object, const char *output) {
+    Arena *arena = request->arena;
+    StringList mpi = mpi_symbols_called_by(arena, object);
+    const char *renamed = mpi.count ? workspace_path("renamed.o") : output;
     StringList command = {0};
-    ADD(request->arena, &command, OBJCOPY_PATH, "--redefine-sym=free=cuf_free",
+    ADD(arena, &command, OBJCOPY_PATH, "--redefine-sym=free=cuf_free",
         "--redefine-sym=realloc=cuf_realloc", "--redefine-sym=_gfortran_internal_pack=cuf_pack",
-        "--redefine-sym=_gfortran_internal_unpack=cuf_unpack", object, output);
-    return command;
+        "--redefine-sym=_gfortran_internal_unpack=cuf_unpack", object, renamed);
+    if (!mpi.count)
+        return workspace_run(command);
+
+    // The object still names what the runtime will call, so that the linker takes it from MPI.
+    StringList keep = {0}, services = mpi_service_symbols(arena);
+    ADD(arena, &keep, LD_PATH, "-r", "-o", output, renamed);
+    VEC_EACH (symbol, mpi) {
+        ADD(arena, &command, arena_format(arena, "--redefine-sym=%s=cuf_%s", *symbol, *symbol));
+        ADD(arena, &keep, "-u", *symbol);
+    }
+    VEC_EACH (symbol, services)
+        ADD(arena, &keep, "-u", *symbol);
+    return workspace_run(command) && workspace_run(keep);
 }
 
 StringList merge_command(const Request *request, StringList objects, StringList replaced_symbols,
@@ -149,6 +165,9 @@ StringList link_command(const Request *request, StringList inputs, const char *o
     if (request->verbose) // CMake reads the linker's command, to link our objects from C
         ADD(arena, &command, "-v");
     share_runtime(request, &command);
+    const char *mpi_flag = mpi_wrap_flag(arena, command);
+    if (mpi_flag)
+        ADD(arena, &command, mpi_flag);
     // The wrapper lets objects from other compilers free a type that has device components.
     ADD(arena, &command, arena_format(arena, "%s/libcufrt.a", request->own_folder),
         "-Wl,--wrap=free", "-lm", "-lpthread", "-ldl", "-o", output);

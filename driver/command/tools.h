@@ -15,7 +15,7 @@ StringList compile_generated_command(const Request *request, const char *source,
 StringList compile_plain_command(const Request *request, const Input *input, const char *output);
 
 // Makes gfortran's code release and pack arrays through the runtime; see cufrt_abi.h.
-StringList add_hooks_command(const Request *request, const char *object, const char *output);
+bool add_hooks(const Request *request, const char *object, const char *output);
 
 // Each of `replaced_symbols` is "old=new".
 StringList merge_command(const Request *request, StringList objects, StringList replaced_symbols,

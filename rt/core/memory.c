@@ -3,6 +3,7 @@
 
 #include "rt/core/backend_parts.h"
 #include "rt/core/errors.h"
+#include "rt/core/packed.h"
 
 // The backend sees constant data as device data.
 static CufMemory backing(CufMemory memory) {
@@ -92,6 +93,7 @@ bool cufrt_free_if_listed(void *address) {
     if (allocation.address != address)
         cufrt_stop(NULL, "cannot deallocate a part of an allocation of %s memory",
                    cufrt_memory_name(allocation.memory));
+    cufrt_unlist_packed(address);
     Status status = cufrt_release(&allocation);
     // A program that knows of a fault may still leave the scopes of its arrays.
     if (!cufrt_fault_was_seen(cufrt_device()) && !cufrt_fault_was_seen(allocation.device))

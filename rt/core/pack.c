@@ -2,6 +2,7 @@
 // and gfortran frees it. This is the only file that needs libgfortran.
 #include "rt/core/errors.h"
 #include "rt/core/memory.h"
+#include "rt/core/packed.h"
 #include "rt/core/transfer.h"
 
 void *_gfortran_internal_pack(CufDescriptor *array);
@@ -40,7 +41,7 @@ void *cuf_pack(CufDescriptor *array) {
     Section packed = cufrt_packed_section(&source, NULL, memory);
     size_t size = cufrt_element_count(&source) * source.element_size;
     Status status = cufrt_allocate(memory, size, OWNER_FORTRAN, (void **)&packed.address)
-                        ?: copy_now(&packed, &source);
+                        ?: cufrt_list_packed(packed.address, &source) ?: copy_now(&packed, &source);
     cufrt_require(status, NULL, "pack a strided argument in %s memory", cufrt_memory_name(memory));
     return packed.address;
 }

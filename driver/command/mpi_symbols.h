@@ -1,0 +1,14 @@
+// The symbols of MPI that the runtime stands in for, so that it can stage device buffers.
+#pragma once
+
+#include "frontend/support/context.h"
+
+// Those that an object calls and does not define.
+StringList mpi_symbols_called_by(Arena *arena, const char *object);
+
+// Those of MPI that the runtime calls while it stands in.
+StringList mpi_service_symbols(Arena *arena);
+
+// The flag that sends the calls of other compilers' objects to the runtime too; NULL unless the
+// words name a shared library of MPI.
+const char *mpi_wrap_flag(Arena *arena, StringList link_words);
