@@ -1,6 +1,7 @@
 # libcufrt.a is the C part and the Fortran modules. cuf-llvm compiles the modules and itself uses
 # the C part, so that part is also a library of its own.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+list(FILTER sources EXCLUDE REGEX "/rt/libraries/(generator/)?[^/]*$")
 add_library(cufrt_objects OBJECT ${sources})
 target_include_directories(cufrt_objects PUBLIC include)
 target_compile_options(cufrt_objects PRIVATE -O2 -fno-semantic-interposition)
@@ -8,10 +9,14 @@ target_compile_options(cufrt_objects PRIVATE -O2 -fno-semantic-interposition)
 add_library(cufrt_c STATIC $<TARGET_OBJECTS:cufrt_objects>)
 target_link_libraries(cufrt_c PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
+file(GLOB tables CONFIGURE_DEPENDS libraries/*.table)
+add_subdirectory(libraries)
+
 set(module_folder "${PROJECT_BINARY_DIR}/lib/cuf-llvm/modules")
 file(MAKE_DIRECTORY "${module_folder}")
 configure_file(include/cuf_macros.CUF "${module_folder}" COPYONLY)
 file(GLOB modules CONFIGURE_DEPENDS modules/*.cuf modules/*.CUF)
+list(APPEND modules ${tables})
 file(GLOB included CONFIGURE_DEPENDS modules/*.inc modules/*.h include/*.def)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 
@@ -43,16 +48,23 @@ foreach(source IN LISTS modules)
     list(APPEND needed ${object_of_${name}})
   endforeach()
   list(REMOVE_ITEM needed "${object}")
+  set(input "${source}")
+  if(source IN_LIST tables)
+    set(input "${CMAKE_CURRENT_BINARY_DIR}/libraries/${stem}.cuf")
+    set_source_files_properties("${input}" PROPERTIES GENERATED ON)
+    list(APPEND needed "${input}" ${object_of_cuf_types})
+  endif()
   add_custom_command(
     OUTPUT "${object}"
-    COMMAND cuf-llvm -c -O2 -fPIC -J "${module_folder}" "${source}" -o "${object}"
+    COMMAND cuf-llvm -c -O2 -fPIC -J "${module_folder}" "${input}" -o "${object}"
     DEPENDS cuf-llvm "${source}" ${needed} ${included}
     COMMENT "Building Fortran module ${stem}"
     VERBATIM)
   list(APPEND module_objects "${object}")
 endforeach()
 
-add_library(cufrt STATIC $<TARGET_OBJECTS:cufrt_objects> ${module_objects})
+add_library(cufrt STATIC $<TARGET_OBJECTS:cufrt_objects> $<TARGET_OBJECTS:cufrt_libraries>
+            ${module_objects})
 set_target_properties(cufrt PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 # All the runtime's state is in the C part. Shared libraries take it from here, and programs export

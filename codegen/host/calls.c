@@ -28,6 +28,15 @@ static bool needs_copy_on_device(const Expr *actual, const Symbol *dummy) {
            actual->kind != EXPR_PROCEDURE;
 }
 
+// Fortran's own sequence association does this, and packs a section, unless a generic is called.
+static bool is_sequence(const Call *call, const Expr *actual, const Symbol *dummy) {
+    bool has_sequence =
+        dummy->shape.kind == SHAPE_ASSUMED_SIZE || dummy->shape.kind == SHAPE_EXPLICIT;
+    bool by_own_name = !call->generic || (!call->binding && generics_calls_directly(call));
+    return has_sequence && dummy->shape.rank > 0 && actual->rank > 0 && by_own_name &&
+           type_equal(actual->type, dummy->type);
+}
+
 // Whether only IGNORE_TKR lets the argument through.
 static bool needs_disguise(const Expr *actual, const Symbol *dummy) {
     if (!(dummy->ignored & (IGNORE_TYPE | IGNORE_KIND | IGNORE_RANK)) || !dummy->owner->unit)
@@ -122,10 +131,12 @@ static void lower_actual(Site *site, const Call *call, int index) {
     if (!by_value && needs_copy_on_device(actual, dummy))
         pass_copy_on_device(site, actual,
                             dummy->memory == MEMORY_MANAGED ? MEMORY_MANAGED : MEMORY_DEVICE);
-    if (!needs_disguise(actual, dummy))
+    if (!needs_disguise(actual, dummy) || is_sequence(call, actual, dummy))
         return;
-    if (SYMBOL_HAS(dummy, VALUE) && !actual->rank &&
-        type_differs_in_kind_alone(dummy->type, actual->type))
+    bool must_be_number = actual->type.category == TYPE_UNKNOWN && dummy->ignored == IGNORE_KIND;
+    if (SYMBOL_HAS(dummy, VALUE) &&
+        (must_be_number ||
+         (!actual->rank && type_differs_in_kind_alone(dummy->type, actual->type))))
         pass_converted(site, actual, dummy);
     else
         pass_disguised(site, actual, dummy);

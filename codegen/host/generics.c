@@ -148,6 +148,17 @@ static Name visible_name(const Scope *scope, const Symbol *symbol) {
     return NULL;
 }
 
+static bool is_public(const Symbol *specific) {
+    return scope_exports(specific->owner, specific->name) &&
+           scope_find_local(specific->owner, specific->name) == specific;
+}
+
+bool generics_calls_directly(const Call *call) {
+    const Symbol *specific = call->procedure;
+    return leaves_generic(specific, call->generic->name) && specific->owner->kind == SCOPE_MODULE &&
+           is_public(specific);
+}
+
 const char *generics_name_of_choice(Site *site, const Call *call) {
     Lowering *lowering = site->lowering;
     if (!call->generic)
@@ -170,9 +181,8 @@ const char *generics_name_of_choice(Site *site, const Call *call) {
                          "a call of the specific '%s' where another entity hides its name",
                          specific->name);
     } else if (!lowering_is_inside(lowering, owner)) {
-        bool is_public = scope_exports(owner, specific->name) &&
-                         scope_find_local(owner, specific->name) == specific;
-        lowering_use(lowering, owner, alias, is_public ? specific->name : alias, site->location);
+        lowering_use(lowering, owner, alias, is_public(specific) ? specific->name : alias,
+                     site->location);
     }
     return alias;
 }

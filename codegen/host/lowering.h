@@ -237,6 +237,8 @@ void generics_split_bindings(Lowering *lowering, TypeDefinition *definition);
 
 // The name by which to call the specific that the checker chose; NULL if gfortran will choose it.
 const char *generics_name_of_choice(Site *site, const Call *call);
+// Whether gfortran sees a call of a generic as one of its specific, with no generic between.
+bool generics_calls_directly(const Call *call);
 
 // ---- stubs.c ----
 

@@ -4,6 +4,7 @@
 #include "driver/command/config.h"
 #include "driver/command/cuda_c.h"
 #include "driver/command/files.h"
+#include "driver/command/libraries.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
@@ -40,7 +41,8 @@ static bool run_program(const Request *request, const char *executable) {
 
 static bool link_program(const Request *request, StringList inputs) {
     const char *executable = workspace_path("a.out");
-    if (!cuda_c_link(request, inputs, executable))
+    Request link = *request;
+    if (!libraries_replace(&link, &inputs) || !cuda_c_link(&link, inputs, executable))
         return false;
     bool keep = request->goal == GOAL_LINK || request->output;
     if (keep && !workspace_publish_file(request->output ? request->output : "a.out", executable))

@@ -3,6 +3,7 @@
 
 #include "driver/command/files.h"
 #include "driver/command/gpu_options.h"
+#include "driver/command/libraries.h"
 #include "driver/command/report.h"
 #include "driver/command/spelling.h"
 
@@ -54,6 +55,7 @@ typedef enum Action {
     DO_NO_DEBUG_LINES,
     DO_LINK,
     DO_LINKER_WORD,
+    DO_CUDA_LIBRARIES,
     DO_HOST,
     DO_PLAIN_FORTRAN,
     DO_WARN,
@@ -302,6 +304,7 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     case DO_EXTEND: return set_line_length(request, word, "132");
     case DO_DEBUG_LINES:
     case DO_NO_DEBUG_LINES: request->options.debug_lines = option->action == DO_DEBUG_LINES; break;
+    case DO_CUDA_LIBRARIES: return libraries_request(request, value);
     case DO_LINK:
         word = arena_format(arena, "%s%s", option->spelling, value);
         VEC_PUSH(arena, &request->inputs, (Input){.kind = INPUT_LINKER_FLAG, .word = word});

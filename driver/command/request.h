@@ -38,6 +38,7 @@ typedef struct Request {
     const char *output;        // NULL when not given
     const char *module_folder; // NULL when not given
     const char *own_folder;    // lib/ of this installation
+    const char *library_stubs; // a file for the link, or NULL; see libraries.h
 
     Options options;                // only what the command line gave
     StringList host_flags;          // for every run of gfortran

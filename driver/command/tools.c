@@ -168,8 +168,10 @@ StringList link_command(const Request *request, StringList inputs, const char *o
     const char *mpi_flag = mpi_wrap_flag(arena, command);
     if (mpi_flag)
         ADD(arena, &command, mpi_flag);
+    const char *runtime = arena_format(arena, "%s/libcufrt.a", request->own_folder);
+    if (request->library_stubs) // for the routines that the runtime lacks
+        ADD(arena, &command, runtime, request->library_stubs);
     // The wrapper lets objects from other compilers free a type that has device components.
-    ADD(arena, &command, arena_format(arena, "%s/libcufrt.a", request->own_folder),
-        "-Wl,--wrap=free", "-lm", "-lpthread", "-ldl", "-o", output);
+    ADD(arena, &command, runtime, "-Wl,--wrap=free", "-lm", "-lpthread", "-ldl", "-o", output);
     return command;
 }

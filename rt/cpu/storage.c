@@ -65,8 +65,12 @@ static void count_opener(int change) {
     bool was_open = openers > 0;
     openers += change;
     if (was_open != (openers > 0))
-        for (const Mapping *each = mappings; each; each = each->next)
-            mprotect(each->start, each->size, was_open ? PROT_NONE : PROT_READ | PROT_WRITE);
+        for (const Mapping *each = mappings; each; each = each->next) {
+            if (key >= 0)
+                pkey_mprotect(each->start, each->size, PROT_READ | PROT_WRITE, was_open ? key : 0);
+            else
+                mprotect(each->start, each->size, was_open ? PROT_NONE : PROT_READ | PROT_WRITE);
+        }
     pthread_mutex_unlock(&lock);
 }
 
@@ -81,6 +85,16 @@ void cufrt_close_storage(void) {
     if (key >= 0)
         pkey_set(key, PKEY_DISABLE_ACCESS);
     else if (strict)
+        count_opener(-1);
+}
+
+void cufrt_open_storage_to_all(void) {
+    if (strict)
+        count_opener(1);
+}
+
+void cufrt_close_storage_to_all(void) {
+    if (strict)
         count_opener(-1);
 }
 
@@ -113,6 +127,8 @@ static char *allocate_strictly(Header header) {
     if (mappings)
         mappings->previous = mapping;
     mappings = mapping;
+    if (key >= 0 && openers)
+        pkey_mprotect(header.start, usable, PROT_READ | PROT_WRITE, 0);
     pthread_mutex_unlock(&lock);
 
     char *data = (char *)header.start + usable - padded;

@@ -14,6 +14,10 @@ Status cufrt_storage_measure(int device, size_t *free, size_t *total);
 void cufrt_open_storage(void);
 void cufrt_close_storage(void);
 
+// Slower, for work that a library may share among threads of its own.
+void cufrt_open_storage_to_all(void);
+void cufrt_close_storage_to_all(void);
+
 // For a signal handler: whether the address is in device memory that CUF_STRICT guards.
 bool cufrt_storage_guards(const void *address);
 

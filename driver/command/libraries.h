@@ -1,0 +1,11 @@
+// NVIDIA's libraries on the command line. They are never linked: the runtime opens them when they
+// are first called, so that a program starts where they are missing.
+#pragma once
+
+#include "driver/command/request.h"
+
+// For -cudalib=LIST. An empty list means all. False after reporting a library that we lack.
+bool libraries_request(Request *request, const char *list);
+
+// Takes their -l flags out of the link's inputs, and sets `library_stubs`.
+bool libraries_replace(Request *request, StringList *inputs);

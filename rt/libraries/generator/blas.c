@@ -1,0 +1,90 @@
+// What follows from `blas dgemm` on the row cublasDgemm_v2:
+//   - on the CPU target it calls the system's dgemm. BLAS_CALL is that call in a `cpu` line;
+//   - the module cublas_v2 also calls it cublasDgemm;
+//   - the module cublas has cublasDgemm with the arguments of BLAS, and the generic dgemm, which is
+//     that for device arrays and the program's own BLAS for host arrays.
+#include "rt/libraries/generator/table.h"
+
+#include <string.h>
+
+// What the legacy forms pass for an argument that they lack, or NULL.
+static const char *stand_in(const Row *row, const Argument *argument) {
+    for (int i = 1; i < row->blas.count; i++) {
+        Words sides = split(row->blas.items[i], "=");
+        if (strcmp(sides.items[0], argument->name) == 0)
+            return sides.items[1];
+    }
+    return NULL;
+}
+
+const char *blas_call(const Row *row) {
+    const char *list = "";
+    const char *call = "cufrt_blas(";
+    EACH_ARGUMENT (argument, row) {
+        const char *name = argument->name;
+        if (argument == row->arguments || stand_in(row, argument))
+            continue;
+        if (argument->passing == RESULT)
+            call = format("cufrt_blas_%s(%s, ", argument->type->name, name);
+        else if (argument->type->letters)
+            list = format("%s, LETTER(\"%s\", %s)", list, argument->type->letters, name);
+        else
+            list = format("%s, %s%s", list, argument->passing == BY_VALUE ? "&" : "", name);
+    }
+    return format("%s%s, \"%s\", BLAS_ARGUMENTS(%s))", call, row->arguments[0].name,
+                  row->blas.items[0], list + 2);
+}
+
+static Row legacy_form(const Row *row) {
+    Row legacy = {.result = find_type("void", 0)};
+    const char *list = "";
+    EACH_ARGUMENT (argument, row) {
+        const char *actual = argument->name;
+        Argument dummy = *argument;
+        if (argument == row->arguments) {
+            actual = "cufrt_legacy_handle()";
+        } else if (stand_in(row, argument)) {
+            actual = stand_in(row, argument);
+        } else if (argument->passing == RESULT) {
+            legacy.result = argument->type;
+            actual = "&result_";
+        } else {
+            if (argument->type->letters) {
+                dummy = (Argument){actual, find_type("char", 0), HOST, false};
+                actual = format("cufrt_letter_value(\"%s\", *%s)", argument->type->letters, actual);
+            }
+            dummy.passing = dummy.passing == SCALAR ? EITHER : dummy.passing;
+            legacy.arguments[legacy.count++] = dummy;
+        }
+        list = format("%s, %s", list, actual);
+    }
+    legacy.body =
+        format("cufrt_require_blas(\"%s\", cuf_f_%s(%s))", row->blas.items[0], row->name, list + 2);
+    if (!is_void(legacy.result))
+        legacy.body = format("({ %s result_ = 0; %s; result_; })", legacy.result->c, legacy.body);
+    return legacy;
+}
+
+void add_legacy_forms(const Table *table, const Row *row) {
+    const char *module = current_module();
+    char *name = row->blas.items[0];
+    char *plain = replace(row->name, "_v2", "");
+    open_module("cublas_v2");
+    add_generic(plain, row->name);
+
+    open_module("cublas");
+    Row legacy = legacy_form(row);
+    legacy.name = format("cuf_device_%s", name);
+    legacy.names = (Words){{name, plain}, 2};
+    add_routines(table, &legacy);
+
+    Row host = legacy;
+    host.name = name;
+    host.names.count = 0;
+    host.is_external = true;
+    for (int i = 0; i < host.count; i++)
+        host.arguments[i].passing = HOST;
+    add_interface(&host);
+    add_interface(&legacy);
+    open_module(module);
+}

@@ -1,0 +1,84 @@
+// Writes a row's C routines: cuf_NAME, which has NVIDIA's arguments, and cuf_f_NAME for Fortran.
+#include "rt/libraries/generator/table.h"
+
+static const char *c_type(const Argument *argument) {
+    return format("%s%s", argument->type->c, argument->passing == BY_VALUE ? "" : " *");
+}
+
+static const char *listed(const char *list, const char *item) {
+    return format("%s%s%s", list, *list ? ", " : "", item);
+}
+
+static const char *heading(const Row *row, const char *prefix, bool for_fortran) {
+    const char *list = "";
+    EACH_ARGUMENT (argument, row) {
+        const char *type = for_fortran && is_widened(row, argument) ? "int64_t" : c_type(argument);
+        list = listed(list, format("%s %s", type, argument->name));
+    }
+    return format("%s %s%s(%s)", row->result->c, prefix, row->name, *list ? list : "void");
+}
+
+static const char *actuals(const Row *row, bool from_fortran) {
+    const char *list = "";
+    EACH_ARGUMENT (argument, row)
+        list = listed(list, from_fortran && is_widened(row, argument)
+                                ? format("cufrt_narrow(%s, \"%s\")", argument->name, row->name)
+                                : argument->name);
+    return list;
+}
+
+// Statements that return the expression's value, after the statement `last`.
+static const char *returning(const Row *row, const char *expression, const char *last) {
+    expression = replace(expression, "ARGS", actuals(row, false));
+    if (is_void(row->result))
+        return format("%s; %s; return;", expression, last);
+    return format("%s value_ = (%s); %s; return value_;", row->result->c, expression, last);
+}
+
+static void add_forwarder(const Table *table, const Row *row) {
+    fprintf(table->source,
+            "%s {\n    static LibraryRoutine routine_ = {.library = &library, .name = \"%s\", "
+            ".has_cpu_version = %d, .takes_device_data = %d};\n"
+            "    __typeof__(cuf_%s) *real_ = cufrt_enter_library(&routine_);\n",
+            heading(row, "cuf_", false), row->name, row->cpu != NULL, takes_device_data(row),
+            row->name);
+    if (row->cpu)
+        fprintf(table->source, "    if (!real_) { %s }\n",
+                returning(row, row->cpu, "cufrt_leave_cpu_version(&routine_)"));
+    fprintf(table->source, "    %s\n}\nNVIDIA_NAME(%s)\n", returning(row, "real_(ARGS)", ""),
+            row->name);
+
+    fprintf(table->claims, "routine;%s;%s", row->name, row->result->c);
+    EACH_ARGUMENT (argument, row)
+        fprintf(table->claims, ";%s %s", c_type(argument), argument->name);
+    fputc('\n', table->claims);
+}
+
+static void add_fortran_entry(const Table *table, const Row *row) {
+    const char *scalars = "";
+    EACH_ARGUMENT (argument, row)
+        if (argument->passing >= SCALAR)
+            scalars = listed(scalars, argument->name);
+    fprintf(table->source, "%s {\n", heading(row, "cuf_f_", true));
+    if (*scalars && !table->set_mode)
+        fail("a scalar needs a pointer_mode line");
+    if (*scalars)
+        fprintf(table->source,
+                "    PointerMode mode_ = {.handle = %s, .get = cuf_%s, .set = cuf_%s};\n"
+                "    cufrt_suit_pointer_mode(&mode_, \"%s\", ADDRESSES(%s));\n",
+                row->arguments[0].name, table->get_mode, table->set_mode, row->name, scalars);
+    fprintf(table->source, "    %s\n}\n",
+            returning(row, format("cuf_%s(%s)", row->name, actuals(row, true)),
+                      *scalars ? "cufrt_restore_pointer_mode(&mode_)" : ""));
+}
+
+void add_routines(const Table *table, const Row *row) {
+    fprintf(table->header, "%s;\n%s;\n", heading(row, "cuf_", false), heading(row, "cuf_f_", true));
+    if (row->body)
+        fprintf(table->source, "%s {\n    %s\n}\n", heading(row, "cuf_", false),
+                returning(row, row->body, ""));
+    else
+        add_forwarder(table, row);
+    if (!row->hidden || row->blas.count)
+        add_fortran_entry(table, row);
+}

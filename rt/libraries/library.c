@@ -1,0 +1,139 @@
+// Opens libraries, and chooses between a routine of NVIDIA's and its CPU version.
+#include "rt/libraries/library.h"
+
+#include "rt/core/memory.h"
+#include "rt/cpu/capture.h"
+#include "rt/cpu/storage.h"
+#include "rt/libraries/toolkit.h"
+
+#include <dlfcn.h>
+#include <fenv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void *open_file(const char *path) {
+    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
+// A version that the process already has comes first, since handles may be shared with its user.
+static void *open_library(const Library *library) {
+    const char *chosen = library->variable ? getenv(library->variable) : NULL;
+    if (chosen && *chosen)
+        return open_file(chosen);
+    void *handle = NULL;
+    for (const char *const *file = library->files; *file && !handle; file++)
+        handle = dlopen(*file, RTLD_LAZY | RTLD_NOLOAD);
+    for (const char *const *file = library->files; *file && !handle; file++)
+        handle = open_file(*file);
+    char path[PATH_MAX];
+    for (const char *const *file = library->files; *file && !handle && !library->advice; file++)
+        for (int place = 0; !handle && toolkit_path(place, *file, path); place++)
+            handle = *path ? open_file(path) : NULL;
+    return handle;
+}
+
+void *cufrt_find_symbol(Library *library, const char *name) {
+    if (!library->handle && !library->is_missing) {
+        fenv_t callers; // a library's constructors may raise exceptions
+        feholdexcept(&callers);
+        void *handle = open_library(library);
+        fesetenv(&callers);
+        if (handle)
+            library->handle = handle;
+        else
+            library->is_missing = true;
+    }
+    return library->handle ? dlsym(library->handle, name) : NULL;
+}
+
+void *cufrt_require_symbol(Library *library, const char *name, const char *user) {
+    void *address = cufrt_find_symbol(library, name);
+    if (address)
+        return address;
+    if (library->handle)
+        cufrt_stop(NULL, "cannot call %s: the installed %s has no %s", user, library->title, name);
+    const char *chosen = library->variable ? getenv(library->variable) : NULL;
+    open_file(chosen && *chosen ? chosen : library->files[0]); // for the loader's own words
+    cufrt_stop(NULL, "cannot call %s: %s was not found (%s); %s", user, library->title, dlerror(),
+               library->advice ?: "install it, and name its place in CUDA_HOME or LD_LIBRARY_PATH");
+}
+
+// CPU versions may call one another.
+static _Thread_local int depth;
+static _Thread_local fenv_t callers_environment;
+
+static void enter_cpu_version(const LibraryRoutine *routine) {
+    if (!routine->has_cpu_version)
+        cufrt_stop(NULL, "%s is not available on the CPU target", routine->name);
+    if (routine->takes_device_data && cufrt_forbid_capture_on(cufrt_device()))
+        cufrt_stop(NULL, "%s cannot be called during a stream capture on the CPU target",
+                   routine->name);
+    if (depth++)
+        return;
+    feholdexcept(&callers_environment);
+    cufrt_open_storage_to_all();
+}
+
+void cufrt_leave_cpu_version(const LibraryRoutine *routine) {
+    if (routine->library->is_standalone || --depth)
+        return;
+    cufrt_close_storage_to_all();
+    fesetenv(&callers_environment);
+}
+
+void *cufrt_enter_library(LibraryRoutine *routine) {
+    Library *library = routine->library;
+    if (!library->is_standalone) {
+        cufrt_require(cufrt_start(), NULL, "call %s", routine->name);
+        if (cufrt_backend == &cufrt_cpu_backend) {
+            enter_cpu_version(routine);
+            return NULL;
+        }
+        // A device that a fault has spoiled is the library's to report.
+        cufrt_backend->select(cufrt_device());
+    }
+    if (!routine->address)
+        routine->address = library->is_standalone && routine->has_cpu_version
+                               ? cufrt_find_symbol(library, routine->name)
+                               : cufrt_require_symbol(library, routine->name, routine->name);
+    return routine->address;
+}
+
+void *cufrt_enter_unlisted(UnlistedRoutine *unlisted) {
+    Library library = {.title = unlisted->file,
+                       .files = (const char *[]){unlisted->file, NULL},
+                       .is_standalone = unlisted->is_standalone};
+    LibraryRoutine routine = {
+        .library = &library, .name = unlisted->name, .address = unlisted->address};
+    return unlisted->address = cufrt_enter_library(&routine);
+}
+
+int32_t cufrt_narrow(int64_t value, const char *routine) {
+    if (value != (int32_t)value)
+        cufrt_stop(NULL, "cannot call %s: %" PRId64 " does not fit in 32 bits", routine, value);
+    return (int32_t)value;
+}
+
+// Managed scalars suit either mode. They are read on the device if they can be, in stream order.
+void cufrt_suit_pointer_mode(PointerMode *mode, const char *routine, const void *const *scalars,
+                             size_t count) {
+    if (mode->get(mode->handle, &mode->before))
+        return; // the routine refuses the handle too
+    bool on_host = false, on_device = false;
+    for (size_t i = 0; i < count; i++) {
+        CufMemory memory = cufrt_memory_at(scalars[i]);
+        on_device |= memory == CUF_MEMORY_DEVICE;
+        on_host |= memory != CUF_MEMORY_DEVICE && memory != CUF_MEMORY_MANAGED;
+    }
+    if (on_host && on_device)
+        cufrt_stop(NULL, "cannot call %s: its scalars must be all on the host or all on the device",
+                   routine);
+    mode->is_changed = mode->before != !on_host;
+    if (mode->is_changed)
+        mode->set(mode->handle, !on_host);
+}
+
+void cufrt_restore_pointer_mode(const PointerMode *mode) {
+    if (mode->is_changed)
+        mode->set(mode->handle, mode->before);
+}
