@@ -5,8 +5,18 @@
 #include "frontend/sema/sema.h"
 #include "frontend/support/buffer.h"
 
-// The host code as standard free-form Fortran for gfortran.
-bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran);
+typedef struct Edits Edits;
+
+// The host code as standard free-form Fortran for gfortran. `edits` gets what was changed in it.
+bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran, const Edits **edits);
+
+typedef struct HostWarning {
+    const char *path, *message;
+    int line;
+} HostWarning;
+
+// Whether gfortran warns of something that those changes did, and that the source does not.
+bool codegen_caused_warning(const Program *program, const Edits *edits, const HostWarning *warning);
 
 // "old=new" for each routine that gfortran makes of that Fortran, and that one of ours must
 // replace.

@@ -29,7 +29,7 @@ bool pipeline_text(Context *context, const SourceFile *file, TextForm form, Buff
         break;
     case FORM_HOST_FORTRAN:
         return (program = pipeline_check(context, file)) &&
-               codegen_host_fortran(context, program, text);
+               codegen_host_fortran(context, program, text, &(const Edits *){NULL});
     case FORM_LLVM_IR:
         return (program = pipeline_check(context, file)) &&
                codegen_llvm_text(context, program, text);

@@ -261,7 +261,11 @@ static void allocate_one_by_one(Site *site, Stmt *stmt) {
         }
         close_if_no_failure(&allocation);
     }
-    if (allocation.stat)
+    int stat_kind = allocation.stat ? allocation.stat->type.kind : 0;
+    if (stat_kind == 1 || stat_kind == 2) // -Wall objects to narrowing by assignment
+        site_add(site, "%s = int(%s, %d)", site_read(site, allocation.stat), allocation.status,
+                 stat_kind);
+    else if (allocation.stat)
         site_add(site, "%s = %s", site_read(site, allocation.stat), allocation.status);
     if (allocation.pinned)
         site_add(site, "%s = %s", site_read(site, allocation.pinned), allocation.all_pinned);

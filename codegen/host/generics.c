@@ -38,6 +38,25 @@ static void declare_alias(Lowering *lowering, const Symbol *specific, Location a
         lowering_add(lowering, &frame->declarations, at, "public :: %s", alias);
 }
 
+static bool has_submodules(const Scope *module) {
+    VEC_EACH (symbol, module->declared)
+        if ((*symbol)->kind == SYMBOL_PROCEDURE && SYMBOL_HAS(*symbol, MODULE))
+            return true;
+    return false;
+}
+
+// gfortran makes a private procedure local to its object, out of a submodule's reach, unless a
+// public generic holds it.
+void generics_keep_for_submodules(Lowering *lowering, const Unit *module) {
+    if (module->kind != UNIT_MODULE || !has_submodules(module->scope))
+        return;
+    VEC_EACH (inner, module->contained) {
+        const Procedure *procedure = (*inner)->procedure;
+        if (procedure && !scope_exports(module->scope, procedure->symbol->name))
+            declare_alias(lowering, procedure->symbol, (*inner)->name.span.location);
+    }
+}
+
 // gfortran leaves an empty generic out of the module file, where USE ONLY would miss it. So it gets
 // a specific that nothing can match.
 static void add_placeholder(Lowering *lowering, const Stmt *stmt, const Procedure *model) {

@@ -233,6 +233,7 @@ void lower_header(Lowering *lowering, Unit *unit);
 // ---- generics.c ----
 
 void generics_split_interface(Lowering *lowering, Stmt *stmt);
+void generics_keep_for_submodules(Lowering *lowering, const Unit *module);
 void generics_split_bindings(Lowering *lowering, TypeDefinition *definition);
 
 // The name by which to call the specific that the checker chose; NULL if gfortran will choose it.

@@ -124,6 +124,7 @@ static int first_text_of(const Unit *unit) {
 
 static void lower_host_unit(Lowering *lowering, Unit *unit) {
     lower_header(lowering, unit);
+    generics_keep_for_submodules(lowering, unit);
     lower_body(lowering, (Body){unit->statements, unit->first_executable, first_text_of(unit)});
     VEC_EACH (inner, unit->contained)
         lower_unit(lowering, *inner, false);
@@ -148,7 +149,8 @@ void lower_unit(Lowering *lowering, Unit *unit, bool is_abstract) {
     lowering->scope = outer;
 }
 
-bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran) {
+bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran,
+                          const Edits **edits) {
     Lowering lowering = {.context = context,
                          .program = program,
                          .arena = &context->arena,
@@ -159,6 +161,9 @@ bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran) {
         lower_unit(&lowering, *unit, false);
     if (context->error_count != errors)
         return false;
+    Edits *kept = ARENA_NEW(lowering.arena, Edits);
+    *kept = lowering.edits;
+    *edits = kept;
     Buffer text = {.arena = lowering.arena};
     edits_write(&lowering.edits, &text);
     replace_refused_names(&lowering, program, buffer_text(&text), fortran);

@@ -7,6 +7,7 @@
 #include "driver/command/ptxas.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
+#include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
 #include "frontend/support/diagnostics.h"
 
@@ -51,12 +52,22 @@ typedef struct Halves {
     const Request *request;
     Context *context;
     const char *source;
+    const Program *program;
+    const Edits *edits;
     bool host_ended, host_done;
 } Halves;
 
 static bool await_host(Halves *halves) {
-    halves->host_done = halves->host_ended ? halves->host_done : workspace_wait();
+    if (halves->host_ended)
+        return halves->host_done;
     halves->host_ended = true;
+    if (!halves->request->host_warnings)
+        return halves->host_done = workspace_wait();
+    Buffer messages = {.arena = halves->request->arena};
+    bool compiled = workspace_wait_for_messages(&messages);
+    halves->host_done =
+        warnings_report(halves->request, halves->program, halves->edits, buffer_text(&messages)) &&
+        compiled;
     return halves->host_done;
 }
 
@@ -72,7 +83,9 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     const char *generated = workspace_path(path_name(source));
     const char *host_object = object ? workspace_path("host.o") : NULL;
     Buffer fortran = {.arena = &context->arena};
-    if (!codegen_host_fortran(context, program, &fortran) || !write_temporary(generated, &fortran))
+    Halves halves = {.request = request, .context = context, .source = source, .program = program};
+    if (!codegen_host_fortran(context, program, &fortran, &halves.edits) ||
+        !write_temporary(generated, &fortran))
         return false;
     // For a check, the device code comes first, so that one mistake is not reported twice.
     if (!object && !codegen_check_device(context, program))
@@ -80,10 +93,10 @@ static bool compile_both_parts(const Request *request, Context *context, Program
 
     module_files_hide_old(request, program,
                           compile_generated_command(request, source, generated, NULL));
-    if (!workspace_start(compile_generated_command(request, source, generated, host_object)))
+    StringList host = compile_generated_command(request, source, generated, host_object);
+    if (!(request->host_warnings ? workspace_start_quietly(host) : workspace_start(host)))
         return false;
     bool has_device_part = object && codegen_has_device_part(program);
-    Halves halves = {.request = request, .context = context, .source = source};
     DeviceObject device = {.source_path = source,
                            .assembler = ptxas_is_wanted(request) ? assemble : NULL,
                            .assembler_state = &halves,

@@ -3,6 +3,7 @@
 #include "driver/command/config.h"
 #include "driver/command/files.h"
 #include "driver/command/mpi_symbols.h"
+#include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
 
 #include <string.h>
@@ -68,6 +69,8 @@ StringList compile_generated_command(const Request *request, const char *source,
     ADD(arena, &command, "-gno-record-gcc-switches");
     if (!request->host_warnings)
         ADD(arena, &command, "-w");
+    else
+        command = warnings_prepare_command(request, command);
 
     add_search_folders(request, &command, source);
     ADD(arena, &command, "-J", workspace_folder(), "-x", "f95", generated,

@@ -149,13 +149,15 @@ static void print_command(StringList command) {
     fputc('\n', stderr);
 }
 
-// Ours, but with the child's temporary files in our folder.
+// Ours, but with the child's temporary files in our folder, and its messages as we read them.
 static StringList child_environment(void) {
     Arena *arena = workspace.arena;
     StringList variables = {0};
     VEC_PUSH(arena, &variables, arena_format(arena, "TMPDIR=%s", workspace.folder));
+    VEC_PUSH(arena, &variables, "LANGUAGE=en");
     for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, "TMPDIR=", strlen("TMPDIR=")) != 0)
+        if (strncmp(*variable, "TMPDIR=", strlen("TMPDIR=")) != 0 &&
+            strncmp(*variable, "LANGUAGE=", strlen("LANGUAGE=")) != 0)
             VEC_PUSH(arena, &variables, *variable);
     VEC_PUSH(arena, &variables, NULL);
     return variables;
@@ -208,11 +210,18 @@ bool workspace_run(StringList command) {
     return workspace_start(command) && workspace_wait();
 }
 
-bool workspace_run_quietly(StringList command, Buffer *messages) {
-    const char *path = workspace_path("messages");
-    bool succeeded = start(command, path) && workspace_wait();
-    file_read(path, messages);
+bool workspace_start_quietly(StringList command) {
+    return start(command, workspace_path("messages"));
+}
+
+bool workspace_wait_for_messages(Buffer *messages) {
+    bool succeeded = workspace_wait();
+    file_read(workspace_path("messages"), messages);
     return succeeded;
+}
+
+bool workspace_run_quietly(StringList command, Buffer *messages) {
+    return workspace_start_quietly(command) && workspace_wait_for_messages(messages);
 }
 
 // ---- Results ----

@@ -23,6 +23,8 @@ bool workspace_start(StringList command);
 bool workspace_wait(void);
 bool workspace_run(StringList command);
 bool workspace_run_quietly(StringList command, Buffer *messages); // keeps its standard error
+bool workspace_start_quietly(StringList command);                 // the two halves of that
+bool workspace_wait_for_messages(Buffer *messages);
 
 // Replaces `destination`; "-" is standard output.
 bool workspace_publish(const char *destination, const Buffer *contents, unsigned mode);
