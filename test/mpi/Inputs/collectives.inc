@@ -6,7 +6,7 @@ subroutine SUBROUTINE_NAME()
   integer, parameter :: ones(3) = 1, starts(3) = [0, 3, 6], start_bytes(3) = 4 * starts, place_bytes(3) = 4 * places
   integer :: i, mine(9)
   integer, device :: sent(9), got(9), unused(1)
-  HANDLE(mpi_comm) :: world, ring
+  HANDLE(mpi_comm) :: world, ring, star, side, bridge
   HANDLE(mpi_datatype) :: int, ints(3)
   HANDLE(mpi_request) :: request
 
@@ -61,6 +61,19 @@ subroutine SUBROUTINE_NAME()
   call mpi_cart_create(world, 1, [3], [.true.], .false., ring, error)
   FORM(neighbor_allgather)(sent, 2, int, got(6), 2, int, ring, DONE
   call check('neighbours', [0, 0, 0, 0, 0, [1, 2] + 10 * left, [1, 2] + 10 * right])
+  if (rank == 0) then
+    call mpi_dist_graph_create_adjacent(world, 2, [1, 2], ones, 0, [0], ones, mpi_info_null, .false., star, error)
+  else
+    call mpi_dist_graph_create_adjacent(world, 0, [0], ones, 1, [0], ones, mpi_info_null, .false., star, error)
+  end if
+  FORM(neighbor_alltoall)(sent(8), 2, int, got(6), 2, int, star, DONE
+  call check('a graph', merge([0, 0, 0, 0, 0, 18, 19, 28, 29], 0, rank == 0))
+
+  ! Rank 0 gathers from the other group, of two.
+  call mpi_comm_split(world, min(rank, 1), 0, side, error)
+  call mpi_intercomm_create(side, 0, world, merge(1, 0, rank == 0), 0, bridge, error)
+  FORM(gather)(sent, 2, int, got, 2, int, merge(mpi_root, 0, rank == 0), bridge, DONE
+  call check('an intercommunicator', merge([11, 12, 21, 22, 0], 0, rank == 0))
 contains
   subroutine check(name, wanted)
     character(*), intent(in) :: name

@@ -68,5 +68,8 @@ subroutine datatypes()
   call mpi_file_read_at_all_begin(file, offset, got(11), 5, mpi_integer, error)
   call mpi_file_read_at_all_end(file, got(11), status, error)
   call mpi_file_close(file, error)
+  call mpi_type_free(row, error)
+  call mpi_type_free(narrow_row, error)
+  call mpi_type_free(scattered, error)
   call expect('a file', got, [(theirs(3, :, 1), i = 1, 3), 0])
 end subroutine
