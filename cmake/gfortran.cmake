@@ -11,6 +11,8 @@ function(ask_gfortran variable)
 endfunction()
 
 ask_gfortran(GFORTRAN_MODULES -print-file-name=finclude)
+ask_gfortran(GFORTRAN_LIBRARY -print-file-name=libgfortran.so)
+cmake_path(GET GFORTRAN_LIBRARY PARENT_PATH GFORTRAN_LIBRARY_FOLDER)
 ask_gfortran(GFORTRAN_VERSION -dumpfullversion)
 if(GFORTRAN_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "cuf-llvm needs gfortran 12 or later; set CUF_GFORTRAN to one")

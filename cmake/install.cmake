@@ -17,8 +17,6 @@ foreach(name nvfortran pgfortran pgf90 pgf95)
   file(CREATE_LINK ../../../bin/cuf-llvm "${lib}/cuf-llvm/bin/${name}" SYMBOLIC)
 endforeach()
 
-ask_gfortran(libgfortran -print-file-name=libgfortran.so)
-cmake_path(GET libgfortran PARENT_PATH GFORTRAN_LIBRARIES)
 foreach(name cufrt cufrt-shared)
   configure_file("${templates}/${name}.pc.in" "${lib}/pkgconfig/${name}.pc" @ONLY)
   install(FILES "${lib}/pkgconfig/${name}.pc" DESTINATION lib/pkgconfig)

@@ -69,10 +69,13 @@ set_target_properties(cufrt PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINAR
 
 # All the runtime's state is in the C part. Shared libraries take it from here, and programs export
 # their own copy by this list, so that a process has one. Its threads would outlive a dlclose.
-add_library(cufrt_core SHARED $<TARGET_OBJECTS:cufrt_objects>)
-target_link_libraries(cufrt_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
-target_link_options(cufrt_core PRIVATE LINKER:-z,nodelete LINKER:--wrap=free)
-set_target_properties(cufrt_core PROPERTIES SOVERSION 1
+# What wraps another library's symbols stays out, since only the user's link has those.
+add_library(cufrt_core SHARED
+            "$<FILTER:$<TARGET_OBJECTS:cufrt_objects>,EXCLUDE,/mpi/[^/]*$|/wrap[^/]*$>")
+add_dependencies(cufrt_core cufrt_objects)
+target_link_libraries(cufrt_core PRIVATE "${GFORTRAN_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(cufrt_core PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+set_target_properties(cufrt_core PROPERTIES SOVERSION 1 LINKER_LANGUAGE C
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 add_custom_command(
   TARGET cufrt_core POST_BUILD
