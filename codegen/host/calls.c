@@ -198,6 +198,7 @@ static void lower_procedure_call(Site *site, Expr *expr) {
     if (cudafor_lower_call(site, expr))
         return;
 
+    StringList returns = default_kinds_convert_arguments(site, call);
     const char *name = generics_name_of_choice(site, call);
     switch (call->form) {
     case CALL_BY_NAME:
@@ -218,6 +219,7 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         site->replaces = name != NULL;
         break;
     }
+    default_kinds_finish_call(site, expr, returns);
 }
 
 void lower_call(Site *site, Expr *call) {

@@ -154,6 +154,12 @@ void lower_call_statement(Site *site, Stmt *stmt);
 bool cudafor_lower_call(Site *site, const Expr *call);
 void cudafor_lower_call_statement(Site *site, const Expr *call);
 
+// ---- default_kinds.c ----
+
+// For a call whose arguments are lowered. Returns the assignments that must follow it.
+StringList default_kinds_convert_arguments(Site *site, const Call *call);
+void default_kinds_finish_call(Site *site, const Expr *call, StringList returns);
+
 // ---- transfers.c ----
 
 // Whether the runtime can be given the designator, before the statement starts.

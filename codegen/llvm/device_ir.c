@@ -1,4 +1,5 @@
 #include "codegen/llvm/emitter.h"
+#include "codegen/target.h"
 
 #include <llvm-c/Analysis.h>
 
@@ -11,6 +12,16 @@ static void check_all_supported(Context *context, const Program *program) {
                 map_put(&context->arena, &checked, *callee, *callee);
                 check_supported(context, *callee);
             }
+    }
+}
+
+static void let_integers_wrap(LLVMModuleRef module) {
+    EACH_FUNCTION(function, module)
+    for (LLVMValueRef at = target_first_instruction(function); at;
+         at = target_next_instruction(at)) {
+        LLVMOpcode opcode = LLVMGetInstructionOpcode(at);
+        if (opcode == LLVMAdd || opcode == LLVMSub || opcode == LLVMMul)
+            LLVMSetNSW(at, false);
     }
 }
 
@@ -46,6 +57,8 @@ DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *
         emit_queued_function(&emitter, emitter.queue.items[i]);
     VEC_EACH (kernel, device->kernels)
         count_static_shared(&emitter, kernel);
+    if (context->options.wrapping_integers)
+        let_integers_wrap(device->module);
     LLVMDisposeBuilder(emitter.ir.builder);
     if (!context->error_count)
         verify(context, device->module);

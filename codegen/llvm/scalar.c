@@ -136,8 +136,8 @@ LLVMValueRef scalar_convert(const Ir *ir, LLVMValueRef value, Type from, Type to
 
 // ---- Operators ----
 
-static LLVMValueRef contracted(LLVMValueRef result) {
-    if (LLVMIsAInstruction(result))
+static LLVMValueRef contracted(const Ir *ir, LLVMValueRef result) {
+    if (LLVMIsAInstruction(result) && !ir->context->options.arithmetic.unfused)
         LLVMSetFastMathFlags(result, LLVMFastMathAllowContract);
     return result;
 }
@@ -150,13 +150,13 @@ LLVMValueRef scalar_arithmetic(const Ir *ir, Operator op, LLVMValueRef a, LLVMVa
     switch (op) {
     case OP_ADD:
         return whole ? LLVMBuildNSWAdd(builder, a, b, "")
-                     : contracted(LLVMBuildFAdd(builder, a, b, ""));
+                     : contracted(ir, LLVMBuildFAdd(builder, a, b, ""));
     case OP_SUBTRACT:
         return whole ? LLVMBuildNSWSub(builder, a, b, "")
-                     : contracted(LLVMBuildFSub(builder, a, b, ""));
+                     : contracted(ir, LLVMBuildFSub(builder, a, b, ""));
     case OP_MULTIPLY:
         return whole ? LLVMBuildNSWMul(builder, a, b, "")
-                     : contracted(LLVMBuildFMul(builder, a, b, ""));
+                     : contracted(ir, LLVMBuildFMul(builder, a, b, ""));
     default: return (whole ? LLVMBuildSDiv : LLVMBuildFDiv)(builder, a, b, "");
     }
 }

@@ -79,9 +79,11 @@ Value apply_elemental(Emitter *e, const Expr *expr, const Value *operands) {
     if (expr->kind == EXPR_CONVERT)
         return (Value){.type = expr->type,
                        .ref = scalar_convert(&e->ir, left.ref, left.type, expr->type)};
-    return (Value){
-        .type = expr->type,
-        .ref = scalar_operation(&e->ir, expr->operation.op, left.type, left.ref, operands[1].ref)};
+    Operator op = expr->operation.op;
+    LLVMValueRef result = scalar_operation(&e->ir, op, left.type, left.ref, operands[1].ref);
+    if (op >= OP_EQ && op <= OP_GE) // under -i8 it is wider
+        result = scalar_convert(&e->ir, result, type_of(TYPE_LOGICAL, 4), expr->type);
+    return (Value){.type = expr->type, .ref = result};
 }
 
 static Value value_of_elemental(Emitter *e, const Expr *expr) {

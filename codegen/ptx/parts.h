@@ -28,6 +28,11 @@ LLVMTargetMachineRef ptx_select(const Ir *ir, PtxLevel level);
 bool ptx_link_operations(const Ir *ir, PtxLevel *level);
 bool ptx_link_libdevice(const Ir *ir, const DeviceIr *device, const PtxModule *ptx);
 
+// ---- fast_math.c ----
+
+void ptx_approximate(const Ir *ir);   // before libdevice is linked
+void ptx_flush_to_zero(const Ir *ir); // after it
+
 // ---- services.c ----
 
 void ptx_define_services(const Ir *ir);

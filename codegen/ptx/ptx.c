@@ -180,6 +180,10 @@ static void add_launch_bounds(const Ir *ir, LLVMValueRef function, const Procedu
             target_add_string_attribute(
                 ir, function, keys[i],
                 arena_format(&ir->context->arena, "%d", procedure->launch_bounds[i]));
+    int registers = ir->context->options.register_limit;
+    if (registers && !procedure->launch_bounds[0]) // as in nvcc, the kernel's own bounds win
+        target_add_string_attribute(ir, function, "nvvm.maxnreg",
+                                    arena_format(&ir->context->arena, "%d", registers));
 }
 
 static void add_cluster_dims(const Ir *ir, LLVMValueRef function, const int *extents) {
@@ -325,8 +329,10 @@ static bool lower(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *de
         return false;
     VEC_EACH (entry, entries)
         add_noalias(entry);
+    ptx_approximate(ir);
     if (!ptx_link_libdevice(ir, device, ptx))
         return false;
+    ptx_flush_to_zero(ir);
     const Options *options = &ir->context->options;
     bool specializes = options->specialize && options->optimization && entries.count;
     if (specializes)

@@ -2,6 +2,7 @@
 
 #include "driver/command/cmake.h"
 #include "driver/command/config.h"
+#include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/module_files.h"
 #include "driver/command/ptxas.h"
@@ -9,6 +10,8 @@
 #include "driver/command/tools.h"
 #include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
+#include "frontend/parse/parse.h"
+#include "frontend/sema/openacc.h"
 #include "frontend/support/diagnostics.h"
 
 #include <errno.h>
@@ -22,6 +25,7 @@ static Options options_for(const Request *request, const Input *input) {
     Options options = request->options;
     options.preprocess = input->preprocess;
     options.gfortran_release = (int)strtol(GFORTRAN_VERSION, NULL, 10);
+    options.own_modules = own_modules(request);
     options.fixed_form = input->fixed_form;
     options.include_paths = search_folders(request, input->word);
     options.macros = (StringList){0};
@@ -97,6 +101,9 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     if (!(request->host_warnings ? workspace_start_quietly(host) : workspace_start(host)))
         return false;
     bool has_device_part = object && codegen_has_device_part(program);
+    if (request->host_only_flag && (program->kernels.count || program->device_procedures.count))
+        diag_warning(context, NOWHERE, "'%s' does not apply to the device code of '%s'",
+                     request->host_only_flag, source);
     DeviceObject device = {.source_path = source,
                            .assembler = ptxas_is_wanted(request) ? assemble : NULL,
                            .assembler_state = &halves,
@@ -151,6 +158,8 @@ static bool compile_cuda_fortran(const Request *request, const Input *input, con
 static bool compile_with_extensions(const Request *request, const Input *input, const char *output,
                                     bool *done) {
     Context context = {.options = options_for(request, input)};
+    context.options.openacc = context.options.gfortran_openacc = context.options.openmp_offload =
+        false; // checked already
     const SourceFile *file = source_read(&context.arena, input->word);
     Program *program = file ? pipeline_check(&context, file) : NULL;
     if (program && !program->device_procedures.count && !codegen_has_device_part(program))
@@ -166,10 +175,28 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
     return accepted;
 }
 
+// Other faults in the source are left to gfortran.
+static bool check_plain_directives(const Request *request, const Input *input) {
+    if (!request->options.openacc && !request->options.openmp_offload)
+        return true;
+    Context context = {.options = options_for(request, input)};
+    const SourceFile *file = source_read(&context.arena, input->word);
+    StatementTextList texts = file ? prescan_file(&context, file) : (StatementTextList){0};
+    context.diagnostics.count = context.error_count = 0;
+    openacc_check(&context, texts, NULL);
+    bool passed = !context.error_count;
+    if (!passed || !request->no_warnings)
+        report_diagnostics(&context);
+    arena_release(&context.arena);
+    return passed;
+}
+
 // Fortran with no CUDA in it can still free a variable that has device components.
 static bool compile_plain(const Request *request, const Input *input, const char *output) {
     if (input->kind == INPUT_C || request->goal == GOAL_TEXT)
         return workspace_run(compile_plain_command(request, input, output));
+    if (!check_plain_directives(request, input))
+        return false;
     const char *object = output ? workspace_path("host.o") : NULL;
     StringList command = compile_plain_command(request, input, object);
     if (isatty(STDERR_FILENO))
@@ -198,4 +225,13 @@ bool compile_source(const Request *request, const Input *input, const char *outp
     bool done = input->kind == INPUT_CUDA_FORTRAN ? compile_cuda_fortran(request, input, output)
                                                   : compile_plain(request, input, output);
     return done && expose_dependencies(request, input, output);
+}
+
+bool compile_rule(const Request *request, const Input *input, Buffer *rule) {
+    if (input->kind == INPUT_C)
+        return dependencies_of_c(request, input, rule);
+    Context context = {.options = options_for(request, input)};
+    bool done = dependencies_of_fortran(request, &context, input, rule);
+    arena_release(&context.arena);
+    return done;
 }

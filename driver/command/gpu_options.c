@@ -12,6 +12,7 @@ enum { OLDEST_GPU = 50, FEWEST_REGISTERS = 16, MOST_REGISTERS = 255 };
 static const char *const harmless[] = {
     "ccall",
     "ccall-major",
+    "native",
     "ccnative",
     "rdc",
     "nordc",

@@ -3,6 +3,7 @@
 #include "driver/command/compile.h"
 #include "driver/command/config.h"
 #include "driver/command/cuda_c.h"
+#include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/libraries.h"
 #include "driver/command/report.h"
@@ -50,6 +51,28 @@ static bool link_program(const Request *request, StringList inputs) {
     return request->goal != GOAL_RUN || run_program(request, executable);
 }
 
+static bool write_rules(const Request *request) {
+    Buffer rules = {.arena = request->arena};
+    VEC_EACH (input, request->inputs)
+        if (input->kind != INPUT_LINKER_FILE && input->kind != INPUT_LINKER_FLAG &&
+            !compile_rule(request, input, &rules))
+            return false;
+    const char *path = request->dependencies.file ? request->dependencies.file : request->output;
+    return workspace_publish(path ? path : "-", &rules, 0666);
+}
+
+static bool write_rule_beside(const Request *request, const Input *input) {
+    Buffer rule = {.arena = request->arena};
+    return !request->dependencies.while_compiling ||
+           (compile_rule(request, input, &rule) &&
+            workspace_publish(dependencies_file(request, input), &rule, 0666));
+}
+
+static bool ask_gfortran(const Request *request) {
+    execl(GFORTRAN_PATH, GFORTRAN_PATH, request->question, NULL);
+    return report_error("cannot run '%s': %s", GFORTRAN_PATH, strerror(errno));
+}
+
 // Stops at the first source with an error, since later ones may need its modules.
 static bool build(const Request *request) {
     Arena *arena = request->arena;
@@ -62,7 +85,8 @@ static bool build(const Request *request) {
         const char *object = arena_format(arena, "%s.o", path_stem(arena, input->word));
         const char *result =
             workspace_path(arena_format(arena, "%d-%s", link_inputs.count + 1, object));
-        if (!compile_source(request, input, request->goal == GOAL_CHECK ? NULL : result))
+        if (!compile_source(request, input, request->goal == GOAL_CHECK ? NULL : result) ||
+            !write_rule_beside(request, input))
             return false;
         VEC_PUSH(arena, &link_inputs, result);
 
@@ -90,11 +114,14 @@ static bool find_own_files(Request *request) {
 }
 
 static bool serve(Request *request) {
+    if (request->goal == GOAL_VERSION || request->shows_version) {
+        puts("cuf-llvm " CUF_VERSION " (LLVM " LLVM_VERSION ", gfortran " GFORTRAN_VERSION ")");
+        fflush(stdout);
+    }
     switch (request->goal) {
     case GOAL_HELP: request_print_help(); return true;
-    case GOAL_VERSION:
-        puts("cuf-llvm " CUF_VERSION " (LLVM " LLVM_VERSION ", gfortran " GFORTRAN_VERSION ")");
-        return true;
+    case GOAL_VERSION: return true;
+    case GOAL_ASK_GFORTRAN: return ask_gfortran(request);
     case GOAL_DEVICE_INFO: return cuf_print_device_info(stdout);
     case GOAL_PRINT_LIBDEVICE:
         if (!request->options.libdevice)
@@ -105,13 +132,14 @@ static bool serve(Request *request) {
     case GOAL_RUN:
     case GOAL_OBJECTS:
     case GOAL_CHECK:
+    case GOAL_DEPENDENCIES:
     case GOAL_TEXT: break;
     }
     if (!cmake_answer_probe(request) || !workspace_open(request->arena, request->verbose))
         return false;
     if (request->goal == GOAL_RUN && !request->module_folder)
         request->module_folder = workspace_folder();
-    bool done = build(request);
+    bool done = request->goal == GOAL_DEPENDENCIES ? write_rules(request) : build(request);
     workspace_close();
     return done;
 }

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-// The files that gfortran may write for a unit.
-static StringList file_names(Arena *arena, const Unit *unit) {
+StringList module_files_of_unit(Arena *arena, const Unit *unit) {
     StringList names = {0};
     Name name = unit->name.name;
     if (unit->kind == UNIT_MODULE) {
@@ -35,7 +34,7 @@ void module_files_hide_old(const Request *request, const Program *program, Strin
     StringList old = {0};
     VEC_EACH (unit, units) {
         bool may_be_read = *unit != VEC_LAST(units) || request->goal == GOAL_RUN;
-        StringList names = file_names(arena, *unit);
+        StringList names = module_files_of_unit(arena, *unit);
         VEC_EACH (name, names)
             if (may_be_read && access(*name, F_OK) == 0)
                 VEC_PUSH(arena, &old, *name);
@@ -54,7 +53,7 @@ static bool publish_unit(const Request *request, Context *context, const Program
                          const Unit *unit) {
     Arena *arena = &context->arena;
     const char *folder = request->module_folder ? request->module_folder : ".";
-    StringList names = file_names(arena, unit);
+    StringList names = module_files_of_unit(arena, unit);
     VEC_EACH (name, names) {
         Buffer contents = {.arena = arena};
         if (!file_read(workspace_path(*name), &contents))

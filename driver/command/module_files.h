@@ -10,3 +10,6 @@
 void module_files_hide_old(const Request *request, const Program *program, StringList check);
 
 bool module_files_publish(const Request *request, Context *context, const Program *program);
+
+// The files that gfortran may write for a unit. It always writes the first.
+StringList module_files_of_unit(Arena *arena, const Unit *unit);

@@ -1,14 +1,18 @@
 // Reads the command line by the table in options.def.
 #include "driver/command/request.h"
 
+#include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/gpu_options.h"
+#include "driver/command/host_options.h"
 #include "driver/command/libraries.h"
 #include "driver/command/report.h"
+#include "driver/command/response_files.h"
 #include "driver/command/spelling.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +67,17 @@ typedef enum Action {
     DO_VERBOSE,
     DO_PROCESSOR,
     DO_TRAP,
+    DO_LANGUAGE,
+    DO_HOST_ONLY,
+    DO_PASS_VALUE,
+    DO_ASK_GFORTRAN,
+    DO_DEPENDENCIES,
+    DO_DEPENDENCY_FILE,
+    DO_TARGET,
+    DO_QUOTED_TARGET,
+    DO_FLAG_LIST,
+    DO_TURN_ON,
+    DO_TURN_OFF,
     DO_EXPAND,
     DO_REFUSE,
 } Action;
@@ -72,16 +87,20 @@ typedef struct Option {
     Form form;
     Action action;
     const char *value_name, *help;
-    const char *meaning; // of DO_EXPAND
+    const char *meaning; // more flags, which are read after its own action
+    size_t setting;      // of a bool in the Request
 } Option;
 
 static const Option options[] = {
 #define OPTION(spelling, form, action, value, help)                                                \
-    {spelling, form, DO_##action, value, help, NULL},
-#define REFUSED(prefix, reason) {prefix, JOINED, DO_REFUSE, "", reason, NULL},
-#include "driver/command/options.def"
-#define MEANS(spelling, form, flags) {spelling, form, DO_EXPAND, "", NULL, flags},
+    {spelling, form, DO_##action, value, help, "", 0},
+#define SWITCH(spelling, field, state, flags, help)                                                \
+    {spelling, ALONE, DO_TURN_##state, "", help, flags, offsetof(Request, field)},
+#define REFUSED(prefix, reason) {prefix, JOINED, DO_REFUSE, "", reason, "", 0},
+#define MEANS(spelling, form, flags) {spelling, form, DO_EXPAND, "", NULL, flags, 0},
 #define HARMLESS(spelling, form) MEANS(spelling, form, "")
+#include "driver/command/options.def"
+// These are left out of --help.
 #include "driver/command/nvfortran_options.def"
 };
 
@@ -104,6 +123,7 @@ typedef struct Parser {
     Request *request;
     const char *goal_word; // the option that chose the goal
     const char *host_level;
+    const char *suffix; // from -x
     bool cuda;
     Choice preprocess, fixed_form;
 } Parser;
@@ -115,7 +135,9 @@ void request_print_help(void) {
         if (option->help && option->action != DO_REFUSE)
             printf("  %s%-*s%s\n", option->spelling, 22 - (int)strlen(option->spelling),
                    option->value_name, option->help);
-    puts("\nA compiled program runs where CUF_DEVICE says: auto (the default), gpu or cpu.");
+    puts("  @FILE                 Read more words from FILE\n"
+         "\nnvfortran's other flags are accepted too; porting.md lists them.");
+    puts("A compiled program runs where CUF_DEVICE says: auto (the default), gpu or cpu.");
 }
 
 static const Option *find_option(const char *word) {
@@ -151,6 +173,10 @@ static bool set_goal(Parser *parser, const char *word, Goal goal) {
         request->goal = request->goal >= GOAL_HELP ? request->goal : goal;
         return true;
     }
+    if (goal == GOAL_DEPENDENCIES || request->goal == GOAL_DEPENDENCIES) { // gcc's -M implies -E
+        request->goal = GOAL_DEPENDENCIES;
+        return true;
+    }
     if (chosen && goal == GOAL_OBJECTS && request->goal > GOAL_OBJECTS)
         return true;
     if (chosen && !(request->goal == GOAL_OBJECTS && goal > GOAL_OBJECTS))
@@ -171,63 +197,10 @@ static bool set_level(Parser *parser, const char *word, const char *level) {
         if (strcmp(level, levels[i]) == 0) {
             parser->host_level = word;
             parser->request->options.optimization = *level == '0' ? 0 : 3;
+            parser->request->options.arithmetic.relaxed |= *level == 'f';
             return true;
         }
     return report_error("unknown optimisation level '%s'; use -O0 to -O3", word);
-}
-
-static bool set_processor(Request *request, const char *name) {
-    static const char *const names[][2] = {
-        {"px", "x86-64"},
-        {"x64", "x86-64"},
-        {"host", "native"},
-        {"zen", "znver1"},
-        {"zen2", "znver2"},
-        {"zen3", "znver3"},
-        {"zen4", "znver3"},
-        {"zen5", "znver3"},
-        {"skylake", "skylake-avx512"},
-        {"icelake", "icelake-server"},
-        {"bulldozer", "bdver1"},
-        {"piledriver", "bdver2"},
-        {"p7", "x86-64"},
-        {"penryn", "core2"},
-    };
-    name += *name == '=';
-    size_t length = strlen(name);
-    if (length > 3 && strcmp(name + length - 3, "-64") == 0 && strcmp(name, "x86-64") != 0)
-        name = arena_format(request->arena, "%.*s", (int)length - 3, name);
-    for (int i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i][0]) == 0)
-            name = names[i][1];
-    VEC_PUSH(request->arena, &request->host_flags, arena_format(request->arena, "-march=%s", name));
-    return true;
-}
-
-static bool set_traps(Request *request, const char *word, const char *list) {
-    static const char *const traps[][2] = {
-        {"fp", "invalid,zero,overflow"},
-        {"inv", "invalid"},
-        {"divz", "zero"},
-        {"ovf", "overflow"},
-        {"unf", "underflow"},
-        {"inexact", "inexact"},
-        {"denorm", "denormal"},
-        {"none", "none"},
-    };
-    Arena *arena = request->arena;
-    for (char *rest = arena_format(arena, "%s", list); rest;) {
-        const char *item = strsep(&rest, ",");
-        int i = 0;
-        while (i < COUNT_OF(traps) && strcmp(item, traps[i][0]) != 0)
-            i++;
-        if (i == COUNT_OF(traps))
-            return report_error("unknown trap '%s' in '%s'; use fp, inv, divz, ovf, unf, inexact, "
-                                "denorm or none",
-                                item, word);
-        VEC_PUSH(arena, &request->fortran_flags, arena_format(arena, "-ffpe-trap=%s", traps[i][1]));
-    }
-    return true;
 }
 
 static bool set_line_length(Request *request, const char *word, const char *value) {
@@ -250,13 +223,32 @@ static bool add_macro(Request *request, const char *mark, const char *macro) {
     return true;
 }
 
+static bool set_language(Parser *parser, const char *name) {
+    static const char *const suffixes[][2] = {
+        {"f95", ".f90"}, {"f95-cpp-input", ".F90"}, {"f77", ".f"}, {"f77-cpp-input", ".F"},
+        {"cuf", ".cuf"}, {"cuf-cpp-input", ".CUF"}, {"c", ".c"},   {"none", NULL},
+    };
+    for (int i = 0; i < COUNT_OF(suffixes); i++)
+        if (strcmp(name, suffixes[i][0]) == 0) {
+            parser->suffix = suffixes[i][1];
+            return true;
+        }
+    return report_error("unknown language '%s' after '-x'; use cuf, f95, f77, c or none", name);
+}
+
+static void add_target(Request *request, const char *target) {
+    const char *earlier = request->dependencies.targets;
+    request->dependencies.targets =
+        earlier ? arena_format(request->arena, "%s %s", earlier, target) : target;
+}
+
 static bool take_words(Parser *parser, StringList words);
 
-static bool expand(Parser *parser, const char *meaning, const char *value) {
+static bool expand(Parser *parser, const char *meaning, const char *separators, const char *value) {
     Arena *arena = parser->request->arena;
     StringList words = {0};
     for (char *rest = arena_format(arena, "%s", meaning); rest && *rest;) {
-        const char *word = strsep(&rest, " ");
+        const char *word = strsep(&rest, separators);
         const char *gap = strstr(word, "%s");
         VEC_PUSH(arena, &words,
                  gap ? arena_format(arena, "%.*s%s", (int)(gap - word), word, value) : word);
@@ -284,14 +276,14 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     case DO_EMIT_PTX: return set_text_goal(parser, word, FORM_PTX);
     case DO_OUTPUT: request->output = value; break;
     case DO_OPTIMIZE: return set_level(parser, word, value);
-    case DO_GPU: return gpu_options_apply(request, word, value);
+    case DO_GPU:
+        request->options.openacc |=
+            strcmp(option->spelling, "-ta=") == 0 && strcmp(value, "host") != 0;
+        return gpu_options_apply(request, word, value);
     case DO_INFO:
     case DO_NO_INFO: request->options.report_loops = option->action == DO_INFO; break;
     case DO_CUDA: parser->cuda = true; return !*value || gpu_options_apply(request, word, value);
-    case DO_OPENMP:
-        request->options.openmp = true;
-        VEC_PUSH(arena, &request->host_flags, "-fopenmp");
-        break;
+    case DO_OPENMP: return host_options_set_openmp(request, word, value);
     case DO_INCLUDE: VEC_PUSH(arena, &request->options.include_paths, value); break;
     case DO_MODULE_FOLDER: request->module_folder = value; break;
     case DO_DEFINE: return add_macro(request, "", value);
@@ -321,12 +313,30 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
         request->no_warnings = true;
         VEC_PUSH(arena, &request->host_flags, word);
         break;
+    case DO_HOST_ONLY:
+        request->host_only_flag = word;
+        VEC_PUSH(arena, &request->fortran_flags, word);
+        break;
+    case DO_PASS_VALUE: VEC_PUSH(arena, &request->host_flags, value); break;
     case DO_HOST: VEC_PUSH(arena, &request->host_flags, word); break;
     case DO_PLAIN_FORTRAN: VEC_PUSH(arena, &request->plain_fortran_flags, word); break;
     case DO_VERBOSE: request->verbose = true; break;
-    case DO_PROCESSOR: return set_processor(request, value);
-    case DO_TRAP: return set_traps(request, word, value);
-    case DO_EXPAND: return expand(parser, option->meaning, value);
+    case DO_PROCESSOR: host_options_set_processor(request, value); break;
+    case DO_TRAP: return host_options_set_traps(request, word, value);
+    case DO_LANGUAGE: return set_language(parser, value);
+    case DO_ASK_GFORTRAN:
+        request->question = word;
+        return set_goal(parser, word, GOAL_ASK_GFORTRAN);
+    case DO_DEPENDENCIES: return set_goal(parser, word, GOAL_DEPENDENCIES);
+    case DO_DEPENDENCY_FILE: request->dependencies.file = value; break;
+    case DO_TARGET: add_target(request, value); break;
+    case DO_QUOTED_TARGET: add_target(request, dependencies_quote(arena, value)); break;
+    case DO_FLAG_LIST: return expand(parser, value, ", ", "");
+    case DO_TURN_ON:
+    case DO_TURN_OFF:
+        *(bool *)((char *)request + option->setting) = option->action == DO_TURN_ON;
+        return expand(parser, option->meaning, " ", value);
+    case DO_EXPAND: return expand(parser, option->meaning, " ", value);
     case DO_REFUSE: return report_error("'%s' is not supported: %s", word, option->help);
     }
     return true;
@@ -341,7 +351,7 @@ static bool classify_file(const Parser *parser, Input *input) {
     if (access(input->word, R_OK) != 0)
         return report_error("cannot read '%s': %s", input->word, strerror(errno));
 
-    const char *suffix = path_suffix(input->word);
+    const char *suffix = input->suffix ? input->suffix : path_suffix(input->word);
     bool only_we_can = request->goal == GOAL_TEXT && request->form != FORM_PREPROCESSED;
     for (int i = 0; i < COUNT_OF(fortran_suffixes); i++)
         if (strcasecmp(suffix, fortran_suffixes[i].suffix) == 0) {
@@ -378,13 +388,14 @@ static bool check_files(const Parser *parser) {
         file_count += links || input->kind != INPUT_LINKER_FILE;
         request->source_count += input->kind != INPUT_LINKER_FILE;
     }
-    if (!file_count && request->verbose) {
+    if (!file_count && (request->verbose || request->shows_version)) {
         request->goal = GOAL_VERSION;
         return true;
     }
     if (!file_count)
         return report_error(links ? "no input files" : "no source files");
-    if (request->output && !links && request->goal != GOAL_CHECK && request->source_count > 1)
+    if (request->output && !links && request->goal != GOAL_CHECK &&
+        request->goal != GOAL_DEPENDENCIES && request->source_count > 1)
         return report_error("'-o' with '%s' takes one source file", parser->goal_word);
     if (request->program_arguments.count && request->goal != GOAL_RUN)
         return report_error("the words after '--' are for '--run'");
@@ -399,7 +410,7 @@ static bool take_words(Parser *parser, StringList words) {
         const char *word = words.items[at++];
         if (word[0] != '-') {
             VEC_PUSH(request->arena, &request->inputs,
-                     (Input){.kind = INPUT_LINKER_FILE, .word = word});
+                     (Input){.kind = INPUT_LINKER_FILE, .word = word, .suffix = parser->suffix});
             continue;
         }
         const Option *option = find_option(word);
@@ -429,7 +440,8 @@ bool request_parse(Request *request, int count, char **words) {
     StringList ours = {0};
     int at = 0;
     while (at < count && strcmp(words[at], "--") != 0)
-        VEC_PUSH(arena, &ours, words[at++]);
+        if (!response_files_expand(arena, words[at++], &ours))
+            return false;
     if (!take_words(&parser, ours))
         return false;
     VEC_EACH (warning, request->warnings)
@@ -438,6 +450,6 @@ bool request_parse(Request *request, int count, char **words) {
     while (++at < count)
         VEC_PUSH(arena, &request->program_arguments, words[at]);
 
-    VEC_PUSH(arena, &request->host_flags, parser.host_level);
+    host_options_finish(request, parser.host_level);
     return request->goal >= GOAL_DEVICE_INFO || check_files(&parser);
 }

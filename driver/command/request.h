@@ -9,7 +9,9 @@ typedef enum Goal {
     GOAL_OBJECTS,
     GOAL_CHECK,
     GOAL_TEXT, // in Request.form
+    GOAL_DEPENDENCIES,
     GOAL_DEVICE_INFO,
+    GOAL_ASK_GFORTRAN, // Request.question
     GOAL_PRINT_LIBDEVICE,
     GOAL_HELP,
     GOAL_VERSION,
@@ -27,7 +29,13 @@ typedef struct Input {
     InputKind kind;
     const char *word;
     bool preprocess, fixed_form;
+    const char *suffix; // that -x makes it count as having; NULL for its own
 } Input;
+
+typedef struct DependencyRequest {
+    bool while_compiling, omits_system, adds_empty_rules;
+    const char *file, *targets; // NULL when not given
+} DependencyRequest;
 
 typedef struct Request {
     Arena *arena;
@@ -46,6 +54,11 @@ typedef struct Request {
     StringList plain_fortran_flags; // these would reject the code that we generate
     VEC(int) architectures;         // each ccNN, once
     bool keep_device_code, ptx_info;
+    DependencyRequest dependencies;
+    const char *question;       // a flag such as -dumpversion
+    const char *host_only_flag; // one whose effect device code lacks, and might rely on
+    bool keeps_double;          // at kind 8, when the default real is too
+    bool is_library, flushes_on_host, shows_version;
     bool line_tables, debug_information;
     bool emulate;        // the program runs on the CPU unless told otherwise
     StringList warnings; // about the command line

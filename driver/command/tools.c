@@ -26,7 +26,7 @@ static StringList gfortran(const Request *request) {
     return command;
 }
 
-static const char *own_modules(const Request *request) {
+const char *own_modules(const Request *request) {
     return arena_format(request->arena, "%s/cuf-llvm/modules", request->own_folder);
 }
 
@@ -106,6 +106,11 @@ StringList compile_plain_command(const Request *request, const Input *input, con
         bool undefines = **macro == '-';
         ADD(arena, &command, undefines ? "-U" : "-D", *macro + undefines);
     }
+    if (input->suffix)
+        ADD(arena, &command, "-x",
+            input->kind == INPUT_C ? "c"
+            : input->preprocess    ? "f95-cpp-input"
+                                   : "f95");
     ADD(arena, &command, input->word);
     if (output)
         ADD(arena, &command, request->goal == GOAL_TEXT ? "-E" : "-c", "-o", output);
@@ -150,12 +155,10 @@ StringList merge_command(const Request *request, StringList objects, StringList 
 // A process must have one copy of the runtime's state, however many libraries hold kernels.
 static void share_runtime(const Request *request, StringList *command) {
     Arena *arena = request->arena;
-    bool is_library = false;
-    VEC_EACH (word, *command)
-        is_library |= strcmp(*word, "-shared") == 0;
-    if (is_library)
-        ADD(arena, command, arena_format(arena, "%s/libcufrt_core.so", request->own_folder),
-            "-Xlinker", "-rpath", "-Xlinker", request->own_folder);
+    if (request->is_library)
+        ADD(arena, command, "-shared",
+            arena_format(arena, "%s/libcufrt_core.so", request->own_folder), "-Xlinker", "-rpath",
+            "-Xlinker", request->own_folder);
     else
         ADD(arena, command, "-Xlinker",
             arena_format(arena, "--dynamic-list=%s/cuf-llvm/runtime.exports", request->own_folder));
@@ -167,6 +170,10 @@ StringList link_command(const Request *request, StringList inputs, const char *o
     add_words(arena, &command, inputs.items, inputs.count);
     if (request->verbose) // CMake reads the linker's command, to link our objects from C
         ADD(arena, &command, "-v");
+    if (request->emulate) // see rt/core/devices.c; any address serves
+        ADD(arena, &command, "-Wl,--defsym=cuf_emulation=__bss_start");
+    if (request->flushes_on_host && !request->is_library) // gcc then links code that sets the mode
+        ADD(arena, &command, "-funsafe-math-optimizations");
     share_runtime(request, &command);
     const char *mpi_flag = mpi_wrap_flag(arena, command);
     if (mpi_flag)

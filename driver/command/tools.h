@@ -3,6 +3,8 @@
 
 #include "driver/command/request.h"
 
+const char *own_modules(const Request *request); // the folder of cudafor
+
 // Where modules and included files are looked for when compiling `source`, in order.
 StringList search_folders(const Request *request, const char *source);
 

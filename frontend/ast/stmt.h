@@ -345,6 +345,10 @@ struct Unit {
     StmtList statements;      // specification, then execution
     UnitList contained;
 
+    // Of a module that was read from a module file.
+    DefaultKinds default_kinds;
+    bool is_supplied; // with the compiler
+
     // Checked.
     Scope *scope;
     Procedure *procedure;

@@ -22,14 +22,29 @@ Scope *scope_new(Context *context, ScopeKind kind, Name name, Scope *parent) {
         scope->procedure = parent->procedure;
         scope->imported = parent->imported && kind != SCOPE_MODULE;
     }
-    if (scope->sees_host && kind != SCOPE_MODULE) {
+    scope_set_default_kinds(scope, parent ? parent->default_kinds : context->options.default_kinds);
+    if (scope->sees_host && kind != SCOPE_MODULE)
         memcpy(scope->implicit_types, parent->implicit_types, sizeof scope->implicit_types);
-        return scope;
-    }
+    else if (context->options.implicit_none && !scope->imported)
+        memset(scope->implicit_types, 0, sizeof scope->implicit_types);
+    return scope;
+}
+
+void scope_set_default_kinds(Scope *scope, DefaultKinds kinds) {
+    scope->default_kinds = kinds;
     for (int letter = 'a'; letter <= 'z'; letter++)
         scope->implicit_types[letter - 'a'] =
-            type_of(letter >= 'i' && letter <= 'n' ? TYPE_INTEGER : TYPE_REAL, 4);
-    return scope;
+            scope_default_type(scope, letter >= 'i' && letter <= 'n' ? TYPE_INTEGER : TYPE_REAL);
+}
+
+Type scope_default_type(const Scope *scope, TypeCategory category) {
+    bool is_floating = category == TYPE_REAL || category == TYPE_COMPLEX;
+    DefaultKinds kinds = scope->default_kinds;
+    return type_of(category, (is_floating ? kinds.wide_real : kinds.wide_integer) ? 8 : 4);
+}
+
+int scope_double_kind(const Scope *scope) {
+    return scope->default_kinds.wide_double ? 16 : 8;
 }
 
 Symbol *scope_declare(Context *context, Scope *scope, SymbolKind kind, Name name, Location at) {

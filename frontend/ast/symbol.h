@@ -188,15 +188,21 @@ struct Scope {
     SymbolList declared;  // those it owns, in order
     Map access;           // Name to non-NULL `AttributeSet *`: PUBLIC and PRIVATE of used names too
     bool private_by_default, save_by_default;
-    bool sees_host;          // false in an interface body without a bare IMPORT
-    bool uses_unread_module; // so an unknown name may be anything
-    bool imported;           // it is, or is inside, a module from another file
-    bool intrinsic;          // one of the standard's modules, which gfortran supplies
-    Type implicit_types[26]; // TYPE_UNKNOWN under IMPLICIT NONE
+    bool sees_host;             // false in an interface body without a bare IMPORT
+    bool uses_unread_module;    // so an unknown name may be anything
+    bool imported;              // it is, or is inside, a module from another file
+    bool intrinsic;             // one of the standard's modules, which gfortran supplies
+    DefaultKinds default_kinds; // of the command that compiled it
+    Type implicit_types[26];    // TYPE_UNKNOWN under IMPLICIT NONE
 };
 
 // Registers nothing in `parent`. Implicit types follow F2018 8.7.
 Scope *scope_new(Context *context, ScopeKind kind, Name name, Scope *parent);
+
+// Implicit types become the standard's.
+void scope_set_default_kinds(Scope *scope, DefaultKinds kinds);
+Type scope_default_type(const Scope *scope, TypeCategory category); // of a number or a logical
+int scope_double_kind(const Scope *scope);
 
 // A new symbol that `scope` owns and knows by `name`.
 Symbol *scope_declare(Context *context, Scope *scope, SymbolKind kind, Name name, Location at);

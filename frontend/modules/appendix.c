@@ -11,7 +11,8 @@
 #define CLOSING "cuf-llvm end "
 
 enum {
-    FORMAT_VERSION = 1,
+    FIRST_VERSION = 1,
+    VERSION_WITH_KINDS = 2, // written only when needed, so that older compilers read the others
     HEX_DIGITS = 16,
     TRAILER_BYTES = (int)sizeof CLOSING - 1 + (2 * (HEX_DIGITS + 1)),
     LARGEST_NUMBER = 999999999, // two of them add up without overflow
@@ -58,7 +59,12 @@ static void put_text(Buffer *out, Map *numbers, const StatementText *text) {
 
 Buffer appendix_encode(Context *context, Appendix *appendix) {
     Buffer out = {.arena = &context->arena};
-    buffer_format(&out, OPENING "%d\n", FORMAT_VERSION);
+    DefaultKinds kinds = appendix->default_kinds;
+    bool has_kinds = kinds.wide_integer || kinds.wide_real || kinds.wide_double;
+    buffer_format(&out, OPENING "%d\n", has_kinds ? VERSION_WITH_KINDS : FIRST_VERSION);
+    if (has_kinds)
+        buffer_format(&out, "kinds %d %d %d\n", kinds.wide_integer, kinds.wide_real,
+                      kinds.wide_double);
     VEC_EACH (used, appendix->dependencies) {
         buffer_format(&out, "%s %016" PRIx64 " ", used->has_appendix ? "use" : "plain",
                       used->checksum);
@@ -159,6 +165,12 @@ static StatementText *take_text(Decoder *decoder) {
     return text;
 }
 
+static void take_kinds(Decoder *decoder, DefaultKinds *kinds) {
+    kinds->wide_integer = take_number(decoder, 1);
+    kinds->wide_real = take_number(decoder, 1);
+    kinds->wide_double = take_number(decoder, 1);
+}
+
 static void take_record(Decoder *decoder, Appendix *appendix) {
     Arena *arena = &decoder->context->arena;
     int length;
@@ -166,6 +178,8 @@ static void take_record(Decoder *decoder, Appendix *appendix) {
         VEC_PUSH(arena, &appendix->dependencies, take_dependency(decoder, true));
     else if (accept(decoder, "plain "))
         VEC_PUSH(arena, &appendix->dependencies, take_dependency(decoder, false));
+    else if (accept(decoder, "kinds "))
+        take_kinds(decoder, &appendix->default_kinds);
     else if (accept(decoder, "file "))
         VEC_PUSH(arena, &decoder->files,
                  source_from_text(arena, take_string(decoder, &length), NULL, 0));
@@ -214,7 +228,8 @@ AppendixState appendix_decode(Context *context, const char *bytes, size_t length
     uint64_t checksum = hash_bytes(decoder.at, (size_t)(decoder.end - decoder.at));
     if (!accept(&decoder, OPENING))
         return APPENDIX_CORRUPT;
-    if (take_number(&decoder, LARGEST_NUMBER) != FORMAT_VERSION && !decoder.failed)
+    int version = take_number(&decoder, LARGEST_NUMBER);
+    if (version != FIRST_VERSION && version != VERSION_WITH_KINDS && !decoder.failed)
         return APPENDIX_OTHER_VERSION;
     decoder.failed |= checksum != appendix->checksum;
     while (decoder.at < decoder.end && !decoder.failed)

@@ -14,6 +14,7 @@ typedef struct Dependency {
 
 typedef struct Appendix {
     VEC(Dependency) dependencies;
+    DefaultKinds default_kinds;
     StatementTextList texts;
     uint64_t checksum; // set by encoding and by decoding
 } Appendix;

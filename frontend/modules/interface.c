@@ -106,6 +106,7 @@ static Name parent_of_submodule(Context *context, const Unit *unit) {
 static Buffer encode_module(Context *context, const Program *program, const Unit *module,
                             Map *checksums) {
     Selection selection = {.context = context, .program = program, .checksums = checksums};
+    selection.appendix.default_kinds = context->options.default_kinds;
     if (module->kind == UNIT_SUBMODULE)
         depend_on(&selection, parent_of_submodule(context, module));
     keep_specification(&selection, module, module->statements.count);

@@ -67,8 +67,13 @@ static SourceUnit *parse_appendix(Context *context, Program *program, ModuleFile
         return NULL;
     int errors = context->error_count;
     SourceUnit *source = parse_statements(context, file->appendix.texts);
-    if (context->error_count == errors && defines(source, file->name))
+    if (context->error_count == errors && defines(source, file->name)) {
+        const char *own = context->options.own_modules;
+        Unit *module = source->units.items[0];
+        module->default_kinds = file->appendix.default_kinds;
+        module->is_supplied = own && strncmp(file->contents->path, own, strlen(own)) == 0;
         return source;
+    }
     module_file_refuse(context, file, at, "does not hold the module that it is named for");
     return NULL;
 }

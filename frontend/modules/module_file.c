@@ -45,12 +45,12 @@ static ModuleFile *find(Context *context, Program *program, Name module, Name fi
         return file->contents ? file : NULL;
 
     file = ARENA_NEW(&context->arena, ModuleFile);
+    file->name = module;
     map_put(&context->arena, files, file_name, file);
     const SourceFile *contents = search(context, module, file_name);
     if (!contents)
         return NULL;
     VEC_PUSH(&context->arena, &context->input_paths, contents->path);
-    file->name = module;
     file->contents = contents;
     file->state = appendix_decode(context, contents->text, contents->length, &file->appendix);
     file->checksum = file->state == APPENDIX_SOUND ? file->appendix.checksum

@@ -1,4 +1,5 @@
 // Pairs actual arguments with dummies, and says how well each pair agrees.
+#include "frontend/sema/default_kinds.h"
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/parts.h"
 
@@ -119,11 +120,15 @@ static int memory_distance(const Procedure *callee, const Symbol *dummy, const E
     return on_device ? 0 : NO_MATCH;
 }
 
+static bool is_converted(const Checker *checker, const Symbol *dummy, const Expr *actual) {
+    return default_kinds_convert_argument(checker->scope, checker->in_device_code, dummy, actual);
+}
+
 int argument_distance(Checker *checker, const Procedure *callee, const Symbol *dummy,
                       const Expr *actual) {
     if (!dummy || !actual)
         return 0;
-    int type = type_distance(dummy, actual);
+    int type = is_converted(checker, dummy, actual) ? 2 * LOOSE : type_distance(dummy, actual);
     int rank = rank_distance(callee, dummy, actual);
     int memory = checker->in_device_code ? 0 : memory_distance(callee, dummy, actual);
     if (type == NO_MATCH || rank == NO_MATCH || memory == NO_MATCH)
@@ -259,7 +264,8 @@ void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) 
                 report_memory(checker, callee, dummy, actual);
             continue;
         }
-        if (actual->type.category == TYPE_BOZ && dummy->type.category == TYPE_INTEGER)
+        if ((actual->type.category == TYPE_BOZ && dummy->type.category == TYPE_INTEGER) ||
+            is_converted(checker, dummy, actual))
             actual = actuals.items[i] = check_convert(checker, actual, dummy->type);
         if (SYMBOL_HAS(dummy, VALUE) && dummy->ignored && !callee->cuda_intrinsic)
             actual = actuals.items[i] = convert_waived_value(checker, dummy, actual);

@@ -90,7 +90,9 @@ Expr *check_array_constructor(Checker *checker, const Expr *syntax) {
         check_error(checker, syntax->span.location, "an empty array constructor needs a type");
     array->type = spec ? check_type_spec(checker, spec, true) : first_item_type(items);
     if (array->type.category == TYPE_BOZ)
-        array->type = type_of(TYPE_INTEGER, is_widest(type_of(TYPE_INTEGER, 4), items) ? 4 : 8);
+        array->type = is_widest(type_of(TYPE_INTEGER, 4), items)
+                          ? scope_default_type(checker->scope, TYPE_INTEGER)
+                          : type_of(TYPE_INTEGER, 8);
     array->array.widens = !spec && is_widest(array->type, items);
     array->type.polymorphic = false;
     array->rank = 1;

@@ -145,7 +145,7 @@ static Expr *require_index(Checker *checker, Expr *index, int most_rank) {
                     index->rank);
     // A real subscript is an old extension.
     if (index->type.category == TYPE_REAL)
-        return check_convert(checker, index, type_of(TYPE_INTEGER, 4));
+        return check_convert(checker, index, scope_default_type(checker->scope, TYPE_INTEGER));
     if (index->type.category != TYPE_INTEGER)
         check_error(checker, index->span.location, "a subscript must be an integer, not %s",
                     type_text(checker->context, index->type));

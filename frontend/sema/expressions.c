@@ -31,7 +31,8 @@ static Expr *check_complex_literal(Checker *checker, const Expr *syntax) {
         VEC_PUSH(ARENA_OF(checker), &arguments,
                  (Argument){.value = parts[i], .span = parts[i]->span});
     }
-    Expr *kind_expr = check_integer_constant(checker, kind ? kind : 4, 4, syntax->span);
+    kind = kind ? kind : scope_default_type(checker->scope, TYPE_COMPLEX).kind;
+    Expr *kind_expr = check_integer_constant(checker, kind, 4, syntax->span);
     VEC_PUSH(ARENA_OF(checker), &arguments, (Argument){.value = kind_expr, .span = syntax->span});
     const Intrinsic *cmplx = intrinsic_find(context_name(checker->context, "cmplx"), NULL);
     return intrinsic_check_call(checker, cmplx, arguments, syntax->span);

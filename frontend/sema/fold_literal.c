@@ -62,11 +62,12 @@ static const char *without_point(Arena *arena, const char *text) {
 
 static Value read_real(Folder *folder, const char *written, int length, int kind) {
     const char *text = arena_copy(&folder->context->arena, written, (size_t)length);
-    int letter_kind = strchr(text, 'd') ? 8 : strchr(text, 'q') ? 16 : 0;
+    const Scope *scope = folder->checker->scope;
+    int letter_kind = strchr(text, 'd') ? scope_double_kind(scope) : strchr(text, 'q') ? 16 : 0;
     if (kind && letter_kind)
         return fold_error(folder, "a real constant with a kind must have the exponent letter 'e'");
     if (!kind)
-        kind = letter_kind ? letter_kind : 4;
+        kind = letter_kind ? letter_kind : scope_default_type(scope, TYPE_REAL).kind;
     // Each is read at its own precision, since rounding twice can miss the nearest value.
     const char *digits = without_point(&folder->context->arena, text);
     long double value = kind == 4   ? strtof(digits, NULL)
@@ -89,10 +90,12 @@ static Value read_literal(Folder *folder, int kind) {
         check_error(folder->checker, literal->span.location, "%d is not a kind of this type", kind);
         return NO_VALUE;
     }
+    Type whole =
+        kind ? type_of(category, kind) : scope_default_type(folder->checker->scope, category);
     switch (category) {
-    case TYPE_INTEGER: return read_integer(folder, text, length, kind ? kind : 4);
+    case TYPE_INTEGER: return read_integer(folder, text, length, whole.kind);
     case TYPE_REAL: return read_real(folder, text, length, kind);
-    case TYPE_LOGICAL: return value_logical(type_of(category, kind ? kind : 4), text[0] == 't');
+    case TYPE_LOGICAL: return value_logical(whole, text[0] == 't');
     case TYPE_BOZ: return read_boz(folder, text, length);
     default: break;
     }

@@ -300,7 +300,8 @@ Value fold_operation(Folder *folder, Operator op, Value a, Value b) {
         if (a.type.category == TYPE_DERIVED || a.type.category == TYPE_BOZ ||
             !fold_is_exact(a.type))
             return NO_VALUE;
-        return value_logical(type_of(TYPE_LOGICAL, 4), fold_holds(a, op, b));
+        return value_logical(scope_default_type(folder->checker->scope, TYPE_LOGICAL),
+                             fold_holds(a, op, b));
     }
     if (op == OP_PLUS || op == OP_PARENTHESES)
         return a;

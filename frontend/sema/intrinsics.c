@@ -323,7 +323,8 @@ static Type type_for_boz(const IntrinsicCall *call, const Expr *boz) {
     default: break;
     }
     bool is_wide = boz->value && (uint64_t)boz->value->elements[0].integer > UINT32_MAX;
-    return type_of(TYPE_INTEGER, is_wide ? 8 : 4);
+    return is_wide ? type_of(TYPE_INTEGER, 8)
+                   : scope_default_type(call->checker->scope, TYPE_INTEGER);
 }
 
 static void convert_boz_arguments(const IntrinsicCall *call) {
@@ -369,12 +370,22 @@ static Expr *logical_negation(const IntrinsicCall *call) {
     return expr;
 }
 
+// The specific names are for default and double precision types, whatever their kinds.
+static Type type_in_scope(const Scope *scope, const char *letters) {
+    Type type = type_from_letters(letters);
+    if (type.kind == 4)
+        return scope_default_type(scope, type.category);
+    if (type.kind == 8 && type.category != TYPE_INTEGER)
+        type.kind = scope_double_kind(scope);
+    return type;
+}
+
 // Returns NULL after check_error.
 static Expr *check_matched_call(IntrinsicCall *call, DummyList dummies, const Specific *specific) {
     Checker *checker = call->checker;
     Expr *expr = call->expr;
-    Type only = type_from_letters(specific ? specific->arguments : "");
-    Type result = type_from_letters(specific ? specific->result : "");
+    Type only = type_in_scope(checker->scope, specific ? specific->arguments : "");
+    Type result = type_in_scope(checker->scope, specific ? specific->result : "");
     for (int i = 0; i < call->count; i++)
         if (call->arguments[i] && !check_argument(call, dummies.items[i], only, i))
             return NULL;

@@ -48,6 +48,11 @@ static Type string_type(const IntrinsicCall *call, Type first) {
 static Type type_by_rule(const IntrinsicCall *call) {
     Type first =
         call->count && call->arguments[0] ? call->arguments[0]->type : type_of(TYPE_ANY, 0);
+    const Scope *scope = call->checker->scope;
+    // gfortran's IEEE modules were compiled with the usual kinds.
+    bool is_ieee = call->row->module == MODULE_ARITHMETIC || call->row->module == MODULE_EXCEPTIONS;
+    int whole_kind = is_ieee ? 4 : scope_default_type(scope, TYPE_INTEGER).kind;
+    int real_kind = scope_default_type(scope, TYPE_REAL).kind;
     switch (call->row->type) {
     case RESULT_NONE: return type_of(TYPE_NONE, 0);
     case RESULT_UNKNOWN: break;
@@ -58,15 +63,15 @@ static Type type_by_rule(const IntrinsicCall *call) {
         return first.category == TYPE_COMPLEX ? type_of(TYPE_REAL, first.kind) : first;
     case RESULT_LONGEST: return longest_type(call);
     case RESULT_MOLD: return first.category == TYPE_NONE ? type_of(TYPE_ANY, 0) : first;
-    case RESULT_INTEGER: return type_of(TYPE_INTEGER, 4);
+    case RESULT_INTEGER: return type_of(TYPE_INTEGER, whole_kind);
     case RESULT_ADDRESS: return type_of(TYPE_INTEGER, 8);
     case RESULT_REAL:
         if (first.category == TYPE_UNKNOWN && !call->kind)
             break;
-        return type_of(TYPE_REAL, first.category == TYPE_COMPLEX ? first.kind : 4);
-    case RESULT_DOUBLE: return type_of(TYPE_REAL, 8);
-    case RESULT_COMPLEX: return type_of(TYPE_COMPLEX, 4);
-    case RESULT_LOGICAL: return type_of(TYPE_LOGICAL, 4);
+        return type_of(TYPE_REAL, first.category == TYPE_COMPLEX ? first.kind : real_kind);
+    case RESULT_DOUBLE: return type_of(TYPE_REAL, scope_double_kind(scope));
+    case RESULT_COMPLEX: return type_of(TYPE_COMPLEX, real_kind);
+    case RESULT_LOGICAL: return type_of(TYPE_LOGICAL, whole_kind);
     case RESULT_LETTER: return type_character(1);
     case RESULT_STRING: return string_type(call, first);
     case RESULT_C_PTR: return module_type(call, "iso_c_binding", "c_ptr");

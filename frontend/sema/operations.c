@@ -52,7 +52,7 @@ static Expr *new_operation(Checker *checker, const Expr *syntax, Expr *left, Exp
 static Expr *binary_operation(Checker *checker, const Expr *syntax, Expr *left, Expr *right,
                               Type operands) {
     Operator op = syntax->operation.op;
-    Type type = is_relation(op) ? type_of(TYPE_LOGICAL, 4) : operands;
+    Type type = is_relation(op) ? scope_default_type(checker->scope, TYPE_LOGICAL) : operands;
     if (op == OP_CONCAT && left->type.length != LENGTH_UNKNOWN &&
         right->type.length != LENGTH_UNKNOWN)
         type.length = left->type.length + right->type.length;
@@ -114,7 +114,8 @@ Expr *check_operation(Checker *checker, const Expr *syntax) {
     if (right && both_are(left, right, TYPE_LOGICAL) && (op == OP_EQ || op == OP_NE)) {
         Expr equivalence = *syntax;
         equivalence.operation.op = op == OP_EQ ? OP_EQV : OP_NEQV;
-        return binary_operation(checker, &equivalence, left, right, type_of(TYPE_LOGICAL, 4));
+        return binary_operation(checker, &equivalence, left, right,
+                                scope_default_type(checker->scope, TYPE_LOGICAL));
     }
     report_operands(checker, syntax, spelling, left, right);
     return check_opaque_over(checker, syntax->span, left, right);

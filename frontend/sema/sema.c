@@ -1,3 +1,4 @@
+#include "frontend/sema/openacc.h"
 #include "frontend/sema/parts.h"
 
 // With no other error, gfortran is left to look for them. With one, they are its likely cause.
@@ -22,6 +23,7 @@ Program *sema_check(Context *context, SourceUnit *source) {
         check_unit_bodies(&checker, *unit);
     reach_device_code(&checker);
     blame_missing_modules(context, program);
+    openacc_check(context, source->texts, program);
     return program;
 }
 

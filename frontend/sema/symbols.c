@@ -38,7 +38,8 @@ Type check_type_spec(Checker *checker, const TypeSpec *spec, bool complete_deriv
             check_error(checker, spec->span.location, "there is no type '%s'", spec->derived_name);
         return type.derived ? type : (Type){0};
     }
-    int64_t kind = spec->is_double ? 8 : 4;
+    int64_t kind = spec->is_double ? scope_double_kind(checker->scope)
+                                   : scope_default_type(checker->scope, spec->category).kind;
     if (spec->category == TYPE_CHARACTER) {
         kind = 1;
         check_length(checker, spec->length, &type);

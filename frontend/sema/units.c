@@ -1,6 +1,8 @@
 // Program units and procedures: their scopes, their interfaces, and the order of checking them.
 #include "frontend/sema/parts.h"
 
+#include <string.h>
+
 static void declare_unit_contents(Checker *checker, Unit *unit) {
     unit->scope = checker->scope;
     checker->scope->unit = unit;
@@ -29,6 +31,11 @@ static Name submodule_key(Checker *checker, Name ancestor, Name name) {
                 : ancestor;
 }
 
+// For each compilation, and so with its default kinds.
+static bool is_made_by_gfortran(Name module) {
+    return name_is(module, "iso_c_binding") || name_is(module, "iso_fortran_env");
+}
+
 Scope *declare_module(Checker *checker, Unit *unit, bool imported, bool intrinsic) {
     Name key = unit->name.name;
     Scope *parent = NULL;
@@ -42,6 +49,13 @@ Scope *declare_module(Checker *checker, Unit *unit, bool imported, bool intrinsi
                              parent ? parent : checker->program->global);
     scope->imported = imported;
     scope->intrinsic = intrinsic;
+    unit->is_supplied |= intrinsic && !is_made_by_gfortran(key);
+    if (intrinsic && is_made_by_gfortran(key))
+        unit->default_kinds = checker->context->options.default_kinds;
+    scope_set_default_kinds(scope, imported ? unit->default_kinds
+                                            : checker->context->options.default_kinds);
+    if (!imported && checker->context->options.implicit_none)
+        memset(scope->implicit_types, 0, sizeof scope->implicit_types);
     scope->uses_unread_module = unit->kind == UNIT_SUBMODULE && !parent;
     map_put(ARENA_OF(checker), &checker->program->modules, key, scope);
     Checker inner = checker_in(checker, scope);

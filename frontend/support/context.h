@@ -23,8 +23,16 @@ typedef struct Diagnostic {
 typedef struct Arithmetic {
     bool unfused;       // a product is rounded before it is added
     bool flush_to_zero; // real(4) has no subnormal numbers on the GPU
-    bool approximate;   // real(4) division, roots and functions are the GPU's fast ones
+    bool relaxed;       // real(4) division and roots are the GPU's fast ones
+    bool approximate;   // both of those, and its fast functions
 } Arithmetic;
+
+// Which types have twice their usual size when they are written with no kind.
+typedef struct DefaultKinds {
+    bool wide_integer; // and logical
+    bool wide_real;    // and complex
+    bool wide_double;
+} DefaultKinds;
 
 typedef struct Options {
     bool preprocess;
@@ -32,6 +40,11 @@ typedef struct Options {
     int fixed_line_length;    // 0 for no limit
     bool debug_lines;         // in fixed form, a D in column 1 starts code and not a comment
     bool openmp;              // `!$` lines are code
+    bool openmp_offload;      // the user expects its target regions to run on the GPU
+    bool openacc;             // the user expects `!$acc` lines to count
+    bool gfortran_openacc;    // gfortran compiles them, for the host
+    bool implicit_none;       // in every unit of the file
+    bool wrapping_integers;   // overflow is defined
     bool plain;               // `!@cuf` and `!$cuf` lines are comments
     bool managed;             // host code allocates managed memory
     bool report_loops;        // say how each loop kernel is mapped
@@ -42,6 +55,8 @@ typedef struct Options {
     int gpu_architecture;     // as in sm_90; 0 for the oldest that serves
     int register_limit;       // for each thread of a kernel; 0 for none
     Arithmetic arithmetic;
+    DefaultKinds default_kinds;
+    const char *own_modules; // the folder of cudafor; may be NULL
     int gfortran_release;    // such as 15; later ones have more in their intrinsic modules
     const char *libdevice;   // the path of libdevice's bitcode; NULL when it was not found
     const char *jit_library; // where programs look for libcufjit.so; may be NULL

@@ -50,8 +50,13 @@ static void forbid_unloading(void) {
 
 static _Thread_local const char *asked_for;
 
+// The linker defines it under -Mcuda=emu.
+extern const char cuf_emulation[] __attribute__((weak));
+
 static void choose_backend(void) {
     const char *choice = asked_for ? asked_for : getenv("CUF_DEVICE");
+    if ((!choice || !*choice) && cuf_emulation)
+        choice = "cpu";
     if (!choice || !*choice || strcmp(choice, "auto") == 0) {
         if (try_backend(&cufrt_cuda_backend)) {
             if (!cufrt_host_report)

@@ -1,0 +1,104 @@
+#include "driver/command/host_options.h"
+
+#include "driver/command/report.h"
+
+#include <string.h>
+
+void host_options_set_processor(Request *request, const char *name) {
+    static const char *const names[][2] = {
+        {"px", "x86-64"},
+        {"x64", "x86-64"},
+        {"host", "native"},
+        {"zen", "znver1"},
+        {"zen2", "znver2"},
+        {"zen3", "znver3"},
+        {"zen4", "znver3"},
+        {"zen5", "znver3"},
+        {"skylake", "skylake-avx512"},
+        {"icelake", "icelake-server"},
+        {"bulldozer", "bdver1"},
+        {"piledriver", "bdver2"},
+        {"p7", "x86-64"},
+        {"penryn", "core2"},
+    };
+    name += *name == '=';
+    size_t length = strlen(name);
+    if (length > 3 && strcmp(name + length - 3, "-64") == 0 && strcmp(name, "x86-64") != 0)
+        name = arena_format(request->arena, "%.*s", (int)length - 3, name);
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i][0]) == 0)
+            name = names[i][1];
+    VEC_PUSH(request->arena, &request->host_flags, arena_format(request->arena, "-march=%s", name));
+}
+
+bool host_options_set_traps(Request *request, const char *word, const char *list) {
+    static const char *const traps[][2] = {
+        {"fp", "invalid,zero,overflow"},
+        {"inv", "invalid"},
+        {"divz", "zero"},
+        {"ovf", "overflow"},
+        {"unf", "underflow"},
+        {"inexact", "inexact"},
+        {"denorm", "denormal"},
+        {"none", "none"},
+    };
+    Arena *arena = request->arena;
+    for (char *rest = arena_format(arena, "%s", list); rest;) {
+        const char *item = strsep(&rest, ",");
+        int i = 0;
+        while (i < COUNT_OF(traps) && strcmp(item, traps[i][0]) != 0)
+            i++;
+        if (i == COUNT_OF(traps))
+            return report_error("unknown trap '%s' in '%s'; use fp, inv, divz, ovf, unf, inexact, "
+                                "denorm or none",
+                                item, word);
+        VEC_PUSH(arena, &request->fortran_flags, arena_format(arena, "-ffpe-trap=%s", traps[i][1]));
+    }
+    return true;
+}
+
+bool host_options_set_openmp(Request *request, const char *word, const char *list) {
+    static const char known[] =
+        ",gpu,multicore,align,noalign,allcores,bind,numa,nonuma,autopar,noautopar,ompt,";
+    for (char *rest = arena_format(request->arena, "%s", list); rest;) {
+        const char *item = strsep(&rest, ",");
+        if (!strstr(known, arena_format(request->arena, ",%s,", item)))
+            return report_error("unknown item '%s' in '%s'; expected one such as 'multicore'", item,
+                                word);
+        request->options.openmp_offload |= strcmp(item, "gpu") == 0;
+    }
+    request->options.openmp = true;
+    return true;
+}
+
+void host_options_finish(Request *request, const char *level) {
+    Arena *arena = request->arena;
+    DefaultKinds *kinds = &request->options.default_kinds;
+    kinds->wide_double = kinds->wide_real && !request->keeps_double;
+    const struct {
+        bool applies;
+        const char *flag;
+        StringList *list;
+    } flags[] = {
+        {true, level, &request->host_flags},
+        {request->options.openmp, "-fopenmp", &request->host_flags},
+        {request->options.wrapping_integers, "-fwrapv", &request->host_flags},
+        {request->options.gfortran_openacc, "-fopenacc", &request->host_flags},
+        {request->is_library, "-fPIC", &request->host_flags},
+        {kinds->wide_integer, "-fdefault-integer-8", &request->fortran_flags},
+        {kinds->wide_real, "-fdefault-real-8", &request->fortran_flags},
+        {kinds->wide_real && !kinds->wide_double, "-fdefault-double-8", &request->fortran_flags},
+        {request->options.implicit_none, "-fimplicit-none", &request->fortran_flags},
+    };
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        if (flags[i].applies)
+            VEC_PUSH(arena, flags[i].list, flags[i].flag);
+
+    // This goes first, so that it cannot lower a level that -g gave.
+    StringList all = {0};
+    if (request->debug_information || request->line_tables)
+        VEC_PUSH(arena, &all, request->debug_information ? "-g" : "-g1");
+    VEC_EACH (flag, request->host_flags)
+        VEC_PUSH(arena, &all, *flag);
+    request->host_flags = all;
+}

@@ -1,0 +1,8 @@
+// OpenACC directives are left out, so their code runs in order on the host. That is right for most
+// programs. This reports the others, and those that give OpenMP's target regions device addresses.
+#pragma once
+
+#include "frontend/sema/sema.h"
+
+// `program` is NULL for plain Fortran, which has no device data and need not suit our parser.
+void openacc_check(Context *context, StatementTextList texts, const Program *program);
