@@ -177,7 +177,8 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
 
 // Other faults in the source are left to gfortran.
 static bool check_plain_directives(const Request *request, const Input *input) {
-    if (!request->options.openacc && !request->options.openmp_offload)
+    const Options *options = &request->options;
+    if (!options->openacc && !options->gfortran_openacc && !options->openmp_offload)
         return true;
     Context context = {.options = options_for(request, input)};
     const SourceFile *file = source_read(&context.arena, input->word);
