@@ -181,6 +181,8 @@ static void lower_declaration(Site *site, const Stmt *stmt) {
 void extensions_lower_statement(Site *site, const Stmt *stmt) {
     if (stmt->kind == STMT_IO && name_is(stmt->io.keyword, "open"))
         lower_open(site, stmt);
+    else if (stmt->kind == STMT_IO)
+        lower_format(site, stmt);
     else if (stmt->kind == STMT_DO_CONCURRENT)
         remove_clauses(site, stmt);
     else if (stmt->kind == STMT_DECLARATION)

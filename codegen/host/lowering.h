@@ -191,10 +191,11 @@ void define_copier(Lowering *lowering, const TypeDefinition *definition);
 // Returns whether the intrinsic is one that the device computes, and has been lowered.
 bool lower_reduction(Site *site, Expr *call);
 
-// ---- extensions.c and names.c: what gfortran refuses ----
+// ---- extensions.c, formats.c and names.c: what gfortran refuses ----
 
 void extensions_lower_node(Site *site, Expr *expr); // after its operands
 void extensions_lower_statement(Site *site, const Stmt *stmt);
+void lower_format(Site *site, const Stmt *stmt);
 void lower_condition(Site *site, Expr *condition);
 void replace_refused_names(Lowering *lowering, const Program *program, const char *text,
                            Buffer *out);
