@@ -65,6 +65,19 @@ static void lower_c_loc(Site *site, const Expr *call) {
     site_replace(site, call->span, "transfer(loc(%s), cuf__null)", site_read(site, subject));
 }
 
+// As in `iand(flags, cudaDeviceMapHost)` under -i8.
+static void match_kinds(Site *site, const Expr *call) {
+    IntrinsicId id = call->intrinsic.which->id;
+    if (id != INTRINSIC_IAND && id != INTRINSIC_IOR && id != INTRINSIC_IEOR)
+        return;
+    VEC_EACH (item, call->intrinsic.arguments) {
+        Type written = host_unconverted(*item)->type;
+        if (written.category == TYPE_INTEGER && written.kind != (*item)->type.kind)
+            site_replace(site, (*item)->span, "int(%s, %d)", site_read(site, *item),
+                         (*item)->type.kind);
+    }
+}
+
 static bool is_spelled_as_comparison(const Site *site, const Expr *operation) {
     static const char *const spellings[] = {"==", "/=", ".eq.", ".ne."};
     const char *text = site->text->text + operation->operation.operator_span.begin;
@@ -99,6 +112,8 @@ void extensions_lower_node(Site *site, Expr *expr) {
         lower_limit(site, expr->implied_do.step);
     } else if (expr->intrinsic.which->id == INTRINSIC_C_LOC) {
         lower_c_loc(site, expr);
+    } else {
+        match_kinds(site, expr);
     }
 }
 

@@ -223,7 +223,8 @@ LLVMValueRef scalar_representation(const Ir *ir, const Expr *call, const LLVMVal
     switch (call->intrinsic.which->id) {
     case INTRINSIC_EXPONENT: {
         LLVMValueRef exponent = exponent_of(ir, x);
-        return choose(ir, is_finite(ir, x), exponent, like(exponent, INT32_MAX));
+        return scalar_cast(ir, choose(ir, is_finite(ir, x), exponent, like(exponent, INT32_MAX)),
+                           scalar_type(ir, call->type));
     }
     case INTRINSIC_FRACTION: return fraction_of(ir, x);
     case INTRINSIC_RRSPACING:

@@ -11,6 +11,9 @@ static bool is_supplied(const Symbol *symbol) {
 static bool is_supplied_value(const Expr *expr) {
     if (expr->kind == EXPR_CALL)
         return is_supplied(expr->call.procedure);
+    if (expr->kind == EXPR_OPERATION)
+        return is_supplied_value(expr->operation.left) ||
+               (expr->operation.right && is_supplied_value(expr->operation.right));
     while (expr_base(expr))
         expr = expr_base(expr);
     return is_supplied(expr_whole_symbol(expr));
@@ -28,8 +31,7 @@ bool default_kinds_convert_argument(const Scope *caller, bool in_device_code, co
         (dummy->ignored & IGNORE_KIND) || symbol_is_indirect(dummy))
         return false;
     bool narrows = actual->type.kind == 8 && dummy->type.kind == 4 && is_supplied(dummy);
-    bool widens = actual->type.kind == 4 && dummy->type.kind == 8 && !is_supplied(dummy) &&
-                  is_supplied_value(actual);
+    bool widens = actual->type.kind == 4 && dummy->type.kind == 8 && is_supplied_value(actual);
     bool is_scalar = !actual->rank && !dummy->shape.rank;
     if (in_device_code)
         return is_scalar && (widens || (narrows && !default_kinds_argument_returns(dummy, actual)));
