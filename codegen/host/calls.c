@@ -256,6 +256,18 @@ static void lower_c_f_pointer(Site *site, ExprList arguments) {
     site->replaces = true;
 }
 
+// gfortran has no interface for the stub, so the launcher is called from here.
+static void launch_without_interface(Site *site, const Call *call) {
+    const Procedure *kernel = call->procedure->procedure;
+    Buffer actuals = {.arena = site->lowering->arena};
+    for (int i = 0; i < call->actuals.count; i++)
+        if (call->actuals.items[i])
+            buffer_format(&actuals, "%s%s=%s", actuals.length ? ", " : "",
+                          kernel->dummies.items[i]->name, site_read(site, call->actuals.items[i]));
+    call_launcher(site, kernel, kernel->dummies, buffer_text(&actuals));
+    site->replaces = true;
+}
+
 void lower_call_statement(Site *site, Stmt *stmt) {
     Expr *call = stmt->call.expr;
     Chevrons *chevrons = stmt->call.chevrons;
@@ -269,7 +281,11 @@ void lower_call_statement(Site *site, Stmt *stmt) {
     lower_value(site, chevrons->grid);
     lower_value(site, chevrons->block);
     lower_value(site, chevrons->bytes);
+    lower_truncation(site, chevrons->bytes);
     lower_value(site, chevrons->stream);
     runtime_push_launch(site, chevrons);
     site_replace(site, chevrons->span, "%*s", chevrons->span.end - chevrons->span.begin, "");
+    const Symbol *callee = call->kind == EXPR_CALL ? call->call.procedure : NULL;
+    if (callee && callee->procedure && callee->owner->kind == SCOPE_GLOBAL)
+        launch_without_interface(site, &call->call);
 }

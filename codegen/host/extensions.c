@@ -30,7 +30,8 @@ static void convert_boz_items(Site *site, ExprList items) {
 
 static void lower_array_constructor(Site *site, const Expr *expr) {
     convert_boz_items(site, expr->array.items);
-    if (expr->array.type || !expr->array.widens || !mixes_types(expr->array.items))
+    bool pads = expr->type.category == TYPE_CHARACTER;
+    if (expr->array.type || !expr->array.widens || !(pads || mixes_types(expr->array.items)))
         return;
     int begin = expr->span.begin;
     int length =
@@ -39,7 +40,7 @@ static void lower_array_constructor(Site *site, const Expr *expr) {
                  lowering_type(site->lowering, expr->type, NULL, site->location));
 }
 
-static void lower_limit(Site *site, Expr *limit) {
+void lower_truncation(Site *site, Expr *limit) {
     if (limit && limit->type.category == TYPE_INTEGER &&
         host_unconverted(limit)->type.category == TYPE_REAL)
         site_replace(site, limit->span, "int(%s, %d)", site_read(site, limit), limit->type.kind);
@@ -107,9 +108,9 @@ void extensions_lower_node(Site *site, Expr *expr) {
     } else if (expr->kind == EXPR_OPERATION) {
         lower_logical_operation(site, expr);
     } else if (expr->kind == EXPR_IMPLIED_DO) {
-        lower_limit(site, expr->implied_do.first);
-        lower_limit(site, expr->implied_do.last);
-        lower_limit(site, expr->implied_do.step);
+        lower_truncation(site, expr->implied_do.first);
+        lower_truncation(site, expr->implied_do.last);
+        lower_truncation(site, expr->implied_do.step);
     } else if (expr->intrinsic.which->id == INTRINSIC_C_LOC) {
         lower_c_loc(site, expr);
     } else {
@@ -193,6 +194,31 @@ static void lower_declaration(Site *site, const Stmt *stmt) {
     }
 }
 
+// A module may have an interface to the procedure that uses it.
+static void lower_use(Site *site, const Use *use) {
+    const Unit *unit = site->lowering->scope->unit;
+    Name own = unit && unit->procedure && site->lowering->scope->kind == SCOPE_PROCEDURE
+                   ? unit->name.name
+                   : NULL;
+    if (!own || use->only || !use->scope || !scope_find_local(use->scope, own) ||
+        !scope_exports(use->scope, own))
+        return;
+    site_replace(site, use->module.span, "%s, cuf__self => %s", use->module.name, own);
+}
+
+// A main program may have the name of something that it uses.
+void extensions_lower_unit(Lowering *lowering, const Unit *unit) {
+    const Symbol *namesake = unit->kind == UNIT_PROGRAM && unit->header
+                                 ? scope_find_local(unit->scope, unit->name.name)
+                                 : NULL;
+    if (!namesake || namesake->owner == unit->scope)
+        return;
+    Site header = site_at(lowering, unit->header, unit->name.span.location);
+    Site end = site_at(lowering, unit->end, unit->name.span.location);
+    site_replace(&header, unit->name.span, "cuf__main");
+    site_replace(&end, span_between(0, unit->end->length), "end");
+}
+
 void extensions_lower_statement(Site *site, const Stmt *stmt) {
     if (stmt->kind == STMT_IO && name_is(stmt->io.keyword, "open"))
         lower_open(site, stmt);
@@ -200,6 +226,8 @@ void extensions_lower_statement(Site *site, const Stmt *stmt) {
         lower_format(site, stmt);
     else if (stmt->kind == STMT_DO_CONCURRENT)
         remove_clauses(site, stmt);
+    else if (stmt->kind == STMT_USE)
+        lower_use(site, &stmt->use);
     else if (stmt->kind == STMT_DECLARATION)
         lower_declaration(site, stmt);
 }

@@ -196,6 +196,8 @@ bool lower_reduction(Site *site, Expr *call);
 void extensions_lower_node(Site *site, Expr *expr); // after its operands
 void extensions_lower_statement(Site *site, const Stmt *stmt);
 void lower_format(Site *site, const Stmt *stmt);
+void lower_truncation(Site *site, Expr *limit); // of a real, where an integer is wanted
+void extensions_lower_unit(Lowering *lowering, const Unit *unit);
 void lower_condition(Site *site, Expr *condition);
 void replace_refused_names(Lowering *lowering, const Program *program, const char *text,
                            Buffer *out);

@@ -79,6 +79,32 @@ static void check_entries(Lowering *lowering, Body body) {
                              "ENTRY in a procedure with local device or managed data");
 }
 
+static void prepend(Lowering *lowering, int index, LineList lines) {
+    LineList *leading = &lowering->edits.of_text[index].leading;
+    edits_append(&lowering->edits, &lines, *leading);
+    *leading = lines;
+}
+
+// gfortran finds C_PTR ambiguous if it meets the type in a module that does not export it, then in
+// ISO_C_BINDING, then in cudafor. So ISO_C_BINDING goes first, and the generated USEs last.
+static void arrange_uses(Lowering *lowering, Body body) {
+    LineList first = {0};
+    int end = body.first_text;
+    for (int i = 0; i < body.first_executable; i++) {
+        const Stmt *stmt = body.statements.items[i];
+        if (stmt->kind != STMT_USE)
+            continue;
+        if (end != body.first_text && name_is(stmt->use.module.name, "iso_c_binding")) {
+            lowering_add(lowering, &first, stmt->span.location, "%s",
+                         edits_read(&lowering->edits, stmt->text, stmt->span));
+            edits_of(&lowering->edits, stmt->text)->removed = true;
+        }
+        end = stmt->text->index + 1;
+    }
+    prepend(lowering, end, lowering->frame->uses);
+    prepend(lowering, body.first_text, first);
+}
+
 static void lower_body(Lowering *lowering, Body body) {
     Frame *frame = lowering->frame;
     Map declared_bounds = {0};
@@ -88,10 +114,7 @@ static void lower_body(Lowering *lowering, Body body) {
     for (int i = body.first_executable; i < body.statements.count; i++)
         lower_statement(lowering, body.statements.items[i]);
 
-    // USE must precede even what a generic's placeholder put before the first declaration.
-    LineList *first = &lowering->edits.of_text[body.first_text].leading;
-    edits_append(&lowering->edits, &frame->uses, *first);
-    *first = frame->uses;
+    arrange_uses(lowering, body);
     int declared = end_of_declarations(body);
     insert_before(lowering, declared, frame->declarations);
     if (frame->scope->kind == SCOPE_MODULE || frame->scope->kind == SCOPE_INTERFACE_BODY)
@@ -125,6 +148,7 @@ static int first_text_of(const Unit *unit) {
 static void lower_host_unit(Lowering *lowering, Unit *unit) {
     lower_header(lowering, unit);
     generics_keep_for_submodules(lowering, unit);
+    extensions_lower_unit(lowering, unit);
     lower_body(lowering, (Body){unit->statements, unit->first_executable, first_text_of(unit)});
     VEC_EACH (inner, unit->contained)
         lower_unit(lowering, *inner, false);

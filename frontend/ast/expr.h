@@ -144,7 +144,7 @@ struct Expr {
         } operation;
         struct {
             TypeSpec *type;
-            bool widens; // Checked: it has no `type`, and no item is wider than the first
+            bool widens; // Checked: it has no `type`, and its items are converted to the widest
             ExprList items;
         } array;
         struct {

@@ -140,10 +140,11 @@ static Expr *call_generic(Checker *checker, const Reference *reference, Symbol *
     return call_specific(checker, reference, NULL, generic);
 }
 
-// A name with no interface. Device code may still call a device procedure of the same file.
+// A name with no interface. A kernel or device procedure of the same file can still be called.
 static Expr *call_external(Checker *checker, const Reference *reference, Symbol *symbol) {
     Symbol *defined = scope_find_local(checker->program->global, reference->name);
-    if (checker->in_device_code && defined && !(symbol && symbol->is_dummy))
+    if ((checker->in_device_code || reference->is_launch) && defined &&
+        !(symbol && symbol->is_dummy))
         return call_specific(checker, reference, defined, NULL);
     if (!symbol && scope_has_unread_module(checker->scope) && !checker->in_device_code &&
         !reference->is_launch)

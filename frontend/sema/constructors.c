@@ -29,6 +29,21 @@ static bool is_widest(Type type, ExprList items) {
     return widest;
 }
 
+// nvfortran pads character items to the longest. Returns whether any is shorter than that.
+static bool find_longest(Type *type, ExprList items) {
+    Type longest = *type;
+    bool differ = false;
+    VEC_EACH (item, items) {
+        Type own = (*item)->type;
+        if (own.category != TYPE_CHARACTER || own.length == LENGTH_UNKNOWN)
+            return false;
+        differ |= own.length != type->length;
+        longest = own.length > longest.length ? own : longest;
+    }
+    *type = longest;
+    return differ;
+}
+
 static void convert_items(Checker *checker, ExprList items, Type type, bool has_type_spec) {
     VEC_EACH (item, items) {
         Expr *value = *item;
@@ -93,7 +108,8 @@ Expr *check_array_constructor(Checker *checker, const Expr *syntax) {
         array->type = is_widest(type_of(TYPE_INTEGER, 4), items)
                           ? scope_default_type(checker->scope, TYPE_INTEGER)
                           : type_of(TYPE_INTEGER, 8);
-    array->array.widens = !spec && is_widest(array->type, items);
+    array->array.widens =
+        !spec && (is_widest(array->type, items) || find_longest(&array->type, items));
     array->type.polymorphic = false;
     array->rank = 1;
     int64_t *extent = ARENA_NEW(ARENA_OF(checker), int64_t);

@@ -117,36 +117,27 @@ static bool map_loop(Checker *checker, LoopKernel *kernel, const Stmt *stmt) {
     return true;
 }
 
-static bool is_counted_loop(const Stmt *stmt) {
-    return (stmt->kind == STMT_DO || stmt->kind == STMT_DO_CONCURRENT) && stmt->loop.controls.count;
-}
-
-static Stmt *only_loop_in(const Stmt *loop) {
-    Stmt *only = NULL;
-    VEC_EACH (item, loop->loop.body) {
-        if (!stmt_is_executable(*item) || (*item)->kind == STMT_CONTINUE)
-            continue;
-        if (only || !is_counted_loop(*item))
-            return NULL;
-        only = *item;
-    }
-    return loop->loop.condition ? NULL : only;
-}
-
-static void map_nest(Checker *checker, LoopKernel *kernel, Stmt *loop, int depth, StmtList *nest) {
+// Returns the lines that stand between the mapped loops.
+static StmtList map_nest(Checker *checker, LoopKernel *kernel, Stmt *loop, int depth,
+                         StmtList *nest) {
+    StmtList between = {0}, prologue = {0};
     while (map_loop(checker, kernel, loop)) {
         VEC_PUSH(ARENA_OF(checker), nest, loop);
+        VEC_EACH (line, prologue)
+            VEC_PUSH(ARENA_OF(checker), &between, *line);
         if (kernel->loops.count >= depth)
-            return;
-        Stmt *inner = only_loop_in(loop);
+            break;
+        prologue = (StmtList){0};
+        Stmt *inner = find_inner_loop(checker, loop, depth - kernel->loops.count, &prologue);
         if (!inner) {
             diag_warning(
                 checker->context, loop->span.location,
                 "the body of this loop is not just another loop, so each thread runs it whole");
-            return;
+            break;
         }
         loop = inner;
     }
+    return between;
 }
 
 static void note_first_subscripts(Expr **slot, void *state) {
@@ -256,7 +247,7 @@ static void refuse_leaving(Stmt *stmt, void *state) {
     stmt_visit_children(stmt, refuse_leaving, state);
 }
 
-static void check_body(Checker *inner, LoopKernel *kernel, StmtList nest) {
+static void check_body(Checker *inner, LoopKernel *kernel, StmtList nest, StmtList between) {
     Unit *unit = kernel->procedure->unit;
     VEC_EACH (loop, kernel->loops) {
         const Expr *variable = loop->control.variable;
@@ -267,7 +258,10 @@ static void check_body(Checker *inner, LoopKernel *kernel, StmtList nest) {
     }
     VEC_EACH (loop, nest)
         VEC_PUSH(ARENA_OF(inner), &inner->constructs, *loop);
-    unit->statements = body_of(inner, kernel->innermost);
+    StmtList body = body_of(inner, kernel->innermost);
+    unit->statements = between;
+    VEC_EACH (stmt, body)
+        VEC_PUSH(ARENA_OF(inner), &unit->statements, *stmt);
     check_statements(inner, unit->statements, 0);
     device_rules_check_labels(inner, unit);
     VEC_EACH (stmt, unit->statements)
@@ -313,14 +307,15 @@ void check_kernel_loop(Checker *checker, Stmt *stmt) {
     if (stmt->kernel_loop.chevrons)
         check_launch(checker, kernel, stmt->kernel_loop.chevrons);
     StmtList nest = {0};
-    map_nest(checker, kernel, loop, check_depth(checker, stmt->kernel_loop.depth), &nest);
+    StmtList between =
+        map_nest(checker, kernel, loop, check_depth(checker, stmt->kernel_loop.depth), &nest);
     ClauseList clauses = check_clauses(checker, stmt, nest);
     if (context->error_count > errors)
         return;
 
     kernel->procedure = new_kernel(checker, kernel, stmt->span.location);
     Checker inner = checker_in(checker, kernel->procedure->scope);
-    check_body(&inner, kernel, nest);
+    check_body(&inner, kernel, nest, between);
     put_innermost_first(kernel, loop);
     add_runtime_dummies(&inner, kernel);
     capture_host_data(&inner, kernel, clauses);

@@ -36,6 +36,10 @@ void check_chevrons(Checker *checker, Chevrons *chevrons) {
     }
     check_value(checker, chevrons->grid, "grid", true);
     check_value(checker, chevrons->block, "block", true);
+    // nvfortran truncates a real size.
+    if (chevrons->bytes && chevrons->bytes->type.category == TYPE_REAL && !chevrons->bytes->rank)
+        chevrons->bytes =
+            check_assignable(checker, chevrons->bytes, type_of(TYPE_INTEGER, 8), "the size");
     check_value(checker, chevrons->bytes, "size of shared memory", false);
     check_value(checker, chevrons->stream, "stream", false);
 }

@@ -16,6 +16,11 @@ typedef struct Mention {
 } Mention;
 typedef VEC(Mention) MentionList;
 
+// loop_prologues.c. The loop inside `loop`, if it can be shared out with `depth` - 1 more inside
+// it. `prologue` gets the lines before it, which each of its iterations must then run.
+Stmt *find_inner_loop(Checker *checker, const Stmt *loop, int depth, StmtList *prologue);
+bool is_counted_loop(const Stmt *stmt);
+
 // loop_mentions.c: in the order of execution.
 MentionList find_mentions(Checker *checker, const LoopKernel *kernel);
 
