@@ -21,10 +21,13 @@ static void pass_copy_on_device(Site *site, const Expr *actual, Memory memory) {
     site_replace(site, actual->span, "%s", copy.text);
 }
 
+static bool is_null(const Expr *actual) {
+    return actual->kind == EXPR_INTRINSIC && actual->intrinsic.which->id == INTRINSIC_NULL;
+}
+
 static bool needs_copy_on_device(const Expr *actual, const Symbol *dummy) {
-    bool is_null = actual->kind == EXPR_INTRINSIC && actual->intrinsic.which->id == INTRINSIC_NULL;
     return host_symbol_memory(dummy) >= MEMORY_MANAGED && !(dummy->ignored & IGNORE_MEMORY) &&
-           !expr_is_variable(actual) && host_memory(actual) == MEMORY_HOST && !is_null &&
+           !expr_is_variable(actual) && host_memory(actual) == MEMORY_HOST && !is_null(actual) &&
            actual->kind != EXPR_PROCEDURE;
 }
 
@@ -45,6 +48,31 @@ static bool needs_disguise(const Expr *actual, const Symbol *dummy) {
     return !type_suits || (dummy->shape.rank != RANK_UNKNOWN && actual->rank != dummy->shape.rank);
 }
 
+static const char *address_for_disguise(Site *site, Expr *actual) {
+    if (is_null(actual))
+        return "0";
+    lower_fix_subscripts(site, actual);
+    const char *data = site_read(site, actual);
+    const Symbol *whole = expr_whole_symbol(actual);
+    bool is_contiguous = !actual->rank || (whole && whole->shape.kind != SHAPE_ASSUMED_SHAPE &&
+                                           !SYMBOL_HAS(whole, POINTER));
+    if (expr_is_variable(actual)) {
+        if (!is_contiguous)
+            site_add(site, "if (.not. is_contiguous(%s)) error stop %s // \"%s\"", data,
+                     runtime_place(site), ": an argument for IGNORE_TKR is not contiguous");
+    } else if (actual->type.category == TYPE_CHARACTER && !actual->rank) {
+        // gfortran 12 frees a character result twice if it is a selector.
+        const char *copy = site_new_name(site);
+        site_open_block(site);
+        site_add(site, "character(:, %d), allocatable :: %s", actual->type.kind, copy);
+        site_add(site, "%s = %s", copy, data);
+        data = copy;
+    } else {
+        data = site_associate(site, data);
+    }
+    return arena_format(site->lowering->arena, "loc(%s)", data);
+}
+
 // gfortran's NO_ARG_CHECK forbids most declarations and uses of a dummy. So the procedure stays as
 // it is, and is given a Cray pointee of the dummy's own type and rank at the argument's address.
 static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
@@ -60,24 +88,14 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
     }
     if (!can_add_lines(site, actual))
         return;
-    lower_fix_subscripts(site, actual);
-    const char *data = site_read(site, actual);
-    const Symbol *whole = expr_whole_symbol(actual);
-    bool is_contiguous = !actual->rank || (whole && whole->shape.kind != SHAPE_ASSUMED_SHAPE &&
-                                           !SYMBOL_HAS(whole, POINTER));
-    if (!expr_is_variable(actual))
-        data = site_associate(site, data);
-    else if (!is_contiguous)
-        site_add(site, "if (.not. is_contiguous(%s)) error stop %s // \"%s\"", data,
-                 runtime_place(site), ": an argument for IGNORE_TKR is not contiguous");
-
+    const char *address = address_for_disguise(site, actual);
     Type type = dummy->type.category == TYPE_ANY ? type_of(TYPE_INTEGER, 1) : dummy->type;
     const char *view = site_new_name(site);
     site_open_block(site);
     site_add(site, "%s :: %s%s", lowering_type(lowering, type, "1", site->location), view,
              lowering_unit_shape(lowering, dummy->shape.rank, "*"));
     site_add(site, "pointer (%s_at, %s)", view, view);
-    site_add(site, "%s_at = loc(%s)", view, data);
+    site_add(site, "%s_at = %s", view, address);
     site_replace(site, actual->span, "%s", view);
 }
 

@@ -63,8 +63,11 @@ static int type_distance(const Symbol *dummy, const Expr *actual) {
         return (dummy->kind == SYMBOL_PROCEDURE) == (have.category == TYPE_NONE) ? 0 : NO_MATCH;
     if (!type_is_known(want) || have.category == TYPE_ANY)
         return 0;
-    if (want.category == TYPE_ANY || (dummy->ignored & IGNORE_TYPE))
+    if (want.category == TYPE_ANY)
         return LOOSE;
+    // The nearest type still chooses among specifics, as among cuFFT's two precisions.
+    if (dummy->ignored & IGNORE_TYPE)
+        return type_equal(want, have) ? 0 : LOOSE * (1 + (want.kind != have.kind));
     if (have.category == TYPE_BOZ)
         return want.category == TYPE_INTEGER ? LOOSE * (want.kind != 4) : NO_MATCH;
     if (type_equal(want, have))
@@ -241,7 +244,8 @@ static void check_elemental_results(Checker *checker, const Procedure *callee, E
 }
 
 static Expr *convert_waived_value(Checker *checker, const Symbol *dummy, Expr *actual) {
-    if (type_distance(dummy, actual) != LOOSE)
+    int distance = type_distance(dummy, actual);
+    if (!distance || distance == NO_MATCH)
         return actual;
     if (type_differs_in_kind_alone(dummy->type, actual->type))
         return check_convert(checker, actual, dummy->type);
