@@ -19,9 +19,9 @@ typedef struct Library {
 } Library;
 
 static const Library libraries[] = {
-    {"cublas", "cublas"}, {"cublas", "cublasLt"},   {"cufft", "cufft"},
-    {"curand", "curand"}, {"cusolver", "cusolver"}, {"cusparse", "cusparse"},
-    {"nccl", "nccl"},     {"nvtx", "nvToolsExt"},   {"nvtx", "nvtx3interop"},
+    {"cublas", "cublas"},     {"cublas", "cublasLt"},    {"cufft", "cufft"}, {"curand", "curand"},
+    {"cusolver", "cusolver"}, {"cusparse", "cusparse"},  {"nccl", "nccl"},   {"nvtx", "nvToolsExt"},
+    {"nvtx", "nvtx3interop"}, {"nvtx", "nvhpcwrapnvtx"},
 };
 
 bool libraries_request(Request *request, const char *list) {

@@ -57,7 +57,8 @@ static const char *waived_checks(const Row *row, const Argument *argument) {
         return argument->type->match == ANY_KIND || is_widened(row, argument) ? "k" : "";
     }
     bool is_untyped = is_void(argument->type);
-    return format("%s%s", argument->is_array || is_untyped ? "r" : "",
+    return format("%s%s%s", row->any_type && argument->passing == DEVICE ? "tk" : "",
+                  argument->is_array || is_untyped ? "r" : "",
                   argument->passing >= EITHER ? "d" : "");
 }
 

@@ -40,15 +40,26 @@ static void use_module(Table *table, const Words *words) {
     add_use(words->items[1]);
 }
 
-static void add_constants(Table *table, const Words *words) {
+// `type` is NULL for integers.
+static void define_constants(Table *table, const Words *words, const char *type) {
     long value = -1;
-    for (int i = 1; i < words->count; i++) {
+    for (int i = type ? 2 : 1; i < words->count; i++) {
         Words sides = split(words->items[i], "=");
         value = sides.count > 1 ? strtol(sides.items[1], NULL, 0) : value + 1;
-        add_specification(format("integer(4), parameter :: %s = %ld", sides.items[0], value));
+        add_specification(
+            type ? format("type(%s), parameter :: %s = %s(%ld)", type, sides.items[0], type, value)
+                 : format("integer(4), parameter :: %s = %ld", sides.items[0], value));
         fprintf(table->header, "enum { %s = %ld };\n", sides.items[0], value);
         fprintf(table->claims, "constant;%s;%ld\n", sides.items[0], value);
     }
+}
+
+static void add_constants(Table *table, const Words *words) {
+    define_constants(table, words, NULL);
+}
+
+static void add_typed(Table *table, const Words *words) {
+    define_constants(table, words, words->items[1]);
 }
 
 static void define_type(const char *name, const Type *inner, const char *component, bool is_enum) {
@@ -84,7 +95,7 @@ static const struct {
     {"module", 2, start_module}, {"pointer_mode", 3, set_pointer_mode},
     {"use", 2, use_module},      {"constants", 2, add_constants},
     {"type", 3, add_wrapper},    {"enum", 2, add_enum},
-    {"struct", 2, add_struct},
+    {"struct", 2, add_struct},   {"typed", 3, add_typed},
 };
 
 // `lines` are one that starts in the first column, and the indented ones after it.

@@ -56,6 +56,8 @@ static void read_addition(Row *row, const char *line) {
         row->body = rest;
     else if (strcmp(keyword, "hidden") == 0)
         row->hidden = true;
+    else if (strcmp(keyword, "any_type") == 0)
+        row->any_type = true;
     else if (strcmp(keyword, "for") != 0)
         fail("'%s' cannot add to a row", keyword);
 }

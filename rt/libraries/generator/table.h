@@ -12,6 +12,7 @@
 //   use NAME                 The module passes on all of another
 //   | TEXT                   A line of its specification part
 //   constants A=1 B C        Public integers; one with no value follows the one before
+//   typed TYPE A=1 B C       The same, each as the one component of a TYPE
 //   type NAME TYPE PART      A derived type with the one component PART, which C sees as TYPE
 //   enum NAME PART           The same for an int. An argument of it may also be a plain integer
 //   struct NAME              A type that `|` lines and an included header both define
@@ -32,6 +33,7 @@
 //   names NAME...            Generic names in Fortran, which may include the row's own
 //   cpu EXPRESSION           What it does on the CPU target, in C. ARGS stands for the arguments
 //   body EXPRESSION          NVIDIA has no such routine, and this is what it does on both targets
+//   any_type                 Its device arrays may have any type
 //   hidden                   It has no Fortran interface
 //   blas NAME [A=B]...       It has the legacy forms too, which pass B for A; see blas.c
 //
@@ -71,7 +73,7 @@ typedef struct Row {
     int count;
     Words names, blas;
     const char *cpu, *body;
-    bool hidden;
+    bool hidden, any_type;
     bool is_external; // a Fortran routine of the program's, which needs only its interface
 } Row;
 
