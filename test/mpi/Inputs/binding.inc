@@ -42,6 +42,13 @@ contains
     passed = passed + 1
   end subroutine
 
+  subroutine use_once(request)
+    HANDLE(mpi_request) :: request
+    call mpi_start(request, error)
+    call mpi_wait(request, mpi_status_ignore, error)
+    call mpi_request_free(request, error)
+  end subroutine
+
   subroutine finish()
     call mpi_barrier(mpi_comm_world, error)
     if (rank == 0) print '(i0, a)', passed, ' checks passed'

@@ -1,4 +1,4 @@
-! For three ranks. It is included twice, with the routines' blocking and non-blocking forms.
+! For three ranks. It is included once for each form of the routines: blocking, non-blocking and persistent.
 subroutine SUBROUTINE_NAME()
   use checks
   implicit none
