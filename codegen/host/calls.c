@@ -90,6 +90,8 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
         return;
     const char *address = address_for_disguise(site, actual);
     Type type = dummy->type.category == TYPE_ANY ? type_of(TYPE_INTEGER, 1) : dummy->type;
+    if (dummy->type.polymorphic && !(dummy->ignored & IGNORE_TYPE)) // SELECT TYPE can see it
+        type = actual->type;
     const char *view = site_new_name(site);
     site_open_block(site);
     site_add(site, "%s :: %s%s", lowering_type(lowering, type, "1", site->location), view,

@@ -19,7 +19,9 @@ static void *find(Library *library, const char *name) {
     char symbol[32], user[64];
     snprintf(symbol, sizeof symbol, "%s_", name);
     snprintf(user, sizeof user, "%s on the CPU target", name);
-    return cufrt_require_symbol(library, symbol, user);
+    // A few of cuBLAS's routines, such as crot and zsymv, are LAPACK's.
+    void *routine = cufrt_find_symbol(library, symbol);
+    return routine ?: cufrt_require_symbol(library->handle ? &lapack : library, symbol, user);
 }
 
 // A routine ignores the words after its own arguments, so one form of call serves all.
@@ -35,12 +37,28 @@ static void add_lengths(BlasArguments *arguments) {
         arguments->items[i] = (const void *)1;
 }
 
+const char cufrt_no_letter = '?';
+
+bool cufrt_has_its_letters(const BlasArguments *arguments) {
+    for (int i = 0; i < arguments->count; i++)
+        if (arguments->items[i] == &cufrt_no_letter)
+            return false;
+    return true;
+}
+
+const char *cufrt_typed_name(int32_t type, const char *real, const char *complex_name) {
+    static _Thread_local char name[16];
+    if (!cufrt_is_blas_type(type))
+        cufrt_stop(NULL, "%s is not available on the CPU target for data type %d", real, type);
+    snprintf(name, sizeof name, "%c%s", "sd..cz"[type], type >= CUDA_C_32F ? complex_name : real);
+    return name;
+}
+
 static int32_t prepare(const void *handle, BlasArguments *arguments) {
     if (!handle)
         return CUBLAS_STATUS_NOT_INITIALIZED;
-    for (int i = 0; i < arguments->count; i++)
-        if (!arguments->items[i])
-            return CUBLAS_STATUS_INVALID_VALUE;
+    if (!cufrt_has_its_letters(arguments))
+        return CUBLAS_STATUS_INVALID_VALUE;
     add_lengths(arguments);
     return CUBLAS_STATUS_SUCCESS;
 }

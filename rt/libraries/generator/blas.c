@@ -35,6 +35,36 @@ const char *blas_call(const Row *row) {
                   row->blas.items[0], list + 2);
 }
 
+// Makes the dummy a letter if BLAS has letters for it. Returns its value for the row.
+static const char *as_letter(Argument *dummy) {
+    const char *letters = dummy->type->letters;
+    if (!letters)
+        return dummy->name;
+    *dummy = (Argument){dummy->name, find_type("char", 0), HOST, false};
+    return format("cufrt_letter_value(\"%s\", *%s)", letters, dummy->name);
+}
+
+void add_letter_form(const Table *table, const Row *row) {
+    Row twin = *row;
+    const char *list = "";
+    for (int i = 0; i < twin.count; i++) {
+        list = format("%s, %s", list, as_letter(&twin.arguments[i]));
+        if (twin.arguments[i].passing == SCALAR)
+            twin.arguments[i].passing = EITHER;
+    }
+    twin.name = format("cuf_letters_%s", row->name);
+    twin.body = format("cuf_f_%s(%s)", row->name, list + 2);
+    add_routines(table, &twin);
+    add_interface(&twin);
+}
+
+static bool has_device_array(const Row *row) {
+    EACH_ARGUMENT (argument, row)
+        if (argument->passing == DEVICE)
+            return true;
+    return false;
+}
+
 static Row legacy_form(const Row *row) {
     Row legacy = {.result = find_type("void", 0)};
     const char *list = "";
@@ -49,11 +79,10 @@ static Row legacy_form(const Row *row) {
             legacy.result = argument->type;
             actual = "&result_";
         } else {
-            if (argument->type->letters) {
-                dummy = (Argument){actual, find_type("char", 0), HOST, false};
-                actual = format("cufrt_letter_value(\"%s\", *%s)", argument->type->letters, actual);
-            }
-            dummy.passing = dummy.passing == SCALAR ? EITHER : dummy.passing;
+            actual = as_letter(&dummy);
+            // With no array to tell the device's routine from the host's, the scalars must.
+            if (dummy.passing == SCALAR)
+                dummy.passing = has_device_array(row) ? EITHER : DEVICE;
             legacy.arguments[legacy.count++] = dummy;
         }
         list = format("%s, %s", list, actual);

@@ -30,6 +30,10 @@ static void set_pointer_mode(Table *table, const Words *words) {
     table->set_mode = words->items[2];
 }
 
+static void set_invalid(Table *table, const Words *words) {
+    table->invalid = words->items[1];
+}
+
 static void start_module(Table *table, const Words *words) {
     (void)table;
     open_module(words->items[1]);
@@ -96,6 +100,7 @@ static const struct {
     {"use", 2, use_module},      {"constants", 2, add_constants},
     {"type", 3, add_wrapper},    {"enum", 2, add_enum},
     {"struct", 2, add_struct},   {"typed", 3, add_typed},
+    {"invalid", 2, set_invalid},
 };
 
 // `lines` are one that starts in the first column, and the indented ones after it.

@@ -54,6 +54,10 @@ static void read_addition(Row *row, const char *line) {
         row->cpu = rest;
     else if (strcmp(keyword, "body") == 0)
         row->body = rest;
+    else if (strcmp(keyword, "requires") == 0)
+        row->condition = rest;
+    else if (strcmp(keyword, "letters") == 0)
+        row->takes_letters = true;
     else if (strcmp(keyword, "hidden") == 0)
         row->hidden = true;
     else if (strcmp(keyword, "any_type") == 0)
@@ -73,6 +77,12 @@ static void add_row(Table *table, const Words *lines, char precision) {
     }
     if (row.blas.count)
         row.cpu = row.cpu ? replace(row.cpu, "BLAS_CALL", blas_call(&row)) : blas_call(&row);
+    if (row.condition && (!row.cpu || !table->invalid))
+        fail("`requires` needs a CPU version and an `invalid` line");
+    if (row.condition)
+        row.cpu = format("%s ? (%s) : %s", row.condition, row.cpu, table->invalid);
+    if (row.takes_letters)
+        add_letter_form(table, &row);
     add_routines(table, &row);
     if (!row.hidden)
         add_interface(&row);

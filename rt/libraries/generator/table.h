@@ -8,6 +8,7 @@
 //   header FILE              NVIDIA's header, against which a test checks rows and constants
 //   include FILE             Our header, for the C expressions in rows
 //   pointer_mode GET SET     The rows that choose where `scalar` arguments are
+//   invalid CONSTANT         Its status for an invalid argument
 //   module NAME              What follows goes into this module, which may be opened again
 //   use NAME                 The module passes on all of another
 //   | TEXT                   A line of its specification part
@@ -29,11 +30,14 @@
 //
 // Indented lines add to a row:
 //   for S D C Z              A row for each precision. {S} and {s} become its letter, {a|b} chooses
-//                            by real or complex, and {a|b|c|d} by precision
+//                            by real or complex, and {a|b|c|d} by precision. {TYPE} is its
+//                            cudaDataType
 //   names NAME...            Generic names in Fortran, which may include the row's own
 //   cpu EXPRESSION           What it does on the CPU target, in C. ARGS stands for the arguments
 //   body EXPRESSION          NVIDIA has no such routine, and this is what it does on both targets
 //   any_type                 Its device arrays may have any type
+//   requires CONDITION       Unless it holds, the CPU version returns the `invalid` status
+//   letters                  Fortran may also give its op, fill, diag and side as BLAS's letters
 //   hidden                   It has no Fortran interface
 //   blas NAME [A=B]...       It has the legacy forms too, which pass B for A; see blas.c
 //
@@ -72,8 +76,8 @@ typedef struct Row {
     Argument arguments[MOST_ARGUMENTS];
     int count;
     Words names, blas;
-    const char *cpu, *body;
-    bool hidden, any_type;
+    const char *cpu, *body, *condition;
+    bool hidden, any_type, takes_letters;
     bool is_external; // a Fortran routine of the program's, which needs only its interface
 } Row;
 
@@ -83,7 +87,7 @@ typedef struct Row {
 
 // What the table has given so far.
 typedef struct Table {
-    const char *get_mode, *set_mode;
+    const char *get_mode, *set_mode, *invalid;
     FILE *source, *header;
     FILE *claims; // what NVIDIA's header should say, for the test
 } Table;
@@ -120,4 +124,5 @@ void add_routines(const Table *table, const Row *row);
 
 // blas.c
 const char *blas_call(const Row *row);
+void add_letter_form(const Table *table, const Row *row);
 void add_legacy_forms(const Table *table, const Row *row);

@@ -58,6 +58,7 @@ char *in_precision(const char *text, char letter) {
     if (!strchr(letters, letter))
         fail("'%c' is no precision", letter);
     int precision = (int)(strchr(letters, letter) - letters);
+    text = replace(text, "{TYPE}", "CUDA_{R_32F|R_64F|C_32F|C_64F}");
     text = replace(text, "{S}", format("%c", letter));
     text = replace(text, "{s}", format("%c", tolower(letter)));
     char *done = "";
