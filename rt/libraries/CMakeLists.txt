@@ -15,8 +15,9 @@ foreach(table IN LISTS tables)
     COMMENT "Generating library ${name}"
     VERBATIM)
   list(APPEND sources "${stem}_table.c" "${stem}_table.h")
+  # They only pass calls on, and there are over a thousand.
   set_source_files_properties("${stem}_table.c" PROPERTIES
-                              COMPILE_OPTIONS "-O1;-g0;-Wno-unused-parameter")
+                              COMPILE_OPTIONS "-O0;-g0;-Wno-unused-parameter")
 endforeach()
 
 add_library(cufrt_libraries OBJECT ${sources})
