@@ -6,6 +6,7 @@
 #include "rt/core/transfer.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static Status check_shapes(const Section *target, const Section *source) {
@@ -89,10 +90,31 @@ static Status assign(Section *target, Section *source) {
     return cufrt_await(stream);
 }
 
+// nvfortran checks no shapes, and MPI programs fetch a rank's share into an array that has room for
+// the whole. That has only one meaning if the last dimension alone is longer.
+static void narrow_to_source(Section *target, const Section *source, const char *site) {
+    int last = target->rank - 1;
+    if (last < 0 || source->rank != target->rank || !source->address ||
+        !cufrt_is_host_memory(target->memory) || source->memory != CUF_MEMORY_DEVICE ||
+        target->extents[last] <= source->extents[last] || cufrt_element_count(source) == 0)
+        return;
+    for (int i = 0; i < last; i++)
+        if (target->extents[i] != source->extents[i])
+            return;
+    static atomic_bool has_warned;
+    if (!atomic_exchange(&has_warned, true))
+        fprintf(stderr,
+                "%s: warning: the last dimension has %" PRId64 " elements on the left and %" PRId64
+                " on the right; the rest are left unchanged\n",
+                site ?: "cufrt", target->extents[last], source->extents[last]);
+    target->extents[last] = source->extents[last];
+}
+
 void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDescriptor *source,
                int32_t source_memory, const char *site) {
     Section left = cufrt_section_of(target, target_memory);
     Section right = cufrt_section_of(source, source_memory);
+    narrow_to_source(&left, &right, site);
     Status status = WHEN_READY(assign(&left, &right));
     cufrt_require(status, site, "copy %s data to %s data", cufrt_memory_name(source_memory),
                   cufrt_memory_name(target_memory));
