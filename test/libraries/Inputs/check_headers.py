@@ -71,7 +71,8 @@ def read_prototypes(includes: str, folder: str) -> dict[str, tuple[str, str]]:
     plain = re.sub(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)", " ", text.stdout)
     plain = re.sub(r'\b(extern|static|inline)\b|"C"', " ", " ".join(plain.split()))
     found = re.findall(r"(?<=[;{}])\s*([\w ]+?[ *]+)(\w+) ?\(([^()]*)\) *(?=[;{])", plain)
-    return {name: (result.strip(), listed) for result, name, listed in found}
+    declared = [each for each in found if each[0].split()[:1] not in (["return"], ["else"])]
+    return {name: (result.strip(), listed) for result, name, listed in declared}
 
 
 def main() -> None:
