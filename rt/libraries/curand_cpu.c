@@ -23,8 +23,9 @@ Fill cufrt_fill_xorwow, cufrt_fill_mrg, cufrt_fill_philox;
 enum { MOST_STATE_BYTES = 64, LEGACY_LANES = 4096, MRG_LANES = 81920, PHILOX_LANES = 65536 };
 
 typedef struct Generator {
-    int32_t type, ordering;
-    int64_t seed, offset;
+    int32_t type;
+    bool is_legacy; // the other orderings are all the same
+    int64_t seed, offset; // which goes on as values are given
     void *states; // NULL until the lanes are seeded
 } Generator;
 
@@ -46,7 +47,7 @@ int32_t cufrt_random_create(void **handle, int32_t type) {
     Generator *generator = malloc(sizeof *generator);
     if (!generator)
         return CURAND_STATUS_ALLOCATION_FAILED;
-    *generator = (Generator){.type = type, .ordering = CURAND_ORDERING_PSEUDO_DEFAULT};
+    *generator = (Generator){.type = type};
     *handle = generator;
     return CURAND_STATUS_SUCCESS;
 }
@@ -71,8 +72,9 @@ int32_t cufrt_random_destroy(void *handle) {
 
 int32_t cufrt_random_set_seed(void *handle, int64_t seed) {
     Generator *generator = handle;
-    if (generator)
-        generator->seed = seed;
+    if (!generator || generator->seed == seed)
+        return cufrt_random_check(generator);
+    generator->seed = seed;
     return forget_states(generator);
 }
 
@@ -93,8 +95,10 @@ int32_t cufrt_random_set_ordering(void *handle, int32_t ordering) {
     if (ordering == CURAND_ORDERING_PSEUDO_SEEDED)
         cufrt_stop(NULL, "curandSetGeneratorOrdering: CURAND_ORDERING_PSEUDO_SEEDED is not "
                          "available on the CPU target");
-    if (generator)
-        generator->ordering = ordering;
+    bool is_legacy = ordering == CURAND_ORDERING_PSEUDO_LEGACY;
+    if (!generator || generator->is_legacy == is_legacy)
+        return cufrt_random_check(generator);
+    generator->is_legacy = is_legacy;
     return forget_states(generator);
 }
 
@@ -104,7 +108,8 @@ int32_t cufrt_random_fill(void *handle, void *array, size_t count, Distribution 
     if (!generator)
         return CURAND_STATUS_NOT_INITIALIZED;
     bool in_pairs = distribution >= RANDOM_NORMAL;
-    if (in_pairs && count % 2)
+    bool is_philox = generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10;
+    if (in_pairs && count % 2 && !is_philox)
         return CURAND_STATUS_LENGTH_NOT_MULTIPLE;
     if (!count)
         return CURAND_STATUS_SUCCESS;
@@ -120,7 +125,7 @@ int32_t cufrt_random_fill(void *handle, void *array, size_t count, Distribution 
                        .is_seeded = generator->states != NULL};
     Fill *fill = cufrt_fill_xorwow;
     int64_t advance = request.count / request.width;
-    if (generator->type == CURAND_RNG_PSEUDO_PHILOX4_32_10) {
+    if (is_philox) {
         fill = cufrt_fill_philox;
         advance = request.count;
         request.lanes = PHILOX_LANES;
@@ -129,7 +134,7 @@ int32_t cufrt_random_fill(void *handle, void *array, size_t count, Distribution 
         request.skipped = generator->offset % request.width;
     } else if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) {
         fill = cufrt_fill_mrg;
-        if (generator->ordering != CURAND_ORDERING_PSEUDO_LEGACY)
+        if (!generator->is_legacy)
             request.lanes = MRG_LANES;
     }
     if (!generator->states)
