@@ -285,13 +285,44 @@ static void refuse_data_object(Site *site, const Expr *object) {
     }
 }
 
-static void refuse_type_guard(Site *site, const Arm *arm) {
-    if (!arm->type || !arm->scope)
+// A type with BIND(C) cannot be a guard. So the default arm tests for it, and holds the later arms.
+static void lower_type_guard(Site *site, const Stmt *select, const Arm *arm,
+                             const Symbol *guarded) {
+    Lowering *lowering = site->lowering;
+    Location at = arm->type->span.location;
+    bool can_nest = !guarded->shape.rank && !select->construct_name;
+    for (const Arm *earlier = select->select.arms.items; earlier < arm; earlier++)
+        can_nest &= earlier->type && !earlier->type->is_class;
+    if (!can_nest) {
+        diag_unsupported(lowering->context, at,
+                         "real(2) in SELECT TYPE, for an array, in a named construct or after a "
+                         "CLASS guard");
         return;
-    VEC_EACH (symbol, arm->scope->declared)
-        if (type_is_half((*symbol)->type))
-            diag_unsupported(site->lowering->context, arm->type->span.location,
-                             "real(2) in SELECT TYPE");
+    }
+    Name name = guarded->name;
+    TextEdits *guard = edits_of(&lowering->edits, arm->text);
+    guard->removed = true;
+    lowering_add(lowering, &guard->after, at, "class default; if (%s(%s)) then",
+                 use_name(lowering, "cuf__holds_half", at), name);
+    const char *held = site_new_name(site);
+    lowering_add(lowering, &guard->after, at, "block; type(%s), pointer :: %s", type_name(site),
+                 held);
+    lowering_add(lowering, &guard->after, at, "%s => %s(%s); associate (%s => %s)", held,
+                 use_name(lowering, "cuf__held_half", at), name, name, held);
+    bool is_last = arm + 1 == select->select.arms.items + select->select.arms.count;
+    TextEdits *end = edits_of(&lowering->edits, select->end_text);
+    lowering_add(lowering,
+                 is_last ? &end->before : &edits_of(&lowering->edits, arm[1].text)->leading, at,
+                 "end associate; end block; else; select type (%s)", name);
+    lowering_add(lowering, &end->after, at, "end if; end select");
+}
+
+static void lower_type_guards(Site *site, const Stmt *select) {
+    VEC_EACH (arm, select->select.arms)
+        if (arm->type && arm->scope)
+            VEC_EACH (symbol, arm->scope->declared)
+                if (type_is_half((*symbol)->type))
+                    lower_type_guard(site, select, arm, *symbol);
 }
 
 static void refuse_sequence(Site *site, const DerivedType *type) {
@@ -328,10 +359,7 @@ void half_lower_statement(Site *site, const Stmt *stmt) {
             VEC_EACH (object, set->objects)
                 refuse_data_object(site, *object);
         break;
-    case STMT_SELECT_TYPE:
-        VEC_EACH (arm, stmt->select.arms)
-            refuse_type_guard(site, arm);
-        break;
+    case STMT_SELECT_TYPE: lower_type_guards(site, stmt); break;
     case STMT_UNPARSED:
         VEC_EACH (name, stmt->unparsed.names)
             refuse_name(site, name->name, name->span.location, "a statement of this form");
