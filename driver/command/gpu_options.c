@@ -78,9 +78,17 @@ static bool is_toolkit_version(const char *item) {
            (version != item || strchr(version, '.'));
 }
 
+static bool is_retired(int architecture) {
+    static const int retired[] = {10, 11, 12, 13, 20, 21, 30, 32, 35, 37};
+    for (int i = 0; i < COUNT_OF(retired); i++)
+        if (architecture == retired[i])
+            return true;
+    return false;
+}
+
 // PTX for one architecture runs on all later ones, so the oldest in the list serves for all.
 static void add_architecture(Request *request, const char *item, int architecture) {
-    if (architecture < OLDEST_GPU) {
+    if (is_retired(architecture)) {
         VEC_PUSH(request->arena, &request->warnings,
                  arena_format(request->arena, "'%s' is retired and ignored; the oldest GPU is cc%d",
                               item, OLDEST_GPU));

@@ -40,11 +40,14 @@ bool host_options_set_traps(Request *request, const char *word, const char *list
         {"unf", "underflow"},
         {"inexact", "inexact"},
         {"denorm", "denormal"},
-        {"none", "none"},
     };
     Arena *arena = request->arena;
     for (char *rest = arena_format(arena, "%s", list); rest;) {
         const char *item = strsep(&rest, ",");
+        if (strcmp(item, "none") == 0) {
+            request->traps.count = 0;
+            continue;
+        }
         int i = 0;
         while (i < COUNT_OF(traps) && strcmp(item, traps[i][0]) != 0)
             i++;
@@ -52,7 +55,7 @@ bool host_options_set_traps(Request *request, const char *word, const char *list
             return report_error("unknown trap '%s' in '%s'; use fp, inv, divz, ovf, unf, inexact, "
                                 "denorm or none",
                                 item, word);
-        VEC_PUSH(arena, &request->fortran_flags, arena_format(arena, "-ffpe-trap=%s", traps[i][1]));
+        VEC_PUSH(arena, &request->traps, arena_format(arena, "-ffpe-trap=%s", traps[i][1]));
     }
     return true;
 }
@@ -93,6 +96,9 @@ void host_options_finish(Request *request, const char *level) {
     for (int i = 0; i < COUNT_OF(flags); i++)
         if (flags[i].applies)
             VEC_PUSH(arena, flags[i].list, flags[i].flag);
+
+    VEC_EACH (trap, request->traps)
+        VEC_PUSH(arena, &request->fortran_flags, *trap);
 
     // This goes first, so that it cannot lower a level that -g gave.
     StringList all = {0};

@@ -2,22 +2,19 @@
 #include "driver/command/request.h"
 
 #include "driver/command/dependencies.h"
-#include "driver/command/files.h"
 #include "driver/command/gpu_options.h"
 #include "driver/command/host_options.h"
+#include "driver/command/inputs.h"
 #include "driver/command/libraries.h"
 #include "driver/command/report.h"
 #include "driver/command/response_files.h"
 #include "driver/command/spelling.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 enum { STANDARD_FIXED_LINE = 72, SHORTEST_FIXED_LINE = 7, LONGEST_FIXED_LINE = 10000 };
 
@@ -104,28 +101,11 @@ static const Option options[] = {
 #include "driver/command/nvfortran_options.def"
 };
 
-// A suffix in capitals asks for preprocessing.
-static const struct {
-    const char *suffix;
-    InputKind kind;
-    bool fixed_form;
-} fortran_suffixes[] = {
-    {".cuf", INPUT_CUDA_FORTRAN, false}, {".f90", INPUT_FORTRAN, false},
-    {".f95", INPUT_FORTRAN, false},      {".f03", INPUT_FORTRAN, false},
-    {".f08", INPUT_FORTRAN, false},      {".f", INPUT_FORTRAN, true},
-    {".for", INPUT_FORTRAN, true},       {".ftn", INPUT_FORTRAN, true},
-    {".fpp", INPUT_FORTRAN, true},
-};
-
-typedef enum Choice { BY_SUFFIX, CHOSEN_ON, CHOSEN_OFF } Choice;
-
 typedef struct Parser {
     Request *request;
-    const char *goal_word; // the option that chose the goal
     const char *host_level;
     const char *suffix; // from -x
-    bool cuda;
-    Choice preprocess, fixed_form;
+    InputRules rules;
 } Parser;
 
 void request_print_help(void) {
@@ -168,7 +148,7 @@ static bool report_unknown_option(Arena *arena, const char *word) {
 // Makefiles add -E or -fsyntax-only to flags that hold -c, so -c gives way to them.
 static bool set_goal(Parser *parser, const char *word, Goal goal) {
     Request *request = parser->request;
-    bool chosen = parser->goal_word && strcmp(parser->goal_word, word) != 0;
+    bool chosen = parser->rules.goal_word && strcmp(parser->rules.goal_word, word) != 0;
     if (goal >= GOAL_HELP || request->goal >= GOAL_HELP) {
         request->goal = request->goal >= GOAL_HELP ? request->goal : goal;
         return true;
@@ -180,8 +160,8 @@ static bool set_goal(Parser *parser, const char *word, Goal goal) {
     if (chosen && goal == GOAL_OBJECTS && request->goal > GOAL_OBJECTS)
         return true;
     if (chosen && !(request->goal == GOAL_OBJECTS && goal > GOAL_OBJECTS))
-        return report_error("'%s' cannot be used with '%s'", word, parser->goal_word);
-    parser->goal_word = word;
+        return report_error("'%s' cannot be used with '%s'", word, parser->rules.goal_word);
+    parser->rules.goal_word = word;
     request->goal = goal;
     return true;
 }
@@ -268,7 +248,7 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     case DO_HELP: return set_goal(parser, word, GOAL_HELP);
     case DO_VERSION: return set_goal(parser, word, GOAL_VERSION);
     case DO_PREPROCESS_ONLY:
-        parser->preprocess = CHOSEN_ON;
+        parser->rules.preprocess = CHOSEN_ON;
         return set_text_goal(parser, word, FORM_PREPROCESSED);
     case DO_DUMP_PARSE: return set_text_goal(parser, word, FORM_PARSE_TREE);
     case DO_EMIT_HOST: return set_text_goal(parser, word, FORM_HOST_FORTRAN);
@@ -282,16 +262,18 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
         return gpu_options_apply(request, word, value);
     case DO_INFO:
     case DO_NO_INFO: request->options.report_loops = option->action == DO_INFO; break;
-    case DO_CUDA: parser->cuda = true; return !*value || gpu_options_apply(request, word, value);
+    case DO_CUDA:
+        parser->rules.cuda = true;
+        return !*value || gpu_options_apply(request, word, value);
     case DO_OPENMP: return host_options_set_openmp(request, word, value);
     case DO_INCLUDE: VEC_PUSH(arena, &request->options.include_paths, value); break;
     case DO_MODULE_FOLDER: request->module_folder = value; break;
     case DO_DEFINE: return add_macro(request, "", value);
     case DO_UNDEFINE: return add_macro(request, "-", value);
-    case DO_PREPROCESS: parser->preprocess = CHOSEN_ON; break;
-    case DO_NO_PREPROCESS: parser->preprocess = CHOSEN_OFF; break;
-    case DO_FREE_FORM: parser->fixed_form = CHOSEN_OFF; break;
-    case DO_FIXED_FORM: parser->fixed_form = CHOSEN_ON; break;
+    case DO_PREPROCESS: parser->rules.preprocess = CHOSEN_ON; break;
+    case DO_NO_PREPROCESS: parser->rules.preprocess = CHOSEN_OFF; break;
+    case DO_FREE_FORM: parser->rules.fixed_form = CHOSEN_OFF; break;
+    case DO_FIXED_FORM: parser->rules.fixed_form = CHOSEN_ON; break;
     case DO_LINE_LENGTH: return set_line_length(request, word, value);
     case DO_EXTEND: return set_line_length(request, word, "132");
     case DO_DEBUG_LINES:
@@ -342,68 +324,6 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     return true;
 }
 
-static bool decide(Choice choice, bool by_suffix) {
-    return choice == BY_SUFFIX ? by_suffix : choice == CHOSEN_ON;
-}
-
-static bool classify_file(const Parser *parser, Input *input) {
-    const Request *request = parser->request;
-    if (access(input->word, R_OK) != 0)
-        return report_error("cannot read '%s': %s", input->word, strerror(errno));
-
-    const char *suffix = input->suffix ? input->suffix : path_suffix(input->word);
-    bool only_we_can = request->goal == GOAL_TEXT && request->form != FORM_PREPROCESSED;
-    for (int i = 0; i < COUNT_OF(fortran_suffixes); i++)
-        if (strcasecmp(suffix, fortran_suffixes[i].suffix) == 0) {
-            bool capitals = isupper((unsigned char)suffix[1]) || strcmp(suffix, ".fpp") == 0;
-            input->kind =
-                parser->cuda || only_we_can ? INPUT_CUDA_FORTRAN : fortran_suffixes[i].kind;
-            input->preprocess = decide(parser->preprocess, capitals);
-            input->fixed_form = decide(parser->fixed_form, fortran_suffixes[i].fixed_form);
-            return true;
-        }
-    if (only_we_can)
-        return report_error("'%s' needs Fortran source, not '%s'", parser->goal_word, input->word);
-    if (strcmp(suffix, ".c") == 0) {
-        input->kind = INPUT_C;
-        return true;
-    }
-    if (strcmp(suffix, ".o") != 0 && strcmp(suffix, ".a") != 0 && strcmp(suffix, ".so") != 0 &&
-        !strstr(path_name(input->word), ".so."))
-        return report_error("cannot tell what kind of file '%s' is from its suffix", input->word);
-    return true;
-}
-
-static bool check_files(const Parser *parser) {
-    Request *request = parser->request;
-    bool links = request->goal == GOAL_LINK || request->goal == GOAL_RUN;
-    int file_count = 0;
-    VEC_EACH (input, request->inputs) {
-        if (input->kind == INPUT_LINKER_FLAG)
-            continue;
-        if (!classify_file(parser, input))
-            return false;
-        if (request->output && same_file(request->output, input->word))
-            return report_error("the output '%s' would overwrite an input", request->output);
-        file_count += links || input->kind != INPUT_LINKER_FILE;
-        request->source_count += input->kind != INPUT_LINKER_FILE;
-    }
-    if (!file_count && (request->verbose || request->shows_version)) {
-        request->goal = GOAL_VERSION;
-        return true;
-    }
-    if (!file_count)
-        return report_error(links ? "no input files" : "no source files");
-    if (request->output && !links && request->goal != GOAL_CHECK &&
-        request->goal != GOAL_DEPENDENCIES && request->source_count > 1)
-        return report_error("'-o' with '%s' takes one source file", parser->goal_word);
-    if (request->program_arguments.count && request->goal != GOAL_RUN)
-        return report_error("the words after '--' are for '--run'");
-    if (request->module_folder && !is_folder(request->module_folder))
-        return report_error("the module folder '%s' does not exist", request->module_folder);
-    return true;
-}
-
 static bool take_words(Parser *parser, StringList words) {
     Request *request = parser->request;
     for (int at = 0; at < words.count;) {
@@ -451,5 +371,5 @@ bool request_parse(Request *request, int count, char **words) {
         VEC_PUSH(arena, &request->program_arguments, words[at]);
 
     host_options_finish(request, parser.host_level);
-    return request->goal >= GOAL_DEVICE_INFO || check_files(&parser);
+    return request->goal >= GOAL_DEVICE_INFO || inputs_classify(request, &parser.rules);
 }

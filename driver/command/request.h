@@ -54,6 +54,7 @@ typedef struct Request {
     StringList plain_fortran_flags; // these would reject the code that we generate
     VEC(int) architectures;         // each ccNN, once
     bool keep_device_code, ptx_info;
+    StringList traps; // gfortran's flags for -Ktrap=
     DependencyRequest dependencies;
     const char *question;       // a flag such as -dumpversion
     const char *host_only_flag; // one whose effect device code lacks, and might rely on
