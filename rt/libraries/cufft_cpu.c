@@ -1,6 +1,7 @@
 // cuFFT's plans on the CPU target. FFTW plans for given arrays, so it is asked at execution.
 #include "rt/libraries/cufft_cpu.h"
 
+#include "rt/core/allocations.h"
 #include "rt/libraries/cufft_table.h"
 
 #include <pthread.h>
@@ -220,17 +221,31 @@ static bool run_fftw(Plan *plan, int variant, void *input, void *output) {
     return made;
 }
 
-static size_t input_bytes(const Plan *plan) {
+// From the first element of the input or the output to the end of its last.
+static size_t bytes_spanned(const Plan *plan, bool in_place, bool is_input) {
     FftwDimension dimensions[FFT_MOST_RANK + 1];
-    describe(plan, true, dimensions);
-    bool is_half = plan->transform->input_size > plan->transform->output_size;
+    describe(plan, in_place, dimensions);
+    size_t own = is_input ? plan->transform->input_size : plan->transform->output_size;
+    size_t other = is_input ? plan->transform->output_size : plan->transform->input_size;
     ptrdiff_t last = 0;
     for (int i = 0; i <= plan->problem.rank; i++) {
-        ptrdiff_t size = dimensions[i].size;
-        bool is_row = i == plan->problem.rank - 1;
-        last += (is_half && is_row ? size / 2 : size - 1) * dimensions[i].input_stride;
+        FftwDimension each = dimensions[i];
+        bool is_halved = own > other && i == plan->problem.rank - 1;
+        last += (is_halved ? each.size / 2 : each.size - 1) *
+                (is_input ? each.input_stride : each.output_stride);
     }
-    return (size_t)(last + 1) * plan->transform->input_size;
+    return (size_t)(last + 1) * own;
+}
+
+// A GPU often lets a small overrun pass, but here it would spoil the host's heap.
+static void require_room(const Plan *plan, const char *array, const char *role, size_t bytes) {
+    Allocation allocation;
+    if (!cufrt_find_allocation(array, &allocation))
+        return;
+    size_t room = allocation.size - (size_t)(array - allocation.address);
+    if (bytes > room)
+        cufrt_stop(NULL, "%s: the plan's %s takes %zu bytes, but the array has %zu",
+                   plan->transform->name, role, bytes, room);
 }
 
 int32_t cufrt_fft_execute(int32_t handle, int32_t type, void *input, void *output,
@@ -241,11 +256,14 @@ int32_t cufrt_fft_execute(int32_t handle, int32_t type, void *input, void *outpu
     if (plan->transform->type != type || !input || !output ||
         (direction != CUFFT_FORWARD && direction != CUFFT_INVERSE))
         return CUFFT_INVALID_VALUE;
-    int variant = (input == output ? IN_PLACE : 0) | (direction == CUFFT_INVERSE ? INVERSE : 0);
+    bool in_place = input == output;
+    size_t bytes = bytes_spanned(plan, in_place, true);
+    require_room(plan, input, "input", bytes);
+    require_room(plan, output, "output", bytes_spanned(plan, in_place, false));
+    int variant = (in_place ? IN_PLACE : 0) | (direction == CUFFT_INVERSE ? INVERSE : 0);
     if (run_fftw(plan, variant, input, output))
         return CUFFT_SUCCESS;
     // FFTW refuses some layouts in place.
-    size_t bytes = input_bytes(plan);
     void *copy = malloc(bytes);
     if (!copy)
         return CUFFT_ALLOC_FAILED;
