@@ -37,6 +37,13 @@ void cpu_number_sites(const Ir *ir) {
     static const char name[] = "cuf_device_warp_active";
     Arena *arena = &ir->context->arena;
     LLVMValueRef active = LLVMGetNamedFunction(ir->module, name);
+    LLVMValueRef converge = LLVMGetNamedFunction(ir->module, "cuf_device_warp_converge");
+    if (converge && active) {
+        LLVMReplaceAllUsesWith(converge, active);
+    } else if (converge) {
+        LLVMSetValueName2(converge, name, sizeof name - 1);
+        active = converge;
+    }
     if (!active)
         return;
     Map sites_before = {0};

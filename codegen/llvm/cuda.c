@@ -130,6 +130,10 @@ static LLVMValueRef active_lanes(Emitter *e) {
     return operate(e, "warp_active", (LLVMValueRef[]){i32(e, 0)}, 1);
 }
 
+void converge_warp(Emitter *e) {
+    operate(e, "warp_converge", (LLVMValueRef[]){i32(e, 0)}, 1);
+}
+
 static LLVMValueRef emit_wait(Emitter *e, const CudaCall *call) {
     if (detail_is(call->intrinsic, "warp_active"))
         return active_lanes(e);

@@ -309,6 +309,7 @@ void emit_exports(Emitter *e);
 void emit_loop_kernel(Emitter *e, const LoopKernel *kernel);
 
 // cuda.c
+void converge_warp(Emitter *e); // on the CPU, lets the lanes that are behind catch up
 Array *array_of_cuda_intrinsic(Emitter *e, const Expr *expr, const Procedure *callee);
 
 // calls.c

@@ -122,9 +122,29 @@ static void emit_call(Emitter *e, const Expr *call) {
         emit_subroutine_call(e, call, NULL);
 }
 
+static void find_shared_scalar_store(Stmt *stmt, void *found) {
+    const Symbol *target =
+        stmt->kind == STMT_ASSIGNMENT ? expr_whole_symbol(stmt->assignment.target) : NULL;
+    if (target && target->memory == MEMORY_SHARED && !target->shape.rank)
+        *(bool *)found = true;
+    stmt_visit_children(stmt, find_shared_scalar_store, found);
+}
+
+// Much code lets one lane change a shared scalar that its warp has just read, or is about to, with
+// no barrier between. That works on a GPU, where a warp is together before and after a branch.
+static bool needs_warp_in_step(const Emitter *e, const Stmt *stmt) {
+    bool found = false;
+    if (stmt->kind == STMT_IF && e->frame.procedure && e->frame.procedure->facts.synchronizes)
+        stmt_visit_children((Stmt *)stmt, find_shared_scalar_store, &found);
+    return found;
+}
+
 static void emit_construct(Emitter *e, const Stmt *stmt) {
     LLVMBasicBlockRef done = new_block(e, "end");
     set_leaves(e, stmt, done, NULL);
+    bool in_step = needs_warp_in_step(e, stmt);
+    if (in_step)
+        converge_warp(e);
     if (stmt->kind == STMT_IF) {
         emit_if(e, stmt, done);
     } else if (stmt->kind == STMT_SELECT_CASE) {
@@ -138,6 +158,8 @@ static void emit_construct(Emitter *e, const Stmt *stmt) {
         e->frame.dynamic_shared_used = shared_used;
     }
     fall_into(e, done);
+    if (in_step)
+        converge_warp(e);
 }
 
 static void emit_statement(Emitter *e, const Stmt *stmt) {
