@@ -21,7 +21,8 @@
 #include <unistd.h>
 
 static Options options_for(const Request *request, const Input *input) {
-    static const char *const predefined[] = {"_CUDA=1", "__CUF_LLVM__=1", GFORTRAN_MACROS};
+    static const char *const predefined[] = {"_CUDA=1", "__CUDA_API_VERSION=12000",
+                                             "__CUF_LLVM__=1", GFORTRAN_MACROS};
     Options options = request->options;
     options.preprocess = input->preprocess;
     options.gfortran_release = (int)strtol(GFORTRAN_VERSION, NULL, 10);
@@ -30,7 +31,7 @@ static Options options_for(const Request *request, const Input *input) {
     options.include_paths = search_folders(request, input->word);
     options.macros = (StringList){0};
     options.plain = input->kind != INPUT_CUDA_FORTRAN;
-    for (int i = options.plain; i < COUNT_OF(predefined); i++) // _CUDA is the first
+    for (int i = options.plain ? 2 : 0; i < COUNT_OF(predefined); i++) // CUDA's two are first
         VEC_PUSH(request->arena, &options.macros, predefined[i]);
     if (options.openmp)
         VEC_PUSH(request->arena, &options.macros, GFORTRAN_OPENMP_MACRO);

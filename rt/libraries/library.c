@@ -10,6 +10,7 @@
 #include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void *open_file(const char *path) {
     return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
@@ -128,6 +129,7 @@ void cufrt_suit_pointer_mode(PointerMode *mode, const char *routine, const void 
     if (on_host && on_device)
         cufrt_stop(NULL, "cannot call %s: its scalars must be all on the host or all on the device",
                    routine);
+    mode->is_on_host = on_host;
     mode->is_changed = mode->before != !on_host;
     if (mode->is_changed)
         mode->set(mode->handle, !on_host);
@@ -136,4 +138,21 @@ void cufrt_suit_pointer_mode(PointerMode *mode, const char *routine, const void 
 void cufrt_restore_pointer_mode(const PointerMode *mode) {
     if (mode->is_changed)
         mode->set(mode->handle, mode->before);
+}
+
+void *cufrt_align_scalar(AlignedScalar *aligned, const PointerMode *mode, void *scalar) {
+    aligned->original = mode->is_on_host && (uintptr_t)scalar % 16 ? scalar : NULL;
+    if (!aligned->original)
+        return scalar;
+    memcpy(&aligned->before, scalar, sizeof aligned->before);
+    aligned->copy = aligned->before;
+    return &aligned->copy;
+}
+
+// One that is only read may be a constant.
+void cufrt_return_scalar(const AlignedScalar *aligned) {
+    const unsigned char *now = (const void *)&aligned->copy,
+                        *before = (const void *)&aligned->before;
+    if (aligned->original && memcmp(now, before, sizeof aligned->copy) != 0)
+        memcpy(aligned->original, now, sizeof aligned->copy);
 }

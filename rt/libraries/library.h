@@ -55,7 +55,7 @@ typedef struct PointerMode {
     int32_t (*get)(void *handle, int32_t *mode);
     int32_t (*set)(void *handle, int32_t mode);
     int32_t before;
-    bool is_changed;
+    bool is_changed, is_on_host;
 } PointerMode;
 
 #define ADDRESSES(...)                                                                             \
@@ -63,3 +63,13 @@ typedef struct PointerMode {
 void cufrt_suit_pointer_mode(PointerMode *mode, const char *routine, const void *const *scalars,
                              size_t count);
 void cufrt_restore_pointer_mode(const PointerMode *mode);
+
+// NVIDIA's double complex numbers are aligned to 16 bytes, and gfortran's to 8.
+typedef struct AlignedScalar {
+    _Alignas(16) double _Complex copy;
+    double _Complex before;
+    void *original; // NULL if it needed no copy
+} AlignedScalar;
+
+void *cufrt_align_scalar(AlignedScalar *aligned, const PointerMode *mode, void *scalar);
+void cufrt_return_scalar(const AlignedScalar *aligned);

@@ -69,7 +69,7 @@ static Row legacy_form(const Row *row) {
     Row legacy = {.result = find_type("void", 0)};
     const char *list = "";
     EACH_ARGUMENT (argument, row) {
-        const char *actual = argument->name;
+        const char *actual;
         Argument dummy = *argument;
         if (argument == row->arguments) {
             actual = "cufrt_legacy_handle()";

@@ -67,9 +67,18 @@ static void add_fortran_entry(const Table *table, const Row *row) {
                 "    PointerMode mode_ = {.handle = %s, .get = cuf_%s, .set = cuf_%s};\n"
                 "    cufrt_suit_pointer_mode(&mode_, \"%s\", ADDRESSES(%s));\n",
                 row->arguments[0].name, table->get_mode, table->set_mode, row->name, scalars);
+    const char *last = *scalars ? "cufrt_restore_pointer_mode(&mode_)" : "";
+    EACH_ARGUMENT (argument, row) {
+        if (argument->passing < SCALAR || argument->type != find_type("dcomplex", 0))
+            continue;
+        const char *name = argument->name;
+        fprintf(table->source,
+                "    AlignedScalar %s_;\n    %s = cufrt_align_scalar(&%s_, &mode_, %s);\n", name,
+                name, name, name);
+        last = format("%s; cufrt_return_scalar(&%s_)", last, name);
+    }
     fprintf(table->source, "    %s\n}\n",
-            returning(row, format("cuf_%s(%s)", row->name, actuals(row, true)),
-                      *scalars ? "cufrt_restore_pointer_mode(&mode_)" : ""));
+            returning(row, format("cuf_%s(%s)", row->name, actuals(row, true)), last));
 }
 
 void add_routines(const Table *table, const Row *row) {
