@@ -76,9 +76,7 @@ def print_table(name: str, rows: list[list[int]]) -> None:
     )
 
 
-print(
-    "! Written by scripts/curand_jumps.py. Column k holds the polynomial for 2**k steps."
-)
+print("! Written by scripts/curand_jumps.py. Column k holds the polynomial for 2**k steps.")
 print_table("xorwow_jumps", xorwow_jumps())
 first, second = (mrg_jumps(*part) for part in MRG_PARTS)
 print_table("mrg_jumps", [a + b for a, b in zip(first, second, strict=True)])

@@ -236,7 +236,8 @@ static void remove_cuda_intrinsics(Lowering *lowering, const Stmt *use) {
         const Symbol *symbol = scope_find_local(lowering->scope, item->local.name);
         bool has_specifics = symbol && symbol->kind == SYMBOL_GENERIC && symbol->specifics.count;
         const Procedure *first = has_specifics ? symbol->specifics.items[0]->procedure : NULL;
-        if (first && first->cuda_intrinsic && symbol->owner == first->symbol->owner)
+        if (first && symbol->owner == first->symbol->owner &&
+            (first->cuda_intrinsic || generics_is_hidden(symbol->owner, symbol->name)))
             edits_remove_item(&lowering->edits, use->text,
                               span_between(item->local.span.begin, item->remote.span.end));
     }

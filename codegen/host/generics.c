@@ -57,6 +57,12 @@ void generics_keep_for_submodules(Lowering *lowering, const Unit *module) {
     }
 }
 
+// gfortran would confuse the device function `curand` with the module of that name.
+bool generics_is_hidden(const Scope *owner, Name generic) {
+    return owner->kind == SCOPE_MODULE && name_is(owner->name, "curand_device") &&
+           name_is(generic, "curand");
+}
+
 // gfortran leaves an empty generic out of the module file, where USE ONLY would miss it. So it gets
 // a specific that nothing can match.
 static void add_placeholder(Lowering *lowering, const Stmt *stmt, const Procedure *model) {
@@ -117,7 +123,7 @@ void generics_split_interface(Lowering *lowering, Stmt *stmt) {
         }
         edits_of(&lowering->edits, list->text)->removed = kept == kept_before;
     }
-    if (removed && !kept)
+    if (removed && !kept && !generics_is_hidden(lowering->scope, generic))
         add_placeholder(lowering, stmt, removed);
 }
 

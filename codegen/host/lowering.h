@@ -242,6 +242,7 @@ void lower_header(Lowering *lowering, Unit *unit);
 // ---- generics.c ----
 
 void generics_split_interface(Lowering *lowering, Stmt *stmt);
+bool generics_is_hidden(const Scope *owner, Name generic); // from gfortran
 void generics_keep_for_submodules(Lowering *lowering, const Unit *module);
 void generics_split_bindings(Lowering *lowering, TypeDefinition *definition);
 
