@@ -159,8 +159,7 @@ static bool compile_cuda_fortran(const Request *request, const Input *input, con
 static bool compile_with_extensions(const Request *request, const Input *input, const char *output,
                                     bool *done) {
     Context context = {.options = options_for(request, input)};
-    context.options.openacc = context.options.gfortran_openacc = context.options.openmp_offload =
-        false; // checked already
+    context.options.openacc = context.options.openmp_offload = false; // checked already
     const SourceFile *file = source_read(&context.arena, input->word);
     Program *program = file ? pipeline_check(&context, file) : NULL;
     if (program && !program->device_procedures.count && !codegen_has_device_part(program))
@@ -179,7 +178,7 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
 // Other faults in the source are left to gfortran.
 static bool check_plain_directives(const Request *request, const Input *input) {
     const Options *options = &request->options;
-    if (!options->openacc && !options->gfortran_openacc && !options->openmp_offload)
+    if (!options->openacc && !options->openmp_offload)
         return true;
     Context context = {.options = options_for(request, input)};
     const SourceFile *file = source_read(&context.arena, input->word);

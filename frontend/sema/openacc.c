@@ -288,7 +288,7 @@ static void check_routines(Survey *survey, const Item *item) {
 
 void openacc_check(Context *context, StatementTextList texts, const Program *program) {
     const Options *options = &context->options;
-    bool has_directives = options->openacc || options->gfortran_openacc;
+    bool has_directives = options->openacc && !options->gfortran_openacc;
     if (!has_directives && !options->openmp_offload)
         return;
     Survey survey = {.context = context, .program = program};
@@ -297,11 +297,9 @@ void openacc_check(Context *context, StatementTextList texts, const Program *pro
         const Item *item = &survey.items.items[i];
         if (item->is_acc ? has_directives : item->is_omp && options->openmp_offload)
             check_clauses(&survey, item);
-        if (options->gfortran_openacc && opens_region(item))
-            check_device_data(&survey, i, last_of_region(&survey, i));
-        else if (options->openacc && opens_region(item))
+        if (has_directives && opens_region(item))
             check_region(&survey, i);
-        if (!options->gfortran_openacc && options->openacc && item->text->kind == TEXT_STATEMENT)
+        if (has_directives && item->text->kind == TEXT_STATEMENT)
             check_routines(&survey, item);
     }
 }
