@@ -102,6 +102,10 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
 }
 
 static void pass_converted(Site *site, Expr *actual, const Symbol *dummy) {
+    if (site->loop_variables.count && dummy->type.category == TYPE_INTEGER) { // no room for a line
+        site_replace(site, actual->span, "int(%s, %d)", site_read(site, actual), dummy->type.kind);
+        return;
+    }
     if (!can_add_lines(site, actual))
         return;
     const char *value = site_read(site, actual);
