@@ -194,16 +194,24 @@ static void lower_declaration(Site *site, const Stmt *stmt) {
     }
 }
 
-// A module may have an interface to the procedure that uses it.
+// Renames what the user's own names must hide. A module may have an interface to the procedure
+// that uses it.
 static void lower_use(Site *site, const Use *use) {
-    const Unit *unit = site->lowering->scope->unit;
-    Name own = unit && unit->procedure && site->lowering->scope->kind == SCOPE_PROCEDURE
-                   ? unit->name.name
-                   : NULL;
-    if (!own || use->only || !use->scope || !scope_find_local(use->scope, own) ||
-        !scope_exports(use->scope, own))
+    const Scope *scope = site->lowering->scope;
+    if (use->only || !use->scope)
         return;
-    site_replace(site, use->module.span, "%s, cuf__self => %s", use->module.name, own);
+    Buffer renames = {.arena = site->lowering->arena};
+    VEC_EACH (entry, use->scope->symbols.entries) {
+        Name name = entry->key;
+        const Symbol *local = symbol_gives_way(entry->value) ? scope_find_local(scope, name) : NULL;
+        if (((local && !symbol_gives_way(local)) ||
+             (scope->kind == SCOPE_PROCEDURE && name == scope->name)) &&
+            scope_exports(use->scope, name))
+            buffer_format(&renames, ", %s => %s",
+                          lowering_name_for(site->lowering, "hidden", use->scope, name), name);
+    }
+    if (renames.length)
+        site_replace(site, use->module.span, "%s%s", use->module.name, buffer_text(&renames));
 }
 
 // A main program may have the name of something that it uses.

@@ -115,6 +115,7 @@ BoundLists runtime_bounds_of(Site *site, Data data);
 void runtime_prepare_to_allocate(Site *site, Data variable); // runtime_allocate does it itself
 void runtime_allocate(Site *site, Data variable, BoundLists bounds, const char *stat,
                       const char *pinned);
+void runtime_shrink(Site *site, Data variable, BoundLists bounds);
 void runtime_bind(Site *site, const Symbol *variable, const char *name, const char *place);
 void runtime_borrow(Site *site, Data variable, const char *address, const char *extents);
 

@@ -98,6 +98,15 @@ void runtime_allocate(Site *site, Data variable, BoundLists bounds, const char *
     close_call(site);
 }
 
+void runtime_shrink(Site *site, Data variable, BoundLists bounds) {
+    open_call(site, "cuf_shrink(cuf__variable, cuf__lower, cuf__upper)",
+              lowering_format(site->lowering, "%s; " BOUNDS_DUMMIES,
+                              variable_dummy(site, variable, "inout")));
+    site_add(site, "call cuf_shrink(%s, %s, %s)", variable.text, integer_array(site, bounds.lower),
+             integer_array(site, bounds.upper));
+    close_call(site);
+}
+
 static BoundLists constant_bounds(Site *site, const Symbol *variable) {
     Buffer lower = {.arena = site->lowering->arena};
     Buffer upper = lower;

@@ -193,6 +193,9 @@ void transfer_assign(Site *site, Data target, Data source, bool keeps_bounds) {
         transfer_store(site, target, source);
         return;
     }
+    if (target.rank == 1 && target.memory == MEMORY_DEVICE && source.memory < MEMORY_MANAGED &&
+        type_is_numeric(target.type))
+        runtime_shrink(site, target, runtime_bounds_of(site, source));
     open_if_conforming(site, target, source.text, keeps_bounds);
     transfer_store(site, target, source);
     site_add(site, "else");

@@ -151,6 +151,11 @@ int64_t symbol_element_count(const Symbol *symbol) {
     return count;
 }
 
+bool symbol_gives_way(const Symbol *symbol) {
+    return symbol && symbol->owner && symbol->owner->imported &&
+           name_is(symbol->owner->name, "cuf_library_types");
+}
+
 bool symbol_is_indirect(const Symbol *symbol) {
     return SYMBOL_HAS(symbol, ALLOCATABLE) || SYMBOL_HAS(symbol, POINTER);
 }

@@ -232,6 +232,9 @@ int64_t symbol_extent(const Symbol *symbol, int dimension);
 int64_t symbol_element_count(const Symbol *symbol);
 bool symbol_lower_bound(const Symbol *symbol, int dimension, int64_t *bound);
 
+// One of the names that cudafor shares with the library modules. A program may have its own.
+bool symbol_gives_way(const Symbol *symbol);
+
 // Allocatable or a pointer.
 bool symbol_is_indirect(const Symbol *symbol);
 

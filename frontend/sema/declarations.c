@@ -13,7 +13,7 @@ Symbol *declare_local(Checker *checker, NameRef name) {
     Symbol *symbol = scope_find_local(checker->scope, name.name);
     if (symbol && symbol->owner == checker->scope)
         return symbol;
-    if (symbol &&
+    if (symbol && !symbol_gives_way(symbol) &&
         check_error(checker, name.span.location, "'%s' already has a meaning here", name.name))
         diag_note(checker->context, symbol->location, "it is declared here");
     symbol = scope_declare(checker->context, checker->scope, SYMBOL_VARIABLE, name.name,

@@ -37,6 +37,17 @@ void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower
                       cufrt_memory_name(memory));
 }
 
+void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper) {
+    if (!variable->base)
+        return;
+    int64_t had = variable->dimensions[0].upper - variable->dimensions[0].lower + 1;
+    int64_t wanted = *upper - *lower + 1;
+    Allocation own;
+    if (wanted < had && cufrt_find_allocation(variable->base, &own) && own.owner == OWNER_FORTRAN &&
+        own.address == variable->base && 2 * wanted * variable->element_size >= (int64_t)own.size)
+        cufrt_set_bounds(variable, lower, upper);
+}
+
 void cuf_relocate_(void **variable, size_t size, int32_t memory, const char *site) {
     void *address = memory == CUF_MEMORY_HOST ? calloc(size ? size : 1, 1) : NULL;
     Status status = memory != CUF_MEMORY_HOST

@@ -339,6 +339,10 @@ typedef enum CufRounding {
 void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower,
                    const int64_t *upper, const char *site, int32_t *stat, int32_t *pinned);
 
+// Gives an allocated array of rank 1 these bounds, in its own memory, if they leave it shorter by
+// at most half. Programs pad an array for a transform in place, and then assign the unpadded data.
+void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper);
+
 // Moves host memory that gfortran has allocated to managed or pinned memory. With CUF_MEMORY_HOST
 // it exchanges device memory for zeros on the host. Every kind of allocatable starts with its
 // address.
