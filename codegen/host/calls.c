@@ -73,6 +73,23 @@ static const char *address_for_disguise(Site *site, Expr *actual) {
     return arena_format(site->lowering->arena, "loc(%s)", data);
 }
 
+// A pointee cannot have a dynamic type, but an array's first element has.
+static void pass_first_element(Site *site, Expr *actual, const Symbol *dummy) {
+    if (dummy->shape.rank || actual->rank <= 0 || !expr_whole_symbol(actual)) {
+        diag_unsupported(site->lowering->context, actual->span.location,
+                         "polymorphic data of another rank for the dummy '%s', unless that is a "
+                         "scalar and this a whole array",
+                         dummy->name);
+        return;
+    }
+    lower_fix_subscripts(site, actual);
+    const char *array = site_read(site, actual);
+    Buffer subscripts = {.arena = site->lowering->arena};
+    for (int d = 1; d <= actual->rank; d++)
+        buffer_format(&subscripts, "%slbound(%s, %d, 8)", d > 1 ? ", " : "", array, d);
+    site_replace(site, actual->span, "%s(%s)", array, buffer_text(&subscripts));
+}
+
 // gfortran's NO_ARG_CHECK forbids most declarations and uses of a dummy. So the procedure stays as
 // it is, and is given a Cray pointee of the dummy's own type and rank at the argument's address.
 static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
@@ -86,11 +103,16 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
                          dummy->name);
         return;
     }
+    bool shows_type = dummy->type.polymorphic && !(dummy->ignored & IGNORE_TYPE); // to SELECT TYPE
+    if (shows_type && actual->type.polymorphic) {
+        pass_first_element(site, actual, dummy);
+        return;
+    }
     if (!can_add_lines(site, actual))
         return;
     const char *address = address_for_disguise(site, actual);
     Type type = dummy->type.category == TYPE_ANY ? type_of(TYPE_INTEGER, 1) : dummy->type;
-    if (dummy->type.polymorphic && !(dummy->ignored & IGNORE_TYPE)) // SELECT TYPE can see it
+    if (shows_type)
         type = actual->type;
     const char *view = site_new_name(site);
     site_open_block(site);
