@@ -94,15 +94,31 @@ static Row legacy_form(const Row *row) {
     return legacy;
 }
 
+// A scope may use both modules, though cublasDgemm is a function in one and a subroutine in the
+// other. gfortran never sees the specifics for device data, so one that no call can match makes it
+// take the generic for a subroutine in both.
+static void add_as_subroutine(const char *generic, const char *function) {
+    static bool is_declared;
+    if (!is_declared)
+        add_specification("type, private :: cuf_nothing\n  end type\n  private :: cuf_unmatched\n"
+                          "  interface\n    subroutine cuf_unmatched(nothing)\n      import\n"
+                          "      type(cuf_nothing) :: nothing\n    end\n  end interface");
+    is_declared = true;
+    add_generic(generic, format("cuf_unmatched, %s", function));
+}
+
 void add_legacy_forms(const Table *table, const Row *row) {
     const char *module = current_module();
     char *name = row->blas.items[0];
     char *plain = replace(row->name, "_v2", "");
+    Row legacy = legacy_form(row);
     open_module("cublas_v2");
-    add_generic(plain, row->name);
+    if (is_void(legacy.result))
+        add_as_subroutine(plain, row->name);
+    else
+        add_generic(plain, row->name);
 
     open_module("cublas");
-    Row legacy = legacy_form(row);
     legacy.name = format("cuf_device_%s", name);
     legacy.names = (Words){{name, plain}, 2};
     add_routines(table, &legacy);
