@@ -59,7 +59,7 @@ typedef struct Request {
     const char *question;       // a flag such as -dumpversion
     const char *host_only_flag; // one whose effect device code lacks, and might rely on
     bool keeps_double;          // at kind 8, when the default real is too
-    bool is_library, flushes_on_host, shows_version;
+    bool is_library, holds_runtime, links_statically, flushes_on_host, shows_version;
     bool line_tables, debug_information;
     bool emulate;        // the program runs on the CPU unless told otherwise
     StringList warnings; // about the command line

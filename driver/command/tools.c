@@ -155,7 +155,9 @@ StringList merge_command(const Request *request, StringList objects, StringList 
 // A process must have one copy of the runtime's state, however many libraries hold kernels.
 static void share_runtime(const Request *request, StringList *command) {
     Arena *arena = request->arena;
-    if (request->is_library)
+    if (request->is_library && (request->holds_runtime || request->links_statically))
+        ADD(arena, command, "-shared");
+    else if (request->is_library)
         ADD(arena, command, "-shared",
             arena_format(arena, "%s/libcufrt_core.so", request->own_folder), "-Xlinker", "-rpath",
             "-Xlinker", request->own_folder);
@@ -174,6 +176,8 @@ StringList link_command(const Request *request, StringList inputs, const char *o
         ADD(arena, &command, "-Wl,--defsym=cuf_emulation=__bss_start");
     if (request->flushes_on_host && !request->is_library) // gcc then links code that sets the mode
         ADD(arena, &command, "-funsafe-math-optimizations");
+    if (request->links_statically && !request->is_library) // libgfortran.a is seldom PIC
+        ADD(arena, &command, "-static-libgfortran");
     share_runtime(request, &command);
     const char *mpi_flag = mpi_wrap_flag(arena, command);
     if (mpi_flag)
