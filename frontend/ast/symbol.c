@@ -23,7 +23,7 @@ Scope *scope_new(Context *context, ScopeKind kind, Name name, Scope *parent) {
         scope->imported = parent->imported && kind != SCOPE_MODULE;
     }
     scope_set_default_kinds(scope, parent ? parent->default_kinds : context->options.default_kinds);
-    if (scope->sees_host && kind != SCOPE_MODULE)
+    if (parent && scope->sees_host && kind != SCOPE_MODULE)
         memcpy(scope->implicit_types, parent->implicit_types, sizeof scope->implicit_types);
     else if (context->options.implicit_none && !scope->imported)
         memset(scope->implicit_types, 0, sizeof scope->implicit_types);

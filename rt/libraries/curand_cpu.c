@@ -24,9 +24,9 @@ enum { MOST_STATE_BYTES = 64, LEGACY_LANES = 4096, MRG_LANES = 81920, PHILOX_LAN
 
 typedef struct Generator {
     int32_t type;
-    bool is_legacy; // the other orderings are all the same
+    bool is_legacy;       // the other orderings are all the same
     int64_t seed, offset; // which goes on as values are given
-    void *states; // NULL until the lanes are seeded
+    void *states;         // NULL until the lanes are seeded
 } Generator;
 
 int32_t cufrt_random_create(void **handle, int32_t type) {
