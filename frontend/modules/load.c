@@ -7,6 +7,11 @@
 
 #include <string.h>
 
+static bool is_supplied(const Context *context, const ModuleFile *file) {
+    const char *own = context->options.own_modules;
+    return own && strncmp(file->contents->path, own, strlen(own)) == 0;
+}
+
 // The file of a module that `user` needs; NULL, after an error, when it is missing or unusable.
 static ModuleFile *find_dependency(Context *context, Program *program, const ModuleFile *user,
                                    const Dependency *used, Location at) {
@@ -20,7 +25,8 @@ static ModuleFile *find_dependency(Context *context, Program *program, const Mod
     }
     if (!module_file_check(context, file, at))
         return NULL;
-    if (file->checksum != used->checksum) {
+    // A new release of the compiler's own modules only adds to them.
+    if (file->checksum != used->checksum && !is_supplied(context, file)) {
         diag_warning(context, at, "module '%s' has changed since module '%s' was compiled",
                      used->name, user->name);
         diag_note(context, NOWHERE, "compile the source of '%s' again", user->name);
@@ -68,10 +74,9 @@ static SourceUnit *parse_appendix(Context *context, Program *program, ModuleFile
     int errors = context->error_count;
     SourceUnit *source = parse_statements(context, file->appendix.texts);
     if (context->error_count == errors && defines(source, file->name)) {
-        const char *own = context->options.own_modules;
         Unit *module = source->units.items[0];
         module->default_kinds = file->appendix.default_kinds;
-        module->is_supplied = own && strncmp(file->contents->path, own, strlen(own)) == 0;
+        module->is_supplied = is_supplied(context, file);
         return source;
     }
     module_file_refuse(context, file, at, "does not hold the module that it is named for");
