@@ -22,7 +22,8 @@
 
 static Options options_for(const Request *request, const Input *input) {
     static const char *const predefined[] = {"_CUDA=1", "__CUDA_API_VERSION=12000",
-                                             "__CUF_LLVM__=1", GFORTRAN_MACROS};
+                                             "CUDA_VERSION=12000", "__CUF_LLVM__=1",
+                                             GFORTRAN_MACROS};
     Options options = request->options;
     options.preprocess = input->preprocess;
     options.gfortran_release = (int)strtol(GFORTRAN_VERSION, NULL, 10);
@@ -31,7 +32,7 @@ static Options options_for(const Request *request, const Input *input) {
     options.include_paths = search_folders(request, input->word);
     options.macros = (StringList){0};
     options.plain = input->kind != INPUT_CUDA_FORTRAN;
-    for (int i = options.plain ? 2 : 0; i < COUNT_OF(predefined); i++) // CUDA's two are first
+    for (int i = options.plain ? 3 : 0; i < COUNT_OF(predefined); i++) // CUDA's three are first
         VEC_PUSH(request->arena, &options.macros, predefined[i]);
     if (options.openmp)
         VEC_PUSH(request->arena, &options.macros, GFORTRAN_OPENMP_MACRO);
