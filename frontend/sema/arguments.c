@@ -255,6 +255,35 @@ static Expr *convert_waived_value(Checker *checker, const Symbol *dummy, Expr *a
     return actual;
 }
 
+static bool is_floating(Type type) {
+    return type.category == TYPE_REAL || type.category == TYPE_COMPLEX;
+}
+
+// An argument is disguised for IGNORE_TKR, so gfortran cannot check what was not waived.
+static void check_waived_actual(Checker *checker, const Procedure *callee, const Symbol *dummy,
+                                const Expr *actual) {
+    Context *context = checker->context;
+    if (!(dummy->ignored & (IGNORE_TYPE | IGNORE_KIND | IGNORE_RANK)) || !dummy->owner->unit ||
+        !type_is_known(actual->type) || is_converted(checker, dummy, actual))
+        return;
+    const Scope *module = scope_module(dummy->owner);
+    bool is_refused = type_distance(dummy, actual) == NO_MATCH;
+    // cuFFT takes any type, for transforms in place. Another precision is seldom meant.
+    bool is_doubtful = module && module->unit && module->unit->is_supplied &&
+                       name_is(module->name, "cufft") && is_floating(dummy->type) &&
+                       is_floating(actual->type) && dummy->type.kind != actual->type.kind;
+    if (!is_refused && !is_doubtful)
+        return;
+    const char *text =
+        arena_format(&context->arena, "%s is %s, but argument '%s' of '%s' is %s",
+                     describe_expr(checker, actual), type_text(context, actual->type), dummy->name,
+                     callee->symbol->name, type_text(context, dummy->type));
+    if (is_refused)
+        diag_error(context, actual->span.location, "%s", text);
+    else
+        diag_warning(context, actual->span.location, "%s", text);
+}
+
 void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) {
     if (SYMBOL_HAS(callee->symbol, ELEMENTAL))
         check_elemental_results(checker, callee, actuals);
@@ -266,6 +295,8 @@ void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) 
         if (!checker->in_device_code) {
             if (memory_distance(callee, dummy, actual) == NO_MATCH)
                 report_memory(checker, callee, dummy, actual);
+            else
+                check_waived_actual(checker, callee, dummy, actual);
             continue;
         }
         if ((actual->type.category == TYPE_BOZ && dummy->type.category == TYPE_INTEGER) ||
