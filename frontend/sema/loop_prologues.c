@@ -163,15 +163,46 @@ static Stmt *split_body(Checker *checker, const Stmt *loop, StmtList *lines) {
     return last && is_counted_loop(last) && !loop->loop.condition ? last : NULL;
 }
 
+// A statement, and those around it as far as the loop that would be shared out.
+typedef struct Enclosure {
+    const Stmt *stmt;
+    const struct Enclosure *outer;
+    bool *is_cut_short;
+} Enclosure;
+
+static bool is_left_by(const Stmt *construct, const Stmt *leave) {
+    return leave->leave.name ? construct->construct_name == leave->leave.name
+                             : construct->kind == STMT_DO || construct->kind == STMT_DO_CONCURRENT;
+}
+
+// An iteration that ends the later ones must run before them.
+static void find_early_end(Stmt *stmt, void *state) {
+    const Enclosure *around = state;
+    if (stmt->kind == STMT_EXIT || stmt->kind == STMT_CYCLE) {
+        const Enclosure *left = around;
+        while (left->outer && !is_left_by(left->stmt, stmt))
+            left = left->outer;
+        if (!left->outer && (stmt->kind == STMT_EXIT || !is_left_by(left->stmt, stmt)))
+            *around->is_cut_short = true;
+    }
+    stmt_visit_children(stmt, find_early_end, &(Enclosure){stmt, around, around->is_cut_short});
+}
+
 Stmt *find_inner_loop(Checker *checker, const Stmt *loop, int depth, StmtList *prologue) {
     Stmt *inner = split_body(checker, loop, prologue);
     if (!inner || !prologue->count)
         return inner;
     Effects later = {.checker = checker}, limits = later;
     scan_stmt(inner, &later);
-    // The host evaluates these, before any line has run.
-    for (Stmt *each = inner; each && depth-- > 0; each = split_body(checker, each, &(StmtList){0}))
+    bool is_cut_short = false;
+    for (Stmt *each = inner; each && depth-- > 0;
+         each = split_body(checker, each, &(StmtList){0})) {
+        // The host evaluates these, before any line has run.
         stmt_visit_expressions(each, scan_expr, &limits);
+        stmt_visit_children(each, find_early_end, &(Enclosure){each, NULL, &is_cut_short});
+    }
+    if (is_cut_short)
+        return NULL;
     for (int i = prologue->count - 1; i >= 0; i--)
         if (later.is_obscure || !can_repeat(checker, prologue->items[i], &later, &limits))
             return NULL;
