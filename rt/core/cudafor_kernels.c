@@ -14,13 +14,21 @@ enum { LAST_BANK_SIZE = 2, LAST_OCCUPANCY_FLAG = 1, MOST_CARVEOUT = 100 };
     CufKernel *kernel = cufrt_kernel_of(launcher);                                                 \
     return cufrt_answer(kernel ? WHEN_READY(call) : STATUS_INVALID_DEVICE_FUNCTION)
 
+// Of the kernel's whole file, as in CUDA C. The driver can say 0 for a module that we loaded.
+static int64_t constant_bytes(const CufImage *image) {
+    int64_t bytes = 0;
+    for (int i = 0; i < image->constant_count; i++)
+        bytes += image->constants[i].variable->size;
+    return bytes;
+}
+
 static Status get_attributes(CufKernel *kernel, KernelAttributes *attributes) {
     int values[KERNEL_CARVEOUT + 1];
     for (KernelAttribute which = 0; which <= KERNEL_CARVEOUT; which++)
         TRY(KERNELS(get_attribute, kernel, which, &values[which]));
     *attributes = (KernelAttributes){
         .shared_bytes = values[KERNEL_SHARED_BYTES],
-        .constant_bytes = values[KERNEL_CONSTANT_BYTES],
+        .constant_bytes = constant_bytes(kernel->image),
         .local_bytes = values[KERNEL_LOCAL_BYTES],
         .most_threads = values[KERNEL_MOST_THREADS],
         .registers = values[KERNEL_REGISTERS],
