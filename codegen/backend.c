@@ -112,13 +112,14 @@ bool backend_verify(const Ir *ir) {
     return check(ir, failed, "invalid LLVM IR", message);
 }
 
-static bool run_passes(const Ir *ir, LLVMTargetMachineRef machine, const char *passes,
-                       bool vectorize_loops) {
+static bool run_passes(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef function,
+                       const char *passes, bool vectorize_loops) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMPassBuilderOptionsSetLoopVectorization(options, vectorize_loops);
     LLVMPassBuilderOptionsSetLoopInterleaving(options, vectorize_loops);
     LLVMPassBuilderOptionsSetSLPVectorization(options, vectorize_loops);
-    LLVMErrorRef error = LLVMRunPasses(ir->module, passes, machine, options);
+    LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, passes, machine, options)
+                                  : LLVMRunPasses(ir->module, passes, machine, options);
     LLVMDisposePassBuilderOptions(options);
     if (!error)
         return true;
@@ -129,12 +130,17 @@ static bool run_passes(const Ir *ir, LLVMTargetMachineRef machine, const char *p
 }
 
 bool backend_run_passes(const Ir *ir, LLVMTargetMachineRef machine, const char *passes) {
-    return run_passes(ir, machine, passes, false);
+    return run_passes(ir, machine, NULL, passes, false);
+}
+
+bool backend_run_function_passes(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef function,
+                                 const char *passes) {
+    return run_passes(ir, machine, function, passes, false);
 }
 
 bool backend_optimize(const Ir *ir, LLVMTargetMachineRef machine, bool vectorize_loops) {
     int level = ir->context->options.optimization;
-    return run_passes(ir, machine, arena_format(&ir->context->arena, "default<O%d>", level),
+    return run_passes(ir, machine, NULL, arena_format(&ir->context->arena, "default<O%d>", level),
                       vectorize_loops && level >= 2);
 }
 

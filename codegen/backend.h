@@ -19,6 +19,9 @@ LLVMTargetMachineRef backend_select(const Ir *ir, const char *triple, const char
 bool backend_verify(const Ir *ir);
 bool backend_run_passes(const Ir *ir, LLVMTargetMachineRef machine, const char *passes);
 
+bool backend_run_function_passes(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef function,
+                                 const char *passes);
+
 // The standard pipeline, at the level in the options.
 bool backend_optimize(const Ir *ir, LLVMTargetMachineRef machine, bool vectorize_loops);
 

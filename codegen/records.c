@@ -260,7 +260,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         INTEGER(CufKernel, parameter_count, kernel->parameters.count),
         INTEGER(CufKernel, parameter_bytes, kernel->parameter_bytes),
         INTEGER(CufKernel, flags,
-                records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) |
+                (records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) &
+                 ~(image->is_split[index] ? CUF_KERNEL_SYNCHRONIZES : 0U)) |
                     (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
         INTEGER(CufKernel, max_threads, procedure->launch_bounds[0]),

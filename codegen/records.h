@@ -15,6 +15,7 @@ typedef struct Image {
     const char **adapters; // for each import; see ptx/adapters.c
 
     const EntryNames *cpu_entries; // external functions of the module, until records_define
+    const bool *is_split;          // its entries run a whole block, though it has barriers
     int64_t cpu_shared_bytes;
 } Image;
 

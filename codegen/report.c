@@ -91,6 +91,11 @@ void report_kernels(Context *context, const Image *image, Buffer *text) {
         const Procedure *kernel = image->device->kernels.items[i].procedure;
         if (kernel->loop && context->options.report_loops)
             report_mapping(text, kernel->loop);
+        if (!kernel->loop && procedure_takes_turns(kernel) && context->options.report_loops) {
+            start_line(text, kernel);
+            buffer_format(text, " on the CPU: %s\n",
+                          image->is_split[i] ? "split at its barriers" : "a fiber for each thread");
+        }
         VEC_EACH (code, image->assembly.codes)
             for (int variant = 0; code->log && variant < CUF_VARIANT_COUNT; variant++)
                 report_resources(text, kernel, &image->ptx.entries[i], variant, code);

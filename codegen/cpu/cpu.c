@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { DIMENSIONS = 3, SHARED_ALIGNMENT = 16 };
+enum { SHARED_ALIGNMENT = 16 };
 
 LLVMTargetMachineRef cpu_select(const Ir *ir) {
     char *triple = LLVMGetDefaultTargetTriple();
@@ -88,34 +88,24 @@ static void expand_abstract_functions(const Ir *ir, Image *image) {
 
 // ---- Runners and entries ----
 
-typedef struct ThreadLoop {
-    LLVMValueRef index, count;
-} ThreadLoop;
-
-// A block is never empty, so the test is at the end.
-static ThreadLoop open_loop(const Ir *ir, LLVMValueRef thread, int dimension, LLVMValueRef count) {
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(ir->builder);
-    LLVMBasicBlockRef head =
-        LLVMAppendBasicBlockInContext(ir->llvm, LLVMGetBasicBlockParent(before), "thread");
-    LLVMBuildBr(ir->builder, head);
-    LLVMPositionBuilderAtEnd(ir->builder, head);
-    LLVMValueRef index = LLVMBuildPhi(ir->builder, LLVMTypeOf(count), "");
-    LLVMAddIncoming(index, (LLVMValueRef[]){target_int32(ir, 0)}, &before, 1);
-    LLVMBuildStore(
-        ir->builder, index,
-        at_offset(ir, thread, offsetof(CufThread, thread_index) + dimension * sizeof(int32_t)));
-    return (ThreadLoop){index, count};
+static LLVMValueRef own_index(const Ir *ir, int axis) {
+    LLVMValueRef index = ir_call_named(ir, CPU_OWN_INDEX, LLVMInt32TypeInContext(ir->llvm),
+                                       (LLVMValueRef[]){target_int32(ir, axis)}, 1);
+    static const char *const attributes[] = {"nounwind", "willreturn", "memory"};
+    for (int i = 0; i < COUNT_OF(attributes); i++)
+        ir_add_attribute(LLVMGetCalledValue(index), LLVMAttributeFunctionIndex, attributes[i]);
+    return index;
 }
 
-static void close_loop(const Ir *ir, ThreadLoop loop) {
-    LLVMBasicBlockRef last = LLVMGetInsertBlock(ir->builder);
-    LLVMBasicBlockRef after =
-        LLVMAppendBasicBlockInContext(ir->llvm, LLVMGetBasicBlockParent(last), "");
-    LLVMValueRef next = LLVMBuildNSWAdd(ir->builder, loop.index, target_int32(ir, 1), "");
-    LLVMAddIncoming(loop.index, &next, &last, 1);
-    LLVMBuildCondBr(ir->builder, LLVMBuildICmp(ir->builder, LLVMIntSLT, next, loop.count, ""),
-                    LLVMGetInstructionParent(loop.index), after);
-    LLVMPositionBuilderAtEnd(ir->builder, after);
+static size_t index_offset(int64_t axis) {
+    return offsetof(CufThread, thread_index) + (axis * sizeof(int32_t));
+}
+
+static LLVMValueRef expand_own_index(const Ir *ir, LLVMValueRef call, const void *unused) {
+    (void)unused;
+    LLVMValueRef runner = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
+    return load_at(ir, LLVMTypeOf(call), LLVMGetParam(runner, 0),
+                   index_offset(LLVMConstIntGetSExtValue(LLVMGetOperand(call, 0))));
 }
 
 static LLVMValueRef add_local(const Ir *ir, int64_t size, int alignment) {
@@ -151,18 +141,21 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     }
     fill_local(ir, thread, LLVMGetParam(runner, 0));
 
-    ThreadLoop loops[DIMENSIONS];
-    int loop_count = procedure_takes_turns(kernel->procedure) ? 0 : DIMENSIONS;
-    for (int i = loop_count - 1; i >= 0; i--)
-        loops[i] = open_loop(ir, thread, i,
-                             load_at(ir, LLVMInt32TypeInContext(ir->llvm), thread,
-                                     offsetof(CufThread, block_size) + i * sizeof(int32_t)));
+    bool takes_turns = procedure_takes_turns(kernel->procedure);
+    ThreadLoops loops = {0};
+    if (!takes_turns) {
+        cpu_load_block_size(ir, thread, loops.sizes);
+        loops = cpu_open_thread_loops(ir, loops.sizes);
+    }
+    for (int axis = 0; axis < CPU_AXES; axis++)
+        LLVMBuildStore(ir->builder, takes_turns ? own_index(ir, axis) : loops.indices[axis],
+                       at_offset(ir, thread, index_offset(axis)));
     for (int i = 1; i < count; i++)
         if (kernel->slots.items[i - 1].aggregate_bytes)
             fill_local(ir, arguments[i], LLVMGetParam(runner, i));
     target_call(ir, body, arguments, count);
-    for (int i = 0; i < loop_count; i++)
-        close_loop(ir, loops[i]);
+    if (!takes_turns)
+        cpu_close_thread_loops(ir, &loops);
     LLVMBuildRetVoid(ir->builder);
     return runner;
 }
@@ -194,6 +187,14 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValue
 
 typedef LLVMValueRef Runners[CUF_VARIANT_COUNT];
 
+// A kernel's variants share its flags, so fibers run both or neither.
+static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const Procedure *kernel,
+                         const Runners runners) {
+    const Options *options = &ir->context->options;
+    return kernel->facts.synchronizes && !procedure_may_spin(kernel) && options->optimization &&
+           !options->keeps_fibers && cpu_split_at_barriers(ir, machine, runners, CUF_VARIANT_COUNT);
+}
+
 // Any kernel may call a procedure that was not inlined.
 static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
     EACH_FUNCTION(function, ir->module) {
@@ -220,6 +221,11 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
     if (!target_inline(ir, machine))
         return false;
+    bool *is_split = ARENA_ARRAY(arena, bool, device->kernels.count);
+    for (int k = 0; k < device->kernels.count; k++)
+        is_split[k] = split_kernel(ir, machine, device->kernels.items[k].procedure, runners[k]);
+    image->is_split = is_split;
+    target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
     add_turns(ir, device, runners);
 
     EntryNames *entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);

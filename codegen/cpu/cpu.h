@@ -13,3 +13,25 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image);
 // turns.c
 void cpu_add_yields(const Ir *ir, LLVMValueRef function);
 void cpu_number_sites(const Ir *ir);
+
+bool cpu_calls(LLVMValueRef instruction, const char *name);
+
+// thread_loops.c
+enum { CPU_AXES = 3, CPU_MOST_THREADS = 1024 };
+typedef struct ThreadLoops {
+    LLVMValueRef indices[CPU_AXES], sizes[CPU_AXES];
+} ThreadLoops;
+
+void cpu_load_block_size(const Ir *ir, LLVMValueRef thread, LLVMValueRef sizes[CPU_AXES]);
+ThreadLoops cpu_open_thread_loops(const Ir *ir, const LLVMValueRef sizes[CPU_AXES]);
+LLVMValueRef cpu_close_thread_loops(const Ir *ir, const ThreadLoops *loops); // gives x's back edge
+
+// Tells LLVM that no thread's access in these blocks depends on another's.
+void cpu_mark_independent(const Ir *ir, LLVMValueRef back_edge, const LLVMBasicBlockRef *blocks,
+                          int count);
+
+// split.c. Each runner that is not NULL runs one thread, and learns its index by calling
+// CPU_OWN_INDEX with an axis. If this returns true, each runs a whole block; if not, none does.
+#define CPU_OWN_INDEX "cuf.own_index"
+bool cpu_split_at_barriers(const Ir *ir, LLVMTargetMachineRef machine, const LLVMValueRef *runners,
+                           int count);

@@ -2,10 +2,17 @@
 // give way although it is at no barrier. It runs after inlining, while blocks are in source order.
 #include "codegen/cpu/cpu.h"
 
+#include <string.h>
+
 static void call_before(const Ir *ir, LLVMValueRef instruction, const char *name, LLVMTypeRef type,
                         LLVMValueRef argument) {
     LLVMPositionBuilderBefore(ir->builder, instruction);
     ir_call_named(ir, name, type, &argument, argument ? 1 : 0);
+}
+
+bool cpu_calls(LLVMValueRef instruction, const char *name) {
+    return LLVMIsACallInst(instruction) &&
+           strcmp(target_name_of(LLVMGetCalledValue(instruction)), name) == 0;
 }
 
 static bool may_poll(LLVMValueRef instruction) {

@@ -48,6 +48,7 @@ typedef struct Options {
     bool plain;               // `!@cuf` and `!$cuf` lines are comments
     bool managed;             // host code allocates managed memory
     bool report_loops;        // say how each loop kernel is mapped
+    bool keeps_fibers;        // the CPU target splits no kernel at its barriers
     bool specialize;          // objects hold what the runtime needs to recompile a kernel
     StringList macros;        // "NAME" or "NAME=VALUE" defines, "-NAME" undefines; in order
     StringList include_paths; // for #include, INCLUDE and USE, in order
