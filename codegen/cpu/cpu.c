@@ -43,6 +43,16 @@ static LLVMValueRef load_from_record(const Ir *ir, LLVMTypeRef type, LLVMValueRe
 
 // ---- The abstract functions ----
 
+// One that lasts until kernels have been split.
+static LLVMValueRef call_marker(const Ir *ir, const char *name, LLVMTypeRef type,
+                                LLVMValueRef *arguments, int count) {
+    LLVMValueRef call = ir_call_named(ir, name, type, arguments, count);
+    static const char *const attributes[] = {"nounwind", "willreturn", "nosync", "memory"};
+    for (int i = 0; i < COUNT_OF(attributes); i++)
+        ir_add_attribute(LLVMGetCalledValue(call), LLVMAttributeFunctionIndex, attributes[i]);
+    return call;
+}
+
 static LLVMValueRef expand_index(const Ir *ir, LLVMValueRef call, const void *unused) {
     (void)unused;
     IndexWord word = target_index_word(call);
@@ -63,7 +73,14 @@ static LLVMValueRef expand_shared(const Ir *ir, LLVMValueRef call, const void *o
         load_at(ir, LLVMTypeOf(call), LLVMGetOperand(call, 0), offsetof(CufThread, static_shared));
     LLVMValueRef base = load_from_record(ir, LLVMInt64TypeInContext(ir->llvm), records_image(ir),
                                          offsetof(CufImage, shared_base));
-    return at_offset(ir, add_bytes(ir, all, base), *(const int64_t *)offset);
+    LLVMValueRef arguments[] = {add_bytes(ir, all, base),
+                                target_int64(ir, *(const int64_t *)offset)};
+    return call_marker(ir, CPU_SHARED_VARIABLE, LLVMTypeOf(call), arguments, COUNT_OF(arguments));
+}
+
+static LLVMValueRef expand_shared_variable(const Ir *ir, LLVMValueRef call, const void *unused) {
+    (void)unused;
+    return add_bytes(ir, LLVMGetOperand(call, 0), LLVMGetOperand(call, 1));
 }
 
 static LLVMValueRef expand_constant(const Ir *ir, LLVMValueRef call, const void *symbol) {
@@ -89,12 +106,8 @@ static void expand_abstract_functions(const Ir *ir, Image *image) {
 // ---- Runners and entries ----
 
 static LLVMValueRef own_index(const Ir *ir, int axis) {
-    LLVMValueRef index = ir_call_named(ir, CPU_OWN_INDEX, LLVMInt32TypeInContext(ir->llvm),
-                                       (LLVMValueRef[]){target_int32(ir, axis)}, 1);
-    static const char *const attributes[] = {"nounwind", "willreturn", "memory"};
-    for (int i = 0; i < COUNT_OF(attributes); i++)
-        ir_add_attribute(LLVMGetCalledValue(index), LLVMAttributeFunctionIndex, attributes[i]);
-    return index;
+    return call_marker(ir, CPU_OWN_INDEX, LLVMInt32TypeInContext(ir->llvm),
+                       (LLVMValueRef[]){target_int32(ir, axis)}, 1);
 }
 
 static size_t index_offset(int64_t axis) {
@@ -226,6 +239,7 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
         is_split[k] = split_kernel(ir, machine, device->kernels.items[k].procedure, runners[k]);
     image->is_split = is_split;
     target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
+    target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
     add_turns(ir, device, runners);
 
     EntryNames *entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);

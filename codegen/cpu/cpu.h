@@ -33,5 +33,6 @@ void cpu_mark_independent(const Ir *ir, LLVMValueRef back_edge, const LLVMBasicB
 // split.c. Each runner that is not NULL runs one thread, and learns its index by calling
 // CPU_OWN_INDEX with an axis. If this returns true, each runs a whole block; if not, none does.
 #define CPU_OWN_INDEX "cuf.own_index"
+#define CPU_SHARED_VARIABLE "cuf.shared_variable" // an address, from a base and a constant offset
 bool cpu_split_at_barriers(const Ir *ir, LLVMTargetMachineRef machine, const LLVMValueRef *runners,
                            int count);

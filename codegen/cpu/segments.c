@@ -23,6 +23,8 @@ bool segments_is_barrier(LLVMValueRef instruction) {
 }
 
 bool segments_is_pure(LLVMValueRef instruction) {
+    if (cpu_calls(instruction, CPU_SHARED_VARIABLE))
+        return true;
     if (LLVMIsACallInst(instruction))
         return LLVMIsAIntrinsicInst(instruction) &&
                target_has_attribute(LLVMGetCalledValue(instruction), LLVMAttributeFunctionIndex,
@@ -116,28 +118,34 @@ static LLVMValueRef base_of(LLVMValueRef address) {
     return address;
 }
 
-static bool may_write(LLVMValueRef instruction, unsigned space) {
+static bool may_meet(LLVMValueRef a, LLVMValueRef b) {
+    if (cpu_calls(a, CPU_SHARED_VARIABLE) && cpu_calls(b, CPU_SHARED_VARIABLE))
+        return LLVMGetOperand(a, 1) == LLVMGetOperand(b, 1);
+    unsigned one = LLVMGetPointerAddressSpace(LLVMTypeOf(a)),
+             other = LLVMGetPointerAddressSpace(LLVMTypeOf(b));
+    return !LLVMIsAAllocaInst(a) &&
+           (one == other || one == SPACE_GENERIC || other == SPACE_GENERIC);
+}
+
+static bool may_write(LLVMValueRef instruction, LLVMValueRef base) {
     bool is_store = LLVMIsAStoreInst(instruction);
     if (!is_store && !LLVMIsAAtomicRMWInst(instruction) && !LLVMIsAAtomicCmpXchgInst(instruction) &&
         !LLVMIsAMemIntrinsic(instruction))
         return false;
-    LLVMValueRef base = base_of(LLVMGetOperand(instruction, is_store));
-    unsigned written = LLVMGetPointerAddressSpace(LLVMTypeOf(base));
-    return !LLVMIsAAllocaInst(base) &&
-           (written == space || written == SPACE_GENERIC || space == SPACE_GENERIC);
+    return may_meet(base_of(LLVMGetOperand(instruction, is_store)), base);
 }
 
 // Before the next barrier.
-static bool write_follows(const Search *search, LLVMValueRef at, unsigned space, Map *seen) {
+static bool write_follows(const Search *search, LLVMValueRef at, LLVMValueRef base, Map *seen) {
     const Node *node = node_of(search, LLVMGetInstructionParent(at));
     for (; at; at = LLVMGetNextInstruction(at))
-        if (may_write(at, space))
+        if (may_write(at, base))
             return true;
     VEC_EACH (successor, node->successors) {
         if ((*successor)->follows_barrier || map_get(seen, *successor))
             continue;
         map_put(search->arena, seen, *successor, *successor);
-        if (write_follows(search, LLVMGetFirstInstruction((*successor)->block), space, seen))
+        if (write_follows(search, LLVMGetFirstInstruction((*successor)->block), base, seen))
             return true;
     }
     return false;
@@ -156,7 +164,7 @@ static bool may_vary(const Search *search, LLVMValueRef load) {
         if (LLVMGetParam(search->function, i) == base &&
             (i == 0 || target_has_attribute(search->function, i + 1, "readonly")))
             return false;
-    return write_follows(search, load, space, &(Map){0});
+    return write_follows(search, load, base, &(Map){0});
 }
 
 static bool is_divergent(const Search *search, LLVMValueRef value) {

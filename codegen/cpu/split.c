@@ -85,7 +85,7 @@ static void redirect_phis(const Ir *ir, LLVMBasicBlockRef block, LLVMBasicBlockR
 
 static bool is_harmless_call(LLVMValueRef call) {
     static const char *const prefixes[] = {"llvm.",
-                                           CPU_OWN_INDEX,
+                                           "cuf.",
                                            "cuf_device_fail",
                                            "cuf_device_mailbox",
                                            "cuf_device_clock",
@@ -106,7 +106,8 @@ static bool waits_only_at_barriers(LLVMValueRef function) {
     return true;
 }
 
-// Short loops are unrolled first, so that a thread keeps their values in registers.
+// Short loops are unrolled first, so that a thread keeps their values in registers. Simplifying the
+// graph would let uniform and other branches share the blocks where they join.
 static bool simplify(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef function) {
     for (LLVMValueRef at = target_first_instruction(function); at; at = target_next_instruction(at))
         if (segments_is_barrier(at)) {
@@ -115,9 +116,9 @@ static bool simplify(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef fu
         }
     if (!backend_run_function_passes(
             ir, machine, function,
-            "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,indvars),"
+            "sccp,early-cse,instcombine<no-verify-fixpoint>,loop(loop-rotate,indvars),"
             "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,sroa,early-cse,"
-            "instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify"))
+            "instcombine<no-verify-fixpoint>,sccp,loop-simplify"))
         return false;
     for (LLVMValueRef at = target_first_instruction(function), next; at; at = next) {
         next = target_next_instruction(at);
