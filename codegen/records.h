@@ -8,6 +8,7 @@
 typedef struct Image {
     const Program *program;
     const char *source_path;
+    int only_cpu_level; // the cuf_cpu_level that will run the code, or 0 if that is not known
     const DeviceIr *device;
 
     Assembly assembly; // its PTX is NULL when there is no device code

@@ -90,6 +90,7 @@ static bool link_object(const Ir *ir, Loading *loading, const Buffer *bytes) {
 static bool build_and_link(Ir ir, void *state) {
     Loading *loading = state;
     Image image = {.program = loading->checked,
+                   .only_cpu_level = cuf_cpu_level,
                    .device = device_ir_build(ir.context, ir.llvm, loading->checked)};
     if (!image.device)
         return false;

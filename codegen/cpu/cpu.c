@@ -254,9 +254,5 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))
         target_add_string_attribute(ir, function, "probe-stack", "inline-asm");
-    if (!backend_optimize(ir, machine, true))
-        return false;
-    // Unrolling leaves loads of one lane of a vector that was just stored. If LLVM 22's x86 backend
-    // forwards those itself, it can lose a zero extension (llvm-project pull request 223750).
-    return !ir->context->options.optimization || backend_run_passes(ir, machine, "function(gvn)");
+    return cpu_optimize(ir, machine, image->only_cpu_level);
 }

@@ -10,6 +10,9 @@ LLVMTargetMachineRef cpu_select(const Ir *ir);
 // CPU fields.
 bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image);
 
+// levels.c. `only_level` is as in Image.
+bool cpu_optimize(const Ir *ir, LLVMTargetMachineRef machine, int only_level);
+
 // turns.c
 void cpu_add_yields(const Ir *ir, LLVMValueRef function);
 void cpu_number_sites(const Ir *ir);

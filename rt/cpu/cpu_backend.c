@@ -6,6 +6,7 @@
 #include "rt/cpu/grid.h"
 #include "rt/cpu/handles.h"
 #include "rt/cpu/kernels.h"
+#include "rt/cpu/level.h"
 #include "rt/cpu/parts.h"
 #include "rt/cpu/registered.h"
 #include "rt/cpu/storage.h"
@@ -25,6 +26,7 @@ static Status start(BackendFacts *facts) {
                             .driver_version = CUDA_VERSION_FOLLOWED,
                             .launches_wait = true};
     cufrt_start_pool();
+    cufrt_choose_cpu_level();
     cufrt_start_storage();
     cufrt_start_catching_faults();
     return STATUS_OK;

@@ -255,6 +255,10 @@ typedef struct CufServices {
 
 // ---- Called by generated C-level code ----
 
+// The level of x86-64 that CPU code may use, as in x86-64-v3. It is set before a kernel runs.
+extern int32_t cuf_cpu_level;
+enum { CUF_CPU_LEVEL_WIDE = 3 };
+
 // From a constructor and a destructor. They do not start CUDA.
 void cuf_register_image(CufImage *image);
 void cuf_unregister_image(CufImage *image);

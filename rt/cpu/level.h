@@ -1,0 +1,4 @@
+#pragma once
+
+// Sets cuf_cpu_level.
+void cufrt_choose_cpu_level(void);
