@@ -1,6 +1,8 @@
 // What the PTX and CPU targets share: small builders, the inlining policy and the aliasing rule.
 #include "codegen/target.h"
 
+#include "codegen/debug_units.h"
+
 #include <string.h>
 
 static LLVMValueRef first_instruction_from(LLVMBasicBlockRef block) {
@@ -122,10 +124,15 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function) 
 
 // Inlining is what tells a device procedure the address spaces and the aliasing of its arguments.
 bool target_inline(const Ir *ir, LLVMTargetMachineRef machine) {
+    debug_units_prepare(ir);
     Map costs = {0};
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))
         choose_inlining(&ir->context->arena, &costs, function);
+    // The other target's branches must go, or a breakpoint could be put in one.
+    if (debug_keeps_variables(&ir->context->options))
+        return backend_verify(ir) &&
+               backend_run_passes(ir, machine, "function(sccp),always-inline,globaldce");
     return backend_verify(ir) &&
            backend_run_passes(ir, machine,
                               "always-inline,globaldce,function(sroa),cgscc(function-attrs)");

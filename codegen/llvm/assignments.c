@@ -182,6 +182,7 @@ void emit_where(Emitter *e, const Stmt *stmt, const Array *control) {
             StackMark mark;
             stack_open(e, &mark);
             e->at = (*inner)->span.location;
+            debug_at(e, e->at);
             if ((*inner)->kind == STMT_WHERE)
                 emit_where(e, *inner, mask);
             else if ((*inner)->kind == STMT_ASSIGNMENT)

@@ -44,6 +44,7 @@ DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *
                        .arena = &context->arena,
                        .program = program,
                        .device = device};
+    debug_start(&emitter);
     // Procedures that no kernel here calls are built too, so that their errors are not left for
     // the files that use them.
     VEC_EACH (procedure, program->device_procedures) {
@@ -59,6 +60,7 @@ DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *
         count_static_shared(&emitter, kernel);
     if (context->options.wrapping_integers)
         let_integers_wrap(device->module);
+    debug_finish(&emitter);
     LLVMDisposeBuilder(emitter.ir.builder);
     if (!context->error_count)
         verify(context, device->module);

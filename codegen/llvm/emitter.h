@@ -41,6 +41,7 @@ typedef struct Value {
 
 typedef struct Emitter Emitter;
 typedef struct Array Array;
+typedef struct DebugInfo DebugInfo;
 
 // Indices count from 0. It may add blocks.
 typedef Value ElementReader(Emitter *e, const Array *array, const LLVMValueRef *index);
@@ -97,7 +98,8 @@ typedef struct Frame {
     Map streams;      // Expr to its Place, while a loop kernel's group is written
     bool has_automatic_data;
     StackMark *mark;
-    LLVMValueRef dynamic_shared_used; // by the automatic arrays that now exist, in bytes
+    LLVMValueRef dynamic_shared_used;        // by the automatic arrays that now exist, in bytes
+    LLVMMetadataRef debug_scope, debug_line; // NULL without debug information
 } Frame;
 
 typedef struct QueuedFunction {
@@ -115,6 +117,7 @@ struct Emitter {
     Map globals;                    // Constant, or saved Symbol, to global variable
     Map accessors;                  // Symbol to the name of its Storage's accessor
     VEC(QueuedFunction) queue;
+    DebugInfo *debug; // NULL when none is wanted
     Frame frame;
     Location at; // of the statement being written
 };
@@ -301,6 +304,22 @@ void bind_capture(Emitter *e, const Symbol *symbol, const LLVMValueRef *words);
 void emit_kernel(Emitter *e, const Procedure *kernel);
 DeviceKernel kernel_layout(Emitter *e, const Procedure *procedure);
 void count_static_shared(Emitter *e, DeviceKernel *kernel);
+
+// debug_lines.c, debug_variables.c. They do nothing unless debug information is wanted.
+typedef struct DebugScope {
+    const Scope *scope;
+    LLVMMetadataRef outer;
+    LLVMBasicBlockRef start, body;
+} DebugScope;
+
+void debug_start(Emitter *e);
+void debug_finish(Emitter *e);
+void debug_open_procedure(Emitter *e);
+void debug_close_procedure(Emitter *e);
+void debug_at(Emitter *e, Location at); // the line of what is built from now on; may be NOWHERE
+void debug_resume(Emitter *e);          // after the builder was moved, which changes its line
+DebugScope debug_open_scope(Emitter *e, const Scope *scope, Location at); // once it is bound
+void debug_close_scope(Emitter *e, const DebugScope *open);
 
 // exports.c
 void emit_exports(Emitter *e);

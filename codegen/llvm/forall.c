@@ -167,6 +167,7 @@ static void emit_body(Emitter *e, const Level *top, const Level *level) {
     VEC_EACH (item, level->stmt->loop.body) {
         const Stmt *stmt = *item;
         Location at = e->at = stmt->span.location;
+        debug_at(e, at);
         StackMark mark;
         stack_open(e, &mark);
         bool is_plain = stmt->kind == STMT_ASSIGNMENT && !stmt->assignment.defined &&

@@ -105,6 +105,7 @@ static void emit_iteration(Emitter *e, const LoopKernel *kernel) {
     set_leaves(e, kernel->innermost, NULL, next);
     emit_statements(e, kernel->procedure->unit->statements);
     fall_into(e, next);
+    debug_at(e, kernel->innermost->span.location);
 }
 
 // ---- Groups ----
@@ -435,6 +436,7 @@ void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
     e->frame.variables = outer;
     iterate_on_cpu(e, kernel);
     fall_into(e, done);
+    debug_at(e, kernel->procedure->symbol->location);
     if (kernel->reductions.count)
         finish_reductions(e, kernel);
 }

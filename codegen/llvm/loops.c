@@ -119,6 +119,7 @@ void emit_do(Emitter *e, const Stmt *stmt) {
         loop_open(e, &counted);
         set_leaves(e, stmt, counted.done, counted.next);
         emit_statements(e, loop->body);
+        debug_at(e, stmt->span.location);
         loop_close(e, &counted);
         return;
     }
@@ -178,7 +179,10 @@ void emit_do_concurrent(Emitter *e, const Stmt *stmt) {
             VEC_EACH (variable, clause->variables)
                 localize(e, *variable, initialized, &shadowed);
     }
+    DebugScope shown = debug_open_scope(e, loop->scope, stmt->span.location);
     emit_statements(e, loop->body);
+    debug_close_scope(e, &shown);
+    debug_at(e, stmt->span.location);
     VEC_EACH (item, shadowed)
         variable_bind(e, item->symbol, item->outer);
     stack_close(e, &mark);

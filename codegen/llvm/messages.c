@@ -277,6 +277,7 @@ static LLVMValueRef failure_sender(Emitter *e) {
     frame_close(e, NULL);
     e->frame = caller.frame;
     e->at = caller.at;
+    debug_resume(e);
     LLVMPositionBuilderAtEnd(BUILDER, block);
     return function;
 }

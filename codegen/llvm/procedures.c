@@ -279,6 +279,7 @@ void frame_open(Emitter *e, const Procedure *procedure, LLVMValueRef function) {
                        .thread = LLVMGetParam(function, 0),
                        .dynamic_shared_used = i64(e, 0)};
     e->at = procedure->symbol->location;
+    debug_resume(e);
     e->frame.locals = new_block(e, "locals");
     e->frame.exit = new_block(e, "return");
     LLVMPositionBuilderAtEnd(BUILDER, e->frame.locals);
@@ -287,16 +288,20 @@ void frame_open(Emitter *e, const Procedure *procedure, LLVMValueRef function) {
 
 void frame_run(Emitter *e) {
     const Procedure *procedure = e->frame.procedure;
+    debug_open_procedure(e);
     VEC_EACH (dummy, procedure->dummies)
         variable_of(e, *dummy);
     if (procedure->result)
         variable_of(e, procedure->result);
     bind_scope(e, procedure->scope);
+    DebugScope shown = debug_open_scope(e, procedure->scope, NOWHERE);
     if (procedure->loop)
         emit_loop_kernel(e, procedure->loop);
     else
         emit_statements(e, procedure->unit->statements);
+    debug_close_scope(e, &shown);
     fall_into(e, e->frame.exit);
+    debug_close_procedure(e);
 }
 
 void frame_close(Emitter *e, LLVMValueRef result) {

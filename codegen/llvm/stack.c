@@ -11,6 +11,7 @@ static LLVMValueRef add_local(Emitter *e, LLVMTypeRef type) {
     LLVMPositionBuilderBefore(BUILDER, LLVMGetBasicBlockTerminator(e->frame.locals));
     LLVMValueRef local = LLVMBuildAlloca(BUILDER, type, "");
     LLVMPositionBuilderAtEnd(BUILDER, current);
+    debug_resume(e);
     return local;
 }
 
@@ -45,6 +46,7 @@ static void save_at_mark(Emitter *e, StackMark *mark) {
         ir_call_named(&e->ir, "llvm.stacksave.p0", pointer_type(e, SPACE_GENERIC), NULL, 0);
     mark->bytes_left = get(e, e->frame.stack_left);
     LLVMPositionBuilderAtEnd(BUILDER, current);
+    debug_resume(e);
 }
 
 static void restore(Emitter *e, const StackMark *mark) {

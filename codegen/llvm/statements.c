@@ -65,6 +65,7 @@ static void emit_arithmetic_if(Emitter *e, const Stmt *stmt) {
 static void emit_arm(Emitter *e, const Arm *arm, LLVMValueRef condition, LLVMBasicBlockRef done) {
     LLVMBasicBlockRef next = new_block(e, "else");
     continue_if(e, condition, next);
+    debug_at(e, NOWHERE);
     emit_statements(e, arm->body);
     LLVMBuildBr(BUILDER, done);
     start_block(e, next);
@@ -73,6 +74,7 @@ static void emit_arm(Emitter *e, const Arm *arm, LLVMValueRef condition, LLVMBas
 static void emit_if(Emitter *e, const Stmt *stmt, LLVMBasicBlockRef done) {
     VEC_EACH (arm, stmt->arms) {
         e->at = arm->location;
+        debug_at(e, e->at);
         if (arm->condition)
             emit_arm(e, arm, condition_of(e, arm->condition), done);
         else
@@ -93,6 +95,7 @@ static LLVMValueRef case_matches(Emitter *e, Value selector, const Expr *value) 
 static void emit_select_case(Emitter *e, const Stmt *stmt, LLVMBasicBlockRef done) {
     Value selector = value_of(e, stmt->select.selector);
     VEC_EACH (arm, stmt->select.arms) {
+        debug_at(e, stmt->span.location);
         LLVMValueRef matches = bit(e, false);
         VEC_EACH (value, arm->values)
             matches = either(e, matches, case_matches(e, selector, *value));
@@ -104,6 +107,12 @@ static void emit_select_case(Emitter *e, const Stmt *stmt, LLVMBasicBlockRef don
             emit_statements(e, arm->body);
 }
 
+static void emit_scoped_body(Emitter *e, const Stmt *stmt) {
+    DebugScope shown = debug_open_scope(e, stmt->block.scope, stmt->span.location);
+    emit_statements(e, stmt->block.body);
+    debug_close_scope(e, &shown);
+}
+
 static void emit_associate(Emitter *e, const Stmt *stmt) {
     VEC_EACH (association, stmt->block.associations) {
         const Expr *selector = association->selector;
@@ -112,7 +121,7 @@ static void emit_associate(Emitter *e, const Stmt *stmt) {
             place = array_copy(e, array_of_place(e, place));
         variable_bind(e, association->symbol, (Variable){.place = place});
     }
-    emit_statements(e, stmt->block.body);
+    emit_scoped_body(e, stmt);
 }
 
 static void emit_call(Emitter *e, const Expr *call) {
@@ -154,7 +163,7 @@ static void emit_construct(Emitter *e, const Stmt *stmt) {
     } else {
         LLVMValueRef shared_used = e->frame.dynamic_shared_used;
         bind_scope(e, stmt->block.scope);
-        emit_statements(e, stmt->block.body);
+        emit_scoped_body(e, stmt);
         e->frame.dynamic_shared_used = shared_used;
     }
     fall_into(e, done);
@@ -210,9 +219,11 @@ void emit_statements(Emitter *e, StmtList statements) {
         if (stmt->label)
             fall_into(e, ((Jump *)map_get(&e->frame.labels, label_key(e, stmt->label)))->block);
         e->at = stmt->span.location;
+        debug_at(e, e->at);
         StackMark mark;
         stack_open(e, &mark);
         emit_statement(e, stmt);
+        debug_at(e, NOWHERE);
         stack_close(e, &mark);
     }
 }

@@ -22,6 +22,7 @@ enum {
 
 static const PtxLevel dynamic_stack = {52, 73}, large_parameters = {70, 81}, clusters = {90, 78};
 
+enum { INLINED_LINES_VERSION = 72, DWARF_VERSION = 75 };
 enum { SMALL_PARAMETER_BYTES = 4096, MOST_PARAMETER_BYTES = 32764, MOST_CLUSTER_BLOCKS = 16 };
 
 static int first_version(int architecture) {
@@ -70,6 +71,9 @@ bool ptx_level_start(Context *context, const DeviceIr *device, PtxLevel *level) 
         diag_unsupported(context, NOWHERE, "compute capability %d.%d", asked / 10, asked % 10);
         return false;
     }
+    if (context->options.debug)
+        raise_to(&level->version,
+                 debug_keeps_variables(&context->options) ? DWARF_VERSION : INLINED_LINES_VERSION);
     VEC_EACH (kernel, device->kernels) {
         const Symbol *symbol = kernel->procedure->symbol;
         if (procedure_takes_turns(kernel->procedure))

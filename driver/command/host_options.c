@@ -74,7 +74,34 @@ bool host_options_set_openmp(Request *request, const char *word, const char *lis
     return true;
 }
 
+void host_options_set_debug(Request *request, const char *word) {
+    static const char *const formats[] = {"-ggdb", "-gdwarf-", "-gdwarf", "-g"};
+    VEC_PUSH(request->arena, &request->host_flags, word);
+    int i = 0;
+    while (strncmp(word, formats[i], strlen(formats[i])) != 0)
+        i++;
+    const char *level = word + strlen(formats[i]);
+    if (level[strspn(level, "0123456789")]) // such as -gz, which asks for nothing by itself
+        return;
+    request->debug = *level == '0' ? DEBUG_NONE : *level == '1' ? DEBUG_LINES : DEBUG_VARIABLES;
+}
+
+// Returns the host's level of optimisation. `level` is the user's, or NULL.
+static const char *settle_debugging(Request *request, const char *level) {
+    Options *options = &request->options;
+    DebugLevel asked = request->debug_information ? DEBUG_VARIABLES : request->debug;
+    options->debug = request->debugs_host_alone ? DEBUG_NONE : asked;
+    if (request->line_tables && !options->debug)
+        options->debug = DEBUG_LINES;
+    if (level || asked != DEBUG_VARIABLES || request->debugs_optimized_code)
+        return level ? level : "-O2";
+    if (options->debug == DEBUG_VARIABLES)
+        options->optimization = 0;
+    return "-O0";
+}
+
 void host_options_finish(Request *request, const char *level) {
+    level = settle_debugging(request, level);
     Arena *arena = request->arena;
     DefaultKinds *kinds = &request->options.default_kinds;
     kinds->wide_double = kinds->wide_real && !request->keeps_double;

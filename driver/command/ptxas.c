@@ -39,10 +39,15 @@ static bool keep(const Job *job, const char *suffix, const Buffer *contents) {
 static bool assemble_for(const Job *job, int architecture, bool embeds) {
     Arena *arena = &job->context->arena;
     const char *output = workspace_path("device.cubin");
-    const char *words[] = {job->ptxas,      "-v", arena_format(arena, "-arch=sm_%d", architecture),
-                           job->input,      "-o", output,
-                           "--compile-only"};
-    int count = COUNT_OF(words) - !job->assembly->calls_other_images;
+    const char *words[] = {job->ptxas, "-v", arena_format(arena, "-arch=sm_%d", architecture),
+                           job->input, "-o", output,
+                           NULL,       NULL};
+    int count = COUNT_OF(words) - 2;
+    if (job->assembly->calls_other_images)
+        words[count++] = "--compile-only";
+    const Options *options = &job->context->options;
+    if (options->debug)
+        words[count++] = debug_keeps_variables(options) ? "-g" : "-lineinfo";
     Buffer log = {.arena = arena}, cubin = {.arena = arena};
     if (!workspace_run_quietly((StringList){words, count, count}, &log) ||
         !file_read(output, &cubin)) {

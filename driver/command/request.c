@@ -52,6 +52,7 @@ typedef enum Action {
     DO_FIXED_FORM,
     DO_LINE_LENGTH,
     DO_EXTEND,
+    DO_DEBUG,
     DO_DEBUG_LINES,
     DO_NO_DEBUG_LINES,
     DO_LINK,
@@ -300,6 +301,7 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
         VEC_PUSH(arena, &request->fortran_flags, word);
         break;
     case DO_PASS_VALUE: VEC_PUSH(arena, &request->host_flags, value); break;
+    case DO_DEBUG: host_options_set_debug(request, word); break;
     case DO_HOST: VEC_PUSH(arena, &request->host_flags, word); break;
     case DO_PLAIN_FORTRAN: VEC_PUSH(arena, &request->plain_fortran_flags, word); break;
     case DO_VERBOSE: request->verbose = true; break;
@@ -353,7 +355,7 @@ static bool take_words(Parser *parser, StringList words) {
 
 bool request_parse(Request *request, int count, char **words) {
     Arena *arena = request->arena;
-    Parser parser = {.request = request, .host_level = "-O2"};
+    Parser parser = {.request = request};
     request->options.optimization = 3;
     request->options.fixed_line_length = STANDARD_FIXED_LINE;
 

@@ -60,7 +60,9 @@ typedef struct Request {
     const char *host_only_flag; // one whose effect device code lacks, and might rely on
     bool keeps_double;          // at kind 8, when the default real is too
     bool is_library, holds_runtime, links_statically, flushes_on_host, shows_version;
-    bool line_tables, debug_information;
+    DebugLevel debug;                    // by -g
+    bool line_tables, debug_information; // by -gpu=
+    bool debugs_optimized_code, debugs_host_alone;
     bool emulate;        // the program runs on the CPU unless told otherwise
     StringList warnings; // about the command line
     bool verbose, host_warnings, no_warnings;

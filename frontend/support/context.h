@@ -34,6 +34,9 @@ typedef struct DefaultKinds {
     bool wide_double;
 } DefaultKinds;
 
+// What debuggers and profilers are told of device code.
+typedef enum DebugLevel { DEBUG_NONE, DEBUG_LINES, DEBUG_VARIABLES } DebugLevel;
+
 typedef struct Options {
     bool preprocess;
     bool fixed_form;
@@ -55,6 +58,7 @@ typedef struct Options {
     int optimization;         // of device code, 0 to 3
     int gpu_architecture;     // as in sm_90; 0 for the oldest that serves
     int register_limit;       // for each thread of a kernel; 0 for none
+    DebugLevel debug;
     Arithmetic arithmetic;
     DefaultKinds default_kinds;
     const char *own_modules; // the folder of cudafor; may be NULL
@@ -62,6 +66,11 @@ typedef struct Options {
     const char *libdevice;   // the path of libdevice's bitcode; NULL when it was not found
     const char *jit_library; // where programs look for libcufjit.so; may be NULL
 } Options;
+
+// Whether variables stay in memory, where a debugger can read and change them at every statement.
+static inline bool debug_keeps_variables(const Options *options) {
+    return options->debug == DEBUG_VARIABLES && !options->optimization;
+}
 
 // Zero it and fill in the options; arena_release(&context->arena) frees everything.
 typedef struct Context {

@@ -97,13 +97,31 @@ static LoadedImage *add_loaded_image(const Linked *linked) {
     return loaded_images = loaded;
 }
 
+// The option that makes the driver keep what the PTX has for debuggers; 0 if it has nothing.
+static unsigned debug_option(const char *ptx) {
+    if (!ptx || !strstr(ptx, "\n\t.loc\t"))
+        return 0;
+    return strstr(ptx, "\n\t.section\t.debug_info") ? DRIVER_JIT_GENERATE_DEBUG_INFO
+                                                    : DRIVER_JIT_GENERATE_LINE_INFO;
+}
+
+static Status load_text(const char *ptx, DriverModule *module) {
+    unsigned option = debug_option(ptx);
+    return option ? cufrt_driver.cuModuleLoadDataEx(module, ptx, 1, &option, (void *[]){(void *)1})
+                  : cufrt_driver.cuModuleLoadData(module, ptx);
+}
+
 // `ptx` stands for that of the first image.
 static Status link_and_load(const Linked *linked, const char *ptx, DriverModule *module) {
     char log[LOG_BYTES] = "";
-    unsigned options[] = {DRIVER_JIT_ERROR_LOG_BUFFER, DRIVER_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(sizeof log - 1)};
+    unsigned debug = 0;
+    for (int i = 0; i < linked->count && debug != DRIVER_JIT_GENERATE_DEBUG_INFO; i++)
+        debug = debug_option(linked->images[i]->ptx) ?: debug;
+    unsigned options[] = {DRIVER_JIT_ERROR_LOG_BUFFER, DRIVER_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                          debug};
+    void *values[] = {log, (void *)(sizeof log - 1), (void *)1};
     DriverLink link;
-    TRY(cufrt_driver.cuLinkCreate(2, options, values, &link));
+    TRY(cufrt_driver.cuLinkCreate(debug ? 3 : 2, options, values, &link));
     Status status = STATUS_OK;
     for (int i = 0; i < linked->count && !status; i++) {
         const CufImage *image = linked->images[i];
@@ -133,7 +151,7 @@ static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *pt
     if (linked->count > 1)
         TRY(link_and_load(linked, ptx, &module));
     else if (!(ptx == image->ptx && cufrt_load_machine_code(image, device, &module)) &&
-             (status = cufrt_driver.cuModuleLoadData(&module, ptx)))
+             (status = load_text(ptx, &module)))
         return explain_load_failure(image, ptx, status);
     status = set_constants(loaded, device, module) ?: cufrt_set_services(device, module, linked);
     if (status)
