@@ -8,9 +8,13 @@
 
 enum {
     DIRECTIVES_ONLY = 3, // LLVM's DebugDirectivesOnly, which the C API passes on but does not name
-    UNIT_OPERAND = 5,    // of a DISubprogram
     DWARF_VERSION = 4,
 };
+
+// Of a DISubprogram, for which the C API has no accessors. A block has its parent there too.
+enum { PARENT_OPERAND = 1, NAME_OPERAND = 2, UNIT_OPERAND = 5 };
+
+static const char units[] = "llvm.dbg.cu";
 
 static LLVMMetadataRef add_unit(const Ir *ir, LLVMDIBuilderRef builder, LLVMMetadataRef file,
                                 int emission) {
@@ -87,10 +91,31 @@ static void describe_wrapper(const Ir *ir, LLVMDIBuilderRef builder, LLVMValueRe
             LLVMInstructionSetDebugLoc(at, start);
 }
 
-void debug_units_prepare(const Ir *ir) {
-    static const char units[] = "llvm.dbg.cu";
-    if (LLVMGetNamedMetadataNumOperands(ir->module, units) != 1)
-        return;
+// If a procedure were inlined through a wrapper that is not described, its code that has no line
+// would seem to be the kernel's caller's, and a step would leave the kernel there.
+static bool inline_wrappers_first(const Ir *ir, LLVMTargetMachineRef machine) {
+    static const char name[] = "alwaysinline";
+    VEC(LLVMValueRef) held = {0};
+    EACH_FUNCTION(function, ir->module) {
+        if (!LLVMGetSubprogram(function) || !will_be_inlined(function))
+            continue;
+        LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                       LLVMGetEnumAttributeKindForName(name, strlen(name)));
+        VEC_PUSH(&ir->context->arena, &held, function);
+    }
+    bool done = backend_run_passes(ir, machine, "always-inline");
+    VEC_EACH (function, held)
+        ir_add_attribute(*function, LLVMAttributeFunctionIndex, name);
+    return done;
+}
+
+bool debug_units_have_lines_alone(const Ir *ir) {
+    return LLVMGetNamedMetadataNumOperands(ir->module, units) == 1;
+}
+
+bool debug_units_prepare(const Ir *ir, LLVMTargetMachineRef machine) {
+    if (!debug_units_have_lines_alone(ir))
+        return true;
     LLVMValueRef first;
     LLVMGetNamedMetadataOperands(ir->module, units, &first);
     LLVMMetadataRef unit = LLVMValueAsMetadata(first);
@@ -108,4 +133,29 @@ void debug_units_prepare(const Ir *ir) {
     }
     LLVMDIBuilderFinalize(builder);
     LLVMDisposeDIBuilder(builder);
+    return ir->context->options.optimization || inline_wrappers_first(ir, machine);
+}
+
+// Only a wrapper's call has a line and no column.
+LLVMMetadataRef debug_units_caller(LLVMMetadataRef location) {
+    LLVMMetadataRef caller = LLVMDILocationGetInlinedAt(location);
+    bool is_wrapper =
+        caller && !LLVMDILocationGetColumn(caller) && !LLVMDILocationGetInlinedAt(caller);
+    return is_wrapper ? NULL : caller;
+}
+
+static LLVMValueRef operand_of(const Ir *ir, LLVMValueRef node, int index) {
+    LLVMValueRef *operands =
+        ARENA_ARRAY(&ir->context->arena, LLVMValueRef, LLVMGetMDNodeNumOperands(node));
+    LLVMGetMDNodeOperands(node, operands);
+    return operands[index];
+}
+
+const char *debug_units_procedure_name(const Ir *ir, LLVMMetadataRef location) {
+    LLVMValueRef scope = LLVMMetadataAsValue(ir->llvm, LLVMDILocationGetScope(location));
+    while (LLVMGetMetadataKind(LLVMValueAsMetadata(scope)) != LLVMDISubprogramMetadataKind)
+        scope = operand_of(ir, scope, PARENT_OPERAND);
+    unsigned length;
+    const char *name = LLVMGetMDString(operand_of(ir, scope, NAME_OPERAND), &length);
+    return arena_copy(&ir->context->arena, name, length);
 }

@@ -124,7 +124,8 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function) 
 
 // Inlining is what tells a device procedure the address spaces and the aliasing of its arguments.
 bool target_inline(const Ir *ir, LLVMTargetMachineRef machine) {
-    debug_units_prepare(ir);
+    if (!debug_units_prepare(ir, machine))
+        return false;
     Map costs = {0};
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))

@@ -11,11 +11,20 @@
 #include <limits.h>
 #include <unistd.h>
 
+// PTX has no way to escape one.
+static const char *without_quotes(Emitter *e, const char *path) {
+    char *copy = arena_format(e->arena, "%s", path);
+    for (char *quote = copy; (quote = strchr(quote, '"'));)
+        *quote = '_';
+    return copy;
+}
+
 static LLVMMetadataRef add_file(Emitter *e, const char *path) {
     char folder[PATH_MAX];
     if (*path == '/' || !getcwd(folder, sizeof folder))
         *folder = '\0';
-    return LLVMDIBuilderCreateFile(e->debug->builder, WITH_LENGTH(path), WITH_LENGTH(folder));
+    return LLVMDIBuilderCreateFile(e->debug->builder, WITH_LENGTH(without_quotes(e, path)),
+                                   WITH_LENGTH(without_quotes(e, folder)));
 }
 
 LLVMMetadataRef debug_file(Emitter *e, Location at) {

@@ -54,3 +54,8 @@ void ptx_use_own_instructions(const Ir *ir);
 
 // Adds the IR of cuf_device_NAME, and says what it needs. False if wmma.def has no such name.
 bool ptx_define_matrix_operation(const char *name, Buffer *ir, PtxLevel *needed);
+
+// inlined_lines.c: before LLVM writes the PTX, and after.
+typedef VEC(LLVMMetadataRef) LocationList;
+void ptx_mark_inlined_lines(const Ir *ir, LocationList *marked);
+void ptx_write_inlined_lines(const Ir *ir, LocationList marked, const char *ptx, Buffer *out);

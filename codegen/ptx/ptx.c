@@ -361,7 +361,12 @@ bool ptx_emit(const Ir *ir, const PtxModule *ptx, Buffer *text) {
     LLVMTargetMachineRef machine = ptx_select(ir, ptx->level);
     if (!machine)
         return false;
-    bool emitted = backend_emit(ir, machine, LLVMAssemblyFile, text);
+    LocationList marked = {0};
+    ptx_mark_inlined_lines(ir, &marked);
+    Buffer plain = {.arena = &ir->context->arena};
+    bool emitted = backend_emit(ir, machine, LLVMAssemblyFile, marked.count ? &plain : text);
+    if (emitted && marked.count)
+        ptx_write_inlined_lines(ir, marked, buffer_text(&plain), text);
     LLVMDisposeTargetMachine(machine);
     return emitted;
 }

@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("--compiler", required=True)
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--ptxas")
+    parser.add_argument("--flags", default="", help="for the compiler, before the test's own")
     parser.add_argument("--gpu", action="store_true")
     parser.add_argument("--pack", help="save the test below this folder, and do not run it")
     parser.add_argument("--test", help="the test's own file, which names it in the pack")
@@ -100,8 +101,8 @@ def main() -> None:
     shutil.rmtree(options.folder, ignore_errors=True)
     options.folder.mkdir(parents=True)
     executable = options.folder / "program"
-    command = [options.compiler, *compile_arguments(options.source, options.extras)]
-    command += ["-o", executable]
+    command = [options.compiler, *options.flags.split()]
+    command += [*compile_arguments(options.source, options.extras), "-o", executable]
     if subprocess.run(command, cwd=options.folder, timeout=TIMEOUT_SECONDS).returncode != 0:
         sys.exit("the program did not compile")
     if options.pack:
