@@ -68,6 +68,12 @@ static LLVMValueRef expand_dynamic_shared(const Ir *ir, LLVMValueRef call, const
                    offsetof(CufThread, dynamic_shared));
 }
 
+static LLVMValueRef expand_dynamic_bytes(const Ir *ir, LLVMValueRef call, const void *unused) {
+    (void)unused;
+    return load_at(ir, LLVMTypeOf(call), LLVMGetOperand(call, 0),
+                   offsetof(CufThread, dynamic_shared_bytes));
+}
+
 static LLVMValueRef expand_shared(const Ir *ir, LLVMValueRef call, const void *offset) {
     LLVMValueRef all =
         load_at(ir, LLVMTypeOf(call), LLVMGetOperand(call, 0), offsetof(CufThread, static_shared));
@@ -95,6 +101,7 @@ static void expand_abstract_functions(const Ir *ir, Image *image) {
     target_say_whether_gpu(ir, false);
     target_expand_calls(ir, "cuf.index", expand_index, NULL);
     target_expand_calls(ir, "cuf.dynamic_shared", expand_dynamic_shared, NULL);
+    target_expand_calls(ir, "cuf.dynamic_shared_bytes", expand_dynamic_bytes, NULL);
     VEC_EACH (constant, image->device->constants)
         target_expand_calls(ir, constant->accessor, expand_constant, constant->symbol);
     VEC_EACH (shared, image->device->shared) {

@@ -162,6 +162,13 @@ static bool takes_kernel(const Symbol *dummy) {
     return dummy->kind == SYMBOL_PROCEDURE && module && name_is(module->name, "cuf_kernels");
 }
 
+static bool needs_data(const Call *call, const Symbol *dummy) {
+    if (!dummy || symbol_is_indirect(dummy) || SYMBOL_HAS(dummy, OPTIONAL))
+        return false;
+    const Procedure *callee = call->procedure ? call->procedure->procedure : NULL;
+    return (callee && callee->is_kernel) || cudafor_is_transfer(call);
+}
+
 static void lower_actual(Site *site, const Call *call, int index) {
     Expr *actual = call->actuals.items[index];
     const Symbol *dummy = host_dummy_of(call, index);
@@ -170,6 +177,8 @@ static void lower_actual(Site *site, const Call *call, int index) {
         lower_value(site, actual);
     else
         lower_address(site, actual);
+    if (!by_value)
+        check_allocated(site, actual, !needs_data(call, dummy));
     if (!dummy)
         return;
     if (takes_kernel(dummy))
@@ -241,6 +250,7 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         }
     if (call->object && !object_is_passed)
         lower_address(site, call->object);
+    cudafor_note_sites(site, call);
     if (cudafor_lower_call(site, expr))
         return;
 

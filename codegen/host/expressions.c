@@ -154,6 +154,12 @@ static void find_call(Expr **expr, void *found) {
     expr_visit_operands(*expr, find_call, found);
 }
 
+bool calls_function(Expr *expr) {
+    bool found = false;
+    find_call(&expr, &found);
+    return found;
+}
+
 static void fix_subscript(Expr **subscript, void *state) {
     Site *site = state;
     Expr *expr = *subscript;
@@ -161,9 +167,7 @@ static void fix_subscript(Expr **subscript, void *state) {
         expr_visit_operands(expr, fix_subscript, site);
         return;
     }
-    bool has_call = false;
-    find_call(subscript, &has_call);
-    if (!has_call)
+    if (!calls_function(expr))
         return;
     const char *value = lowering_format(site->lowering, "(%s)", site_read(site, expr));
     site_replace(site, expr->span, "%s", site_associate(site, value));

@@ -129,6 +129,8 @@ void runtime_copy(Site *site, Data target, Data source);
 void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments);
 void runtime_push_launch(Site *site, const Chevrons *chevrons);
 void runtime_push_loop(Site *site, const char *plan, const char *stream);
+void runtime_fail(Site *site, const char *cause);
+void runtime_note_site(Site *site);
 const char *runtime_place(Site *site); // the "file:line" that the runtime reports
 
 // ---- expressions.c ----
@@ -144,6 +146,13 @@ void lower_address(Site *site, Expr *expr);
 // Evaluates now the subscripts that call functions, so that the text can be repeated.
 void lower_fix_subscripts(Site *site, Expr *designator);
 
+bool calls_function(Expr *expr);
+
+// ---- checks.c ----
+
+// For a lowered designator, and the data that holds it. Any other expression is ignored.
+void check_allocated(Site *site, Expr *designator, bool may_be_unallocated);
+
 // ---- calls.c ----
 
 void lower_call(Site *site, Expr *call);
@@ -153,6 +162,8 @@ void lower_call_statement(Site *site, Stmt *stmt);
 
 // For a call whose arguments are lowered. Returns whether it has rewritten the call.
 bool cudafor_lower_call(Site *site, const Expr *call);
+void cudafor_note_sites(Site *site, const Call *call);
+bool cudafor_is_transfer(const Call *call);
 void cudafor_lower_call_statement(Site *site, const Expr *call);
 
 // ---- default_kinds.c ----

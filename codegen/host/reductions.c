@@ -74,6 +74,7 @@ static const char *keyword_argument(Site *site, const char *keyword, Expr *value
         lower_value(site, value);
     else
         lower_address(site, value);
+    check_allocated(site, value, conversion);
     return lowering_format(site->lowering, conversion ? ", %s=%s(%s, 8)" : ", %s=%s%s", keyword,
                            conversion ? conversion : "", site_read(site, value));
 }

@@ -215,6 +215,20 @@ void runtime_push_launch(Site *site, const Chevrons *chevrons) {
     close_call(site);
 }
 
+void runtime_fail(Site *site, const char *cause) {
+    open_call(site, "cuf_fail(cuf__place, cuf__cause)", PLACE_DUMMY ", cuf__cause(*)");
+    site_add(site, "call cuf_fail(%s, \"%s\"//achar(0))", runtime_place(site), cause);
+    close_call(site);
+}
+
+void runtime_note_site(Site *site) {
+    if (site->is_rigid || site->loop_variables.count)
+        return;
+    open_call(site, "cuf_note_site(cuf__place)", PLACE_DUMMY);
+    site_add(site, "call cuf_note_site(%s)", runtime_place(site));
+    close_call(site);
+}
+
 void runtime_push_loop(Site *site, const char *plan, const char *stream) {
     open_call(site, "cuf_push_loop(cuf__plan, cuf__stream, cuf__place)",
               "integer(8), intent(in) :: cuf__plan(*); integer(8), intent(in), optional :: "

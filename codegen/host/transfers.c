@@ -84,6 +84,7 @@ static Data copy_to_host(Site *site, Data data) {
 }
 
 void transfer_fetch(Site *site, Expr *designator) {
+    check_allocated(site, designator, false);
     Expr *part = copyable_part(site, designator);
     if (part)
         site_replace(site, part->span, "%s", copy_to_host(site, repeatable(site, part)).text);
@@ -137,6 +138,7 @@ static Data evaluate_on_host(Site *site, const Expr *value, Data target) {
 static Data source_for(Site *site, Expr *value, Data target) {
     if (is_direct_source(site, value, target.type)) {
         lower_address(site, value);
+        check_allocated(site, value, false);
         return repeatable(site, value);
     }
     lower_right_side(site, value);
@@ -305,6 +307,7 @@ void lower_assignment(Site *site, Stmt *stmt) {
     Memory home = storage_home(target);
     bool may_allocate = data.is_allocatable && home != MEMORY_HOST;
 
+    check_allocated(site, target, data.is_allocatable && (value->rank || !data.rank));
     site->replaces = true;
     if (!is_device && expr_is_variable(value) && expr_is_variable(target) &&
         !data.type.polymorphic && host_type_needs_deep_copy(data.type) &&

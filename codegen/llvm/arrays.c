@@ -1,5 +1,6 @@
 // Array expressions. Their elements are computed where they are used, so most need no temporary.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 
 #include "frontend/sema/intrinsics.h"
 #include <assert.h>
@@ -105,6 +106,7 @@ static Array *array_of_elemental(Emitter *e, const Expr *expr) {
         for (int d = 0; d < array->rank; d++)
             if (!array->extents[d])
                 array->extents[d] = operand->extents[d];
+        check_conforms(e, operands.items[i], "the operand", operand, array);
         if (!array->most_elements)
             array->most_elements = operand->most_elements;
         array->costly |= operand->costly || expr->kind == EXPR_INTRINSIC;

@@ -1,5 +1,6 @@
 // Assignment, plain and under WHERE.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 
 static const Symbol *allocatable_component(Type type) {
     if (type.category != TYPE_DERIVED)
@@ -118,6 +119,11 @@ void emit_assignment(Emitter *e, const Stmt *stmt, const Array *mask) {
     const Symbol *whole = expr_whole_symbol(target);
     if (whole && SYMBOL_HAS(whole, ALLOCATABLE) && source->rank && !mask)
         require_same_shape(e, whole, &place, source);
+    const Array *left = array_of_place(e, place);
+    if (source->rank)
+        check_conforms(e, target, "the left side", left, source);
+    if (mask)
+        check_conforms(e, target, "the masked array", left, mask);
     if (assignment_needs_copy(target, value)) {
         Place copy =
             place_temporary(e, source->type, source->length, source->rank, source->extents,
@@ -173,6 +179,8 @@ void emit_where(Emitter *e, const Stmt *stmt, const Array *control) {
         const Array *mask = control;
         if (arm->condition) {
             const Array *condition = array_of(e, arm->condition);
+            if (control)
+                check_conforms(e, arm->condition, "the mask", condition, control);
             mask = restrict_mask(e, control, condition, true);
             if (condition->costly || mask_must_be_stored(e, stmt, arm->condition))
                 mask = array_of_place(e, array_copy(e, mask));

@@ -1,5 +1,6 @@
 // Calls: how each actual argument is given to its dummy. procedures.c has the convention.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <assert.h>
@@ -146,8 +147,15 @@ static bool is_in_place(const Expr *actual) {
     return expr_is_variable(actual) || expr_is_pointer_call(actual);
 }
 
+static Place place_of_actual(Emitter *e, const Symbol *dummy, const Expr *actual) {
+    Place place = place_or_nothing(e, actual);
+    if (!may_be_absent(dummy, actual))
+        check_exists(e, actual, &place);
+    return place;
+}
+
 static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Expr *actual) {
-    Place place = place_of(e, actual);
+    Place place = place_of_actual(e, dummy, actual);
     bool changes = is_in_place(actual) && expr_memory(actual) != MEMORY_CONSTANT;
     if (place_has_vector(&place))
         place = array_copy(e, array_of_place(e, place));
@@ -201,7 +209,7 @@ static void pass_actual(Emitter *e, CallSite *site, const Symbol *dummy, const E
         // An element that starts a sequence must be the one in its array, even if it is constant.
         Expr element = *actual;
         element.value = NULL;
-        Place place = place_of(e, &element);
+        Place place = place_of_actual(e, dummy, &element);
         pass_scalar(e, site, dummy, &place, may_be_absent(dummy, actual));
     } else {
         pass_value(e, site, dummy, value_of(e, actual));
@@ -339,7 +347,7 @@ static Array *array_of_elemental_call(Emitter *e, const Expr *call) {
         require_declared_type(e, &(CallSite){.callee = callee}, callee->dummies.items[i], actual);
         bool maybe_absent = may_be_absent(callee->dummies.items[i], actual);
         const Array *operand =
-            maybe_absent ? array_of_place(e, place_of(e, actual)) : array_of(e, actual);
+            maybe_absent ? array_of_place(e, place_or_nothing(e, actual)) : array_of(e, actual);
         // The right side of an assignment is complete before the left changes.
         if (call->call.form == CALL_ASSIGNMENT && i == 1 && operand->rank &&
             may_read(actuals.items[0], actual))
@@ -349,6 +357,9 @@ static Array *array_of_elemental_call(Emitter *e, const Expr *call) {
             if (!array->extents[d] || (!maybe_absent && !LLVMIsAConstantInt(array->extents[d])))
                 array->extents[d] = operand->extents[d];
     }
+    for (int i = 0; i < actuals.count; i++)
+        if (actuals.items[i] && !may_be_absent(callee->dummies.items[i], actuals.items[i]))
+            check_conforms(e, actuals.items[i], "the argument", array->operands[i], array);
     if (call->type.category == TYPE_CHARACTER && !array->length)
         array->length =
             unsupported_value(e, call, "an elemental result whose length is not constant").length;

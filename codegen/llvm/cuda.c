@@ -276,7 +276,7 @@ static Place place_in_memory(Emitter *e, const Symbol *dummy, const Expr *actual
 
 // An optional dummy of the caller's may turn out to be absent.
 static Value value_or_default(Emitter *e, const CudaIntrinsic *intrinsic, const Expr *actual) {
-    Place place = place_of(e, actual);
+    Place place = place_or_nothing(e, actual);
     LLVMValueRef absent =
         value_from_index(e, i64(e, intrinsic->family == CUDA_SHUFFLE ? LANES : -1), actual->type)
             .ref;

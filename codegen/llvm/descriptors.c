@@ -147,7 +147,7 @@ static Place place_of_nothing(Emitter *e, const Symbol *pointer) {
 Place pointer_target(Emitter *e, const Expr *expr, const Symbol *pointer) {
     if (expr->kind == EXPR_INTRINSIC && expr->intrinsic.which->id == INTRINSIC_NULL)
         return place_of_nothing(e, pointer);
-    Place target = place_of(e, expr);
+    Place target = place_or_nothing(e, expr);
     if (place_has_vector(&target))
         diag_error(e->ir.context, expr->span.location,
                    "a pointer's target cannot have a vector subscript");

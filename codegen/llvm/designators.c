@@ -1,5 +1,6 @@
 // Where the data that a designator selects is.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 
 #include <stdlib.h>
 
@@ -79,8 +80,8 @@ static Place across_elements(Emitter *e, Place part, const Place *whole) {
 }
 
 // Returns the first subscript.
-static LLVMValueRef apply_triplet(Emitter *e, const Dimension *from, const Expr *range,
-                                  Dimension *to) {
+static LLVMValueRef apply_triplet(Emitter *e, const Expr *section, const Dimension *from, const Expr *range,
+                                  Dimension *to, Selection *selection) {
     LLVMValueRef first = range->range.first ? index_of(e, range->range.first) : from->lower;
     *to = (Dimension){.lower = i64(e, 1), .extent = from->extent, .stride = from->stride};
     if (!range->range.first && !range->range.last && !range->range.step)
@@ -91,7 +92,8 @@ static LLVMValueRef apply_triplet(Emitter *e, const Dimension *from, const Expr 
         to->extent = extent_between(e, first, last);
         return first;
     }
-    LLVMValueRef step = index_of(e, range->range.step);
+    LLVMValueRef step = selection->step = index_of(e, range->range.step);
+    check_step(e, section, step);
     LLVMValueRef count = LLVMBuildSDiv(BUILDER, plus(e, minus(e, last, first), step), step, "");
     to->extent = larger(e, count, i64(e, 0));
     to->stride = times(e, from->stride, step);
@@ -183,6 +185,7 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
     LLVMValueRef bytes = array->offset ? array->offset : i64(e, 0);
     LLVMValueRef shifted_bytes = i64(e, 0);
     LLVMValueRef whole[MAX_RANK] = {0}, first_shift = i64(e, 0);
+    Selection selections[MAX_RANK] = {0};
     bool fit_32_bits = true;
     for (int d = 0; d < subscripts.count; d++) {
         const Expr *subscript = subscripts.items[d];
@@ -190,7 +193,7 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
         LLVMValueRef first = from->lower;
         int64_t most = 1;
         if (subscript->kind == EXPR_RANGE) {
-            first = apply_triplet(e, from, subscript, &place.dimensions[place.rank++]);
+            first = apply_triplet(e, expr, from, subscript, &place.dimensions[place.rank++], &selections[d]);
             if (!is_constant(from->extent, &most) || most < 0 || !array->most_elements)
                 most = 0;
         } else if (subscript->rank) {
@@ -199,6 +202,7 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
         } else {
             LLVMValueRef shift = i64(e, 0);
             first = split_subscript(e, subscript, &shift);
+            selections[d].shift = shift;
             int64_t amount;
             bool stays_split = !d && is_constant(shift, &amount) &&
                                llabs(amount) <= INT32_MAX - CUF_SMALL_ELEMENTS;
@@ -210,10 +214,12 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
             if (!equals_constant(shift, 0))
                 shifted_bytes = plus(e, shifted_bytes, times(e, shift, from->stride));
         }
+        selections[d].first = first;
         place.most_elements *= most;
         LLVMValueRef steps = array->offset ? first : minus(e, first, from->lower);
         bytes = plus(e, bytes, times(e, steps, from->stride));
     }
+    check_selections(e, expr, array, &place, selections);
     // An empty section may start outside its array, and so may an element before its shift.
     if (place.rank || !equals_constant(shifted_bytes, 0)) {
         LLVMValueRef base = LLVMBuildGEP2(BUILDER, int_type(e, 8), array->address, &bytes, 1, "");
@@ -233,11 +239,13 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
 static Place place_of_subscript(Emitter *e, const Expr *expr) {
     const Expr *base = expr->subscript.base;
     if (base->kind != EXPR_COMPONENT) {
-        Place array = place_of(e, base);
+        Place array = place_or_nothing(e, base);
+        check_exists(e, base, &array);
         return apply_subscripts(e, &array, expr);
     }
     Place object = place_of(e, base->component.base);
     Place array = place_of_component(e, &object, base->component.symbol);
+    check_exists(e, base, &array);
     return across_elements(e, apply_subscripts(e, &array, expr), &object);
 }
 
@@ -245,6 +253,7 @@ static Place place_of_substring(Emitter *e, const Expr *expr) {
     Place whole = place_of(e, expr->substring.base);
     LLVMValueRef first = expr->substring.first ? index_of(e, expr->substring.first) : i64(e, 1);
     LLVMValueRef last = expr->substring.last ? index_of(e, expr->substring.last) : whole.length;
+    check_substring(e, expr, first, last, whole.length);
     LLVMValueRef address = advance(e, whole.address, minus(e, first, i64(e, 1)));
     return across_elements(
         e, place_contiguous(e, expr->type, address, extent_between(e, first, last), 0, NULL),
@@ -259,7 +268,7 @@ static Place place_of_complex_part(Emitter *e, const Expr *expr) {
     return across_elements(e, part, &whole);
 }
 
-Place place_of(Emitter *e, const Expr *expr) {
+Place place_or_nothing(Emitter *e, const Expr *expr) {
     if (expr->value && !(expr->rank && expr_whole_symbol(expr)))
         return expr->rank || type_is_in_memory(expr->type) ? place_of_constant(e, expr->value)
                                                            : place_of_value(e, value_of(e, expr));
@@ -267,7 +276,7 @@ Place place_of(Emitter *e, const Expr *expr) {
     case EXPR_VARIABLE: return place_of_variable(e, expr->symbol, expr);
     case EXPR_SUBSCRIPT: {
         const Place *stream = map_get(&e->frame.streams, expr);
-        return stream ? *stream : place_of_subscript(e, expr);
+        return stream && !checks_are_on(e) ? *stream : place_of_subscript(e, expr);
     }
     case EXPR_SUBSTRING: return place_of_substring(e, expr);
     case EXPR_COMPLEX_PART: return place_of_complex_part(e, expr);
@@ -285,4 +294,10 @@ Place place_of(Emitter *e, const Expr *expr) {
     // An operation's result is not its operand, even when it has the same value.
     return expr->kind == EXPR_ARRAY || expr->kind == EXPR_CALL ? array_in_memory(e, array)
                                                                : array_copy(e, array);
+}
+
+Place place_of(Emitter *e, const Expr *expr) {
+    Place place = place_or_nothing(e, expr);
+    check_whole(e, expr, &place);
+    return place;
 }

@@ -8,6 +8,7 @@
 //   i1 cuf.is_gpu()
 //   i64 cuf.address_bits(ptr addrspace(1))   only in optimised code for the GPU
 //   ptr addrspace(3) cuf.dynamic_shared(ptr thread)
+//   i32 cuf.dynamic_shared_bytes(ptr thread)
 //   Storage.accessor(ptr thread)        the address of a shared or constant variable
 //   sinf, pow, erf, ...                 C's maths library, by its names
 //   cuf_device_*                        see rt/include/cufrt_abi.h

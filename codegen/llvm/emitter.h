@@ -96,6 +96,8 @@ typedef struct Frame {
     Map leaves;       // Stmt to two Jumps: its EXIT and its CYCLE
     Map wide_indices; // the Symbol of a loop kernel's index to its value as an i64
     Map streams;      // Expr to its Place, while a loop kernel's group is written
+    Map rooms;        // Symbol to the bytes of memory behind it, when bounds are checked
+    bool speculates;  // addresses may go unused, so nothing is checked
     bool has_automatic_data;
     StackMark *mark;
     LLVMValueRef dynamic_shared_used;        // by the automatic arrays that now exist, in bytes
@@ -156,6 +158,7 @@ void stack_unwind_to(Emitter *e, const StackMark *mark);
 
 // messages.c
 void emit_failure_if(Emitter *e, LLVMValueRef condition, const char *cause);
+void emit_failed_check(Emitter *e, Location at, const char *text, ValueList numbers, LLVMBasicBlockRef next);
 void emit_io(Emitter *e, const Stmt *stmt);
 void emit_stop(Emitter *e, const Stmt *stmt);
 
@@ -181,6 +184,7 @@ Place pointer_target(Emitter *e, const Expr *expr, const Symbol *pointer);
 
 // designators.c. place_of takes any expression, and stores one that is not in memory.
 Place place_of(Emitter *e, const Expr *expr);
+Place place_or_nothing(Emitter *e, const Expr *expr); // it may be absent or unallocated
 LLVMValueRef component_address(Emitter *e, const Place *object, const Symbol *component);
 Place place_of_component(Emitter *e, const Place *object, const Symbol *component);
 LLVMValueRef thread_word(Emitter *e, Predefined which, int axis);

@@ -1,5 +1,6 @@
 // FORALL, in which each statement reads for all iterations before it stores for any.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 
 // One FORALL among those that enclose a statement.
 typedef struct Level {
@@ -61,6 +62,7 @@ static void collect(Emitter *e, const Pending *pending) {
         return;
     }
     const Array *value = array_of(e, pending->stmt->assignment.value);
+    check_conforms(e, pending->stmt->assignment.target, "the left side", target, value);
     LoopNest nest;
     nest_open(e, &nest, target->rank, target->extents);
     LLVMValueRef index = increase(e, pending->count, i64(e, 1));

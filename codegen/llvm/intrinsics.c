@@ -38,7 +38,7 @@ Value apply_elemental_intrinsic(Emitter *e, const Expr *call, const Value *argum
 // The bounds and length of any expression, which is not computed unless it has to be.
 static Place bounds_of(Emitter *e, const Expr *expr) {
     if (expr_root_symbol(expr))
-        return place_of(e, expr);
+        return place_or_nothing(e, expr);
     const Array *array = array_of(e, expr);
     return place_contiguous(e, array->type, NULL, array->length, array->rank, array->extents);
 }
@@ -91,11 +91,11 @@ static Array *array_of_bounds(Emitter *e, const Expr *call) {
 }
 
 static LLVMValueRef is_associated(Emitter *e, const Expr *pointer, const Expr *target) {
-    Place place = place_of(e, pointer);
+    Place place = place_or_nothing(e, pointer);
     LLVMValueRef truth = is_not_null(e, place.address);
     if (!target)
         return truth;
-    Place other = place_of(e, target);
+    Place other = place_or_nothing(e, target);
     if (other.rank != place.rank)
         return bit(e, false);
     truth =
@@ -122,7 +122,7 @@ static LLVMValueRef is_present(Emitter *e, const Expr *dummy) {
 }
 
 static LLVMValueRef address_as_integer(Emitter *e, const Expr *expr) {
-    return LLVMBuildPtrToInt(BUILDER, generic(e, place_of(e, expr).address), int_type(e, 64), "");
+    return LLVMBuildPtrToInt(BUILDER, generic(e, place_or_nothing(e, expr).address), int_type(e, 64), "");
 }
 
 static LLVMValueRef c_associated(Emitter *e, const Expr *first, const Expr *second) {

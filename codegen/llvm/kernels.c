@@ -83,6 +83,22 @@ static void find_aliases(Signature *signature) {
         }
 }
 
+// Only the runtime knows how much memory is behind a dummy that is passed as an address.
+static void add_rooms(Emitter *e, Signature *signature) {
+    DeviceKernel *kernel = &signature->kernel;
+    for (int i = 0; i < kernel->procedure->dummies.count; i++) {
+        KernelParameter array = kernel->parameters.items[i];
+        if (array.form != CUF_FORM_ADDRESS || !array.rank)
+            continue;
+        VEC_PUSH(e->arena, &signature->first_slots, kernel->slots.count);
+        add_slot(e, signature, int_type(e, 64), sizeof(int64_t),
+                 (Slot){.alignment = sizeof(int64_t)});
+        VEC_PUSH(e->arena, &kernel->parameters,
+                 (KernelParameter){array.symbol, CUF_FROM_ROOM, CUF_FORM_VALUE, 0, sizeof(int64_t),
+                                   kernel->slots.items[kernel->slots.count - 1].offset});
+    }
+}
+
 static Signature signature_of(Emitter *e, const Procedure *procedure) {
     Signature signature = {.kernel.procedure = procedure};
     VEC_PUSH(e->arena, &signature.types, pointer_type(e, SPACE_GENERIC));
@@ -94,6 +110,8 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
                           linkage_has_locator(*symbol) ? CUF_FROM_LOCATOR : CUF_FROM_VARIABLE);
     if (procedure->loop)
         find_aliases(&signature);
+    if (e->ir.context->options.check_bounds)
+        add_rooms(e, &signature);
     return signature;
 }
 
@@ -149,6 +167,8 @@ static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
         LLVMValueRef *words = slots + signature->first_slots.items[i];
         if (parameter->source == CUF_FROM_ARGUMENT)
             map_put(e->arena, &e->frame.arguments, parameter->symbol, (void *)words);
+        else if (parameter->source == CUF_FROM_ROOM)
+            map_put(e->arena, &e->frame.rooms, parameter->symbol, *words);
         else
             bind_capture(e, parameter->symbol, words);
     }

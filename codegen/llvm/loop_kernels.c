@@ -135,6 +135,7 @@ static LLVMValueRef locate_streams(Emitter *e, const LoopKernel *kernel, LLVMVal
                                    Place *places) {
     set_index(e, &kernel->loops.items[0], trip);
     LLVMValueRef aligned = bit(e, kernel->streams.count > 0);
+    e->frame.speculates = true;
     for (int i = 0; i < kernel->streams.count; i++) {
         const Expr *stream = kernel->streams.items[i];
         places[i] = place_of(e, stream);
@@ -145,6 +146,7 @@ static LLVMValueRef locate_streams(Emitter *e, const LoopKernel *kernel, LLVMVal
                        both(e, compare(e, LLVMIntEQ, low_bits, i64(e, 0)),
                             compare(e, LLVMIntEQ, stride, i64(e, type_size(stream->type)))));
     }
+    e->frame.speculates = false;
     return aligned;
 }
 

@@ -251,16 +251,39 @@ static void end_kernel(Emitter *e, const char *cause, LLVMBasicBlockRef next) {
     start_block(e, next);
 }
 
-// void (thread, site, its length, cause, its length). There is one, since checks can be many.
-static LLVMValueRef failure_sender(Emitter *e) {
-    static const char name[] = "cuf.send_failure";
+// Only the first thread to fail sends. The others wait for it, since their traps would end it too.
+static void send_first_failure(Emitter *e, ItemList items) {
+    Message message = {.mailbox = ir_call_named(&e->ir, "cuf_device_mailbox",
+                                                pointer_type(e, SPACE_GLOBAL), &e->frame.thread, 1)};
+    LLVMValueRef earlier = add_to_field(e, &message, offsetof(CufMailbox, failures), i64(e, 1));
+    LLVMBasicBlockRef wait = open_if(e, compare(e, LLVMIntEQ, earlier, i64(e, 0)));
+    send(e, CUF_MESSAGE_CHECK, items);
+    LLVMBuildFence(BUILDER, LLVMAtomicOrderingAcquireRelease, false, "");
+    add_to_field(e, &message, offsetof(CufMailbox, failure_is_sent), i64(e, 1));
+    fall_into(e, wait);
+    LLVMValueRef is_sent = read_field(e, &message, offsetof(CufMailbox, failure_is_sent));
+    continue_if(e, compare(e, LLVMIntNE, is_sent, i64(e, 0)), wait);
+}
+
+enum { SENDER_PARAMETERS = 5 };
+
+// void (thread, site, its length, cause, its length, numbers...). It is shared, since checks can be
+// many.
+static LLVMValueRef failure_sender(Emitter *e, int kind, int numbers) {
+    const char *name = kind == CUF_MESSAGE_CHECK
+                           ? arena_format(e->arena, "cuf.send_check.%d", numbers)
+                           : "cuf.send_failure";
     LLVMValueRef function = LLVMGetNamedFunction(e->ir.module, name);
     if (function)
         return function;
     LLVMTypeRef text = pointer_type(e, SPACE_GLOBAL), length = int_type(e, 64);
-    LLVMTypeRef types[] = {pointer_type(e, SPACE_GENERIC), text, length, text, length};
+    int count = SENDER_PARAMETERS + numbers;
+    LLVMTypeRef first[] = {pointer_type(e, SPACE_GENERIC), text, length, text, length};
+    LLVMTypeRef *types = ARENA_ARRAY(e->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++)
+        types[i] = i < SENDER_PARAMETERS ? first[i] : length;
     function =
-        add_function(e, name, LLVMFunctionType(void_type(e), types, COUNT_OF(types), false), false);
+        add_function(e, name, LLVMFunctionType(void_type(e), types, count, false), false);
     ir_add_attribute(function, LLVMAttributeFunctionIndex, "noinline");
     ir_add_attribute(function, LLVMAttributeFunctionIndex, "cold");
     Emitter caller = *e;
@@ -272,7 +295,14 @@ static LLVMValueRef failure_sender(Emitter *e) {
     Place cause = place_contiguous(e, any_text, LLVMGetParam(function, 3),
                                    LLVMGetParam(function, 4), 0, NULL);
     VEC_PUSH(e->arena, &items, (Item){.array = array_of_place(e, cause)});
-    send(e, CUF_MESSAGE_FAILURE, items);
+    for (int i = SENDER_PARAMETERS; i < count; i++) {
+        Value number = {.type = type_of(TYPE_INTEGER, 8), .ref = LLVMGetParam(function, i)};
+        VEC_PUSH(e->arena, &items, (Item){.array = array_of_value(e, number)});
+    }
+    if (kind == CUF_MESSAGE_CHECK)
+        send_first_failure(e, items);
+    else
+        send(e, kind, items);
     fall_into(e, e->frame.exit);
     frame_close(e, NULL);
     e->frame = caller.frame;
@@ -282,17 +312,36 @@ static LLVMValueRef failure_sender(Emitter *e) {
     return function;
 }
 
+static void send_failure(Emitter *e, int kind, const char *cause, ValueList numbers) {
+    Place texts[] = {place_of_text(e, site_text(e)), place_of_text(e, cause)};
+    ValueList arguments = {0};
+    VEC_PUSH(e->arena, &arguments, e->frame.thread);
+    for (int i = 0; i < COUNT_OF(texts); i++) {
+        VEC_PUSH(e->arena, &arguments, in_space(e, texts[i].address, SPACE_GLOBAL));
+        VEC_PUSH(e->arena, &arguments, texts[i].length);
+    }
+    VEC_EACH (number, numbers)
+        VEC_PUSH(e->arena, &arguments, *number);
+    LLVMValueRef sender = failure_sender(e, kind, numbers.count);
+    LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(sender), sender, arguments.items,
+                   arguments.count, "");
+}
+
+void emit_failed_check(Emitter *e, Location at, const char *text, ValueList numbers,
+                       LLVMBasicBlockRef next) {
+    Location statement = e->at;
+    e->at = at;
+    send_failure(e, CUF_MESSAGE_CHECK, text, numbers);
+    end_kernel(e, "a check failed", next);
+    e->at = statement;
+}
+
 void emit_failure_if(Emitter *e, LLVMValueRef condition, const char *cause) {
     LLVMBasicBlockRef after = open_if(e, condition);
     // A trap on a GPU carries no cause.
     LLVMBasicBlockRef sent =
         open_if(e, ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0));
-    Place site = place_of_text(e, site_text(e)), text = place_of_text(e, cause);
-    LLVMValueRef arguments[] = {e->frame.thread, in_space(e, site.address, SPACE_GLOBAL),
-                                site.length, in_space(e, text.address, SPACE_GLOBAL), text.length};
-    LLVMValueRef sender = failure_sender(e);
-    LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(sender), sender, arguments, COUNT_OF(arguments),
-                   "");
+    send_failure(e, CUF_MESSAGE_FAILURE, cause, (ValueList){0});
     fall_into(e, sent);
     end_kernel(e, cause, after);
 }

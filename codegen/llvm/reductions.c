@@ -300,7 +300,7 @@ static Value read_optional_mask(Emitter *e, const Array *array, const LLVMValueR
 static const Array *array_of_mask(Emitter *e, const Expr *mask) {
     if (!may_be_absent_dummy(mask))
         return array_of(e, mask);
-    Array *array = array_of_place(e, place_of(e, mask));
+    Array *array = array_of_place(e, place_or_nothing(e, mask));
     array->read = read_optional_mask;
     return array;
 }

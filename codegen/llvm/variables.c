@@ -1,5 +1,6 @@
 // Gives each variable its storage, and evaluates its bounds, on entry to its scope.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 #include "frontend/ast/constant.h"
 
 static bool has_constant_size(const Symbol *symbol) {
@@ -105,6 +106,7 @@ static Place place_in_dynamic_shared(Emitter *e, const Symbol *symbol) {
     LLVMValueRef start =
         both(e, plus(e, e->frame.dynamic_shared_used, i64(e, alignment - 1)), i64(e, -alignment));
     place.address = advance(e, call_accessor(e, "cuf.dynamic_shared", SPACE_SHARED), start);
+    map_put(e->arena, &e->frame.rooms, symbol, check_room_in_shared(e, start));
     if (symbol->shape.kind == SHAPE_ASSUMED_SIZE)
         require_nothing_after(e, symbol);
     else

@@ -67,6 +67,11 @@ static LLVMValueRef expand_to_global(const Ir *ir, LLVMValueRef call, const void
     return (LLVMValueRef)global;
 }
 
+static LLVMValueRef expand_dynamic_bytes(const Ir *ir, LLVMValueRef call, const void *unused) {
+    (void)unused;
+    return ir_call_named(ir, "llvm.nvvm.read.ptx.sreg.dynamic_smem_size", LLVMTypeOf(call), NULL, 0);
+}
+
 static LLVMValueRef add_storage(const Ir *ir, const Storage *storage, unsigned space) {
     // PTX would take an array of no bytes for one that is defined elsewhere.
     LLVMTypeRef type = target_bytes_type(ir, storage->size ? storage->size : 1);
@@ -90,6 +95,7 @@ static void define_shared(const Ir *ir, const DeviceIr *device) {
                                                        "cuf_dynamic_shared", SPACE_SHARED);
     LLVMSetAlignment(dynamic, VECTOR_BYTES);
     target_expand_calls(ir, "cuf.dynamic_shared", expand_to_global, dynamic);
+    target_expand_calls(ir, "cuf.dynamic_shared_bytes", expand_dynamic_bytes, NULL);
 }
 
 static const char *define_constant(const Ir *ir, const Storage *constant, bool is_linked) {

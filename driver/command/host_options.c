@@ -100,7 +100,28 @@ static const char *settle_debugging(Request *request, const char *level) {
     return "-O0";
 }
 
+// gfortran gets these flags too, and reports an item that it does not know.
+static void read_checks(Request *request, const char *flag) {
+    static const char prefix[] = "-fcheck=";
+    Options *options = &request->options;
+    if (strcmp(flag, "-fbounds-check") == 0 || strcmp(flag, "-fno-bounds-check") == 0)
+        options->check_bounds = flag[2] == 'b';
+    if (strncmp(flag, prefix, strlen(prefix)) != 0)
+        return;
+    for (char *rest = arena_format(request->arena, "%s", flag + strlen(prefix)); rest;) {
+        const char *item = strsep(&rest, ",");
+        bool on = strncmp(item, "no-", 3) != 0;
+        item += on ? 0 : 3;
+        if (strcmp(item, "bounds") == 0 || strcmp(item, "all") == 0)
+            options->check_bounds = on;
+        if (strcmp(item, "pointer") == 0 || strcmp(item, "all") == 0)
+            options->check_pointers = on;
+    }
+}
+
 void host_options_finish(Request *request, const char *level) {
+    VEC_EACH (flag, request->host_flags)
+        read_checks(request, *flag);
     level = settle_debugging(request, level);
     Arena *arena = request->arena;
     DefaultKinds *kinds = &request->options.default_kinds;

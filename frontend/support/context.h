@@ -48,6 +48,8 @@ typedef struct Options {
     bool gfortran_openacc;    // gfortran compiles them, for the host
     bool implicit_none;       // in every unit of the file
     bool wrapping_integers;   // overflow is defined
+    bool check_bounds;        // of arrays, and that CUDA data is allocated
+    bool check_pointers;      // only the latter
     bool plain;               // `!@cuf` and `!$cuf` lines are comments
     bool managed;             // host code allocates managed memory
     bool report_loops;        // say how each loop kernel is mapped

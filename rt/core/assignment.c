@@ -2,6 +2,7 @@
 // unless that stream is being captured.
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/memory.h"
 #include "rt/core/transfer.h"
 
@@ -67,7 +68,18 @@ static bool copy_small(const Section *target, const Section *source, Stream stre
                                      stream, status);
 }
 
-static Status assign(Section *target, Section *source) {
+static Status transfer(const Section *target, const Section *source, const Allocation *written,
+                       Stream stream) {
+    Status status;
+    if (copy_small(target, source, stream, &status))
+        return status;
+    TRY(source->rank < target->rank ? broadcast(target, source, stream)
+                                    : cufrt_copy_section(target, source, stream));
+    TRY(cufrt_after_write(written, stream));
+    return cufrt_await(stream);
+}
+
+static Status assign(Section *target, Section *source, const char *site) {
     bool empty = cufrt_element_count(target) == 0 || target->element_size == 0;
     // The bounds of unallocated data mean nothing, so that is the error to give.
     if (empty || (target->address && source->address))
@@ -81,13 +93,9 @@ static Status assign(Section *target, Section *source) {
     Stream stream = written.stream ?: read.stream ?: cufrt_default_stream();
     if (cufrt_is_captured(stream))
         return capture(target, source, stream) ?: cufrt_after_write(&written, stream);
-    Status status;
-    if (copy_small(target, source, stream, &status))
-        return status;
-    TRY(source->rank < target->rank ? broadcast(target, source, stream)
-                                    : cufrt_copy_section(target, source, stream));
-    TRY(cufrt_after_write(&written, stream));
-    return cufrt_await(stream);
+    TraceSpan span = cufrt_begin_span(stream);
+    return cufrt_end_copy_span(span, transfer(target, source, &written, stream), site, "copy",
+                               target, source);
 }
 
 // nvfortran checks no shapes, and MPI programs fetch a rank's share into an array that has room for
@@ -115,7 +123,7 @@ void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDesc
     Section left = cufrt_section_of(target, target_memory);
     Section right = cufrt_section_of(source, source_memory);
     narrow_to_source(&left, &right, site);
-    Status status = WHEN_READY(assign(&left, &right));
+    Status status = WHEN_READY(assign(&left, &right, site));
     cufrt_require(status, site, "copy %s data to %s data", cufrt_memory_name(source_memory),
                   cufrt_memory_name(target_memory));
 }

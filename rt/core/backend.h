@@ -70,6 +70,7 @@ typedef struct Launch {
     int32_t dynamic_shared_bytes;
     Stream stream;
     void *parameters;
+    Event start; // if not NULL, to be recorded once the kernel is loaded
 } Launch;
 
 typedef struct BackendFacts {

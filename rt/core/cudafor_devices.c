@@ -2,6 +2,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/images.h"
 #include "rt/core/loops.h"
 #include "rt/core/mailbox.h"
@@ -77,6 +78,7 @@ static bool is_on_device(const Allocation *allocation, const void *device) {
 static Status reset(int device) {
     TRY(cufrt_start());
     cufrt_close_mailbox(device);
+    cufrt_settle_trace(device);
     cufrt_release_loop_scratch(device, NULL);
     cufrt_forget_graph_memory(device);
     unsigned mode = cufrt_relax_capture();

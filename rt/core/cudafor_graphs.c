@@ -2,6 +2,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/section.h"
 
 #include <string.h>
@@ -66,7 +67,9 @@ int32_t cuf_graph_exec_destroy(ExecutableGraph executable) {
 // As after a kernel's own launch, it is the next call that fails.
 static Status launch(ExecutableGraph executable, Stream stream) {
     const CufKernel *culprit = NULL;
+    TraceSpan span = cufrt_begin_span(stream);
     Status status = cufrt_backend->graphs->launch(cufrt_device(), executable, stream, &culprit);
+    cufrt_end_span(span, status, cufrt_take_site(), 0, "graph");
     if (!culprit)
         return status;
     cufrt_note_launch(culprit, NULL, status);

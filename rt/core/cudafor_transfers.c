@@ -2,6 +2,7 @@
 // element, so a strided one is packed first. The direction of a copy follows from its addresses.
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/memory.h"
 #include "rt/core/transfer.h"
 
@@ -179,9 +180,18 @@ static Status copy_operands(Operand *target, Operand *source, Rows rows, Order o
     return cufrt_await(order.stream);
 }
 
+static TraceSpan begin_span(Rows rows, Order order) {
+    bool runs = cufrt_tracing && !order.invalid && !is_empty(rows, 1) && !cufrt_ready();
+    return runs ? cufrt_open_span(order.stream) : (TraceSpan){0};
+}
+
 static int32_t copy(Section target_data, Section source_data, Rows rows, Order order) {
     Operand target = {.given = target_data}, source = {.given = source_data};
+    TraceSpan span = begin_span(rows, order);
     Status status = WHEN_READY(copy_operands(&target, &source, rows, order));
+    cufrt_end_copy_span(span, status, cufrt_take_site(),
+                        order.asynchronous ? "cudaMemcpyAsync" : "cudaMemcpy", &target.rows,
+                        &source.rows);
     Status target_closed = close_operand(&target, order.stream);
     Status source_closed = close_operand(&source, order.stream);
     return cufrt_answer(status ?: target_closed ?: source_closed);
@@ -379,7 +389,10 @@ static Status fill_operand(Operand *target, const void *value, Rows rows, Order 
 
 static int32_t fill(Section target_data, const void *value, Rows rows, Order order) {
     Operand target = {.given = target_data};
+    TraceSpan span = begin_span(rows, order);
     Status status = WHEN_READY(fill_operand(&target, value, rows, order));
+    cufrt_end_copy_span(span, status, cufrt_take_site(),
+                        order.asynchronous ? "cudaMemsetAsync" : "cudaMemset", &target.rows, NULL);
     Status closed = close_operand(&target, order.stream);
     return cufrt_answer(status ?: closed);
 }

@@ -2,6 +2,7 @@
 #include "rt/core/devices.h"
 
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/mailbox.h"
 
 #include <dlfcn.h>
@@ -34,6 +35,8 @@ static Status try_backend(const Backend *backend) {
 
 static void at_exit(int exit_status, void *unused) {
     (void)unused;
+    if (getpid() == starting_process)
+        cufrt_print_trace();
     if (exit_status == EXIT_SUCCESS && getpid() == starting_process)
         cufrt_fail_on_unseen_fault();
     else if (getpid() == starting_process)
@@ -77,8 +80,10 @@ static void choose_backend(void) {
         return;
     forbid_unloading();
     starting_process = getpid();
-    if (!cufrt_host_report)
+    if (!cufrt_host_report) {
+        cufrt_start_trace();
         on_exit(at_exit, NULL); // after the driver's own handlers, so that it runs before them
+    }
     started = true;
 }
 

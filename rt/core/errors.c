@@ -66,6 +66,10 @@ void cufrt_require(Status status, const char *site, const char *action, ...) {
     cufrt_stop(site, "cannot %s: %s", text, cufrt_cause(status));
 }
 
+void cuf_fail_(const char *site, const char *cause) {
+    cufrt_stop(site, "%s", cause);
+}
+
 Status cufrt_last_error(bool clear) {
     const Health *health = &healths[cufrt_device()];
     Status status = health->seen ? health->fault : last_error;

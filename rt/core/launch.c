@@ -1,6 +1,7 @@
 // Checks a launch, and hands it to the backend. Once a kernel has run, this takes no lock
 // and allocates nothing.
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/images.h"
 #include "rt/core/linking.h"
 #include "rt/core/loops.h"
@@ -138,6 +139,8 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
         TRY(cufrt_backend->count_resident_blocks(cufrt_device(), &launch, &launch.grid[0]));
     if (kernel->cluster[0])
         TRY(fit_clusters(&launch, configuration->fills_device));
+    if (cufrt_tracing)
+        return cufrt_trace_launch(&launch, configuration->site);
     return cufrt_backend->launch(cufrt_device(), &launch);
 }
 

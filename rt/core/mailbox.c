@@ -142,10 +142,33 @@ static _Noreturn void stop(bool is_error, const Items *items) {
     exit((int)status);
 }
 
+// It ends the program, as a check in host code does: many programs ignore a kernel's status.
+static void report_check(const Items *items) {
+    char site[TEXT_BYTES], pattern[TEXT_BYTES], thread[TEXT_BYTES], cause[2 * TEXT_BYTES] = "";
+    text_of(items, ORIGIN_ITEMS, pattern);
+    int next = ORIGIN_ITEMS + 1;
+    for (char *rest = pattern; rest;) {
+        size_t used = strlen(cause);
+        const char *piece = strsep(&rest, "#");
+        if (rest && next < items->count)
+            snprintf(cause + used, sizeof cause - used, "%s%" PRId64, piece,
+                     integer_of(items, next++));
+        else
+            snprintf(cause + used, sizeof cause - used, "%s", piece);
+    }
+    cufrt_report(text_of(items, 0, site), "%s, %s", cause, describe_thread(items, thread));
+    if (cufrt_host_report)
+        return;
+    stopped = true;
+    exit(EXIT_FAILURE);
+}
+
 static void act_on(int device, int64_t kind, const Items *items) {
     char site[TEXT_BYTES], cause[TEXT_BYTES], thread[TEXT_BYTES];
     if (kind >= CUF_MESSAGE_WRITE) {
         write_items(kind, items);
+    } else if (kind == CUF_MESSAGE_CHECK) {
+        report_check(items);
     } else if (kind != CUF_MESSAGE_FAILURE && cufrt_host_report) {
         cufrt_report(text_of(items, 0, site), "STOP in %s", describe_thread(items, thread));
     } else if (kind != CUF_MESSAGE_FAILURE) {

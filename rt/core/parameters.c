@@ -82,6 +82,19 @@ static void put_located(Launch *launch, const CufParameter *parameter) {
         launch->variant = CUF_VARIANT_GENERAL;
 }
 
+// `array` is at or before the parameter that the room is of.
+static void put_room(Launch *launch, const CufParameter *room, const CufParameter *array) {
+    while (strcmp(array->name, room->name) != 0)
+        array++;
+    char *address;
+    memcpy((void *)&address, (char *)launch->parameters + array->offset, sizeof address);
+    Allocation allocation;
+    int64_t bytes = cufrt_find_allocation(address, &allocation)
+                        ? allocation.address + allocation.size - address
+                        : INT64_MAX;
+    put_parameter(launch, room, &bytes);
+}
+
 Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int count, size_t size,
                             void *const *arguments) {
     memset(launch->parameters, 0, size);
@@ -94,6 +107,7 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
             TRY(cufrt_variable_address(parameter->variable, &address));
             put_parameter(launch, parameter, address);
             break;
+        case CUF_FROM_ROOM: put_room(launch, parameter, parameters); break;
         case CUF_FROM_LOCATOR: put_located(launch, parameter); break;
         }
     }

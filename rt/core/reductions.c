@@ -2,6 +2,7 @@
 // of rt/modules/reducer.inc, which has the loops.
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
 #include <stdlib.h>
@@ -17,6 +18,10 @@ struct CufReductionPlan {
     int64_t count, results, rank;
     int64_t extents[CUF_MAX_RANK], strides[OPERANDS][CUF_MAX_RANK];
 };
+
+static const char *const names[] = {
+    [CUF_REDUCE_SUM] = "sum", [CUF_REDUCE_MAXVAL] = "maxval", [CUF_REDUCE_MINVAL] = "minval",
+    [CUF_REDUCE_MAXLOC] = "maxloc", [CUF_REDUCE_MINLOC] = "minloc", [CUF_REDUCE_DOT_PRODUCT] = "dot_product"};
 
 static Status add_operand(CufReductionPlan *plan, int operand, Section *section, int first,
                           Stream *stream) {
@@ -80,9 +85,14 @@ void cuf_reduce_(int32_t operation, CufReducer *reducer, CufDescriptor *result, 
     if (!positions)
         cufrt_stop(site, "cannot reduce a device array: out of memory");
     _Alignas(LARGEST_ELEMENT) char unused[LARGEST_ELEMENT];
+    TraceSpan span = cufrt_begin_span((Stream)plan.stream);
     reducer(&plan, sections[ARRAY].address, sections[OTHER].address ?: sections[ARRAY].address,
             sections[MASK].address ?: sections[ARRAY].address, locates ? unused : values,
             positions);
+    int64_t bytes = 0;
+    for (int i = 0; i < OPERANDS; i++)
+        bytes += cufrt_element_count(&sections[i]) * sections[i].element_size;
+    cufrt_end_span(span, STATUS_OK, site, bytes, "reduction %s", names[operation]);
     for (int64_t i = 0; locates && dim && i < plan.results; i++)
         put_position(result, i, positions[i]);
     int64_t rest = locates ? positions[0] - 1 : 0;

@@ -85,6 +85,7 @@ static bool begin_shift(Shift *shift, Job *job, int worker) {
         .entry = launch->kernel->cpu_entries[launch->variant],
         .place = {.device = job->device,
                   .static_shared = workplace->shared,
+                  .dynamic_shared_bytes = launch->dynamic_shared_bytes,
                   .dynamic_shared = workplace->shared + workplace->shared_size - dynamic_size},
     };
     memcpy(shift->place.block_size, launch->block, sizeof launch->block);

@@ -199,6 +199,8 @@ static Status launch_kernel(int device, const Launch *launch) {
     void *extra[] = {(void *)DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, launch->parameters,
                      (void *)DRIVER_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &size,
                      (void *)DRIVER_LAUNCH_PARAM_END_AS_INT};
+    if (launch->start)
+        TRY(cufrt_driver.cuEventRecord(launch->start, launch->stream));
     Status status = submit(function, launch, size ? extra : NULL);
     if (status == STATUS_LAUNCH_OUT_OF_RESOURCES)
         return cufrt_explain(status,

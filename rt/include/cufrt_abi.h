@@ -53,6 +53,9 @@ typedef enum CufSource {
     CUF_FROM_ARGUMENT, // the next of cuf_launch's arguments
     CUF_FROM_VARIABLE, // module data with a CufVariable
     CUF_FROM_LOCATOR,  // module data with a CufLocator
+    // An int64_t: the bytes from the address in the earlier parameter of this name to the end of
+    // its allocation, or INT64_MAX if that is not known.
+    CUF_FROM_ROOM,
 } CufSource;
 
 // How a parameter is laid out among the bytes that a kernel receives.
@@ -89,7 +92,7 @@ typedef struct CufParameter {
 // What code on the CPU target knows of its place in the grid. Indices count from 0.
 typedef struct CufThread {
     int32_t thread_index[3], block_index[3], block_size[3], grid_size[3];
-    int32_t device;
+    int32_t device, dynamic_shared_bytes;
     char *static_shared; // an image's variables start at its shared_base
     char *dynamic_shared;
 } CufThread;
@@ -216,6 +219,7 @@ extern CufImage *const cuf_cuda_c_image;
 // `taken`.
 typedef struct CufMailbox {
     uint64_t capacity; // a power of two
+    uint64_t failures, failure_is_sent; // of CUF_MESSAGE_CHECK, which only one thread sends
     _Alignas(64) uint64_t claimed;
     _Alignas(64) uint64_t taken;
     _Alignas(64) int64_t ring[];
@@ -232,6 +236,7 @@ typedef struct CufMessage {
 // The first three start with the site, the block and the thread, in seven items; a failure's cause
 // or a stop code follows. A WRITE that is not list-directed starts with the site and the format.
 enum { CUF_MESSAGE_FAILURE, CUF_MESSAGE_STOP, CUF_MESSAGE_ERROR_STOP };
+enum { CUF_MESSAGE_CHECK = 3 }; // a failure, then an integer for each # in its cause
 enum { CUF_MESSAGE_WRITE = 8 }; // plus any of these:
 enum { CUF_WRITE_TO_ERROR = 1, CUF_WRITE_LIST_DIRECTED = 2, CUF_WRITE_NO_ADVANCE = 4 };
 
@@ -374,6 +379,13 @@ void cuf_locate_(const CufDescriptor *variable, CufDescriptor *result);
 // memory is what the compiler knows the side to be; CUF_MEMORY_HOST is also given for values.
 void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDescriptor *source,
                int32_t source_memory, const char *site);
+
+// Stops the program. `cause` ends with a NUL.
+_Noreturn void cuf_fail_(const char *site, const char *cause);
+
+// The site of this thread's next cudaMemcpy, cudaMemset, graph launch or MPI buffer, for CUF_TRACE. Each call
+// serves one.
+void cuf_note_site_(const char *site);
 
 // `grid` and `block` are scalars: integers of any kind, or dim3. A NULL grid is `*`; a NULL stream
 // is the default.

@@ -1,6 +1,7 @@
 #include "rt/mpi/buffers.h"
 
 #include "rt/core/errors.h"
+#include "rt/core/trace.h"
 #include "rt/core/memory.h"
 #include "rt/core/transfer.h"
 
@@ -69,10 +70,12 @@ static void *describe_copy(StagedBuffer *staged, const CufDescriptor *original, 
 
 void cufrt_mpi_stage(StagedBuffer *staged, MpiCall *call, const BufferRule *rule,
                      CufMemory memory) {
+    const char *site = cufrt_take_site();
     Usage usage = cufrt_mpi_usage(call, rule);
     if (usage == UNUSED)
         return;
     *staged = (StagedBuffer){.routine = call->routine->name,
+.site = site,
                              .address = cufrt_mpi_buffer_address(call, rule),
                              .memory = memory,
                              .is_written = usage == WRITTEN,
@@ -147,12 +150,18 @@ static Status copy_section(const StagedBuffer *staged, bool to_host) {
     return status;
 }
 
-static Status copy(const StagedBuffer *staged, bool to_host) {
-    TRY(cufrt_ready());
+static Status copy_now(const StagedBuffer *staged, bool to_host) {
     if (staged->is_packed && !cufrt_packed_is_live(staged->packed.serial))
         return copy_section(staged, to_host);
     TRY(copy_pieces(staged, staged->address, to_host));
     return (to_host ? STATUS_OK : publish(staged->address)) ?: cufrt_await(NULL);
+}
+
+static Status copy(const StagedBuffer *staged, bool to_host) {
+    TRY(cufrt_ready());
+    TraceSpan span = cufrt_begin_span(NULL);
+    return cufrt_end_span(span, copy_now(staged, to_host), staged->site, span_of(staged),
+                          "%s, staged %s the host", staged->routine, to_host ? "to" : "from");
 }
 
 // Also what is to be written: a short message or a cancelled receive leaves the rest as it was.

@@ -5,7 +5,7 @@
 #include "rt/mpi/usage.h"
 
 typedef struct StagedBuffer {
-    const char *routine;
+    const char *routine, *site;
     char *address; // the program's
     CufMemory memory;
     bool is_written;
