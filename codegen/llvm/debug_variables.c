@@ -174,6 +174,13 @@ static void describe_procedure(Emitter *e) {
         describe_indices(e);
 }
 
+// gdb takes a function's name for the function, so its result is named as gfortran names it.
+static const char *local_name(Emitter *e, const Symbol *symbol) {
+    return symbol->is_result && symbol->name == e->frame.procedure->symbol->name
+               ? arena_format(e->arena, "__result_%s", symbol->name)
+               : symbol->name;
+}
+
 DebugScope debug_open_scope(Emitter *e, const Scope *scope, Location at) {
     if (!scope || !e->frame.debug_scope || e->ir.context->options.debug != DEBUG_VARIABLES)
         return (DebugScope){0};
@@ -198,7 +205,7 @@ void debug_close_scope(Emitter *e, const DebugScope *open) {
         describe_procedure(e);
     VEC_EACH (symbol, open->scope->declared)
         if ((*symbol)->kind == SYMBOL_VARIABLE && !(*symbol)->is_dummy)
-            describe(e, *symbol, (*symbol)->name, 0);
+            describe(e, *symbol, local_name(e, *symbol), 0);
     LLVMBuildBr(BUILDER, open->body);
     LLVMPositionBuilderAtEnd(BUILDER, current);
     e->frame.debug_scope = open->outer;

@@ -59,7 +59,19 @@ static Status copy_constant(const LoadedImage *loaded, int index, int device, St
                                       variable->size, stream);
 }
 
-static Status set_constants(LoadedImage *loaded, int device, DriverModule module) {
+// To ask the driver for a name that is not there would count as an error in compute-sanitizer.
+// `ptx` stands for that of the first image.
+static bool mentions(const Linked *linked, const char *ptx, const char *name) {
+    for (int i = 0; i < linked->count; i++) {
+        const char *text = i ? linked->images[i]->ptx : ptx;
+        if (text && strstr(text, name))
+            return true;
+    }
+    return false;
+}
+
+static Status set_constants(LoadedImage *loaded, const Linked *linked, const char *ptx, int device,
+                            DriverModule module) {
     const CufImage *image = loaded->image;
     if (loaded->constant_count == 0)
         return STATUS_OK;
@@ -68,8 +80,11 @@ static Status set_constants(LoadedImage *loaded, int device, DriverModule module
     for (int i = 0; i < loaded->constant_count; i++) {
         const CufConstantUse *use = loaded->constants[i].use;
         DriverAddress *copy = &loaded->constants[i].addresses[device];
-        size_t size;
-        Status status = cufrt_driver.cuModuleGetGlobal(copy, &size, module, use->ptx_name);
+        size_t size = 0;
+        // Only specialisation drops a constant.
+        bool exists = ptx == image->ptx || mentions(linked, ptx, use->ptx_name);
+        Status status = exists ? cufrt_driver.cuModuleGetGlobal(copy, &size, module, use->ptx_name)
+                               : STATUS_SYMBOL_NOT_FOUND;
         if (status == STATUS_SYMBOL_NOT_FOUND)
             *copy = 0;
         else if (status)
@@ -153,7 +168,9 @@ static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *pt
     else if (!(ptx == image->ptx && cufrt_load_machine_code(image, device, &module)) &&
              (status = load_text(ptx, &module)))
         return explain_load_failure(image, ptx, status);
-    status = set_constants(loaded, device, module) ?: cufrt_set_services(device, module, linked);
+    status = set_constants(loaded, linked, ptx, device, module);
+    if (!status && mentions(linked, ptx, CUF_SERVICES_NAME))
+        status = cufrt_set_services(device, module, linked);
     if (status)
         cufrt_driver.cuModuleUnload(module);
     else

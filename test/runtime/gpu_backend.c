@@ -117,6 +117,22 @@ static void test_machine_code(void) {
     }
 }
 
+static void test_debug_options(void) {
+    enum { DEBUG_INFO = 11, LINE_INFO = 13 };
+    const struct {
+        const char *ptx;
+        int option;
+    } cases[] = {{"copy", 0},
+                 {"copy\n\t.loc\t1 2 3", LINE_INFO},
+                 {"copy\n\t.loc\t1 2 3\n\t.section\t.debug_info", DEBUG_INFO}};
+    images[1].machine_code_count = 0;
+    for (int i = 0; i < 3; i++) {
+        images[1].ptx = cases[i].ptx;
+        EXPECT(cuf_device_reset() == 0 && constant_seen_by(&kernels[1]) == 5);
+        EXPECT(FAKE(jit_option) == cases[i].option);
+    }
+}
+
 enum { SIDE = 40 };
 
 // Of every `step`th element in each dimension of a cube.
@@ -168,6 +184,7 @@ int main(int count, char **words) {
     test_modules();
     test_capture();
     test_machine_code();
+    test_debug_options();
     test_copy_counts();
     return !cuf_print_device_info(stdout);
 }

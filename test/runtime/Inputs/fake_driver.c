@@ -60,7 +60,7 @@ typedef struct Memory {
 } Memory;
 
 // Tests read these, and may change the last two.
-int fake_copies, fake_loads, fake_allocations;
+int fake_copies, fake_loads, fake_allocations, fake_jit_option;
 int fake_free_bytes = MEMORY_BYTES, fake_refuses_pinning;
 
 // Of this thread's last launch.
@@ -223,7 +223,7 @@ CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t
 CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuLinkDestroy(CUlinkState link) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuModuleLoadData(CUmodule *module, const void *text) { UNSAFE_IN_CAPTURE; fake_loads++; return strstr(text, "wrong") ? CUDA_ERROR_INVALID_PTX : MAKE(module, .context = current, .text = strdup(text)); }
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *text, unsigned count, CUjit_option *options, void **values) { snprintf(values[0], (size_t)values[1], "line 1; fatal"); return CUDA_ERROR_INVALID_PTX; }
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *text, unsigned count, CUjit_option *options, void **values) { if (count == 1 && values[0]) { fake_jit_option = (int)options[0]; return cuModuleLoadData(module, text); } snprintf(values[0], (size_t)values[1], "line 1; fatal"); return CUDA_ERROR_INVALID_PTX; }
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) { return GIVE(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 0); }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) function->carveout = value; return state(); }
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) { return state(); }
