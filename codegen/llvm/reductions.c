@@ -1,5 +1,6 @@
 // The intrinsics that combine many elements into one, or find one among them.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/checks.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <float.h>
@@ -250,6 +251,10 @@ static Array *array_of_matmul(Emitter *e, const Expr *call) {
         const Array *operand = array_of(e, call->intrinsic.arguments.items[i]);
         array->operands[i] = operand->costly ? array_of_place(e, array_copy(e, operand)) : operand;
     }
+    const Array *first = array->operands[0];
+    check_conforms(e, call->intrinsic.arguments.items[1], "the argument",
+                   &(Array){.rank = 1, .extents = {array->operands[1]->extents[0]}},
+                   &(Array){.rank = 1, .extents = {first->extents[first->rank - 1]}});
     if (array->operands[0]->rank == 2)
         array->extents[0] = array->operands[0]->extents[0];
     if (array->operands[1]->rank == 2)
@@ -319,6 +324,12 @@ Array *array_of_reduction(Emitter *e, const Expr *call) {
     array->operands[MASK] = layout->mask ? array_of_mask(e, arguments[layout->mask]) : NULL;
     array->operands[BACK] = layout->back ? array_of(e, arguments[layout->back]) : NULL;
     array->operands[OTHER] = layout->other ? array_of(e, arguments[layout->other]) : NULL;
+    if (layout->other)
+        check_conforms(e, arguments[layout->other], "the argument", array->operands[OTHER],
+                       array->operands[SOURCE]);
+    if (array->operands[MASK] && !may_be_absent_dummy(arguments[layout->mask]))
+        check_conforms(e, arguments[layout->mask], "the mask", array->operands[MASK],
+                       array->operands[SOURCE]);
     const Expr *dim = layout->dim ? arguments[layout->dim] : NULL;
     return dim && call->rank ? reduce_along(e, array, dim) : reduce_whole(e, array);
 }
