@@ -52,6 +52,7 @@ static void start_llvm(void) {
         // innermost, so its addresses are multiplied out on each trip.
         "-unroll-threshold-aggressive=1000",
         "-unroll-runtime-epilog", // so that the unrolled trips start where an array is aligned
+        "-force-ordered-reductions", // a CPU's loop with a sum is vectorised, but adds in order
     };
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
 }

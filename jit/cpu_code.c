@@ -39,6 +39,8 @@ static void *address_of(const Loading *loading, const char *name) {
     for (int i = 0; i < loading->program->variables.count; i++)
         if (strcmp(name, loading->program->variables.items[i].record) == 0)
             return &loading->variables[i];
+    if (strncmp(name, "_ZGV", strlen("_ZGV")) == 0)
+        return dlsym(cpu_open_vector_maths(), name);
     void *own = jit_device_function(name);
     return own ? own : dlsym(RTLD_DEFAULT, name);
 }
@@ -110,6 +112,8 @@ static bool build_and_link(Ir ir, void *state) {
             succeeded(ir.context, LLVMOrcLLJITLookup(loading->linker, &address,
                                                      image.cpu_entries[kernel].variants[variant]));
         loading->image->kernels[kernel]->cpu_entries[variant] = (CufCpuEntry *)address;
+        if (image.runs_rows[kernel])
+            loading->image->kernels[kernel]->flags |= CUF_KERNEL_RUNS_ROWS;
         if (image.is_split[kernel])
             loading->image->kernels[kernel]->flags &= ~(uint32_t)CUF_KERNEL_SYNCHRONIZES;
     }

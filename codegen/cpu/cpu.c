@@ -139,6 +139,29 @@ static void fill_local(const Ir *ir, LLVMValueRef local, LLVMValueRef source) {
     LLVMBuildMemCpy(ir->builder, local, LLVMGetAlignment(local), source, 1, target_int64(ir, size));
 }
 
+// The body will use these very values once it is inlined.
+static RowLoop fix_row_words(const Ir *ir, LLVMValueRef thread) {
+    static const size_t offsets[] = {offsetof(CufThread, block_index),
+                                     offsetof(CufThread, block_size),
+                                     offsetof(CufThread, grid_size)};
+    static const int32_t ranges[][2] = {{0, INT32_MAX}, {1, CPU_MOST_THREADS + 1}, {1, INT32_MIN}};
+    LLVMValueRef given = LLVMGetParam(LLVMGetBasicBlockParent(LLVMGetInstructionParent(thread)), 0);
+    LLVMValueRef words[COUNT_OF(offsets)];
+    for (int i = 0; i < COUNT_OF(offsets); i++) {
+        LLVMValueRef range[] = {target_int32(ir, ranges[i][0]), target_int32(ir, ranges[i][1])};
+        words[i] = with_metadata(ir, load_at(ir, LLVMTypeOf(range[0]), given, offsets[i]), "range",
+                                 range, COUNT_OF(range));
+        LLVMBuildStore(ir->builder, words[i], at_offset(ir, thread, offsets[i]));
+    }
+    return (RowLoop){.block_index = words[0], .block_size = words[1], .grid_size = words[2]};
+}
+
+// A loop kernel has its own loops, in a block of one thread.
+static bool has_row_loop(const Ir *ir, const Procedure *kernel) {
+    return ir->context->options.optimization >= 2 && !kernel->loop &&
+           !procedure_takes_turns(kernel);
+}
+
 // It has the body's parameters. Each thread gets its own copy of the aggregates, as on the GPU.
 static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int variant) {
     Arena *arena = &ir->context->arena;
@@ -164,8 +187,12 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     bool takes_turns = procedure_takes_turns(kernel->procedure);
     ThreadLoops loops = {0};
     if (!takes_turns) {
+        RowLoop row = fix_row_words(ir, thread);
         cpu_load_block_size(ir, thread, loops.sizes);
         loops = cpu_open_thread_loops(ir, loops.sizes);
+        row.index = loops.indices[0];
+        if (has_row_loop(ir, kernel->procedure))
+            cpu_anchor_row_loop(ir, row);
     }
     for (int axis = 0; axis < CPU_AXES; axis++)
         LLVMBuildStore(ir->builder, takes_turns ? own_index(ir, axis) : loops.indices[axis],
@@ -215,6 +242,30 @@ static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const Proce
            !options->keeps_fibers && cpu_split_at_barriers(ir, machine, runners, CUF_VARIANT_COUNT);
 }
 
+// Returns whether its entries run rows of blocks.
+static bool shape_rows(const Ir *ir, LLVMTargetMachineRef machine, const DeviceKernel *kernel,
+                       const Runners runners) {
+    if (!has_row_loop(ir, kernel->procedure))
+        return false;
+    RowLoop loops[CUF_VARIANT_COUNT];
+    int count = 0;
+    bool runs_rows = !kernel->static_shared_bytes;
+    for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++) {
+        if (!runners[variant])
+            continue;
+        bool found = cpu_take_row_loop(ir, machine, runners[variant], &loops[count]);
+        runs_rows = runs_rows && found && cpu_ignores_blocks(ir, &loops[count]);
+        count += found;
+    }
+    for (int i = 0; i < count; i++) {
+        if (runs_rows)
+            cpu_lengthen_row(ir, &loops[i]);
+        cpu_bound_row(ir, &loops[i]);
+    }
+    LLVMSetCurrentDebugLocation2(ir->builder, NULL);
+    return runs_rows;
+}
+
 // Any kernel may call a procedure that was not inlined.
 static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
     EACH_FUNCTION(function, ir->module) {
@@ -245,6 +296,10 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     for (int k = 0; k < device->kernels.count; k++)
         is_split[k] = split_kernel(ir, machine, device->kernels.items[k].procedure, runners[k]);
     image->is_split = is_split;
+    bool *runs_rows = ARENA_ARRAY(arena, bool, device->kernels.count);
+    for (int k = 0; k < device->kernels.count; k++)
+        runs_rows[k] = shape_rows(ir, machine, &device->kernels.items[k], runners[k]);
+    image->runs_rows = runs_rows;
     target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
     target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
     add_turns(ir, device, runners);

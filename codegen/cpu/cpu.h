@@ -13,6 +13,28 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image);
 // levels.c. `only_level` is as in Image.
 bool cpu_optimize(const Ir *ir, LLVMTargetMachineRef machine, int only_level);
 
+// vector_maths.c. The first two go before and after the optimisation of code for AVX2.
+void cpu_offer_vector_maths(const Ir *ir);
+void cpu_settle_vector_maths(const Ir *ir);
+void *cpu_open_vector_maths(void); // as dlopen
+
+// The loop over x in the runner of a kernel that never waits, and the launch's words for x.
+typedef struct RowLoop {
+    LLVMValueRef index, block_index, block_size, grid_size;
+    LLVMValueRef test; // index + 1 < the loop's end
+} RowLoop;
+
+// rows.c. The anchor goes in the loop before inlining. Taking it after that may find no loop.
+void cpu_anchor_row_loop(const Ir *ir, RowLoop loop);
+bool cpu_take_row_loop(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef runner,
+                       RowLoop *loop);
+bool cpu_ignores_blocks(const Ir *ir, const RowLoop *loop);
+void cpu_lengthen_row(const Ir *ir, const RowLoop *loop); // see CUF_KERNEL_RUNS_ROWS
+bool cpu_is_exact_arithmetic(LLVMValueRef value);         // +, - or * that cannot overflow
+
+// guards.c. `loop` is of no use afterwards.
+void cpu_bound_row(const Ir *ir, const RowLoop *loop);
+
 // turns.c
 void cpu_add_yields(const Ir *ir, LLVMValueRef function);
 void cpu_number_sites(const Ir *ir);

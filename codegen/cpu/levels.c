@@ -35,7 +35,12 @@ static bool optimize_wide(const Ir *ir, LLVMTargetMachineRef machine) {
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))
         target_add_string_attribute(ir, function, "target-cpu", "x86-64-v3");
-    return optimize_fully(ir, machine);
+    if (!ir->context->options.arithmetic.scalar_maths)
+        cpu_offer_vector_maths(ir);
+    if (!optimize_fully(ir, machine))
+        return false;
+    cpu_settle_vector_maths(ir);
+    return true;
 }
 
 typedef VEC(LLVMValueRef) Globals;

@@ -305,6 +305,28 @@ static LLVMValueRef combine(Emitter *e, const Reduction *reduction, LLVMValueRef
     }
 }
 
+// Lets LLVM reorder the operations that lead from a partial's old value to `value`.
+static bool free_order(LLVMValueRef value, LLVMValueRef partial) {
+    if (LLVMIsALoadInst(value))
+        return LLVMGetOperand(value, 0) == partial;
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+    bool updates = (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul) &&
+                   (free_order(LLVMGetOperand(value, 0), partial) ||
+                    free_order(LLVMGetOperand(value, 1), partial));
+    if (updates)
+        LLVMSetFastMathFlags(value, LLVMGetFastMathFlags(value) | LLVMFastMathAllowReassoc);
+    return updates;
+}
+
+// On the CPU a vector's lanes take the place of a block's threads, each with a partial of its own.
+static void reduce_in_lanes(Emitter *e, const Reduction *reduction, LLVMBasicBlockRef first) {
+    LLVMValueRef partial = variable_of(e, reduction->partial)->place.address;
+    for (LLVMBasicBlockRef block = first; block; block = LLVMGetNextBasicBlock(block))
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+            if (LLVMIsAStoreInst(at) && LLVMGetOperand(at, 1) == partial)
+                free_order(LLVMGetOperand(at, 0), partial);
+}
+
 // A thread's place in its block, or a block's in the grid.
 typedef struct Rank {
     LLVMValueRef index, count;
@@ -437,6 +459,8 @@ void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
     start_block(e, on_cpu);
     e->frame.variables = outer;
     iterate_on_cpu(e, kernel);
+    VEC_EACH (reduction, kernel->reductions)
+        reduce_in_lanes(e, reduction, on_cpu);
     fall_into(e, done);
     debug_at(e, kernel->procedure->symbol->location);
     if (kernel->reductions.count)

@@ -135,6 +135,8 @@ static bool take_word(Request *request, const char *item, StringList *others) {
         {"mem:separate", &options->managed, false},
         {"fma", &options->arithmetic.unfused, false},
         {"nofma", &options->arithmetic.unfused, true},
+        {"vectormath", &options->arithmetic.scalar_maths, false},
+        {"novectormath", &options->arithmetic.scalar_maths, true},
         {"flushz", &options->arithmetic.flush_to_zero, true},
         {"noflushz", &options->arithmetic.flush_to_zero, false},
         {"fastmath", &options->arithmetic.approximate, true},

@@ -25,6 +25,7 @@ typedef struct Arithmetic {
     bool flush_to_zero; // real(4) has no subnormal numbers on the GPU
     bool relaxed;       // real(4) division and roots are the GPU's fast ones
     bool approximate;   // both of those, and its fast functions
+    bool scalar_maths;  // the CPU keeps to libm, whose functions are more exact than vector ones
 } Arithmetic;
 
 // Which types have twice their usual size when they are written with no kind.

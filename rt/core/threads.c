@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,12 +29,37 @@ static struct {
 static int size, started = 1;
 static bool has_core_each;
 
-static int count_cores(void) {
+static int count_cores(pid_t process) {
     cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+    long cores = sched_getaffinity(process, sizeof allowed, &allowed) == 0
                      ? CPU_COUNT(&allowed)
                      : sysconf(_SC_NPROCESSORS_ONLN);
     return cores < 1 ? 1 : cores > MAX_POOL_SIZE ? MAX_POOL_SIZE : (int)cores;
+}
+
+// Of Open MPI, MPICH and Intel MPI, MVAPICH, Cray's two launchers, and Slurm's "4(x2),3".
+static long count_ranks_on_node(void) {
+    static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE",
+                                        "MPI_LOCALNRANKS",
+                                        "MV2_COMM_WORLD_LOCAL_SIZE",
+                                        "PMI_LOCAL_SIZE",
+                                        "PALS_LOCAL_SIZE",
+                                        "SLURM_STEP_TASKS_PER_NODE"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *text = getenv(names[i]);
+        long ranks = text ? strtol(text, NULL, 10) : 0;
+        if (ranks > 0)
+            return ranks;
+    }
+    return 1;
+}
+
+// A rank may be bound to its own cores, to a socket that it shares, or not at all. Process 1 has
+// all the cores of the node, or of the container.
+static int count_own_cores(void) {
+    int allowed = count_cores(0), all = count_cores(1);
+    long share = (all > allowed ? all : allowed) / count_ranks_on_node();
+    return share < 1 ? 1 : share < allowed ? (int)share : allowed;
 }
 
 // The child has none of the threads, but its copies of these may say that they wait or hold.
@@ -45,7 +71,7 @@ static void restart_after_fork(void) {
 }
 
 void cufrt_start_pool(void) {
-    int cores = count_cores();
+    int cores = count_own_cores();
     size = cufrt_setting("CUF_THREADS", 1, MAX_POOL_SIZE, cores);
     has_core_each = size <= cores;
     pthread_atfork(NULL, NULL, restart_after_fork);
@@ -55,7 +81,7 @@ int cufrt_pool_size(void) {
     return size;
 }
 
-static int64_t nanoseconds(void) {
+int64_t cufrt_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
@@ -65,8 +91,8 @@ static int64_t nanoseconds(void) {
 static void watch(const atomic_uint *word, unsigned value, bool wanted) {
     if (!has_core_each)
         return;
-    int64_t end = nanoseconds() + WATCH_NANOSECONDS;
-    while ((*word == value) != wanted && nanoseconds() < end) {
+    int64_t end = cufrt_nanoseconds() + WATCH_NANOSECONDS;
+    while ((*word == value) != wanted && cufrt_nanoseconds() < end) {
 #ifdef __x86_64__
         __builtin_ia32_pause();
 #endif

@@ -2,6 +2,8 @@
 // they are first needed.
 #pragma once
 
+#include <stdint.h>
+
 enum { MAX_POOL_SIZE = 1024 };
 
 // Reads CUF_THREADS.
@@ -14,3 +16,5 @@ int cufrt_pool_size(void);
 // in time. So each call must go on until nothing is left to claim. One caller at a time.
 typedef void Work(void *job, int worker);
 void cufrt_share_work(Work *work, void *job, int workers);
+
+int64_t cufrt_nanoseconds(void); // on the monotonic clock

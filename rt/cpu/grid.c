@@ -1,5 +1,6 @@
-// Shares a grid's blocks among the pool. Workers claim runs of blocks in ascending order, so a
-// block that waits for an earlier one is not left waiting for ever.
+// Shares a grid's blocks among the pool. Each worker starts on a share of its own, whose data its
+// cache may still hold, and then helps with the others'. Worker 0 goes through all in ascending
+// order, so a block that waits for an earlier one is not left waiting for ever.
 #include "rt/cpu/grid.h"
 
 #include "rt/core/images.h"
@@ -20,6 +21,12 @@
 // More claims even out blocks of unequal cost; fewer keep workers off each other's cache lines.
 enum { CLAIMS_A_WORKER = 16 };
 
+// A row is the blocks that one call of an entry runs. Rows do not depend on the number of workers.
+enum { ROW_THREADS = 8192, LEAST_ROWS = 128 };
+
+// A launch that takes no longer than this would gain nothing from other workers.
+enum { BRIEF_NANOSECONDS = 4000, BRIEF_KERNELS = 251 };
+
 // A GPU gives out shared memory in such units, and faults past the last.
 enum { SHARED_GRAIN = 256 };
 
@@ -33,11 +40,20 @@ typedef struct Workplace {
     Block *block;
 } Workplace;
 
+typedef struct Share {
+    _Alignas(64) _Atomic int64_t next; // row
+    int64_t end;
+} Share;
+
 typedef struct Job {
     const Launch *launch;
     int device;
-    int64_t block_count, claim;
-    _Atomic int64_t next_block;
+    int64_t block_count;
+    int32_t row_blocks, rows_in_x;
+    int64_t row_count, claim;
+    int share_count;
+    int64_t patience;       // after so many nanoseconds worker 0 returns, to fetch help; 0 if never
+    int64_t whole_duration; // on one worker, as estimated by worker 0
     atomic_bool failed;
     // Set by the first worker to fail.
     Fault fault;
@@ -50,6 +66,7 @@ typedef struct Job {
 
 typedef struct Shift {
     Job *job;
+    int worker;
     CufCpuEntry *entry;
     Block *block; // NULL if the entry runs a whole block
     CufThread place;
@@ -57,6 +74,8 @@ typedef struct Shift {
 
 static pthread_mutex_t one_kernel = PTHREAD_MUTEX_INITIALIZER;
 static Workplace workplaces[MAX_POOL_SIZE];
+static Share shares[MAX_POOL_SIZE];
+static const CufKernel *brief_kernels[BRIEF_KERNELS]; // by a hash; their last launch was brief
 
 static bool provide_shared(Workplace *workplace, int64_t static_bytes) {
     size_t needed = static_bytes + CPU_SHARED_BYTES + SHARED_GRAIN;
@@ -82,6 +101,7 @@ static bool begin_shift(Shift *shift, Job *job, int worker) {
     int dynamic_size = (launch->dynamic_shared_bytes + SHARED_GRAIN - 1) & -SHARED_GRAIN;
     *shift = (Shift){
         .job = job,
+        .worker = worker,
         .entry = launch->kernel->cpu_entries[launch->variant],
         .place = {.device = job->device,
                   .static_shared = workplace->shared,
@@ -99,33 +119,64 @@ static bool begin_shift(Shift *shift, Job *job, int worker) {
                                               &shift->place, worker == 0 || job->members);
 }
 
-static void run_blocks(Shift *shift, int64_t first, int64_t count) {
-    const int32_t *grid = shift->place.grid_size;
+static void run_rows(Shift *shift, int64_t first, int64_t count) {
+    const int32_t *grid = shift->place.grid_size, step = shift->job->row_blocks;
     const void *parameters = shift->job->launch->parameters;
     int32_t *index = shift->place.block_index;
-    index[0] = (int32_t)(first % grid[0]);
-    index[1] = (int32_t)(first / grid[0] % grid[1]);
-    index[2] = (int32_t)(first / grid[0] / grid[1]);
+    int64_t line = first / shift->job->rows_in_x;
+    index[0] = (int32_t)(first % shift->job->rows_in_x * step);
+    index[1] = (int32_t)(line % grid[1]);
+    index[2] = (int32_t)(line / grid[1]);
     for (; count > 0; count--) {
+        int32_t blocks = grid[0] - index[0] < step ? grid[0] - index[0] : step;
+        shift->place.thread_index[0] = blocks - 1;
         if (shift->block)
             cufrt_run_block(shift->block, index);
         else
             shift->entry(&shift->place, parameters);
+        index[0] += blocks - 1;
         for (int i = 0; i < 3 && ++index[i] == grid[i]; i++)
             index[i] = 0;
     }
 }
 
+// Returns the rows that it ran.
+static int64_t claim_from(Shift *shift, Share *share) {
+    int64_t claim = shift->job->claim;
+    if (shift->job->failed || share->next >= share->end)
+        return 0;
+    int64_t first = atomic_fetch_add(&share->next, claim), left = share->end - first;
+    if (left <= 0)
+        return 0;
+    run_rows(shift, first, left < claim ? left : claim);
+    return left < claim ? left : claim;
+}
+
 static void claim_and_run(void *argument) {
     Shift *shift = argument;
     Job *job = shift->job;
-    while (!job->failed) {
-        int64_t first = atomic_fetch_add(&job->next_block, job->claim);
-        int64_t left = job->block_count - first;
-        if (left <= 0)
-            return;
-        run_blocks(shift, first, left < job->claim ? left : job->claim);
+    bool is_timed = shift->worker == 0 && job->claim < job->row_count;
+    int64_t start = is_timed ? cufrt_nanoseconds() : 0, rows = 0, next_look = 1;
+    for (int i = 0; i < job->share_count; i++) {
+        Share *share = &shares[(shift->worker + i) % job->share_count];
+        for (int64_t more; (more = claim_from(shift, share));) {
+            rows += more;
+            if (!job->patience || rows < next_look)
+                continue;
+            if (cufrt_nanoseconds() - start > job->patience)
+                return;
+            next_look = 4 * rows;
+        }
     }
+    if (is_timed && rows)
+        job->whole_duration = (cufrt_nanoseconds() - start) * (job->row_count / rows);
+}
+
+static bool has_rows_left(const Job *job) {
+    for (int i = 0; i < job->share_count; i++)
+        if (shares[i].next < shares[i].end)
+            return true;
+    return false;
 }
 
 // Each team of workers takes every so-manyth cluster.
@@ -145,7 +196,7 @@ static void run_clusters(void *argument) {
             rank /= extent;
             stride *= grid[i];
         }
-        run_blocks(shift, number, 1);
+        run_rows(shift, number, 1);
         cufrt_end_block(member);
     }
 }
@@ -166,7 +217,7 @@ static void record_fault(Job *job, const Shift *shift, Fault fault) {
 static void work(void *argument, int worker) {
     Job *job = argument;
     Shift shift;
-    if (job->next_block >= job->block_count)
+    if (!job->members && !has_rows_left(job))
         return;
     fenv_t hosts;
     fegetenv(&hosts);
@@ -262,24 +313,69 @@ static Status explain_fault(const Job *job) {
     if (fault.status == STATUS_LAUNCH_OUT_OF_RESOURCES)
         return cufrt_explain(fault.status, "there is no address space for the threads' stacks");
     const int32_t *block = job->culprit.block_index, *thread = job->culprit.thread_index;
-    char access[64], which[64] = "";
+    char access[64], which[64] = "", last[16] = "";
     snprintf(access, sizeof access, "address 0x%zx%s", (size_t)fault.address,
              (size_t)fault.address < cufrt_page_size() ? " (is an array not allocated?)" : "");
     if (job->thread_is_known)
         snprintf(which, sizeof which, ", thread (%d,%d,%d)", thread[0] + 1, thread[1] + 1,
                  thread[2] + 1);
-    return cufrt_explain(fault.status, "%s in block (%d,%d,%d)%s", fault.cause ?: access,
-                         block[0] + 1, block[1] + 1, block[2] + 1, which);
+    else if (thread[0])
+        snprintf(last, sizeof last, ":%d", block[0] + thread[0] + 1);
+    return cufrt_explain(fault.status, "%s in block (%d%s,%d,%d)%s", fault.cause ?: access,
+                         block[0] + 1, last, block[1] + 1, block[2] + 1, which);
+}
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t pieces(int64_t count, int64_t each) {
+    return ((count - 1) / each) + 1;
+}
+
+static void join_blocks(Job *job) {
+    const Launch *launch = job->launch;
+    int64_t most = least(ROW_THREADS / launch->block[0], job->block_count / LEAST_ROWS);
+    if (!(launch->kernel->flags & CUF_KERNEL_RUNS_ROWS) || most < 2)
+        return;
+    job->row_blocks = (int32_t)pieces(launch->grid[0], pieces(launch->grid[0], most));
+    job->rows_in_x = (int32_t)pieces(launch->grid[0], job->row_blocks);
+}
+
+// Blocks that may wait for one another have one share, so that they start in order.
+static void run_on_pool(Job *job) {
+    const CufKernel *kernel = job->launch->kernel;
+    join_blocks(job);
+    job->row_count = job->block_count / job->launch->grid[0] * job->rows_in_x;
+    int workers = (int)least(job->row_count, cufrt_pool_size());
+    job->claim = pieces(job->row_count, workers > 1 ? workers * CLAIMS_A_WORKER : 1);
+    bool may_wait = kernel->flags & CUF_KERNEL_SYNCHRONIZES;
+    job->share_count = may_wait ? 1 : workers;
+    int64_t each = job->row_count / job->share_count, extra = job->row_count % job->share_count;
+    for (int i = 0; i < job->share_count; i++) {
+        atomic_store_explicit(&shares[i].next, (i * each) + least(i, extra), memory_order_relaxed);
+        shares[i].end = ((i + 1) * each) + least(i + 1, extra);
+    }
+
+    const CufKernel **brief = &brief_kernels[(uintptr_t)kernel % BRIEF_KERNELS];
+    if (*brief == kernel && workers > 1 && !may_wait) {
+        job->patience = BRIEF_NANOSECONDS;
+        work(job, 0);
+        job->patience = 0;
+        if (!has_rows_left(job))
+            return;
+    }
+    cufrt_share_work(work, job, workers);
+    *brief = job->whole_duration && job->whole_duration < BRIEF_NANOSECONDS ? kernel : NULL;
 }
 
 Status cufrt_run_grid(int device, const Launch *launch) {
     Job job = {.launch = launch,
                .device = device,
                .static_shared_bytes = cufrt_static_shared_bytes(),
-               .block_count = (int64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
-    int workers = job.block_count < cufrt_pool_size() ? (int)job.block_count : cufrt_pool_size();
-    job.claim = (job.block_count - 1) / (workers * CLAIMS_A_WORKER) + 1;
-
+               .block_count = (int64_t)launch->grid[0] * launch->grid[1] * launch->grid[2],
+               .row_blocks = 1,
+               .rows_in_x = launch->grid[0]};
     const CufKernel *kernel = launch->kernel;
     bool is_cooperative = kernel->flags & CUF_KERNEL_COOPERATIVE;
     if (is_cooperative && job.block_count > most_cooperating_blocks(launch))
@@ -292,7 +388,7 @@ Status cufrt_run_grid(int device, const Launch *launch) {
     if (kernel->cluster[0] || is_cooperative)
         run_teams(&job, kernel->cluster[0] ? kernel->cluster : (int32_t[]){1, 1, 1});
     else
-        cufrt_share_work(work, &job, workers);
+        run_on_pool(&job);
     pthread_mutex_unlock(&one_kernel);
     return job.failed ? explain_fault(&job) : STATUS_OK;
 }

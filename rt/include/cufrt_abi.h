@@ -105,6 +105,9 @@ enum { CUF_KERNEL_SYNCHRONIZES = 1, CUF_KERNEL_COOPERATIVE = 2 };
 enum { CUF_KERNEL_CALLS_OTHER_IMAGES = 256, CUF_KERNEL_READS_STACK_SIZE = 512 };
 enum { CUF_KERNEL_SPECIALIZES = 2048 }; // its image has bitcode
 
+// Its CufCpuEntry also runs the thread_index[0] blocks that follow in x.
+enum { CUF_KERNEL_RUNS_ROWS = 1 << 16 };
+
 // If the grid has fewer threads in x than this loop kernel has iterations, each takes a group.
 enum { CUF_KERNEL_TAKES_GROUPS = 1024, CUF_LOOP_GROUP = 4 };
 
