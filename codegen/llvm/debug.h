@@ -32,4 +32,8 @@ LLVMMetadataRef debug_type_of_index(Emitter *e);                     // of threa
 LLVMMetadataRef debug_type_in_place(Emitter *e, const Place *place); // NULL if it needs a view
 LLVMMetadataRef debug_type_of_view(Emitter *e, const Symbol *symbol, const Place *place);
 LLVMMetadataRef debug_type_of_descriptor(Emitter *e, const Symbol *symbol);
-LLVMMetadataRef debug_type_of_reference(Emitter *e, LLVMMetadataRef target);
+
+// Whether a type's bounds, or those of a component, are read from the data or are not known.
+typedef enum DebugLayout { LAYOUT_SCALAR, LAYOUT_ARRAY, LAYOUT_DYNAMIC } DebugLayout;
+DebugLayout debug_layout_in_place(const Place *place);
+LLVMMetadataRef debug_type_of_holder(Emitter *e, LLVMMetadataRef target, DebugLayout layout);

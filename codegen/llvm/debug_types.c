@@ -211,6 +211,34 @@ LLVMMetadataRef debug_type_of_descriptor(Emitter *e, const Symbol *symbol) {
     return array_elsewhere(e, symbol, element, ranges, symbol->shape.rank);
 }
 
-LLVMMetadataRef debug_type_of_reference(Emitter *e, LLVMMetadataRef target) {
-    return LLVMDIBuilderCreateReferenceType(DEBUG_BUILDER, REFERENCE_TAG, target);
+static bool holds_descriptor(Type type) {
+    if (type.category == TYPE_DERIVED)
+        VEC_EACH (item, type.derived->components) {
+            const Symbol *component = *item;
+            if (component->kind == SYMBOL_COMPONENT &&
+                (symbol_is_indirect(component) ? component->shape.rank > 0
+                                               : holds_descriptor(component->type)))
+                return true;
+        }
+    return false;
+}
+
+DebugLayout debug_layout_in_place(const Place *place) {
+    if (holds_descriptor(place->type) ||
+        (place->rank && equals_constant(place->dimensions[place->rank - 1].extent, -1)))
+        return LAYOUT_DYNAMIC;
+    return place->rank ? LAYOUT_ARRAY : LAYOUT_SCALAR;
+}
+
+// cuda-gdb subscripts a pointer but not a reference. It would resolve the dynamic target of either
+// by reading the holder from the wrong address space, which it does not do inside a structure.
+LLVMMetadataRef debug_type_of_holder(Emitter *e, LLVMMetadataRef target, DebugLayout layout) {
+    if (layout == LAYOUT_SCALAR)
+        return LLVMDIBuilderCreateReferenceType(DEBUG_BUILDER, REFERENCE_TAG, target);
+    LLVMMetadataRef pointer =
+        LLVMDIBuilderCreatePointerType(DEBUG_BUILDER, target, ADDRESS_BITS, 0, 0, "", 0);
+    if (layout == LAYOUT_ARRAY)
+        return pointer;
+    LLVMMetadataRef member = add_member(e, "data", pointer, sizeof(void *), 0);
+    return add_structure(e, "holder", sizeof(void *), &member, 1);
 }
