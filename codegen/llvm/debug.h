@@ -33,7 +33,5 @@ LLVMMetadataRef debug_type_in_place(Emitter *e, const Place *place); // NULL if 
 LLVMMetadataRef debug_type_of_view(Emitter *e, const Symbol *symbol, const Place *place);
 LLVMMetadataRef debug_type_of_descriptor(Emitter *e, const Symbol *symbol);
 
-// Whether a type's bounds, or those of a component, are read from the data or are not known.
-typedef enum DebugLayout { LAYOUT_SCALAR, LAYOUT_ARRAY, LAYOUT_DYNAMIC } DebugLayout;
-DebugLayout debug_layout_in_place(const Place *place);
-LLVMMetadataRef debug_type_of_holder(Emitter *e, LLVMMetadataRef target, DebugLayout layout);
+// The type of a pointer that leads cuda-gdb to the data; NULL if there is none that it can take.
+LLVMMetadataRef debug_type_of_holder(Emitter *e, const Place *place);

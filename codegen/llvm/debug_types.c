@@ -223,22 +223,26 @@ static bool holds_descriptor(Type type) {
     return false;
 }
 
-DebugLayout debug_layout_in_place(const Place *place) {
-    if (holds_descriptor(place->type) ||
-        (place->rank && equals_constant(place->dimensions[place->rank - 1].extent, -1)))
-        return LAYOUT_DYNAMIC;
-    return place->rank ? LAYOUT_ARRAY : LAYOUT_SCALAR;
+static LLVMMetadataRef pointer_to(Emitter *e, LLVMMetadataRef target) {
+    return LLVMDIBuilderCreatePointerType(DEBUG_BUILDER, target, ADDRESS_BITS, 0, 0, "", 0);
 }
 
-// cuda-gdb subscripts a pointer but not a reference. It would resolve the dynamic target of either
-// by reading the holder from the wrong address space, which it does not do inside a structure.
-LLVMMetadataRef debug_type_of_holder(Emitter *e, LLVMMetadataRef target, DebugLayout layout) {
-    if (layout == LAYOUT_SCALAR)
-        return LLVMDIBuilderCreateReferenceType(DEBUG_BUILDER, REFERENCE_TAG, target);
-    LLVMMetadataRef pointer =
-        LLVMDIBuilderCreatePointerType(DEBUG_BUILDER, target, ADDRESS_BITS, 0, 0, "", 0);
-    if (layout == LAYOUT_ARRAY)
-        return pointer;
-    LLVMMetadataRef member = add_member(e, "data", pointer, sizeof(void *), 0);
-    return add_structure(e, "holder", sizeof(void *), &member, 1);
+// cuda-gdb 13 subscripts a pointer but not a reference, and crashes on bounds that are read from
+// memory. So an array whose bounds are not constant is shown as its storage, which has no end.
+LLVMMetadataRef debug_type_of_holder(Emitter *e, const Place *place) {
+    if (holds_descriptor(place->type) || (place->length && !LLVMIsAConstantInt(place->length)))
+        return NULL;
+    LLVMMetadataRef type = debug_type_in_place(e, place);
+    if (!place->rank)
+        return LLVMDIBuilderCreateReferenceType(DEBUG_BUILDER, REFERENCE_TAG, type);
+    if (type && !equals_constant(place->dimensions[place->rank - 1].extent, -1))
+        return pointer_to(e, type);
+    enum { SHOWN_ELEMENTS = 1 << 24 };
+    LLVMMetadataRef range = LLVMDIBuilderGetOrCreateSubrange(DEBUG_BUILDER, 1, SHOWN_ELEMENTS);
+    Place element = *place;
+    element.rank = 0;
+    element.contiguous = true;
+    LLVMMetadataRef storage = array_in_place(e, debug_type_in_place(e, &element), &range, 1);
+    LLVMMetadataRef member = add_member(e, "storage", pointer_to(e, storage), sizeof(void *), 0);
+    return add_structure(e, "array", sizeof(void *), &member, 1);
 }

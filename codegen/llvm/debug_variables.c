@@ -48,22 +48,27 @@ static void declare(Emitter *e, Shown shown, LLVMMetadataRef type, LLVMValueRef 
         LLVMGetInsertBlock(BUILDER));
 }
 
+static LLVMValueRef hold(Emitter *e, LLVMValueRef address) {
+    return stack_variable(e, pointer_type(e, SPACE_GENERIC), generic(e, address));
+}
+
+// `address` is that of the data, its view or its descriptor. `place` is NULL with a descriptor.
 static void declare_at(Emitter *e, Shown shown, LLVMMetadataRef type, LLVMValueRef address,
-                       DebugLayout layout) {
-    if ((is_in_frame(e, address) && layout != LAYOUT_DYNAMIC) || !keeps_variables(e)) {
+                       const Place *place) {
+    if (!keeps_variables(e) || (place && address == place->address && is_in_frame(e, address))) {
         declare(e, shown, type, address, false);
         return;
     }
-    LLVMValueRef holder = stack_variable(e, pointer_type(e, SPACE_GENERIC), generic(e, address));
-    // On a GPU a location stays in one address space, so only a pointer can lead out of the
-    // stack. Each target drops the other's branch, and the declaration in it.
+    // On a GPU a location stays in one address space, so only a pointer can lead out of the stack.
+    // Each target drops the other's branch, and the declaration in it.
     LLVMBasicBlockRef on_cpu = new_block(e, "cpu"), done = new_block(e, "declared");
     continue_if(e, ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0), on_cpu);
-    Shown local = {shown.name, shown.at, 0}; // LLVM allows one description of each argument
-    declare(e, local, debug_type_of_holder(e, type, layout), holder, false);
+    LLVMMetadataRef holder = place ? debug_type_of_holder(e, place) : NULL;
+    if (holder) // as a local, since LLVM allows one description of each argument
+        declare(e, (Shown){shown.name, shown.at, 0}, holder, hold(e, place->address), false);
     LLVMBuildBr(BUILDER, done);
     start_block(e, on_cpu);
-    declare(e, shown, type, holder, true);
+    declare(e, shown, type, hold(e, address), true);
     fall_into(e, done);
 }
 
@@ -99,18 +104,16 @@ static void describe(Emitter *e, const Symbol *symbol, const char *name, unsigne
         return;
     Shown shown = {name, symbol->location, argument};
     if (variable->descriptor) {
-        declare_at(e, shown, debug_type_of_descriptor(e, symbol), variable->descriptor,
-                   symbol->shape.rank ? LAYOUT_DYNAMIC : LAYOUT_SCALAR);
+        declare_at(e, shown, debug_type_of_descriptor(e, symbol), variable->descriptor, NULL);
         return;
     }
     Place place = variable->place;
     place.contiguous |= !place.rank;
     LLVMMetadataRef type = debug_type_in_place(e, &place);
     if (type)
-        declare_at(e, shown, type, place.address, debug_layout_in_place(&place));
+        declare_at(e, shown, type, place.address, &place);
     else if (keeps_variables(e))
-        declare_at(e, shown, debug_type_of_view(e, symbol, &place), add_view(e, &place),
-                   LAYOUT_DYNAMIC);
+        declare_at(e, shown, debug_type_of_view(e, symbol, &place), add_view(e, &place), &place);
 }
 
 static void describe_indices(Emitter *e) {
