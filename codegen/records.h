@@ -17,7 +17,7 @@ typedef struct Image {
 
     const EntryNames *cpu_entries; // external functions of the module, until records_define
     const bool *is_split;          // its entries run a whole block, though it has barriers
-    const bool *runs_rows;         // as CUF_KERNEL_RUNS_ROWS
+    const uint32_t *row_flags;     // CUF_KERNEL_RUNS_ROWS and CUF_KERNEL_RUNS_PLANES
     int64_t cpu_shared_bytes;
 } Image;
 

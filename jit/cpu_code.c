@@ -112,8 +112,7 @@ static bool build_and_link(Ir ir, void *state) {
             succeeded(ir.context, LLVMOrcLLJITLookup(loading->linker, &address,
                                                      image.cpu_entries[kernel].variants[variant]));
         loading->image->kernels[kernel]->cpu_entries[variant] = (CufCpuEntry *)address;
-        if (image.runs_rows[kernel])
-            loading->image->kernels[kernel]->flags |= CUF_KERNEL_RUNS_ROWS;
+        loading->image->kernels[kernel]->flags |= image.row_flags[kernel];
         if (image.is_split[kernel])
             loading->image->kernels[kernel]->flags &= ~(uint32_t)CUF_KERNEL_SYNCHRONIZES;
     }

@@ -140,7 +140,7 @@ static void fill_local(const Ir *ir, LLVMValueRef local, LLVMValueRef source) {
 }
 
 // The body will use these very values once it is inlined.
-static RowLoop fix_row_words(const Ir *ir, LLVMValueRef thread) {
+static RowLoop fix_row_words(const Ir *ir, LLVMValueRef thread, int axis) {
     static const size_t offsets[] = {offsetof(CufThread, block_index),
                                      offsetof(CufThread, block_size),
                                      offsetof(CufThread, grid_size)};
@@ -148,10 +148,11 @@ static RowLoop fix_row_words(const Ir *ir, LLVMValueRef thread) {
     LLVMValueRef given = LLVMGetParam(LLVMGetBasicBlockParent(LLVMGetInstructionParent(thread)), 0);
     LLVMValueRef words[COUNT_OF(offsets)];
     for (int i = 0; i < COUNT_OF(offsets); i++) {
+        size_t offset = offsets[i] + (axis * sizeof(int32_t));
         LLVMValueRef range[] = {target_int32(ir, ranges[i][0]), target_int32(ir, ranges[i][1])};
-        words[i] = with_metadata(ir, load_at(ir, LLVMTypeOf(range[0]), given, offsets[i]), "range",
+        words[i] = with_metadata(ir, load_at(ir, LLVMTypeOf(range[0]), given, offset), "range",
                                  range, COUNT_OF(range));
-        LLVMBuildStore(ir->builder, words[i], at_offset(ir, thread, offsets[i]));
+        LLVMBuildStore(ir->builder, words[i], at_offset(ir, thread, offset));
     }
     return (RowLoop){.block_index = words[0], .block_size = words[1], .grid_size = words[2]};
 }
@@ -187,12 +188,13 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     bool takes_turns = procedure_takes_turns(kernel->procedure);
     ThreadLoops loops = {0};
     if (!takes_turns) {
-        RowLoop row = fix_row_words(ir, thread);
+        RowLoop rows[] = {fix_row_words(ir, thread, 0), fix_row_words(ir, thread, 1)};
         cpu_load_block_size(ir, thread, loops.sizes);
         loops = cpu_open_thread_loops(ir, loops.sizes);
-        row.index = loops.indices[0];
-        if (has_row_loop(ir, kernel->procedure))
-            cpu_anchor_row_loop(ir, row);
+        for (int axis = 1; axis >= 0 && has_row_loop(ir, kernel->procedure); axis--) {
+            rows[axis].index = loops.indices[axis];
+            cpu_anchor_row_loop(ir, rows[axis]);
+        }
     }
     for (int axis = 0; axis < CPU_AXES; axis++)
         LLVMBuildStore(ir->builder, takes_turns ? own_index(ir, axis) : loops.indices[axis],
@@ -242,11 +244,9 @@ static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const Proce
            !options->keeps_fibers && cpu_split_at_barriers(ir, machine, runners, CUF_VARIANT_COUNT);
 }
 
-// Returns whether its entries run rows of blocks.
-static bool shape_rows(const Ir *ir, LLVMTargetMachineRef machine, const DeviceKernel *kernel,
-                       const Runners runners) {
-    if (!has_row_loop(ir, kernel->procedure))
-        return false;
+// Returns whether its entries run on through consecutive blocks on this axis.
+static bool shape_axis(const Ir *ir, LLVMTargetMachineRef machine, const DeviceKernel *kernel,
+                       const Runners runners, int axis) {
     RowLoop loops[CUF_VARIANT_COUNT];
     int count = 0;
     bool runs_rows = !kernel->static_shared_bytes;
@@ -259,11 +259,20 @@ static bool shape_rows(const Ir *ir, LLVMTargetMachineRef machine, const DeviceK
     }
     for (int i = 0; i < count; i++) {
         if (runs_rows)
-            cpu_lengthen_row(ir, &loops[i]);
-        cpu_bound_row(ir, &loops[i]);
+            cpu_lengthen_row(ir, &loops[i], axis);
+        if (axis == 0)
+            cpu_bound_row(ir, &loops[i]);
     }
     LLVMSetCurrentDebugLocation2(ir->builder, NULL);
     return runs_rows;
+}
+
+static uint32_t shape_rows(const Ir *ir, LLVMTargetMachineRef machine, const DeviceKernel *kernel,
+                           const Runners runners) {
+    if (!has_row_loop(ir, kernel->procedure))
+        return 0;
+    uint32_t flags = shape_axis(ir, machine, kernel, runners, 1) ? CUF_KERNEL_RUNS_PLANES : 0;
+    return flags | (shape_axis(ir, machine, kernel, runners, 0) ? CUF_KERNEL_RUNS_ROWS : 0);
 }
 
 // Any kernel may call a procedure that was not inlined.
@@ -296,10 +305,10 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     for (int k = 0; k < device->kernels.count; k++)
         is_split[k] = split_kernel(ir, machine, device->kernels.items[k].procedure, runners[k]);
     image->is_split = is_split;
-    bool *runs_rows = ARENA_ARRAY(arena, bool, device->kernels.count);
+    uint32_t *row_flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++)
-        runs_rows[k] = shape_rows(ir, machine, &device->kernels.items[k], runners[k]);
-    image->runs_rows = runs_rows;
+        row_flags[k] = shape_rows(ir, machine, &device->kernels.items[k], runners[k]);
+    image->row_flags = row_flags;
     target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
     target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
     add_turns(ir, device, runners);

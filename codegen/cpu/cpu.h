@@ -18,19 +18,19 @@ void cpu_offer_vector_maths(const Ir *ir);
 void cpu_settle_vector_maths(const Ir *ir);
 void *cpu_open_vector_maths(void); // as dlopen
 
-// The loop over x in the runner of a kernel that never waits, and the launch's words for x.
+// The loop over x or y in the runner of a kernel that never waits, and the launch's words for it.
 typedef struct RowLoop {
     LLVMValueRef index, block_index, block_size, grid_size;
     LLVMValueRef test; // index + 1 < the loop's end
 } RowLoop;
 
-// rows.c. The anchor goes in the loop before inlining. Taking it after that may find no loop.
+// rows.c. Anchors go in before inlining, and are taken in the same order. That may find no loop.
 void cpu_anchor_row_loop(const Ir *ir, RowLoop loop);
 bool cpu_take_row_loop(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef runner,
                        RowLoop *loop);
 bool cpu_ignores_blocks(const Ir *ir, const RowLoop *loop);
-void cpu_lengthen_row(const Ir *ir, const RowLoop *loop); // see CUF_KERNEL_RUNS_ROWS
-bool cpu_is_exact_arithmetic(LLVMValueRef value);         // +, - or * that cannot overflow
+void cpu_lengthen_row(const Ir *ir, const RowLoop *loop, int axis); // see CUF_KERNEL_RUNS_ROWS
+bool cpu_is_exact_arithmetic(LLVMValueRef value); // +, - or * that cannot overflow
 
 // guards.c. `loop` is of no use afterwards.
 void cpu_bound_row(const Ir *ir, const RowLoop *loop);

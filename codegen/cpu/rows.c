@@ -1,5 +1,6 @@
 // Most kernels use their thread's and block's index in x only as blockIdx%x * blockDim%x +
 // threadIdx%x. Their loop over x can go on past the block's end, through the blocks that follow.
+// The same goes for y.
 #include "codegen/cpu/cpu.h"
 
 #include <stdlib.h>
@@ -90,13 +91,16 @@ bool cpu_ignores_blocks(const Ir *ir, const RowLoop *loop) {
     return true;
 }
 
-void cpu_lengthen_row(const Ir *ir, const RowLoop *loop) {
+void cpu_lengthen_row(const Ir *ir, const RowLoop *loop, int axis) {
     LLVMBuilderRef builder = ir->builder;
     LLVMBasicBlockRef before = LLVMGetIncomingBlock(loop->index, 0);
     LLVMPositionBuilderBefore(builder, LLVMGetBasicBlockTerminator(before));
-    _Static_assert(offsetof(CufThread, thread_index) == 0, "it is read at the record's address");
-    LLVMValueRef more = LLVMBuildLoad2(builder, LLVMTypeOf(loop->index),
-                                       LLVMGetParam(LLVMGetBasicBlockParent(before), 0), "");
+    LLVMTypeRef type = LLVMTypeOf(loop->index);
+    LLVMValueRef word =
+        target_int32(ir, (offsetof(CufThread, thread_index) / sizeof(int32_t)) + axis);
+    LLVMValueRef record = LLVMGetParam(LLVMGetBasicBlockParent(before), 0);
+    LLVMValueRef more = LLVMBuildLoad2(
+        builder, type, LLVMBuildInBoundsGEP2(builder, type, record, &word, 1, ""), "");
     LLVMValueRef blocks = LLVMBuildNSWAdd(builder, more, target_int32(ir, 1), "");
     LLVMSetOperand(loop->test, 1, LLVMBuildNSWMul(builder, blocks, loop->block_size, ""));
 }

@@ -49,7 +49,7 @@ typedef struct Job {
     const Launch *launch;
     int device;
     int64_t block_count;
-    int32_t row_blocks, rows_in_x;
+    int32_t row_blocks[3], rows[3]; // on each axis
     int64_t row_count, claim;
     int share_count;
     int64_t patience;       // after so many nanoseconds worker 0 returns, to fetch help; 0 if never
@@ -120,22 +120,21 @@ static bool begin_shift(Shift *shift, Job *job, int worker) {
 }
 
 static void run_rows(Shift *shift, int64_t first, int64_t count) {
-    const int32_t *grid = shift->place.grid_size, step = shift->job->row_blocks;
+    const int32_t *grid = shift->place.grid_size, *step = shift->job->row_blocks;
     const void *parameters = shift->job->launch->parameters;
-    int32_t *index = shift->place.block_index;
-    int64_t line = first / shift->job->rows_in_x;
-    index[0] = (int32_t)(first % shift->job->rows_in_x * step);
-    index[1] = (int32_t)(line % grid[1]);
-    index[2] = (int32_t)(line / grid[1]);
+    int32_t *index = shift->place.block_index, *more = shift->place.thread_index;
+    for (int i = 0; i < 3; i++) {
+        index[i] = (int32_t)(first % shift->job->rows[i] * step[i]);
+        first /= shift->job->rows[i];
+    }
     for (; count > 0; count--) {
-        int32_t blocks = grid[0] - index[0] < step ? grid[0] - index[0] : step;
-        shift->place.thread_index[0] = blocks - 1;
+        for (int i = 0; i < 2; i++)
+            more[i] = (grid[i] - index[i] < step[i] ? grid[i] - index[i] : step[i]) - 1;
         if (shift->block)
             cufrt_run_block(shift->block, index);
         else
             shift->entry(&shift->place, parameters);
-        index[0] += blocks - 1;
-        for (int i = 0; i < 3 && ++index[i] == grid[i]; i++)
+        for (int i = 0; i < 3 && (index[i] += more[i] + 1) == grid[i]; i++)
             index[i] = 0;
     }
 }
@@ -313,16 +312,17 @@ static Status explain_fault(const Job *job) {
     if (fault.status == STATUS_LAUNCH_OUT_OF_RESOURCES)
         return cufrt_explain(fault.status, "there is no address space for the threads' stacks");
     const int32_t *block = job->culprit.block_index, *thread = job->culprit.thread_index;
-    char access[64], which[64] = "", last[16] = "";
+    char access[64], which[64] = "", last[2][16] = {"", ""};
     snprintf(access, sizeof access, "address 0x%zx%s", (size_t)fault.address,
              (size_t)fault.address < cufrt_page_size() ? " (is an array not allocated?)" : "");
     if (job->thread_is_known)
         snprintf(which, sizeof which, ", thread (%d,%d,%d)", thread[0] + 1, thread[1] + 1,
                  thread[2] + 1);
-    else if (thread[0])
-        snprintf(last, sizeof last, ":%d", block[0] + thread[0] + 1);
-    return cufrt_explain(fault.status, "%s in block (%d%s,%d,%d)%s", fault.cause ?: access,
-                         block[0] + 1, last, block[1] + 1, block[2] + 1, which);
+    for (int i = 0; i < 2; i++) // a row's range of blocks
+        if (!job->thread_is_known && thread[i])
+            snprintf(last[i], sizeof last[i], ":%d", block[i] + thread[i] + 1);
+    return cufrt_explain(fault.status, "%s in block (%d%s,%d%s,%d)%s", fault.cause ?: access,
+                         block[0] + 1, last[0], block[1] + 1, last[1], block[2] + 1, which);
 }
 
 static int64_t least(int64_t a, int64_t b) {
@@ -333,20 +333,26 @@ static int64_t pieces(int64_t count, int64_t each) {
     return ((count - 1) / each) + 1;
 }
 
+// Blocks join in y only once they have joined all along x.
 static void join_blocks(Job *job) {
+    static const uint32_t flags[] = {CUF_KERNEL_RUNS_ROWS, CUF_KERNEL_RUNS_PLANES};
     const Launch *launch = job->launch;
-    int64_t most = least(ROW_THREADS / launch->block[0], job->block_count / LEAST_ROWS);
-    if (!(launch->kernel->flags & CUF_KERNEL_RUNS_ROWS) || most < 2)
-        return;
-    job->row_blocks = (int32_t)pieces(launch->grid[0], pieces(launch->grid[0], most));
-    job->rows_in_x = (int32_t)pieces(launch->grid[0], job->row_blocks);
+    int64_t room = job->block_count / LEAST_ROWS;
+    for (int i = 0; i < 2; i++) {
+        int64_t most = least(ROW_THREADS / launch->block[i], room);
+        if (most < 2 || !(launch->kernel->flags & flags[i]))
+            return;
+        job->row_blocks[i] = (int32_t)pieces(launch->grid[i], pieces(launch->grid[i], most));
+        job->rows[i] = (int32_t)pieces(launch->grid[i], job->row_blocks[i]);
+        room = job->rows[i] == 1 ? room / launch->grid[i] : 0;
+    }
 }
 
 // Blocks that may wait for one another have one share, so that they start in order.
 static void run_on_pool(Job *job) {
     const CufKernel *kernel = job->launch->kernel;
     join_blocks(job);
-    job->row_count = job->block_count / job->launch->grid[0] * job->rows_in_x;
+    job->row_count = (int64_t)job->rows[0] * job->rows[1] * job->rows[2];
     int workers = (int)least(job->row_count, cufrt_pool_size());
     job->claim = pieces(job->row_count, workers > 1 ? workers * CLAIMS_A_WORKER : 1);
     bool may_wait = kernel->flags & CUF_KERNEL_SYNCHRONIZES;
@@ -374,8 +380,8 @@ Status cufrt_run_grid(int device, const Launch *launch) {
                .device = device,
                .static_shared_bytes = cufrt_static_shared_bytes(),
                .block_count = (int64_t)launch->grid[0] * launch->grid[1] * launch->grid[2],
-               .row_blocks = 1,
-               .rows_in_x = launch->grid[0]};
+               .row_blocks = {1, 1, 1},
+               .rows = {launch->grid[0], launch->grid[1], launch->grid[2]}};
     const CufKernel *kernel = launch->kernel;
     bool is_cooperative = kernel->flags & CUF_KERNEL_COOPERATIVE;
     if (is_cooperative && job.block_count > most_cooperating_blocks(launch))

@@ -105,8 +105,8 @@ enum { CUF_KERNEL_SYNCHRONIZES = 1, CUF_KERNEL_COOPERATIVE = 2 };
 enum { CUF_KERNEL_CALLS_OTHER_IMAGES = 256, CUF_KERNEL_READS_STACK_SIZE = 512 };
 enum { CUF_KERNEL_SPECIALIZES = 2048 }; // its image has bitcode
 
-// Its CufCpuEntry also runs the thread_index[0] blocks that follow in x.
-enum { CUF_KERNEL_RUNS_ROWS = 1 << 16 };
+// Its CufCpuEntry also runs the thread_index[0] blocks that follow in x; and likewise in y.
+enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
 
 // If the grid has fewer threads in x than this loop kernel has iterations, each takes a group.
 enum { CUF_KERNEL_TAKES_GROUPS = 1024, CUF_LOOP_GROUP = 4 };
@@ -221,7 +221,7 @@ extern CufImage *const cuf_cuda_c_image;
 // A thread adds its message's size to `claimed`, and writes it only if it ends within a capacity of
 // `taken`.
 typedef struct CufMailbox {
-    uint64_t capacity; // a power of two
+    uint64_t capacity;                  // a power of two
     uint64_t failures, failure_is_sent; // of CUF_MESSAGE_CHECK, which only one thread sends
     _Alignas(64) uint64_t claimed;
     _Alignas(64) uint64_t taken;
@@ -386,8 +386,8 @@ void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDesc
 // Stops the program. `cause` ends with a NUL.
 _Noreturn void cuf_fail_(const char *site, const char *cause);
 
-// The site of this thread's next cudaMemcpy, cudaMemset, graph launch or MPI buffer, for CUF_TRACE. Each call
-// serves one.
+// The site of this thread's next cudaMemcpy, cudaMemset, graph launch or MPI buffer, for CUF_TRACE.
+// Each call serves one.
 void cuf_note_site_(const char *site);
 
 // `grid` and `block` are scalars: integers of any kind, or dim3. A NULL grid is `*`; a NULL stream
