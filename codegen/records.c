@@ -18,8 +18,10 @@ typedef struct Field {
 } Field;
 
 #define PLACE(T, member) .offset = offsetof(T, member), .size = sizeof(__typeof__(((T *)0)->member))
-#define INTEGER(T, member, value) {PLACE(T, member), .integer = (value)}
-#define POINTER(T, member, value) {PLACE(T, member), .pointer = (value)}
+#define INTEGER(T, member, value)                                                                  \
+    { PLACE(T, member), .integer = (value) }
+#define POINTER(T, member, value)                                                                  \
+    { PLACE(T, member), .pointer = (value) }
 #define RECORD(ir, T, fields) record(ir, sizeof(T), fields, COUNT_OF(fields))
 
 enum { RECORD_ALIGNMENT = _Alignof(max_align_t) };
@@ -262,6 +264,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         INTEGER(CufKernel, flags,
                 (records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) &
                  ~(image->is_split[index] ? CUF_KERNEL_SYNCHRONIZES : 0U)) |
+                    (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
                     image->row_flags[index] | (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
         INTEGER(CufKernel, max_threads, procedure->launch_bounds[0]),

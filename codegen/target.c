@@ -156,4 +156,10 @@ static LLVMValueRef expand_to_truth(const Ir *ir, LLVMValueRef call, const void 
 
 void target_say_whether_gpu(const Ir *ir, bool is_gpu) {
     target_expand_calls(ir, "cuf.is_gpu", expand_to_truth, &is_gpu);
+    LLVMValueRef cpu_only = LLVMGetNamedFunction(ir->module, "cuf_device_race_iteration");
+    if (!is_gpu || !cpu_only)
+        return;
+    for (LLVMUseRef use; (use = LLVMGetFirstUse(cpu_only));)
+        LLVMInstructionEraseFromParent(LLVMGetUser(use));
+    LLVMDeleteFunction(cpu_only);
 }

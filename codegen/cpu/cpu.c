@@ -159,8 +159,8 @@ static RowLoop fix_row_words(const Ir *ir, LLVMValueRef thread, int axis) {
 
 // A loop kernel has its own loops, in a block of one thread.
 static bool has_row_loop(const Ir *ir, const Procedure *kernel) {
-    return ir->context->options.optimization >= 2 && !kernel->loop &&
-           !procedure_takes_turns(kernel);
+    return !ir->context->options.check_races && ir->context->options.optimization >= 2 &&
+           !kernel->loop && !procedure_takes_turns(kernel);
 }
 
 // It has the body's parameters. Each thread gets its own copy of the aggregates, as on the GPU.
@@ -202,6 +202,8 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     for (int i = 1; i < count; i++)
         if (kernel->slots.items[i - 1].aggregate_bytes)
             fill_local(ir, arguments[i], LLVMGetParam(runner, i));
+    if (ir->context->options.check_races)
+        ir_call_named(ir, "cuf_device_race_thread", LLVMVoidTypeInContext(ir->llvm), NULL, 0);
     target_call(ir, body, arguments, count);
     if (!takes_turns)
         cpu_close_thread_loops(ir, &loops);
@@ -241,7 +243,8 @@ static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const Proce
                          const Runners runners) {
     const Options *options = &ir->context->options;
     return kernel->facts.synchronizes && !procedure_may_spin(kernel) && options->optimization &&
-           !options->keeps_fibers && cpu_split_at_barriers(ir, machine, runners, CUF_VARIANT_COUNT);
+           !options->keeps_fibers && !options->check_races &&
+           cpu_split_at_barriers(ir, machine, runners, CUF_VARIANT_COUNT);
 }
 
 // Returns whether its entries run on through consecutive blocks on this axis.
@@ -299,6 +302,8 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
             if (variant == CUF_VARIANT_USUAL || device->kernels.items[k].varies_on_cpu)
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
+    cpu_locate_waits(ir, true);
+    cpu_check_races(ir, true);
     if (!target_inline(ir, machine))
         return false;
     bool *is_split = ARENA_ARRAY(arena, bool, device->kernels.count);
@@ -312,6 +317,8 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
     target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
     add_turns(ir, device, runners);
+    cpu_locate_waits(ir, false);
+    cpu_check_races(ir, false);
 
     EntryNames *entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++)

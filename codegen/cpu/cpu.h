@@ -35,6 +35,11 @@ bool cpu_is_exact_arithmetic(LLVMValueRef value); // +, - or * that cannot overf
 // guards.c. `loop` is of no use afterwards.
 void cpu_bound_row(const Ir *ir, const RowLoop *loop);
 
+// checks.c. Waits of groups are located before inlining, and the others after splitting.
+bool cpu_add_poll(const Ir *ir, LLVMValueRef access); // false if it has no site
+void cpu_locate_waits(const Ir *ir, bool of_groups);
+void cpu_check_races(const Ir *ir, bool in_copies); // those first, since SROA drops their sites
+
 // turns.c
 void cpu_add_yields(const Ir *ir, LLVMValueRef function);
 void cpu_number_sites(const Ir *ir);

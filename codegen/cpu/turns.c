@@ -24,7 +24,7 @@ static bool may_poll(LLVMValueRef instruction) {
 // Giving way before stores too keeps a warp in step, as code for older GPUs expects.
 void cpu_add_yields(const Ir *ir, LLVMValueRef function) {
     for (LLVMValueRef at = target_first_instruction(function); at; at = target_next_instruction(at))
-        if (may_poll(at))
+        if (may_poll(at) && !cpu_add_poll(ir, at))
             call_before(ir, at, "cuf_device_yield", LLVMVoidTypeInContext(ir->llvm), NULL);
 }
 

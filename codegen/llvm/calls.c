@@ -228,8 +228,10 @@ static LLVMValueRef call_own(Emitter *e, const CallSite *site, bool for_shape,
     VEC_EACH (word, site->arguments)
         VEC_PUSH(e->arena, &words, *word);
     pass_captures(e, site->callee, &words);
-    return LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(function), function, words.items,
-                          (unsigned)words.count, "");
+    return site_mark(e,
+                     LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(function), function,
+                                    words.items, (unsigned)words.count, ""),
+                     NULL, NULL);
 }
 
 static Place room_for_result(Emitter *e, const CallSite *site) {
@@ -285,9 +287,12 @@ static Array *finish_call(Emitter *e, const CallSite *site) {
     Value value = {.type = site->expr->type};
     Array *array = NULL;
     if (procedure_is_foreign(callee)) {
-        value.ref = ir_call_named(&e->ir, callee->symbol->binding_label,
-                                  result ? scalar_type(&e->ir, result->type) : void_type(e),
-                                  site->arguments.items, site->arguments.count);
+        value.ref =
+            site_mark(e,
+                      ir_call_named(&e->ir, callee->symbol->binding_label,
+                                    result ? scalar_type(&e->ir, result->type) : void_type(e),
+                                    site->arguments.items, site->arguments.count),
+                      NULL, NULL);
     } else if (!result_is_in_memory(callee)) {
         value.ref = call_own(e, site, false, NULL);
     } else if (symbol_is_indirect(result)) {

@@ -30,7 +30,9 @@ static Value new_string(Emitter *e, LLVMValueRef length) {
 
 static void assign(Emitter *e, Value target, Value source) {
     LLVMValueRef common = smaller(e, target.length, source.length);
-    LLVMBuildMemMove(BUILDER, generic(e, target.ref), 1, generic(e, source.ref), 1, common);
+    site_mark(
+        e, LLVMBuildMemMove(BUILDER, generic(e, target.ref), 1, generic(e, source.ref), 1, common),
+        map_get(&e->names, target.ref), map_get(&e->names, source.ref));
     LLVMValueRef rest = minus(e, target.length, common);
     if (!equals_constant(rest, 0))
         LLVMBuildMemSet(BUILDER, advance(e, target.ref, common), blank(e), rest, 1);
@@ -41,9 +43,9 @@ void character_assign(Emitter *e, const Place *target, Value source) {
 }
 
 LLVMValueRef character_compare(Emitter *e, Operator op, Value left, Value right) {
-    static const int predicates[] = {[OP_EQ] = LLVMIntEQ,  [OP_NE] = LLVMIntNE,
-                                     [OP_LT] = LLVMIntULT, [OP_LE] = LLVMIntULE,
-                                     [OP_GT] = LLVMIntUGT, [OP_GE] = LLVMIntUGE};
+    static const int predicates[] = {
+        [OP_EQ] = LLVMIntEQ,  [OP_NE] = LLVMIntNE,  [OP_LT] = LLVMIntULT,
+        [OP_LE] = LLVMIntULE, [OP_GT] = LLVMIntUGT, [OP_GE] = LLVMIntUGE};
     LLVMValueRef a = stack_variable(e, int_type(e, 8), blank(e));
     LLVMValueRef b = stack_variable(e, int_type(e, 8), blank(e));
     Counter counter;

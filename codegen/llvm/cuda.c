@@ -57,6 +57,7 @@ static LLVMValueRef emit_atomic(Emitter *e, const CudaCall *call) {
     if (detail_is(call->intrinsic, "cas")) {
         old = LLVMBuildAtomicCmpXchgSyncScope(BUILDER, address, as_bits(e, value),
                                               as_bits(e, call->values[2]), relaxed, relaxed, scope);
+        site_mark(e, old, call->places[0].name, NULL);
         old = LLVMBuildExtractValue(BUILDER, old, 0, "");
     } else {
         if (detail_is(call->intrinsic, "sub"))
@@ -65,6 +66,7 @@ static LLVMValueRef emit_atomic(Emitter *e, const CudaCall *call) {
             operand = as_bits(e, value);
         old = LLVMBuildAtomicRMWSyncScope(BUILDER, update_of(call->intrinsic, is_real), address,
                                           operand, relaxed, scope);
+        site_mark(e, old, call->places[0].name, NULL);
     }
     return LLVMBuildBitCast(BUILDER, old, LLVMTypeOf(value.ref), "");
 }
@@ -73,6 +75,7 @@ static void emit_fence(Emitter *e, const CudaIntrinsic *intrinsic) {
     // On the CPU, one system thread runs a whole block.
     LLVMValueRef fence = LLVMBuildFence(BUILDER, LLVMAtomicOrderingSequentiallyConsistent,
                                         detail_is(intrinsic, "membar.cta"), "");
+    site_mark(e, fence, NULL, NULL);
     cuda_on_gpu(&e->ir, fence, arena_format(e->arena, "%s;", intrinsic->detail), true);
 }
 
@@ -88,6 +91,7 @@ static LLVMValueRef access_with_hint(Emitter *e, const char *hint, Place place,
     LLVMValueRef access =
         value ? LLVMBuildStore(BUILDER, value, place.address) : place_load(e, &place).ref;
     LLVMSetVolatile(access, place.is_volatile);
+    site_mark_access(e, access, &place);
     if (has_hint)
         cuda_on_gpu(&e->ir, access,
                     value ? arena_format(e->arena, "st%s [$1], $0;", form)
@@ -117,8 +121,10 @@ static LLVMValueRef emit_cached(Emitter *e, const CudaCall *call) {
 // ---- Warps and blocks ----
 
 static LLVMValueRef operate(Emitter *e, const char *name, const LLVMValueRef *words, int count) {
-    return ir_call_named(&e->ir, arena_format(e->arena, "cuf_device_%s", name), int_type(e, 32),
-                         words, count);
+    return site_mark(e,
+                     ir_call_named(&e->ir, arena_format(e->arena, "cuf_device_%s", name),
+                                   int_type(e, 32), words, count),
+                     NULL, NULL);
 }
 
 static LLVMValueRef word_or(Emitter *e, Value value, int absent) {
@@ -138,7 +144,8 @@ static LLVMValueRef emit_wait(Emitter *e, const CudaCall *call) {
     if (detail_is(call->intrinsic, "warp_active"))
         return active_lanes(e);
     LLVMValueRef mask = word_or(e, call->values[0], -1);
-    return ir_call_named(&e->ir, "cuf_device_syncwarp", void_type(e), &mask, 1);
+    return site_mark(e, ir_call_named(&e->ir, "cuf_device_syncwarp", void_type(e), &mask, 1), NULL,
+                     NULL);
 }
 
 // With no mask it is for the whole warp. The lanes that are active at the moment would not do: a

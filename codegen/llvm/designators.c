@@ -80,8 +80,8 @@ static Place across_elements(Emitter *e, Place part, const Place *whole) {
 }
 
 // Returns the first subscript.
-static LLVMValueRef apply_triplet(Emitter *e, const Expr *section, const Dimension *from, const Expr *range,
-                                  Dimension *to, Selection *selection) {
+static LLVMValueRef apply_triplet(Emitter *e, const Expr *section, const Dimension *from,
+                                  const Expr *range, Dimension *to, Selection *selection) {
     LLVMValueRef first = range->range.first ? index_of(e, range->range.first) : from->lower;
     *to = (Dimension){.lower = i64(e, 1), .extent = from->extent, .stride = from->stride};
     if (!range->range.first && !range->range.last && !range->range.step)
@@ -193,7 +193,8 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
         LLVMValueRef first = from->lower;
         int64_t most = 1;
         if (subscript->kind == EXPR_RANGE) {
-            first = apply_triplet(e, expr, from, subscript, &place.dimensions[place.rank++], &selections[d]);
+            first = apply_triplet(e, expr, from, subscript, &place.dimensions[place.rank++],
+                                  &selections[d]);
             if (!is_constant(from->extent, &most) || most < 0 || !array->most_elements)
                 most = 0;
         } else if (subscript->rank) {
@@ -296,8 +297,30 @@ Place place_or_nothing(Emitter *e, const Expr *expr) {
                                                                : array_copy(e, array);
 }
 
-Place place_of(Emitter *e, const Expr *expr) {
+static Place unnamed_place_of(Emitter *e, const Expr *expr) {
     Place place = place_or_nothing(e, expr);
     check_whole(e, expr, &place);
+    return place;
+}
+
+static const char *name_of(Emitter *e, const Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_VARIABLE: return expr->symbol->name;
+    case EXPR_SUBSCRIPT: return name_of(e, expr->subscript.base);
+    case EXPR_SUBSTRING: return name_of(e, expr->substring.base);
+    case EXPR_COMPLEX_PART: return name_of(e, expr->complex_part.base);
+    case EXPR_COMPONENT: {
+        const char *object = name_of(e, expr->component.base);
+        return object ? arena_format(e->arena, "%s%%%s", object, expr->component.symbol->name)
+                      : NULL;
+    }
+    default: return NULL;
+    }
+}
+
+Place place_of(Emitter *e, const Expr *expr) {
+    Place place = unnamed_place_of(e, expr);
+    if (e->ir.context->options.check_races)
+        place.name = name_of(e, expr);
     return place;
 }

@@ -18,12 +18,17 @@
 // An instruction with `cuf.ptx` metadata is what the CPU runs; the GPU runs the PTX in the
 // metadata, where $0, $1 and so on are the result, if any, and the operands. `cuf.ptx.effects` is
 // the same for PTX that uses memory.
+//
+// `cuf.site` metadata has three strings: an instruction's "file:line", the variable that it uses,
+// and the one that it copies from.
 #pragma once
 
 #include "frontend/sema/sema.h"
 #include "rt/include/cufrt_abi.h"
 
 #include <llvm-c/Core.h>
+
+#define SITE_KIND "cuf.site"
 
 enum { SPACE_GENERIC = 0, SPACE_GLOBAL = 1, SPACE_SHARED = 3, SPACE_CONSTANT = 4 };
 

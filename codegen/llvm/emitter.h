@@ -29,7 +29,8 @@ struct Place {
     int64_t most_elements; // 0 when no bound is known
     bool contiguous;       // known to be
     bool is_volatile, is_texture;
-    int alignment; // of a scalar, if it is known to pass its type's
+    const char *name; // of the variable, for reports; may be NULL
+    int alignment;    // of a scalar, if it is known to pass its type's
 };
 
 // A number or logical is `ref` itself. For a character or derived type, `ref` is its address.
@@ -117,6 +118,7 @@ struct Emitter {
     DeviceIr *device;
     Map functions, shape_functions; // Procedure to function
     Map globals;                    // Constant, or saved Symbol, to global variable
+    Map names;                      // the address of a Value in memory to its Place's name
     Map accessors;                  // Symbol to the name of its Storage's accessor
     VEC(QueuedFunction) queue;
     DebugInfo *debug; // NULL when none is wanted
@@ -158,7 +160,8 @@ void stack_unwind_to(Emitter *e, const StackMark *mark);
 
 // messages.c
 void emit_failure_if(Emitter *e, LLVMValueRef condition, const char *cause);
-void emit_failed_check(Emitter *e, Location at, const char *text, ValueList numbers, LLVMBasicBlockRef next);
+void emit_failed_check(Emitter *e, Location at, const char *text, ValueList numbers,
+                       LLVMBasicBlockRef next);
 void emit_io(Emitter *e, const Stmt *stmt);
 void emit_stop(Emitter *e, const Stmt *stmt);
 
@@ -324,6 +327,11 @@ void debug_at(Emitter *e, Location at); // the line of what is built from now on
 void debug_resume(Emitter *e);          // after the builder was moved, which changes its line
 DebugScope debug_open_scope(Emitter *e, const Scope *scope, Location at); // once it is bound
 void debug_close_scope(Emitter *e, const DebugScope *open);
+
+// sites.c. The first two return the instruction.
+LLVMValueRef site_mark(Emitter *e, LLVMValueRef instruction, const char *name, const char *source);
+LLVMValueRef site_mark_access(Emitter *e, LLVMValueRef access, const Place *place);
+void site_mark_iteration(Emitter *e, LLVMValueRef number, int depth);
 
 // exports.c
 void emit_exports(Emitter *e);

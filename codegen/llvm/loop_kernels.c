@@ -260,9 +260,11 @@ static void iterate_on_cpu(Emitter *e, const LoopKernel *kernel) {
     Stride row = stride_open(e, larger(e, minus(e, begin, rows.index), i64(e, 0)),
                              smaller(e, minus(e, end, rows.index), width), i64(e, 1));
     set_index(e, &kernel->loops.items[0], row.index);
+    site_mark_iteration(e, plus(e, rows.index, row.index), kernel->loops.count);
     emit_iteration(e, kernel);
     stride_close(e, &row);
     stride_close(e, &rows);
+    site_mark_iteration(e, i64(e, -1), kernel->loops.count);
 }
 
 // ---- Reductions ----
@@ -291,9 +293,9 @@ static LLVMValueRef identity(Emitter *e, const Reduction *reduction) {
 
 static LLVMValueRef combine(Emitter *e, const Reduction *reduction, LLVMValueRef a,
                             LLVMValueRef b) {
-    static const Operator operators[] = {[COMBINE_ADD] = OP_ADD, [COMBINE_MULTIPLY] = OP_MULTIPLY,
-                                         [COMBINE_AND] = OP_AND, [COMBINE_OR] = OP_OR,
-                                         [COMBINE_EQV] = OP_EQV, [COMBINE_NEQV] = OP_NEQV};
+    static const Operator operators[] = {
+        [COMBINE_ADD] = OP_ADD, [COMBINE_MULTIPLY] = OP_MULTIPLY, [COMBINE_AND] = OP_AND,
+        [COMBINE_OR] = OP_OR,   [COMBINE_EQV] = OP_EQV,           [COMBINE_NEQV] = OP_NEQV};
     Type type = reduction->partial->type;
     switch (reduction->combiner) {
     case COMBINE_MAX:

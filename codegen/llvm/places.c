@@ -111,6 +111,7 @@ Place place_element(Emitter *e, const Place *place, const LLVMValueRef *index) {
 Place place_flattened(Emitter *e, const Place *place) {
     LLVMValueRef count = place_count(e, place);
     Place flat = place_contiguous(e, place->type, place->address, place->length, 1, &count);
+    flat.name = place->name;
     flat.is_volatile = place->is_volatile;
     return flat;
 }
@@ -137,18 +138,20 @@ LLVMValueRef place_is_contiguous(Emitter *e, const Place *place) {
     return contiguous;
 }
 
-static LLVMValueRef as_access(LLVMValueRef instruction, const Place *place) {
+static LLVMValueRef as_access(Emitter *e, LLVMValueRef instruction, const Place *place) {
     LLVMSetAlignment(instruction,
                      (unsigned)(place->alignment ? place->alignment : type_alignment(place->type)));
     LLVMSetVolatile(instruction, place->is_volatile);
-    return instruction;
+    return site_mark_access(e, instruction, place);
 }
 
 Value place_load(Emitter *e, const Place *place) {
+    if (type_is_in_memory(place->type) && place->name)
+        map_put(e->arena, &e->names, place->address, (void *)place->name);
     if (type_is_in_memory(place->type))
         return (Value){place->type, place->address, place->length};
     LLVMValueRef load = as_access(
-        LLVMBuildLoad2(BUILDER, scalar_type(&e->ir, place->type), place->address, ""), place);
+        e, LLVMBuildLoad2(BUILDER, scalar_type(&e->ir, place->type), place->address, ""), place);
     static const char invariant[] = "invariant.load";
     if (place->is_texture)
         LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->ir.llvm, invariant, strlen(invariant)),
@@ -161,10 +164,12 @@ void place_store(Emitter *e, const Place *place, Value value) {
     if (place->type.category == TYPE_CHARACTER)
         character_assign(e, place, value);
     else if (place->type.category == TYPE_DERIVED)
-        LLVMBuildMemCpy(BUILDER, place->address, alignment, value.ref, alignment,
-                        i64(e, type_size(place->type)));
+        site_mark(e,
+                  LLVMBuildMemCpy(BUILDER, place->address, alignment, value.ref, alignment,
+                                  i64(e, type_size(place->type))),
+                  place->name, map_get(&e->names, value.ref));
     else
-        as_access(LLVMBuildStore(BUILDER, value.ref, place->address), place);
+        as_access(e, LLVMBuildStore(BUILDER, value.ref, place->address), place);
 }
 
 Value value_copy(Emitter *e, Value value) {

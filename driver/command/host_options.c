@@ -100,28 +100,41 @@ static const char *settle_debugging(Request *request, const char *level) {
     return "-O0";
 }
 
-// gfortran gets these flags too, and reports an item that it does not know.
-static void read_checks(Request *request, const char *flag) {
+// gfortran gets these flags too, but for `race`, and reports an item that it does not know.
+static void read_checks(Request *request, const char **slot) {
+    const char *flag = *slot;
     static const char prefix[] = "-fcheck=";
     Options *options = &request->options;
     if (strcmp(flag, "-fbounds-check") == 0 || strcmp(flag, "-fno-bounds-check") == 0)
         options->check_bounds = flag[2] == 'b';
     if (strncmp(flag, prefix, strlen(prefix)) != 0)
         return;
+    const char *others = NULL;
     for (char *rest = arena_format(request->arena, "%s", flag + strlen(prefix)); rest;) {
         const char *item = strsep(&rest, ",");
         bool on = strncmp(item, "no-", 3) != 0;
+        if (strcmp(item + (on ? 0 : 3), "race") == 0)
+            options->check_races = on;
+        else
+            others = arena_format(request->arena, "%s%s%s", others ? others : prefix,
+                                  others ? "," : "", item);
         item += on ? 0 : 3;
         if (strcmp(item, "bounds") == 0 || strcmp(item, "all") == 0)
             options->check_bounds = on;
         if (strcmp(item, "pointer") == 0 || strcmp(item, "all") == 0)
             options->check_pointers = on;
     }
+    *slot = others;
 }
 
 void host_options_finish(Request *request, const char *level) {
-    VEC_EACH (flag, request->host_flags)
-        read_checks(request, *flag);
+    int kept = 0;
+    VEC_EACH (flag, request->host_flags) {
+        read_checks(request, flag);
+        if (*flag)
+            request->host_flags.items[kept++] = *flag;
+    }
+    request->host_flags.count = kept;
     level = settle_debugging(request, level);
     Arena *arena = request->arena;
     DefaultKinds *kinds = &request->options.default_kinds;

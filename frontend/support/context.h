@@ -50,6 +50,7 @@ typedef struct Options {
     bool implicit_none;       // in every unit of the file
     bool wrapping_integers;   // overflow is defined
     bool check_bounds;        // of arrays, and that CUDA data is allocated
+    bool check_races;         // on the CPU target
     bool check_pointers;      // only the latter
     bool plain;               // `!@cuf` and `!$cuf` lines are comments
     bool managed;             // host code allocates managed memory

@@ -1,14 +1,16 @@
 // Checks a launch, and hands it to the backend. Once a kernel has run, this takes no lock
 // and allocates nothing.
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/images.h"
 #include "rt/core/linking.h"
 #include "rt/core/loops.h"
 #include "rt/core/parameters.h"
 #include "rt/core/section.h"
+#include "rt/core/trace.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_PARAMETER_BYTES = 32764, MAX_NESTED_LAUNCHES = 16 };
@@ -130,6 +132,10 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
                      .stream = configuration->stream,
                      .parameters = parameters};
     TRY(configure(&launch, configuration));
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    if ((kernel->flags & CUF_KERNEL_CHECKS_RACES) && cufrt_backend != &cufrt_cpu_backend &&
+        !atomic_flag_test_and_set(&has_warned))
+        fputs("cufrt: warning: -fcheck=race checks nothing on a GPU; set CUF_DEVICE=cpu\n", stderr);
     TRY(cufrt_prepare_constants());
     if (kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES)
         TRY(cufrt_update_module_tables(kernel->image));

@@ -1,10 +1,16 @@
 // The barriers of a block. A thread that has exited counts as having arrived. The last to arrive
 // takes its turn with the others, so threads run in order.
+#include "rt/cpu/races.h"
 #include "rt/cpu/scheduler.h"
 
 static void open_barrier_if_full(Block *block) {
     if (block->at_barrier.count < block->live)
         return;
+    if (cufrt_watch && block->live) {
+        cufrt_require_one_barrier(block);
+        cufrt_watch_barrier();
+    }
+    block->idle_since = 0;
     block->last_votes = block->votes;
     block->votes = 0;
     cufrt_wake_all(block, &block->at_barrier);
@@ -15,6 +21,7 @@ void cuf_device_syncthreads(void) {
     cufrt_enqueue(&block->at_barrier, block->running);
     open_barrier_if_full(block);
     cufrt_suspend(block);
+    block->running->site = NULL;
 }
 
 // The barrier cannot open again until this thread has read the count.

@@ -6,6 +6,7 @@
 #include "rt/core/images.h"
 #include "rt/core/threads.h"
 #include "rt/cpu/faults.h"
+#include "rt/cpu/races.h"
 #include "rt/cpu/scheduler.h"
 #include "rt/cpu/storage.h"
 #include "rt/cpu/teams.h"
@@ -58,7 +59,7 @@ typedef struct Job {
     // Set by the first worker to fail.
     Fault fault;
     CufThread culprit;
-    bool thread_is_known;
+    bool thread_is_known, is_stall;
     int64_t static_shared_bytes;
     Member *members; // one for each worker, if its blocks are in teams
     int member_count;
@@ -68,6 +69,7 @@ typedef struct Shift {
     Job *job;
     int worker;
     CufCpuEntry *entry;
+    size_t shared_size;
     Block *block; // NULL if the entry runs a whole block
     CufThread place;
 } Shift;
@@ -102,6 +104,7 @@ static bool begin_shift(Shift *shift, Job *job, int worker) {
     *shift = (Shift){
         .job = job,
         .worker = worker,
+        .shared_size = workplace->shared_size,
         .entry = launch->kernel->cpu_entries[launch->variant],
         .place = {.device = job->device,
                   .static_shared = workplace->shared,
@@ -130,10 +133,14 @@ static void run_rows(Shift *shift, int64_t first, int64_t count) {
     for (; count > 0; count--) {
         for (int i = 0; i < 2; i++)
             more[i] = (grid[i] - index[i] < step[i] ? grid[i] - index[i] : step[i]) - 1;
+        if (cufrt_watch)
+            cufrt_watch_block_start();
         if (shift->block)
             cufrt_run_block(shift->block, index);
         else
             shift->entry(&shift->place, parameters);
+        if (cufrt_watch)
+            cufrt_watch_block_end();
         for (int i = 0; i < 3 && (index[i] += more[i] + 1) == grid[i]; i++)
             index[i] = 0;
     }
@@ -200,6 +207,14 @@ static void run_clusters(void *argument) {
     }
 }
 
+static void run_shift(void *argument) {
+    Shift *shift = argument;
+    const Launch *launch = shift->job->launch;
+    if (launch->kernel->flags & CUF_KERNEL_CHECKS_RACES)
+        cufrt_begin_watch(launch, &shift->place, shift->shared_size);
+    (shift->job->members ? run_clusters : claim_and_run)(shift);
+}
+
 static void record_fault(Job *job, const Shift *shift, Fault fault) {
     if (atomic_exchange(&job->failed, true))
         return;
@@ -208,6 +223,7 @@ static void record_fault(Job *job, const Shift *shift, Fault fault) {
         fault.cause = "a stack overflow";
     job->fault = fault;
     job->thread_is_known = block;
+    job->is_stall = block && fault.cause == block->stall;
     if (shift)
         job->culprit = block ? block->running->thread : shift->place;
 }
@@ -223,7 +239,8 @@ static void work(void *argument, int worker) {
     fesetenv(FE_DFL_ENV);
     if (begin_shift(&shift, job, worker)) {
         cufrt_open_storage();
-        Fault fault = cufrt_catch_fault(job->members ? run_clusters : claim_and_run, &shift);
+        Fault fault = cufrt_catch_fault(run_shift, &shift);
+        cufrt_end_watch();
         cufrt_close_storage();
         cufrt_block = NULL;
         if (fault.status)
@@ -266,6 +283,8 @@ static void run_teams(Job *job, const int32_t extents[3]) {
     bool is_cooperative = job->launch->kernel->flags & CUF_KERNEL_COOPERATIVE;
     int size = extents[0] * extents[1] * extents[2];
     int64_t count = cufrt_pool_size() > size ? cufrt_pool_size() / size * size : size;
+    if (job->launch->kernel->flags & CUF_KERNEL_CHECKS_RACES)
+        count = size;
     if (is_cooperative || job->block_count < count)
         count = job->block_count;
     job->members = members;
@@ -311,6 +330,8 @@ static Status explain_fault(const Job *job) {
     Fault fault = job->fault;
     if (fault.status == STATUS_LAUNCH_OUT_OF_RESOURCES)
         return cufrt_explain(fault.status, "there is no address space for the threads' stacks");
+    if (job->is_stall)
+        return cufrt_explain(fault.status, "%s", fault.cause);
     const int32_t *block = job->culprit.block_index, *thread = job->culprit.thread_index;
     char access[64], which[64] = "", last[2][16] = {"", ""};
     snprintf(access, sizeof access, "address 0x%zx%s", (size_t)fault.address,
@@ -354,6 +375,9 @@ static void run_on_pool(Job *job) {
     join_blocks(job);
     job->row_count = (int64_t)job->rows[0] * job->rows[1] * job->rows[2];
     int workers = (int)least(job->row_count, cufrt_pool_size());
+    // With one worker, the race that is found does not depend on timing.
+    if (kernel->flags & CUF_KERNEL_CHECKS_RACES)
+        workers = 1;
     job->claim = pieces(job->row_count, workers > 1 ? workers * CLAIMS_A_WORKER : 1);
     bool may_wait = kernel->flags & CUF_KERNEL_SYNCHRONIZES;
     job->share_count = may_wait ? 1 : workers;
@@ -390,13 +414,19 @@ Status cufrt_run_grid(int device, const Launch *launch) {
                              "once; launch it with a grid of *",
                              most_cooperating_blocks(launch));
 
+    bool checks_races = kernel->flags & CUF_KERNEL_CHECKS_RACES;
+
     pthread_mutex_lock(&one_kernel);
     if (kernel->cluster[0] || is_cooperative)
         run_teams(&job, kernel->cluster[0] ? kernel->cluster : (int32_t[]){1, 1, 1});
     else
         run_on_pool(&job);
+    Status status = job.failed ? explain_fault(&job) : STATUS_OK;
+    const char *race = checks_races ? cufrt_end_race_check() : NULL;
     pthread_mutex_unlock(&one_kernel);
-    return job.failed ? explain_fault(&job) : STATUS_OK;
+    if (race)
+        cufrt_stop(NULL, "%s", race);
+    return status;
 }
 
 void cufrt_await_grids(void) {

@@ -21,8 +21,8 @@ void cufrt_suspend(Block *block) {
         cufrt_release_gathered(block);
     if (block->ready.count == 0) {
         if (block->live > 0)
-            cufrt_raise_fault(STATUS_LAUNCH_FAILURE,
-                              "a deadlock (each thread waits for one that waits elsewhere)");
+            cufrt_report_stall(block,
+                               "a deadlock (each thread waits for one that waits elsewhere)");
         cufrt_switch_context(&from->context, &block->worker);
         return;
     }
@@ -38,8 +38,10 @@ void cuf_device_yield(void) {
     if (!block)
         return;
     cufrt_enqueue(&block->ready, block->running);
-    if (++block->yields % MAX_BLOCK_THREADS == 0)
+    if (++block->yields % MAX_BLOCK_THREADS == 0) {
         cufrt_release_gathered(block);
+        cufrt_check_progress(block);
+    }
     cufrt_suspend(block);
 }
 
@@ -59,6 +61,7 @@ static void run_fiber(void) {
     while (true) {
         block->entry(&self->thread, block->parameters);
         block->live--;
+        block->idle_since = 0;
         cufrt_leave_barriers(block);
         cufrt_suspend(block);
     }
@@ -88,6 +91,7 @@ bool cufrt_begin_blocks(Block *block, CufCpuEntry *entry, const void *parameters
 
 void cufrt_run_block(Block *block, const int32_t index[3]) {
     block->live = block->thread_count;
+    block->idle_since = 0;
     block->ready.count = block->at_barrier.count = block->votes = 0;
     for (int first = 0; first < block->thread_count; first += WARP_SIZE) {
         int lanes = block->thread_count - first;
@@ -97,6 +101,7 @@ void cufrt_run_block(Block *block, const int32_t index[3]) {
     for (int number = 0; number < block->thread_count; number++) {
         Fiber *fiber = &block->fibers[number];
         memcpy(fiber->thread.block_index, index, sizeof fiber->thread.block_index);
+        fiber->site = NULL;
         if (number > 0)
             cufrt_enqueue(&block->ready, fiber);
     }

@@ -7,6 +7,11 @@
 #include "rt/cpu/context.h"
 #include "rt/cpu/stacks.h"
 
+#define EACH_LANE(lane, set)                                                                       \
+    for (uint32_t rest = (set), lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
+
+enum { RECENT_POLLS = 4, STALL_REPORT_BYTES = 1000 };
+
 typedef struct Fiber Fiber;
 
 // A lane's part in an operation of its warp.
@@ -24,7 +29,10 @@ struct Fiber {
     int number;         // among the block's threads, with x varying fastest
     Exchange exchange;
     const void *factors; // its share of a matrix product, while its warp computes one
+    const char *site;    // where it waits; NULL if that is not known
     CufThread thread;
+    uint64_t polls[RECENT_POLLS];
+    unsigned poll_count;
 };
 
 typedef struct FiberQueue {
@@ -44,6 +52,7 @@ typedef struct Block {
     FiberQueue at_barrier;
     int votes, last_votes; // at the barrier, and when it last opened
     unsigned yields, team_meetings;
+    int64_t idle_since; // 0 if a thread has lately got on
     Warp warps[MAX_BLOCK_THREADS / WARP_SIZE];
 
     CufCpuEntry *entry;
@@ -51,6 +60,7 @@ typedef struct Block {
     int thread_count;
     Context worker; // where the last thread to exit goes
     Stacks stacks;
+    char stall[STALL_REPORT_BYTES];
     Fiber fibers[MAX_BLOCK_THREADS];
 } Block;
 
@@ -82,6 +92,11 @@ void cufrt_wake_all(Block *block, FiberQueue *queue);
 
 // In barriers.c. The running fiber has exited, which may be all that others were waiting for.
 void cufrt_leave_barriers(Block *block);
+
+// In stalls.c. The first raises a fault whose cause is `stall`, and the others may call it.
+_Noreturn void cufrt_report_stall(Block *block, const char *what);
+void cufrt_require_one_barrier(Block *block);
+void cufrt_check_progress(Block *block);
 
 // In warps.c. The second readies lanes that wait to learn which are active, if their time has come.
 void cufrt_leave_warp(Block *block);

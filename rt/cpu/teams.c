@@ -1,13 +1,14 @@
 #include "rt/cpu/teams.h"
 
 #include "rt/cpu/faults.h"
+#include "rt/cpu/races.h"
 #include "rt/cpu/scheduler.h"
 
 _Thread_local const Member *cufrt_member;
 
 void cufrt_start_team(Team *team, int size) {
     Barrier barrier = {.expected = size, .opened = PTHREAD_COND_INITIALIZER};
-    *team = (Team){PTHREAD_MUTEX_INITIALIZER, size, barrier, barrier, false};
+    *team = (Team){PTHREAD_MUTEX_INITIALIZER, size, barrier, barrier, false, NULL};
 }
 
 static void open_if_full(Team *team, Barrier *barrier) {
@@ -55,14 +56,36 @@ void cufrt_abandon_team(Team *team) {
     pthread_mutex_unlock(&team->lock);
 }
 
+int cufrt_blocks_waiting(const char **site) {
+    int count = 0;
+    for (int i = 0; cufrt_member && i < 2 && !count; i++) {
+        Team *team = i ? cufrt_member->grid : cufrt_member->cluster;
+        if (!team)
+            continue;
+        pthread_mutex_lock(&team->lock);
+        count = team->running.arrived;
+        *site = team->site;
+        pthread_mutex_unlock(&team->lock);
+    }
+    return count;
+}
+
 // The first thread to pass the block's barrier waits for the team. No other can run meanwhile.
 static void synchronize(Team *team) {
     Block *block = cufrt_this_block();
     unsigned meetings = block->team_meetings;
+    const char *site = block->running->site;
     cuf_device_syncthreads();
     if (team && block->team_meetings == meetings) {
         block->team_meetings++;
+        pthread_mutex_lock(&team->lock);
+        team->site = site;
+        pthread_mutex_unlock(&team->lock);
+        if (cufrt_watch)
+            cufrt_watch_team(team == cufrt_member->grid, false);
         await(team, &team->running);
+        if (cufrt_watch)
+            cufrt_watch_team(team == cufrt_member->grid, true);
     }
 }
 

@@ -18,6 +18,7 @@ typedef struct Team {
     Barrier running; // of the blocks that have not ended
     Barrier ended;
     bool abandoned;
+    const char *site; // of the barrier at which a block last arrived
 } Team;
 
 // What one system thread knows of its teams.
@@ -36,6 +37,9 @@ void cufrt_start_team(Team *team, int size);
 
 // Waits for the rest of the cluster, which may still be using this block's shared memory.
 void cufrt_end_block(const Member *member);
+
+// How many blocks of this thread's teams wait at a barrier, and where.
+int cufrt_blocks_waiting(const char **site);
 
 // After a fault. Those who wait for the team, now or later, raise one too.
 void cufrt_abandon_team(Team *team);

@@ -1,10 +1,8 @@
 // The operations by which lanes of a warp exchange values. Each lane shows a value and waits. When
 // the last arrives, all the results are worked out, so that no lane can run ahead and spoil one.
 #include "rt/cpu/faults.h"
+#include "rt/cpu/races.h"
 #include "rt/cpu/scheduler.h"
-
-#define EACH_LANE(lane, set)                                                                       \
-    for (uint32_t rest = (set), lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
 
 static Fiber *lanes_of(Block *block, const Warp *warp) {
     return &block->fibers[(warp - block->warps) * WARP_SIZE];
@@ -35,6 +33,8 @@ static void open_group_if_full(Block *block, Warp *warp, const Exchange *model) 
     if (members & ~present)
         return;
     warp->waiting &= ~present;
+    if (cufrt_watch)
+        cufrt_watch_lanes((int)(warp - block->warps), members);
     EACH_LANE(lane, present) {
         Exchange *exchange = &lanes[lane].exchange;
         if (exchange->collect)
@@ -48,6 +48,7 @@ static uint32_t await_group(Block *block, Exchange exchange) {
     self->exchange = exchange;
     running_warp(block)->waiting |= running_lane(block);
     open_group_if_full(block, running_warp(block), &exchange);
+    block->idle_since = 0;
     cufrt_suspend(block);
     return self->exchange.result;
 }
@@ -201,6 +202,8 @@ static void release_lowest_site(Block *block, Warp *warp) {
     }
     uint32_t members = lanes_showing(lanes, warp->gathering, lowest);
     warp->gathering &= ~members;
+    if (cufrt_watch)
+        cufrt_watch_lanes((int)(warp - block->warps), members);
     EACH_LANE(lane, members) {
         lanes[lane].exchange.result = members;
         cufrt_enqueue(&block->ready, &lanes[lane]);

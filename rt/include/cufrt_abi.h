@@ -108,6 +108,8 @@ enum { CUF_KERNEL_SPECIALIZES = 2048 }; // its image has bitcode
 // Its CufCpuEntry also runs the thread_index[0] blocks that follow in x; and likewise in y.
 enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
 
+enum { CUF_KERNEL_CHECKS_RACES = 1 << 20 };
+
 // If the grid has fewer threads in x than this loop kernel has iterations, each takes a group.
 enum { CUF_KERNEL_TAKES_GROUPS = 1024, CUF_LOOP_GROUP = 4 };
 
@@ -326,6 +328,27 @@ uintptr_t cuf_device_cluster_map(uintptr_t address, int32_t rank);
 
 // Lets the block's other threads run. Only the CPU target calls it.
 void cuf_device_yield(void);
+
+// For its reports: the "file:line" of the next wait, and a yield before an access that may poll.
+void cuf_device_at(const char *line);
+void cuf_device_poll(const char *line, const void *address);
+
+// -fcheck=race, on the CPU target. An atomic or volatile access is strong.
+enum { CUF_ACCESS_WRITES = 1, CUF_ACCESS_IS_STRONG = 2 };
+typedef struct CufAccessSite {
+    const char *line, *name;
+    int32_t kind;
+    int32_t number; // the runtime's own; it starts as 0
+} CufAccessSite;
+
+// The first comes before an access, with what it will store if that is known. The second comes
+// after a strong one whose result is used.
+void cuf_device_race_access(CufAccessSite *site, const void *address, int64_t size,
+                            const void *value);
+void cuf_device_race_acquire(const void *address);
+void cuf_device_race_fence(int32_t is_for_block);
+void cuf_device_race_thread(void);                             // the block's next thread starts
+void cuf_device_race_iteration(int64_t number, int32_t depth); // -1 after a block's last
 
 uint32_t cuf_device_clock(void);
 int64_t cuf_device_clock64(void);
