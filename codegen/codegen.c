@@ -73,6 +73,25 @@ static bool add_machine_code(const DeviceObject *object, Image *image) {
            object->assembler(&image->assembly, object->assembler_state);
 }
 
+// The IR depends on the level, so a CPU target with a level of its own needs IR of its own.
+static LLVMTargetMachineRef add_cpu_code(Ir *ir, const Request *request, Image *image) {
+    Options *options = &ir->context->options;
+    int level = options->optimization;
+    if (level && options->cpu_unoptimized) {
+        options->optimization = 0;
+        image->device = build_device_ir(ir, request);
+    }
+    const char *path = image->source_path;
+    LLVMSetSourceFileName(ir->module, path, strlen(path));
+    LLVMTargetMachineRef machine = image->device ? cpu_select(ir) : NULL;
+    if (machine && !cpu_lower(ir, machine, image)) {
+        LLVMDisposeTargetMachine(machine);
+        machine = NULL;
+    }
+    options->optimization = level;
+    return machine;
+}
+
 static bool write_object(Ir ir, void *state) {
     const Request *request = state;
     const Program *program = request->program;
@@ -85,12 +104,11 @@ static bool write_object(Ir ir, void *state) {
     if ((program->kernels.count || program->exported.count) && !add_ptx(ir, &image))
         return false;
 
-    LLVMSetSourceFileName(ir.module, object->source_path, strlen(object->source_path));
-    LLVMTargetMachineRef machine = cpu_select(&ir);
+    LLVMTargetMachineRef machine = add_cpu_code(&ir, request, &image);
     if (!machine)
         return false;
-    bool written = cpu_lower(&ir, machine, &image) && add_machine_code(object, &image) &&
-                   records_define(&ir, &image) && backend_verify(&ir) &&
+    bool written = add_machine_code(object, &image) && records_define(&ir, &image) &&
+                   backend_verify(&ir) &&
                    backend_emit(&ir, machine, LLVMObjectFile, &object->bytes);
     LLVMDisposeTargetMachine(machine);
     if (written)

@@ -95,7 +95,8 @@ static const char *settle_debugging(Request *request, const char *level) {
         options->debug = DEBUG_LINES;
     if (level || asked != DEBUG_VARIABLES || request->debugs_optimized_code)
         return level ? level : "-O2";
-    if (options->debug == DEBUG_VARIABLES)
+    options->cpu_unoptimized = options->debug == DEBUG_VARIABLES;
+    if (options->cpu_unoptimized && request->debug_information) // -gpu=debug
         options->optimization = 0;
     return "-O0";
 }

@@ -60,6 +60,7 @@ typedef struct Options {
     StringList macros;        // "NAME" or "NAME=VALUE" defines, "-NAME" undefines; in order
     StringList include_paths; // for #include, INCLUDE and USE, in order
     int optimization;         // of device code, 0 to 3
+    bool cpu_unoptimized;     // whatever that is, so that gdb sees all
     int gpu_architecture;     // as in sm_90; 0 for the oldest that serves
     int register_limit;       // for each thread of a kernel; 0 for none
     DebugLevel debug;
