@@ -293,9 +293,9 @@ static LLVMValueRef identity(Emitter *e, const Reduction *reduction) {
 
 static LLVMValueRef combine(Emitter *e, const Reduction *reduction, LLVMValueRef a,
                             LLVMValueRef b) {
-    static const Operator operators[] = {
-        [COMBINE_ADD] = OP_ADD, [COMBINE_MULTIPLY] = OP_MULTIPLY, [COMBINE_AND] = OP_AND,
-        [COMBINE_OR] = OP_OR,   [COMBINE_EQV] = OP_EQV,           [COMBINE_NEQV] = OP_NEQV};
+    static const Operator operators[] = {[COMBINE_ADD] = OP_ADD, [COMBINE_MULTIPLY] = OP_MULTIPLY,
+                                         [COMBINE_AND] = OP_AND, [COMBINE_OR] = OP_OR,
+                                         [COMBINE_EQV] = OP_EQV, [COMBINE_NEQV] = OP_NEQV};
     Type type = reduction->partial->type;
     switch (reduction->combiner) {
     case COMBINE_MAX:
@@ -320,13 +320,58 @@ static bool free_order(LLVMValueRef value, LLVMValueRef partial) {
     return updates;
 }
 
+// In `max(partial, x)` or the same with MIN, which operand x is; otherwise -1.
+static int candidate_in(LLVMValueRef value, LLVMValueRef partial, const char *function) {
+    size_t length;
+    if (!LLVMIsAIntrinsicInst(value) ||
+        strncmp(LLVMGetValueName2(LLVMGetCalledValue(value), &length), function,
+                strlen(function)) != 0)
+        return -1;
+    for (int i = 0; i < 2; i++)
+        if (LLVMIsALoadInst(LLVMGetOperand(value, i)) &&
+            LLVMGetOperand(LLVMGetOperand(value, i), 0) == partial)
+            return 1 - i;
+    return -1;
+}
+
+// MAX and MIN pass over a NaN, which costs several instructions. With the identity in its place,
+// the partial is never a NaN and each step is one.
+static void exclude_nans(Emitter *e, const Reduction *reduction, ValueList updates,
+                         LLVMValueRef partial) {
+    bool is_max = reduction->combiner == COMBINE_MAX;
+    const char *function = is_max ? "llvm.maxnum" : "llvm.minnum";
+    VEC_EACH (update, updates)
+        if (candidate_in(*update, partial, function) < 0)
+            return;
+    LLVMBasicBlockRef current = LLVMGetInsertBlock(BUILDER);
+    VEC_EACH (update, updates) {
+        int index = candidate_in(*update, partial, function);
+        LLVMValueRef x = LLVMGetOperand(*update, index), worst = identity(e, reduction);
+        LLVMPositionBuilderBefore(BUILDER, *update);
+        LLVMValueRef counts =
+            LLVMBuildFCmp(BUILDER, is_max ? LLVMRealOGT : LLVMRealOLT, x, worst, "");
+        LLVMSetOperand(*update, index, choose(e, counts, x, worst));
+        LLVMSetFastMathFlags(*update, LLVMFastMathNoNaNs | LLVMFastMathNoSignedZeros);
+    }
+    LLVMPositionBuilderAtEnd(BUILDER, current);
+}
+
 // On the CPU a vector's lanes take the place of a block's threads, each with a partial of its own.
 static void reduce_in_lanes(Emitter *e, const Reduction *reduction, LLVMBasicBlockRef first) {
     LLVMValueRef partial = variable_of(e, reduction->partial)->place.address;
+    ValueList updates = {0};
     for (LLVMBasicBlockRef block = first; block; block = LLVMGetNextBasicBlock(block))
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
             if (LLVMIsAStoreInst(at) && LLVMGetOperand(at, 1) == partial)
-                free_order(LLVMGetOperand(at, 0), partial);
+                VEC_PUSH(e->arena, &updates, LLVMGetOperand(at, 0));
+    VEC_EACH (update, updates)
+        free_order(*update, partial);
+    bool is_only_assigned = true;
+    for (LLVMUseRef use = LLVMGetFirstUse(partial); use; use = LLVMGetNextUse(use))
+        is_only_assigned &= LLVMIsALoadInst(LLVMGetUser(use)) || LLVMIsAStoreInst(LLVMGetUser(use));
+    if (is_only_assigned &&
+        (reduction->combiner == COMBINE_MAX || reduction->combiner == COMBINE_MIN))
+        exclude_nans(e, reduction, updates, partial);
 }
 
 // A thread's place in its block, or a block's in the grid.

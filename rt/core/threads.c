@@ -18,10 +18,15 @@ enum { WATCH_NANOSECONDS = 50 * 1000, STACK_BYTES = 8 * 1024 * 1024 };
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t posted, drained;
-    Work *work; // NULL once the job takes no more workers
+    atomic_uint sleepers;
+    atomic_bool caller_sleeps;
+    // Odd while a job takes workers. Threads that are awake need no lock, for which they would
+    // queue.
+    _Alignas(64) atomic_uint ticket;
+    Work *work;
     void *job;
     int workers;
-    atomic_uint job_number, busy;
+    _Alignas(64) atomic_uint busy;
 } shift = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
            .posted = PTHREAD_COND_INITIALIZER,
            .drained = PTHREAD_COND_INITIALIZER};
@@ -67,6 +72,7 @@ static void restart_after_fork(void) {
     pthread_mutex_init(&shift.lock, NULL);
     pthread_cond_init(&shift.posted, NULL);
     pthread_cond_init(&shift.drained, NULL);
+    shift.sleepers = shift.ticket = shift.busy = 0;
     started = 1;
 }
 
@@ -99,27 +105,37 @@ static void watch(const atomic_uint *word, unsigned value, bool wanted) {
     }
 }
 
+static unsigned await_ticket_after(unsigned seen) {
+    watch(&shift.ticket, seen, false);
+    if (shift.ticket == seen) {
+        pthread_mutex_lock(&shift.lock);
+        shift.sleepers++;
+        while (shift.ticket == seen)
+            pthread_cond_wait(&shift.posted, &shift.lock);
+        shift.sleepers--;
+        pthread_mutex_unlock(&shift.lock);
+    }
+    return shift.ticket;
+}
+
+static void wake(pthread_cond_t *condition) {
+    pthread_mutex_lock(&shift.lock); // so that no thread is between its test and its wait
+    pthread_mutex_unlock(&shift.lock);
+    pthread_cond_broadcast(condition);
+}
+
+// A thread counts itself before it looks at the ticket again, so a job outlasts all that join it.
 static void *serve(void *number) {
     int worker = (int)(intptr_t)number;
-    unsigned seen = 0;
-    pthread_mutex_lock(&shift.lock);
-    while (true) {
-        while (shift.job_number == seen)
-            pthread_cond_wait(&shift.posted, &shift.lock);
-        seen = shift.job_number;
-        Work *work = worker < shift.workers ? shift.work : NULL;
-        if (work) {
-            void *job = shift.job;
-            shift.busy++;
-            pthread_mutex_unlock(&shift.lock);
-            work(job, worker);
-            pthread_mutex_lock(&shift.lock);
-            if (--shift.busy == 0)
-                pthread_cond_signal(&shift.drained);
-        }
-        pthread_mutex_unlock(&shift.lock);
-        watch(&shift.job_number, seen, false);
-        pthread_mutex_lock(&shift.lock);
+    for (unsigned ticket = 0;;) {
+        ticket = await_ticket_after(ticket);
+        if (ticket % 2 == 0)
+            continue;
+        shift.busy++;
+        if (shift.ticket == ticket && worker < shift.workers)
+            shift.work(shift.job, worker);
+        if (--shift.busy == 0 && shift.caller_sleeps)
+            wake(&shift.drained);
     }
     return NULL;
 }
@@ -152,24 +168,23 @@ void cufrt_share_work(Work *work, void *job, int workers) {
     }
     if (started < workers)
         start_threads(workers);
-    pthread_mutex_lock(&shift.lock);
     shift.work = work;
     shift.job = job;
     shift.workers = workers;
-    shift.job_number++;
-    pthread_mutex_unlock(&shift.lock);
-    pthread_cond_broadcast(&shift.posted);
+    shift.ticket++;
+    if (shift.sleepers)
+        wake(&shift.posted);
 
     work(job, 0);
 
-    pthread_mutex_lock(&shift.lock);
-    shift.work = NULL;
-    pthread_mutex_unlock(&shift.lock);
+    shift.ticket++;
     watch(&shift.busy, 0, true);
     if (shift.busy == 0)
         return;
     pthread_mutex_lock(&shift.lock);
+    shift.caller_sleeps = true;
     while (shift.busy)
         pthread_cond_wait(&shift.drained, &shift.lock);
+    shift.caller_sleeps = false;
     pthread_mutex_unlock(&shift.lock);
 }
