@@ -354,11 +354,12 @@ static int64_t pieces(int64_t count, int64_t each) {
     return ((count - 1) / each) + 1;
 }
 
-// Blocks join in y only once they have joined all along x.
+// Blocks join in y only once they have joined all along x. Joined blocks may take turns, and
+// would have the same shared memory.
 static void join_blocks(Job *job) {
     static const uint32_t flags[] = {CUF_KERNEL_RUNS_ROWS, CUF_KERNEL_RUNS_PLANES};
     const Launch *launch = job->launch;
-    int64_t room = job->block_count / LEAST_ROWS;
+    int64_t room = launch->dynamic_shared_bytes ? 0 : job->block_count / LEAST_ROWS;
     for (int i = 0; i < 2; i++) {
         int64_t most = least(ROW_THREADS / launch->block[i], room);
         if (most < 2 || !(launch->kernel->flags & flags[i]))
