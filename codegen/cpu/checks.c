@@ -46,26 +46,23 @@ bool cpu_add_poll(const Ir *ir, LLVMValueRef access) {
     return true;
 }
 
-// The block's group is left out, since a further call would keep its kernel from being split.
 void cpu_locate_waits(const Ir *ir, bool of_groups) {
     EACH_FUNCTION(function, ir->module)
     for (LLVMValueRef at = target_first_instruction(function); at;
          at = target_next_instruction(at)) {
-        bool waits = of_groups ? calls(at, "cooperative_groups") && calls(at, "sync_") &&
-                                     !calls(at, "sync_block")
+        bool waits = of_groups ? calls(at, "cooperative_groups") && calls(at, "sync_")
                                : calls(at, "cuf_device_sync") || calls(at, "cuf_device_warp_");
         if (!waits || !site_of(ir, at))
             continue;
         LLVMPositionBuilderBefore(ir->builder, at);
-        call(ir, "cuf_device_at", (LLVMValueRef[]){site_text(ir, at, SITE_LINE)}, 1);
+        call(ir, CPU_WAIT_SITE, (LLVMValueRef[]){site_text(ir, at, SITE_LINE)}, 1);
     }
 }
 
 // ---- Races ----
 
 static bool is_private(LLVMValueRef address) {
-    while (LLVMIsAGetElementPtrInst(address) || LLVMIsAAddrSpaceCastInst(address))
-        address = LLVMGetOperand(address, 0);
+    address = cpu_base_of(address);
     return LLVMIsAAllocaInst(address) ||
            LLVMGetPointerAddressSpace(LLVMTypeOf(address)) == SPACE_CONSTANT;
 }
@@ -80,8 +77,10 @@ static void check(const Ir *ir, LLVMValueRef at, int name, int kind, LLVMValueRe
     LLVMValueRef site = LLVMAddGlobal(ir->module, LLVMTypeOf(contents), "cuf_access");
     LLVMSetInitializer(site, contents);
     LLVMSetLinkage(site, LLVMPrivateLinkage);
+    LLVMValueRef none = LLVMConstNull(LLVMTypeOf(site)), base = cpu_base_of(address);
     LLVMValueRef arguments[] = {site, as_generic(ir, address), size,
-                                value ? as_generic(ir, value) : LLVMConstNull(LLVMTypeOf(site))};
+                                value ? as_generic(ir, value) : none,
+                                cpu_calls(base, CPU_SHARED_VARIABLE) ? as_generic(ir, base) : none};
     call(ir, "cuf_device_race_access", arguments, COUNT_OF(arguments));
 }
 

@@ -315,10 +315,10 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
         row_flags[k] = shape_rows(ir, machine, &device->kernels.items[k], runners[k]);
     image->row_flags = row_flags;
     target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
-    target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
     add_turns(ir, device, runners);
     cpu_locate_waits(ir, false);
     cpu_check_races(ir, false);
+    target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
 
     EntryNames *entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++)

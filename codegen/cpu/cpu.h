@@ -66,3 +66,9 @@ void cpu_mark_independent(const Ir *ir, LLVMValueRef back_edge, const LLVMBasicB
 #define CPU_SHARED_VARIABLE "cuf.shared_variable" // an address, from a base and a constant offset
 bool cpu_split_at_barriers(const Ir *ir, LLVMTargetMachineRef machine, const LLVMValueRef *runners,
                            int count);
+
+// Gives the runtime the line of the wait that follows.
+#define CPU_WAIT_SITE "cuf_device_at"
+
+// What an address was worked out from.
+LLVMValueRef cpu_base_of(LLVMValueRef address);

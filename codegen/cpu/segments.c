@@ -14,8 +14,7 @@ typedef struct Search {
 } Search;
 
 bool segments_is_barrier(LLVMValueRef instruction) {
-    static const char *const names[] = {"cuf_device_syncthreads", "cuf_device_syncthreads_at",
-                                        "cuf_device_warp_converge"};
+    static const char *const names[] = {"cuf_device_syncthreads", "cuf_device_warp_converge"};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (cpu_calls(instruction, names[i]))
             return true;
@@ -112,7 +111,7 @@ static void find_postdominators(Search *search) {
 
 // ---- What is uniform ----
 
-static LLVMValueRef base_of(LLVMValueRef address) {
+LLVMValueRef cpu_base_of(LLVMValueRef address) {
     while (LLVMIsAGetElementPtrInst(address) || LLVMIsAAddrSpaceCastInst(address))
         address = LLVMGetOperand(address, 0);
     return address;
@@ -132,7 +131,7 @@ static bool may_write(LLVMValueRef instruction, LLVMValueRef base) {
     if (!is_store && !LLVMIsAAtomicRMWInst(instruction) && !LLVMIsAAtomicCmpXchgInst(instruction) &&
         !LLVMIsAMemIntrinsic(instruction))
         return false;
-    return may_meet(base_of(LLVMGetOperand(instruction, is_store)), base);
+    return may_meet(cpu_base_of(LLVMGetOperand(instruction, is_store)), base);
 }
 
 // Before the next barrier.
@@ -154,7 +153,7 @@ static bool write_follows(const Search *search, LLVMValueRef at, LLVMValueRef ba
 // Threads that load from one address agree, unless an earlier thread goes on to store there.
 static bool may_vary(const Search *search, LLVMValueRef load) {
     static const char invariant[] = "invariant.load";
-    LLVMValueRef base = base_of(LLVMGetOperand(load, 0));
+    LLVMValueRef base = cpu_base_of(LLVMGetOperand(load, 0));
     unsigned space = LLVMGetPointerAddressSpace(LLVMTypeOf(base));
     LLVMContextRef llvm = LLVMGetTypeContext(LLVMTypeOf(load));
     if (space == SPACE_CONSTANT ||

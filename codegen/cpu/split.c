@@ -93,7 +93,7 @@ static bool is_harmless_call(LLVMValueRef call) {
                                            "cuf_device_rounded"};
     LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
     const char *name = callee ? target_name_of(callee) : "";
-    bool is_harmless = linkage_is_maths_function(name);
+    bool is_harmless = linkage_is_maths_function(name) || cpu_calls(call, CPU_WAIT_SITE);
     for (int i = 0; i < COUNT_OF(prefixes); i++)
         is_harmless |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
     return is_harmless && !strstr(name, "llvm.stacksave");
@@ -398,7 +398,8 @@ static void close_loop(Split *split, const SegmentLoop *loop, const Map *entries
 static void remove_leftovers(const Split *split) {
     for (LLVMValueRef at = target_first_instruction(split->function), next; at; at = next) {
         next = target_next_instruction(at);
-        if (segments_is_barrier(at) || (comes_from_loop(at) && is_divergent(split, at)))
+        if (segments_is_barrier(at) || cpu_calls(at, CPU_WAIT_SITE) ||
+            (comes_from_loop(at) && is_divergent(split, at)))
             LLVMInstructionEraseFromParent(at);
     }
 }

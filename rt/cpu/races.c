@@ -30,6 +30,7 @@ struct Watch {
     uint32_t block, now, barrier_time, round;
     unsigned meetings[2]; // of its cluster, and of the grid
     int thread;           // unless fibers run
+    const char *variable; // the static shared one of the access that is being checked
     Knowledge common, own[MAX_BLOCK_THREADS];
     uint32_t lane_times[MAX_BLOCK_THREADS][WARP_SIZE]; // when each last heard from each lane
 };
@@ -317,6 +318,21 @@ static void describe(FILE *text, const Watch *watch, Access access) {
                 thread[2] + 1, block[0] + 1, block[1] + 1, block[2] + 1);
 }
 
+static void describe_element(FILE *text, const Watch *watch, const char *at, size_t size) {
+    const char *start = watch->place->dynamic_shared, *whole = "the dynamic shared memory";
+    Allocation allocation;
+    if (watch->variable) {
+        start = watch->variable;
+        whole = "its storage";
+    } else if (cufrt_find_allocation(at, &allocation) && allocation.size > size) {
+        start = allocation.address;
+        whole = "its allocation";
+    } else if ((uintptr_t)at - (uintptr_t)start >= (size_t)watch->place->dynamic_shared_bytes) {
+        return;
+    }
+    fprintf(text, ", at element %zu of %s", ((at - start) / size) + 1, whole);
+}
+
 static _Noreturn void fail(const Watch *watch, Access old, Access new, const char *at,
                            size_t size) {
     size_t length;
@@ -324,10 +340,7 @@ static _Noreturn void fail(const Watch *watch, Access old, Access new, const cha
     if (text) {
         fprintf(text, "kernel '%s' has a race on '%s' in %s memory", watch->launch->kernel->name,
                 sites[new.site]->name, is_shared(watch, (uintptr_t)at) ? "shared" : "global");
-        Allocation allocation;
-        if (cufrt_find_allocation(at, &allocation) && allocation.size > size)
-            fprintf(text, ", at element %zu of its allocation",
-                    ((at - allocation.address) / size) + 1);
+        describe_element(text, watch, at, size);
         describe(text, watch, old);
         describe(text, watch, new);
         fclose(text);
@@ -384,7 +397,7 @@ static void check_cell(const Watch *watch, const ShadowPage *page, Access new, c
 }
 
 void cuf_device_race_access(CufAccessSite *site, const void *address, int64_t size,
-                            const void *value) {
+                            const void *value, const void *variable) {
     Watch *watch = cufrt_watch;
     if (!watch || watch->is_paused || is_on_stack(watch, address))
         return;
@@ -395,6 +408,7 @@ void cuf_device_race_access(CufAccessSite *site, const void *address, int64_t si
                               "too many accesses in the source for -fcheck=race");
         sites[site->number = ++site_count] = site;
     }
+    watch->variable = variable;
     Access new = {watch->block, watch->now, running(watch), site->number};
     for (int64_t done = 0; done < size;) {
         uintptr_t start = (uintptr_t)address + done;

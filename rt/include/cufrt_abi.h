@@ -341,10 +341,10 @@ typedef struct CufAccessSite {
     int32_t number; // the runtime's own; it starts as 0
 } CufAccessSite;
 
-// The first comes before an access, with what it will store if that is known. The second comes
-// after a strong one whose result is used.
+// The first comes before an access, with what it will store and the start of its static shared
+// variable, if those are known. The second comes after a strong one whose result is used.
 void cuf_device_race_access(CufAccessSite *site, const void *address, int64_t size,
-                            const void *value);
+                            const void *value, const void *variable);
 void cuf_device_race_acquire(const void *address);
 void cuf_device_race_fence(int32_t is_for_block);
 void cuf_device_race_thread(void);                             // the block's next thread starts
