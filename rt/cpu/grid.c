@@ -397,7 +397,8 @@ static void run_on_pool(Job *job) {
             return;
     }
     cufrt_share_work(work, job, workers);
-    *brief = job->whole_duration && job->whole_duration < BRIEF_NANOSECONDS ? kernel : NULL;
+    // It is 0 also if a woken thread took the caller's core, and with it all the work.
+    *brief = job->whole_duration < BRIEF_NANOSECONDS ? kernel : NULL;
 }
 
 Status cufrt_run_grid(int device, const Launch *launch) {

@@ -64,27 +64,10 @@ static int64_t least(int64_t a, int64_t b) {
 
 // ---- Setting up ----
 
-// Ranks that are not bound to cores of their own each see all of them.
-static long count_local_ranks(void) {
-    static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                        "MV2_COMM_WORLD_LOCAL_SIZE", "PMI_LOCAL_SIZE",
-                                        "SLURM_STEP_TASKS_PER_NODE"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = getenv(names[i]);
-        long ranks = text ? strtol(text, NULL, 10) : 0;
-        if (ranks > 0)
-            return ranks;
-    }
-    return 1;
-}
-
 static int count_lanes(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, cufrt_start_pool);
-    long lanes = cufrt_pool_size(), share = sysconf(_SC_NPROCESSORS_ONLN) / count_local_ranks();
-    if (share < lanes && !getenv("CUF_THREADS"))
-        lanes = share;
-    return (int)least(lanes, MOST_LANES);
+    return (int)least(cufrt_pool_size(), MOST_LANES);
 }
 
 // Such a GPU, as in Grace Hopper, copies pageable memory by itself.
