@@ -51,7 +51,7 @@ static void start_llvm(void) {
         // LLVM's 300 leaves a loop over a tile of 32 rolled, and then the loop around it is not
         // innermost, so its addresses are multiplied out on each trip.
         "-unroll-threshold-aggressive=1000",
-        "-unroll-runtime-epilog", // so that the unrolled trips start where an array is aligned
+        "-unroll-runtime-epilog",    // so that the unrolled trips start where an array is aligned
         "-force-ordered-reductions", // a CPU's loop with a sum is vectorised, but adds in order
     };
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");

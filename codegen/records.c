@@ -18,10 +18,8 @@ typedef struct Field {
 } Field;
 
 #define PLACE(T, member) .offset = offsetof(T, member), .size = sizeof(__typeof__(((T *)0)->member))
-#define INTEGER(T, member, value)                                                                  \
-    { PLACE(T, member), .integer = (value) }
-#define POINTER(T, member, value)                                                                  \
-    { PLACE(T, member), .pointer = (value) }
+#define INTEGER(T, member, value) {PLACE(T, member), .integer = (value)}
+#define POINTER(T, member, value) {PLACE(T, member), .pointer = (value)}
 #define RECORD(ir, T, fields) record(ir, sizeof(T), fields, COUNT_OF(fields))
 
 enum { RECORD_ALIGNMENT = _Alignof(max_align_t) };

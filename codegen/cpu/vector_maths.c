@@ -7,9 +7,9 @@
 
 enum { VECTOR_BITS = 256, MOST_LANES = 8, MOST_ARGUMENTS = 2 };
 
-static const char *const names[] = {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh",
-                                    "cos",  "cosh",  "erf",  "erfc",  "exp",  "hypot", "log",
-                                    "log10", "pow",  "sin",  "sinh",  "tan",  "tanh"};
+static const char *const names[] = {"acos",  "acosh", "asin", "asinh", "atan", "atan2", "atanh",
+                                    "cos",   "cosh",  "erf",  "erfc",  "exp",  "hypot", "log",
+                                    "log10", "pow",   "sin",  "sinh",  "tan",  "tanh"};
 
 // One function in one precision. LLVM knows only our names for it, so it makes no other use of it.
 typedef struct Function {
@@ -26,7 +26,8 @@ static Function function_numbered(const Ir *ir, int number) {
         .name = is_double ? stem : arena_format(arena, "%sf", stem),
         .real = is_double ? LLVMDoubleTypeInContext(ir->llvm) : LLVMFloatTypeInContext(ir->llvm),
         .lanes = VECTOR_BITS / (is_double ? 64 : 32),
-        .arguments = !strcmp(stem, "atan2") || !strcmp(stem, "hypot") || !strcmp(stem, "pow") ? 2 : 1};
+        .arguments =
+            !strcmp(stem, "atan2") || !strcmp(stem, "hypot") || !strcmp(stem, "pow") ? 2 : 1};
     function.wide_name = arena_format(arena, "_ZGVdN%u%.*s_%s", function.lanes,
                                       (int)function.arguments, "vv", function.name);
     return function;
@@ -67,9 +68,9 @@ static void offer(const Ir *ir, const Function *function, LLVMValueRef scalar, V
     for (unsigned lanes = 2; lanes <= function->lanes; lanes *= 2) {
         const char *wide = stand_in(ir, function, lanes);
         VEC_PUSH(arena, kept, declare(ir, function, wide, lanes));
-        buffer_add_text(&variants, arena_format(arena, "%s_ZGV_LLVM_N%u%.*s_%s(%s)",
-                                                lanes > 2 ? "," : "", lanes,
-                                                (int)function->arguments, "vv", name, wide));
+        buffer_add_text(&variants,
+                        arena_format(arena, "%s_ZGV_LLVM_N%u%.*s_%s(%s)", lanes > 2 ? "," : "",
+                                     lanes, (int)function->arguments, "vv", name, wide));
     }
     static const char key[] = "vector-function-abi-variant";
     LLVMAttributeRef attribute = LLVMCreateStringAttribute(ir->llvm, key, strlen(key),
@@ -170,8 +171,8 @@ void cpu_settle_vector_maths(const Ir *ir) {
                 continue;
             for (LLVMUseRef use = LLVMGetFirstUse(function); use && lanes > 1;
                  use = LLVMGetNextUse(use))
-                    map_put(&ir->context->arena, &expansion.vectorized,
-                            caller_of(LLVMGetUser(use)), function);
+                map_put(&ir->context->arena, &expansion.vectorized, caller_of(LLVMGetUser(use)),
+                        function);
             target_expand_calls(ir, name, expand, &expansion);
         }
     }

@@ -110,7 +110,8 @@ void cudafor_note_sites(Site *site, const Call *call) {
     if (!callee)
         return;
     bool is_own = cudafor_is_transfer(call) || is_in_module(call->procedure, "cuf_graphs");
-    if (is_own && (starts_with(callee->name, "cudamem") || name_is(callee->name, "cudagraphlaunch")))
+    if (is_own &&
+        (starts_with(callee->name, "cudamem") || name_is(callee->name, "cudagraphlaunch")))
         runtime_note_site(site);
     if (starts_with(callee->name, "mpi_"))
         VEC_EACH (actual, call->actuals)

@@ -43,9 +43,9 @@ void character_assign(Emitter *e, const Place *target, Value source) {
 }
 
 LLVMValueRef character_compare(Emitter *e, Operator op, Value left, Value right) {
-    static const int predicates[] = {
-        [OP_EQ] = LLVMIntEQ,  [OP_NE] = LLVMIntNE,  [OP_LT] = LLVMIntULT,
-        [OP_LE] = LLVMIntULE, [OP_GT] = LLVMIntUGT, [OP_GE] = LLVMIntUGE};
+    static const int predicates[] = {[OP_EQ] = LLVMIntEQ,  [OP_NE] = LLVMIntNE,
+                                     [OP_LT] = LLVMIntULT, [OP_LE] = LLVMIntULE,
+                                     [OP_GT] = LLVMIntUGT, [OP_GE] = LLVMIntUGE};
     LLVMValueRef a = stack_variable(e, int_type(e, 8), blank(e));
     LLVMValueRef b = stack_variable(e, int_type(e, 8), blank(e));
     Counter counter;

@@ -146,8 +146,8 @@ static LLVMValueRef check_vector(Emitter *e, const Expr *expr, const Place *arra
 static LLVMValueRef check_triplet(Emitter *e, const Expr *expr, const Place *array, int d,
                                   const Selection *selection, LLVMValueRef extent) {
     LLVMValueRef is_used = compare(e, LLVMIntSGT, extent, i64(e, 0));
-    LLVMValueRef last = plus(e, selection->first, times(e, minus(e, extent, i64(e, 1)),
-                                                        selection->step ?: i64(e, 1)));
+    LLVMValueRef last = plus(e, selection->first,
+                             times(e, minus(e, extent, i64(e, 1)), selection->step ?: i64(e, 1)));
     check_index(e, expr, array, d, selection->first, is_used);
     check_index(e, expr, array, d, last, is_used);
     return larger(e, selection->first, last);
@@ -195,10 +195,10 @@ void check_substring(Emitter *e, const Expr *expr, LLVMValueRef first, LLVMValue
         return;
     LLVMValueRef outside =
         either(e, compare(e, LLVMIntSLT, first, i64(e, 1)), compare(e, LLVMIntSGT, last, length));
-    fail_if(e, both(e, compare(e, LLVMIntSLE, first, last), outside), expr,
-            arena_format(e->arena, "substring #:# of '%s' is outside its bounds 1:#",
-                         name_of(e, expr)),
-            NUMBERS(first, last, length));
+    fail_if(
+        e, both(e, compare(e, LLVMIntSLE, first, last), outside), expr,
+        arena_format(e->arena, "substring #:# of '%s' is outside its bounds 1:#", name_of(e, expr)),
+        NUMBERS(first, last, length));
 }
 
 // ---- Shapes ----

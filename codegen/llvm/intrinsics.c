@@ -122,7 +122,8 @@ static LLVMValueRef is_present(Emitter *e, const Expr *dummy) {
 }
 
 static LLVMValueRef address_as_integer(Emitter *e, const Expr *expr) {
-    return LLVMBuildPtrToInt(BUILDER, generic(e, place_or_nothing(e, expr).address), int_type(e, 64), "");
+    return LLVMBuildPtrToInt(BUILDER, generic(e, place_or_nothing(e, expr).address),
+                             int_type(e, 64), "");
 }
 
 static LLVMValueRef c_associated(Emitter *e, const Expr *first, const Expr *second) {

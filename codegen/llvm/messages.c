@@ -253,8 +253,9 @@ static void end_kernel(Emitter *e, const char *cause, LLVMBasicBlockRef next) {
 
 // Only the first thread to fail sends. The others wait for it, since their traps would end it too.
 static void send_first_failure(Emitter *e, ItemList items) {
-    Message message = {.mailbox = ir_call_named(&e->ir, "cuf_device_mailbox",
-                                                pointer_type(e, SPACE_GLOBAL), &e->frame.thread, 1)};
+    Message message = {.mailbox =
+                           ir_call_named(&e->ir, "cuf_device_mailbox",
+                                         pointer_type(e, SPACE_GLOBAL), &e->frame.thread, 1)};
     LLVMValueRef earlier = add_to_field(e, &message, offsetof(CufMailbox, failures), i64(e, 1));
     LLVMBasicBlockRef wait = open_if(e, compare(e, LLVMIntEQ, earlier, i64(e, 0)));
     send(e, CUF_MESSAGE_CHECK, items);
@@ -282,8 +283,7 @@ static LLVMValueRef failure_sender(Emitter *e, int kind, int numbers) {
     LLVMTypeRef *types = ARENA_ARRAY(e->arena, LLVMTypeRef, count);
     for (int i = 0; i < count; i++)
         types[i] = i < SENDER_PARAMETERS ? first[i] : length;
-    function =
-        add_function(e, name, LLVMFunctionType(void_type(e), types, count, false), false);
+    function = add_function(e, name, LLVMFunctionType(void_type(e), types, count, false), false);
     ir_add_attribute(function, LLVMAttributeFunctionIndex, "noinline");
     ir_add_attribute(function, LLVMAttributeFunctionIndex, "cold");
     Emitter caller = *e;

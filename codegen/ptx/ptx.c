@@ -69,7 +69,8 @@ static LLVMValueRef expand_to_global(const Ir *ir, LLVMValueRef call, const void
 
 static LLVMValueRef expand_dynamic_bytes(const Ir *ir, LLVMValueRef call, const void *unused) {
     (void)unused;
-    return ir_call_named(ir, "llvm.nvvm.read.ptx.sreg.dynamic_smem_size", LLVMTypeOf(call), NULL, 0);
+    return ir_call_named(ir, "llvm.nvvm.read.ptx.sreg.dynamic_smem_size", LLVMTypeOf(call), NULL,
+                         0);
 }
 
 static LLVMValueRef add_storage(const Ir *ir, const Storage *storage, unsigned space) {

@@ -2,8 +2,8 @@
 // unless that stream is being captured.
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/memory.h"
+#include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
 #include <inttypes.h>

@@ -2,11 +2,11 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/images.h"
 #include "rt/core/loops.h"
 #include "rt/core/mailbox.h"
 #include "rt/core/memory.h"
+#include "rt/core/trace.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/section.h"
+#include "rt/core/trace.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 // element, so a strided one is packed first. The direction of a copy follows from its addresses.
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/memory.h"
+#include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "rt/core/devices.h"
 
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/mailbox.h"
+#include "rt/core/trace.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

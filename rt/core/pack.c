@@ -1,9 +1,9 @@
 // Copy-in and copy-out of a strided argument. The temporary is in the argument's kind of memory,
 // and gfortran frees it. This is the only file that needs libgfortran.
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/memory.h"
 #include "rt/core/packed.h"
+#include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
 void *_gfortran_internal_pack(CufDescriptor *array);
@@ -26,7 +26,8 @@ static bool needs_packing(const CufDescriptor *array) {
 static Status copy_now(const Section *target, const Section *source) {
     TRY(cufrt_backend->synchronize(cufrt_device()));
     TraceSpan span = cufrt_begin_span(NULL);
-    TRY(cufrt_end_copy_span(span, cufrt_copy_section(target, source, NULL), NULL, "strided argument", target, source));
+    TRY(cufrt_end_copy_span(span, cufrt_copy_section(target, source, NULL), NULL,
+                            "strided argument", target, source));
     return cufrt_await(NULL);
 }
 

@@ -20,8 +20,9 @@ struct CufReductionPlan {
 };
 
 static const char *const names[] = {
-    [CUF_REDUCE_SUM] = "sum", [CUF_REDUCE_MAXVAL] = "maxval", [CUF_REDUCE_MINVAL] = "minval",
-    [CUF_REDUCE_MAXLOC] = "maxloc", [CUF_REDUCE_MINLOC] = "minloc", [CUF_REDUCE_DOT_PRODUCT] = "dot_product"};
+    [CUF_REDUCE_SUM] = "sum",       [CUF_REDUCE_MAXVAL] = "maxval",
+    [CUF_REDUCE_MINVAL] = "minval", [CUF_REDUCE_MAXLOC] = "maxloc",
+    [CUF_REDUCE_MINLOC] = "minloc", [CUF_REDUCE_DOT_PRODUCT] = "dot_product"};
 
 static Status add_operand(CufReductionPlan *plan, int operand, Section *section, int first,
                           Stream *stream) {

@@ -1,8 +1,8 @@
 #include "rt/mpi/buffers.h"
 
 #include "rt/core/errors.h"
-#include "rt/core/trace.h"
 #include "rt/core/memory.h"
+#include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
 #include <stdlib.h>
@@ -75,7 +75,7 @@ void cufrt_mpi_stage(StagedBuffer *staged, MpiCall *call, const BufferRule *rule
     if (usage == UNUSED)
         return;
     *staged = (StagedBuffer){.routine = call->routine->name,
-.site = site,
+                             .site = site,
                              .address = cufrt_mpi_buffer_address(call, rule),
                              .memory = memory,
                              .is_written = usage == WRITTEN,
