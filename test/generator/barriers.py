@@ -37,7 +37,11 @@ class Kernel:
     def simple(self, together: bool) -> list[str]:
         pick, own = self.random.choice, self.value(False)
         choices = [f"{pick(OWN)} = {own}"] * 3
-        choices += [f"local(mod(b, 3)) = {own}", f"z = cmplx(1, {own})", f"odd = {self.test(False)}"]
+        choices += [
+            f"local(mod(b, 3)) = {own}",
+            f"z = cmplx(1, {own})",
+            f"odd = {self.test(False)}",
+        ]
         choices += [f"out(t, blockIdx%x) = mod(out(t, blockIdx%x) + {own}, 9973)"]
         choices += [f"if ({pick(OWN)} < 0) error stop 3"]
         return [pick(choices + [f"{pick(UNIFORM)} = {self.value(True)}"] * 3 * together)]
