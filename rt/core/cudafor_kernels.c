@@ -9,12 +9,14 @@ enum { LAST_BANK_SIZE = 2, LAST_OCCUPANCY_FLAG = 1, MOST_CARVEOUT = 100 };
 
 #define KERNELS(operation, ...) cufrt_backend->kernels->operation(cufrt_device(), __VA_ARGS__)
 
-// Evaluates the call with `kernel` set.
+// Evaluates the call with `kernel` set. It may load the kernel's module, which copies constant
+// data.
 #define WITH_KERNEL(launcher, call)                                                                \
     CufKernel *kernel = cufrt_kernel_of(launcher);                                                 \
-    return cufrt_answer(kernel ? WHEN_READY(call) : STATUS_INVALID_DEVICE_FUNCTION)
+    return cufrt_answer(kernel ? WHEN_READY(cufrt_prepare_constants() ?: (call))                   \
+                               : STATUS_INVALID_DEVICE_FUNCTION)
 
-// Of the kernel's whole file, as in CUDA C. The driver can say 0 for a module that we loaded.
+// Of the kernel's whole file, as in CUDA C.
 static int64_t constant_bytes(const CufImage *image) {
     int64_t bytes = 0;
     for (int i = 0; i < image->constant_count; i++)
