@@ -261,9 +261,9 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         INTEGER(CufKernel, parameter_bytes, kernel->parameter_bytes),
         INTEGER(CufKernel, flags,
                 (records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) &
-                 ~(image->is_split[index] ? CUF_KERNEL_SYNCHRONIZES : 0U)) |
+                 ~(uint32_t)CUF_KERNEL_SYNCHRONIZES) |
                     (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
-                    image->row_flags[index] | (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
+                    image->cpu_flags[index] | (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
         INTEGER(CufKernel, max_threads, procedure->launch_bounds[0]),
         POINTER(CufKernel, launcher, launcher),

@@ -16,8 +16,7 @@ typedef struct Image {
     const char **adapters; // for each import; see ptx/adapters.c
 
     const EntryNames *cpu_entries; // external functions of the module, until records_define
-    const bool *is_split;          // its entries run a whole block, though it has barriers
-    const uint32_t *row_flags;     // CUF_KERNEL_RUNS_ROWS and CUF_KERNEL_RUNS_PLANES
+    const uint32_t *cpu_flags; // how its entries are run: SYNCHRONIZES, RUNS_ROWS and RUNS_PLANES
     int64_t cpu_shared_bytes;
 } Image;
 

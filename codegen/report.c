@@ -94,7 +94,8 @@ void report_kernels(Context *context, const Image *image, Buffer *text) {
         if (!kernel->loop && procedure_takes_turns(kernel) && context->options.report_loops) {
             start_line(text, kernel);
             buffer_format(text, " on the CPU: %s\n",
-                          image->is_split[i] ? "split at its barriers" : "a fiber for each thread");
+                          image->cpu_flags[i] & CUF_KERNEL_SYNCHRONIZES ? "a fiber for each thread"
+                                                                        : "split at its barriers");
         }
         VEC_EACH (code, image->assembly.codes)
             for (int variant = 0; code->log && variant < CUF_VARIANT_COUNT; variant++)

@@ -112,9 +112,8 @@ static bool build_and_link(Ir ir, void *state) {
             succeeded(ir.context, LLVMOrcLLJITLookup(loading->linker, &address,
                                                      image.cpu_entries[kernel].variants[variant]));
         loading->image->kernels[kernel]->cpu_entries[variant] = (CufCpuEntry *)address;
-        loading->image->kernels[kernel]->flags |= image.row_flags[kernel];
-        if (image.is_split[kernel])
-            loading->image->kernels[kernel]->flags &= ~(uint32_t)CUF_KERNEL_SYNCHRONIZES;
+        loading->image->kernels[kernel]->flags &= ~(uint32_t)CUF_KERNEL_SYNCHRONIZES;
+        loading->image->kernels[kernel]->flags |= image.cpu_flags[kernel];
     }
     return done;
 }

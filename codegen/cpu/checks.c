@@ -6,8 +6,7 @@
 enum { SITE_LINE, SITE_NAME, SITE_SOURCE, SITE_TEXTS };
 
 static LLVMValueRef site_of(const Ir *ir, LLVMValueRef instruction) {
-    return LLVMGetMetadata(instruction,
-                           LLVMGetMDKindIDInContext(ir->llvm, SITE_KIND, strlen(SITE_KIND)));
+    return LLVMGetMetadata(instruction, ir_metadata_kind(ir->llvm, SITE_KIND));
 }
 
 static LLVMValueRef site_text(const Ir *ir, LLVMValueRef instruction, int which) {

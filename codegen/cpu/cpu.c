@@ -30,7 +30,7 @@ static LLVMValueRef load_at(const Ir *ir, LLVMTypeRef type, LLVMValueRef base, s
 
 static LLVMValueRef with_metadata(const Ir *ir, LLVMValueRef load, const char *kind,
                                   LLVMValueRef *operands, unsigned count) {
-    LLVMSetMetadata(load, LLVMGetMDKindIDInContext(ir->llvm, kind, strlen(kind)),
+    LLVMSetMetadata(load, ir_metadata_kind(ir->llvm, kind),
                     LLVMMDNodeInContext(ir->llvm, operands, count));
     return load;
 }
@@ -47,9 +47,7 @@ static LLVMValueRef load_from_record(const Ir *ir, LLVMTypeRef type, LLVMValueRe
 static LLVMValueRef call_marker(const Ir *ir, const char *name, LLVMTypeRef type,
                                 LLVMValueRef *arguments, int count) {
     LLVMValueRef call = ir_call_named(ir, name, type, arguments, count);
-    static const char *const attributes[] = {"nounwind", "willreturn", "nosync", "memory"};
-    for (int i = 0; i < COUNT_OF(attributes); i++)
-        ir_add_attribute(LLVMGetCalledValue(call), LLVMAttributeFunctionIndex, attributes[i]);
+    ir_mark_pure(LLVMGetCalledValue(call));
     return call;
 }
 
@@ -306,14 +304,15 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     cpu_check_races(ir, true);
     if (!target_inline(ir, machine))
         return false;
-    bool *is_split = ARENA_ARRAY(arena, bool, device->kernels.count);
-    for (int k = 0; k < device->kernels.count; k++)
-        is_split[k] = split_kernel(ir, machine, device->kernels.items[k].procedure, runners[k]);
-    image->is_split = is_split;
-    uint32_t *row_flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);
-    for (int k = 0; k < device->kernels.count; k++)
-        row_flags[k] = shape_rows(ir, machine, &device->kernels.items[k], runners[k]);
-    image->row_flags = row_flags;
+    uint32_t *flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);
+    for (int k = 0; k < device->kernels.count; k++) {
+        const DeviceKernel *kernel = &device->kernels.items[k];
+        if (!procedure_takes_turns(kernel->procedure))
+            flags[k] = shape_rows(ir, machine, kernel, runners[k]);
+        else if (!split_kernel(ir, machine, kernel->procedure, runners[k]))
+            flags[k] = CUF_KERNEL_SYNCHRONIZES;
+    }
+    image->cpu_flags = flags;
     target_expand_calls(ir, CPU_OWN_INDEX, expand_own_index, NULL);
     add_turns(ir, device, runners);
     cpu_locate_waits(ir, false);

@@ -1,7 +1,5 @@
 #include "codegen/cpu/segments.h"
 
-#include <string.h>
-
 typedef VEC(Node *) NodeList;
 
 typedef struct Search {
@@ -156,8 +154,7 @@ static bool may_vary(const Search *search, LLVMValueRef load) {
     LLVMValueRef base = cpu_base_of(LLVMGetOperand(load, 0));
     unsigned space = LLVMGetPointerAddressSpace(LLVMTypeOf(base));
     LLVMContextRef llvm = LLVMGetTypeContext(LLVMTypeOf(load));
-    if (space == SPACE_CONSTANT ||
-        LLVMGetMetadata(load, LLVMGetMDKindIDInContext(llvm, invariant, strlen(invariant))))
+    if (space == SPACE_CONSTANT || LLVMGetMetadata(load, ir_metadata_kind(llvm, invariant)))
         return false;
     for (unsigned i = 0; LLVMIsAArgument(base) && i < LLVMCountParams(search->function); i++)
         if (LLVMGetParam(search->function, i) == base &&

@@ -2,11 +2,6 @@
 #include "codegen/cpu/cpu.h"
 
 #include <llvm-c/DebugInfo.h>
-#include <string.h>
-
-static unsigned metadata_kind(const Ir *ir, const char *name) {
-    return LLVMGetMDKindIDInContext(ir->llvm, name, strlen(name));
-}
 
 void cpu_load_block_size(const Ir *ir, LLVMValueRef thread, LLVMValueRef sizes[CPU_AXES]) {
     LLVMTypeRef word = LLVMInt32TypeInContext(ir->llvm);
@@ -16,7 +11,7 @@ void cpu_load_block_size(const Ir *ir, LLVMValueRef thread, LLVMValueRef sizes[C
             target_int32(ir, (offsetof(CufThread, block_size) / sizeof(int32_t)) + axis);
         sizes[axis] = LLVMBuildLoad2(
             ir->builder, word, LLVMBuildInBoundsGEP2(ir->builder, word, thread, &index, 1, ""), "");
-        LLVMSetMetadata(sizes[axis], metadata_kind(ir, "range"),
+        LLVMSetMetadata(sizes[axis], ir_metadata_kind(ir->llvm, "range"),
                         LLVMMDNodeInContext(ir->llvm, range, COUNT_OF(range)));
     }
 }
@@ -63,10 +58,11 @@ void cpu_mark_independent(const Ir *ir, LLVMValueRef back_edge, const LLVMBasicB
     LLVMMetadataRef loop = LLVMMDNodeInContext2(ir->llvm, &placeholder, 1);
     LLVMMetadataReplaceAllUsesWith(placeholder, loop);
     LLVMValueRef mark = LLVMMetadataAsValue(ir->llvm, loop);
-    LLVMSetMetadata(back_edge, metadata_kind(ir, "llvm.loop"), mark);
+    LLVMSetMetadata(back_edge, ir_metadata_kind(ir->llvm, "llvm.loop"), mark);
     for (int i = 0; i < count; i++)
         for (LLVMValueRef at = LLVMGetFirstInstruction(blocks[i]); at;
              at = LLVMGetNextInstruction(at))
             if ((LLVMIsALoadInst(at) || LLVMIsAStoreInst(at)) && !LLVMGetVolatile(at))
-                LLVMSetMetadata(at, metadata_kind(ir, "llvm.mem.parallel_loop_access"), mark);
+                LLVMSetMetadata(at, ir_metadata_kind(ir->llvm, "llvm.mem.parallel_loop_access"),
+                                mark);
 }

@@ -46,9 +46,7 @@ static LLVMValueRef declare(const Ir *ir, const Function *function, const char *
     declared = LLVMAddFunction(
         ir->module, name,
         LLVMFunctionType(type, (LLVMTypeRef[]){type, type}, function->arguments, false));
-    static const char *const attributes[] = {"nounwind", "willreturn", "memory", "nosync"};
-    for (int i = 0; i < COUNT_OF(attributes); i++)
-        ir_add_attribute(declared, LLVMAttributeFunctionIndex, attributes[i]);
+    ir_mark_pure(declared);
     return declared;
 }
 

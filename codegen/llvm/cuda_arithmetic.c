@@ -13,7 +13,7 @@ LLVMValueRef cuda_on_gpu(const Ir *ir, LLVMValueRef instruction, const char *ptx
         return instruction;
     const char *kind = has_effects ? "cuf.ptx.effects" : "cuf.ptx";
     LLVMValueRef text = LLVMMDStringInContext(ir->llvm, ptx, strlen(ptx));
-    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(ir->llvm, kind, strlen(kind)),
+    LLVMSetMetadata(instruction, ir_metadata_kind(ir->llvm, kind),
                     LLVMMDNodeInContext(ir->llvm, &text, 1));
     return instruction;
 }

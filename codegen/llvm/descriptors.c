@@ -3,8 +3,6 @@
 #include "codegen/llvm/build.h"
 #include "frontend/sema/intrinsics.h"
 
-#include <string.h>
-
 static size_t dimension_offset(int dimension, size_t field) {
     return sizeof(CufDescriptor) + ((size_t)dimension * sizeof(struct CufDimension)) + field;
 }
@@ -22,7 +20,7 @@ static LLVMValueRef read_field(Emitter *e, Reader reader, size_t offset, LLVMTyp
     LLVMSetAlignment(load, sizeof(int64_t));
     static const char invariant[] = "invariant.load";
     if (reader.invariant)
-        LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->ir.llvm, invariant, strlen(invariant)),
+        LLVMSetMetadata(load, ir_metadata_kind(e->ir.llvm, invariant),
                         LLVMMDNodeInContext(e->ir.llvm, NULL, 0));
     return load;
 }

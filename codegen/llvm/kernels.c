@@ -147,11 +147,7 @@ static LLVMValueRef stack_budget(Emitter *e) {
     static const char name[] = "cuf_device_stack_size";
     LLVMValueRef budget = ir_call_named(&e->ir, name, int_type(e, 64), NULL, 0);
     // So that the call vanishes from a kernel that charges nothing.
-    LLVMValueRef function = LLVMGetNamedFunction(e->ir.module, name);
-    ir_add_attribute(function, LLVMAttributeFunctionIndex, "nounwind");
-    ir_add_attribute(function, LLVMAttributeFunctionIndex, "willreturn");
-    ir_add_attribute(function, LLVMAttributeFunctionIndex, "nosync");
-    ir_add_attribute(function, LLVMAttributeFunctionIndex, "memory");
+    ir_mark_pure(LLVMGetCalledValue(budget));
     return budget;
 }
 

@@ -122,9 +122,7 @@ static int group_alignment(Type type) {
 static LLVMValueRef address_bits(Emitter *e, LLVMValueRef address) {
     address = in_space(e, address, SPACE_GLOBAL);
     LLVMValueRef bits = ir_call_named(&e->ir, "cuf.address_bits", int_type(e, 64), &address, 1);
-    static const char *const attributes[] = {"nounwind", "willreturn", "nosync", "memory"};
-    for (int i = 0; i < COUNT_OF(attributes); i++)
-        ir_add_attribute(LLVMGetCalledValue(bits), LLVMAttributeFunctionIndex, attributes[i]);
+    ir_mark_pure(LLVMGetCalledValue(bits));
     ir_add_attribute(LLVMGetCalledValue(bits), 1, "captures");
     return bits;
 }

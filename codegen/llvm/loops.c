@@ -86,8 +86,7 @@ static void leave_unrolling_to_ptxas(Emitter *e, LLVMValueRef branch) {
                                LLVMMDNodeInContext2(llvm, &name, 1)};
     LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, parts, COUNT_OF(parts));
     LLVMMetadataReplaceAllUsesWith(parts[0], loop); // a loop's node starts with itself
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(llvm, kind, strlen(kind)),
-                    LLVMMetadataAsValue(llvm, loop));
+    LLVMSetMetadata(branch, ir_metadata_kind(llvm, kind), LLVMMetadataAsValue(llvm, loop));
 }
 
 void loop_close(Emitter *e, CountedLoop *loop) {

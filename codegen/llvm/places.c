@@ -2,8 +2,6 @@
 #include "codegen/llvm/build.h"
 #include "frontend/ast/constant.h"
 
-#include <string.h>
-
 // A temporary whose size is only bounded gets that much room if it is no more than this.
 enum { MOST_BOUNDED_BYTES = 2048 };
 
@@ -154,7 +152,7 @@ Value place_load(Emitter *e, const Place *place) {
         e, LLVMBuildLoad2(BUILDER, scalar_type(&e->ir, place->type), place->address, ""), place);
     static const char invariant[] = "invariant.load";
     if (place->is_texture)
-        LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->ir.llvm, invariant, strlen(invariant)),
+        LLVMSetMetadata(load, ir_metadata_kind(e->ir.llvm, invariant),
                         LLVMMDNodeInContext(e->ir.llvm, NULL, 0));
     return (Value){.type = place->type, .ref = load};
 }

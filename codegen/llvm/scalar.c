@@ -25,6 +25,16 @@ void ir_add_attribute(LLVMValueRef function, unsigned index, const char *name) {
     LLVMAddAttributeAtIndex(function, index, LLVMCreateEnumAttribute(llvm, kind, 0));
 }
 
+void ir_mark_pure(LLVMValueRef function) {
+    static const char *const attributes[] = {"nounwind", "willreturn", "nosync", "memory"};
+    for (int i = 0; i < COUNT_OF(attributes); i++)
+        ir_add_attribute(function, LLVMAttributeFunctionIndex, attributes[i]);
+}
+
+unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name) {
+    return LLVMGetMDKindIDInContext(llvm, name, strlen(name));
+}
+
 int scalar_width(LLVMValueRef x) {
     switch (LLVMGetTypeKind(LLVMTypeOf(x))) {
     case LLVMIntegerTypeKind: return (int)LLVMGetIntTypeWidth(LLVMTypeOf(x));

@@ -47,3 +47,5 @@ LLVMValueRef ir_call_named(const Ir *ir, const char *name, LLVMTypeRef result,
 
 // Adds an attribute that takes no value, such as "nounwind", at an LLVMAttributeIndex.
 void ir_add_attribute(LLVMValueRef function, unsigned index, const char *name);
+void ir_mark_pure(LLVMValueRef function); // so that its calls can be merged, moved and dropped
+unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name);

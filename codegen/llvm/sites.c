@@ -15,7 +15,7 @@ LLVMValueRef site_mark(Emitter *e, LLVMValueRef instruction, const char *name, c
     LLVMValueRef texts[] = {
         text_node(e, arena_format(e->arena, "%s:%d", e->at.file->path, e->at.line)),
         text_node(e, name ? name : "?"), text_node(e, source ? source : "?")};
-    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(e->ir.llvm, SITE_KIND, strlen(SITE_KIND)),
+    LLVMSetMetadata(instruction, ir_metadata_kind(e->ir.llvm, SITE_KIND),
                     LLVMMDNodeInContext(e->ir.llvm, texts, COUNT_OF(texts)));
     return instruction;
 }

@@ -71,7 +71,7 @@ void ptx_use_own_instructions(const Ir *ir) {
     static const char *const names[] = {"cuf.ptx", "cuf.ptx.effects"};
     unsigned kinds[COUNT_OF(names)];
     for (int i = 0; i < COUNT_OF(names); i++)
-        kinds[i] = LLVMGetMDKindIDInContext(ir->llvm, names[i], strlen(names[i]));
+        kinds[i] = ir_metadata_kind(ir->llvm, names[i]);
     EACH_FUNCTION(function, ir->module) {
         for (LLVMValueRef at = target_first_instruction(function), next; at; at = next) {
             next = target_next_instruction(at);

@@ -55,7 +55,7 @@ static LLVMValueRef new_unrolled_loop(const Ir *ir) {
 // LLVM ignores the mark on a branch that does not close a loop.
 static void unroll_loop_of(const Ir *ir, LLVMValueRef phi) {
     static const char name[] = "llvm.loop";
-    unsigned kind = LLVMGetMDKindIDInContext(ir->llvm, name, strlen(name));
+    unsigned kind = ir_metadata_kind(ir->llvm, name);
     LLVMValueRef loop = new_unrolled_loop(ir);
     for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(phi, i));

@@ -54,10 +54,6 @@ static Symbols read_symbols(Arena *arena, const char *path) {
     return symbols;
 }
 
-static const char *after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 static bool has(StringList names, const char *name) {
     VEC_EACH (each, names)
         if (strcmp(*each, name) == 0)
@@ -73,14 +69,14 @@ static bool any_holds(StringList names, const char *part, const char *other_part
 }
 
 static const char *label_in(const char *symbol) {
-    return after(symbol, LINKAGE_STUB_PREFIX) ?: after(symbol, LINKAGE_IMAGE_PREFIX);
+    return text_after(symbol, LINKAGE_STUB_PREFIX) ?: text_after(symbol, LINKAGE_IMAGE_PREFIX);
 }
 
 static bool uses_cudart(Symbols symbols) {
     bool uses = any_holds(symbols.defined, "__cudaRegisterFatBinary", "");
     VEC_EACH (symbol, symbols.undefined)
-        uses |= after(*symbol, "__cuda") ||
-                (after(*symbol, "cuda") && isupper((unsigned char)(*symbol)[strlen("cuda")]));
+        uses |= text_after(*symbol, "__cuda") ||
+                (text_after(*symbol, "cuda") && isupper((unsigned char)(*symbol)[strlen("cuda")]));
     return uses;
 }
 
@@ -95,7 +91,8 @@ typedef struct Link {
     const Request *request;
     Arena *arena;
     StringList inputs;
-    Symbols symbols; // of the last trial
+    const char *toolkit; // the folder of its libraries, or NULL
+    Symbols symbols;     // of the last trial
 } Link;
 
 static void add(Link *link, const char *word) {
@@ -148,7 +145,7 @@ static bool add_aliases(Link *link) {
         const char *label = label_in(*symbol);
         if (!label || !has(defined, label))
             continue;
-        if (after(*symbol, LINKAGE_IMAGE_PREFIX)) {
+        if (text_after(*symbol, LINKAGE_IMAGE_PREFIX)) {
             if (!add_device_function(link, *symbol, label))
                 return false;
         } else if (any_holds(defined, "__device_stub_", label)) {
@@ -175,7 +172,7 @@ static bool add_device_link(Link *link) {
         VEC_PUSH(link->arena, &command, words[i]);
     VEC_EACH (input, link->inputs) {
         const char *suffix = path_suffix(*input);
-        if (after(*input, "-L") || after(*input, "-l") ||
+        if (text_after(*input, "-L") || text_after(*input, "-l") ||
             (**input != '-' && (strcmp(suffix, ".o") == 0 || strcmp(suffix, ".a") == 0)))
             VEC_PUSH(link->arena, &command, *input);
     }
@@ -186,18 +183,20 @@ static bool add_device_link(Link *link) {
 // The wrappers are in libcufrt, and need libcudart after it.
 static StringList final_command(const Link *link, const char *output) {
     StringList command = link_command(link->request, link->inputs, output);
-    const char *words[] = {wrapped, "-Wl,--as-needed", "-lcudart_static", "-lstdc++", "-lrt"};
-    bool has_toolkit = toolkit_library_folder(link->request) != NULL;
-    for (int i = 0; uses_cudart(link->symbols) && i < (has_toolkit ? COUNT_OF(words) : 1); i++)
-        VEC_PUSH(link->arena, &command, words[i]);
+    if (!uses_cudart(link->symbols))
+        return command;
+    VEC_PUSH(link->arena, &command, wrapped);
+    const char *libraries[] = {"-Wl,--as-needed", "-lcudart_static", "-lstdc++", "-lrt"};
+    for (int i = 0; link->toolkit && i < COUNT_OF(libraries); i++)
+        VEC_PUSH(link->arena, &command, libraries[i]);
     return command;
 }
 
 bool cuda_c_link(const Request *request, StringList inputs, const char *output) {
     Link link = {.request = request, .arena = request->arena, .inputs = inputs};
-    const char *toolkit = toolkit_library_folder(request);
-    if (toolkit)
-        add(&link, arena_format(link.arena, "-L%s", toolkit));
+    link.toolkit = toolkit_library_folder(request);
+    if (link.toolkit)
+        add(&link, arena_format(link.arena, "-L%s", link.toolkit));
     Buffer messages = {.arena = link.arena};
     bool done = workspace_run_quietly(link_command(request, link.inputs, output), &messages);
     if ((done && !may_need_cuda_c(read_symbols(link.arena, output))) || !make_trials(&link) ||

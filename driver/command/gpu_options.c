@@ -59,10 +59,6 @@ static const struct {
     {"cc3x", 30},  {"cc3+", 30}, {"maxwell", 50}, {"cc5x", 50}, {"pascal", 60}, {"volta", 70},
 };
 
-static const char *after(const char *prefix, const char *item) {
-    return strncmp(item, prefix, strlen(prefix)) == 0 ? item + strlen(prefix) : NULL;
-}
-
 // -1 unless `text` is a short number and no more.
 static int number_in(const char *text) {
     size_t digits = text ? strspn(text, "0123456789") : 0;
@@ -71,7 +67,7 @@ static int number_in(const char *text) {
 
 // "cuda12.4", or PGI's bare "6.5".
 static bool is_toolkit_version(const char *item) {
-    const char *version = after("cuda", item) ? after("cuda", item) : item;
+    const char *version = text_after(item, "cuda") ? text_after(item, "cuda") : item;
     return isdigit((unsigned char)*version) && !version[strspn(version, "0123456789.")] &&
            (version != item || strchr(version, '.'));
 }
@@ -106,7 +102,8 @@ static int architecture_of(const char *item) {
     for (int i = 0; i < COUNT_OF(generations); i++)
         if (strcmp(item, generations[i].name) == 0)
             return generations[i].architecture;
-    int number = number_in(after("sm_", item) ? after("sm_", item) : after("cc", item));
+    int number =
+        number_in(text_after(item, "sm_") ? text_after(item, "sm_") : text_after(item, "cc"));
     return number >= 10 && number < 1000 ? number : -1;
 }
 
@@ -165,14 +162,14 @@ static bool take_item(Request *request, const char *word, const char *item) {
         add_architecture(request, item, architecture_of(item));
         return true;
     }
-    if (after("maxregcount", item)) {
-        int count = number_in(after("maxregcount:", item));
+    if (text_after(item, "maxregcount")) {
+        int count = number_in(text_after(item, "maxregcount:"));
         request->options.register_limit = count;
         return (count >= FEWEST_REGISTERS && count <= MOST_REGISTERS) ||
                report_error("'%s' should be 'maxregcount:N', with N from %d to %d", item,
                             FEWEST_REGISTERS, MOST_REGISTERS);
     }
-    if (strcmp(item, "unified") == 0 || after("mem:unified", item))
+    if (strcmp(item, "unified") == 0 || text_after(item, "mem:unified"))
         return report_error("'%s' is not supported: device code cannot reach all host memory; "
                             "'mem:managed' covers allocatable data",
                             item);
@@ -188,7 +185,7 @@ static bool take_item(Request *request, const char *word, const char *item) {
 // "tesla:cc70" is "cc70", and "tesla" is "".
 static const char *without_target(const char *item) {
     for (int i = 0; i < COUNT_OF(targets); i++) {
-        const char *rest = after(targets[i], item);
+        const char *rest = text_after(item, targets[i]);
         if (rest && (!*rest || *rest == ':'))
             return rest + (*rest == ':');
     }
@@ -198,7 +195,7 @@ static const char *without_target(const char *item) {
 bool gpu_options_apply(Request *request, const char *word, const char *list) {
     for (char *rest = arena_format(request->arena, "%s", list); rest;) {
         const char *item = strsep(&rest, ",");
-        item = after("-ta=", word) ? without_target(item) : item;
+        item = text_after(word, "-ta=") ? without_target(item) : item;
         if (*item && !take_item(request, word, item)) // an unset variable leaves an empty one
             return false;
     }

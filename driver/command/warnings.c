@@ -6,17 +6,13 @@
 #include <string.h>
 
 // What follows `prefix`, or NULL if the text does not start with it.
-static const char *after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 StringList warnings_prepare_command(const Request *request, StringList command) {
     Arena *arena = request->arena;
     StringList prepared = {0};
     VEC_EACH (word, command) {
-        const char *name = after(*word, "-Werror=");
-        if (strcmp(*word, "-Werror") != 0 && !after(*word, "-fdiagnostics-format=") &&
-            !after(*word, "-fmessage-length="))
+        const char *name = text_after(*word, "-Werror=");
+        if (strcmp(*word, "-Werror") != 0 && !text_after(*word, "-fdiagnostics-format=") &&
+            !text_after(*word, "-fmessage-length="))
             VEC_PUSH(arena, &prepared, name ? arena_format(arena, "-W%s", name) : *word);
     }
     static const char *const plain[] = {"-fdiagnostics-color=never", "-fdiagnostics-urls=never",
@@ -30,7 +26,7 @@ StringList warnings_prepare_command(const Request *request, StringList command) 
 static bool covers(const char *name, const char *message) {
     const char *tag = strstr(message, "[-W");
     return name && (strcmp(name, "all") == 0 || strcmp(name, "extra") == 0 ||
-                    (tag && after(tag + strlen("[-W"), name)));
+                    (tag && text_after(tag + strlen("[-W"), name)));
 }
 
 static bool counts_as_error(const Request *request, const char *message) {
@@ -40,10 +36,10 @@ static bool counts_as_error(const Request *request, const char *message) {
     VEC_EACH (flag, request->host_flags) {
         if (strcmp(*flag, "-Werror") == 0 || strcmp(*flag, "-Wno-error") == 0)
             all = strcmp(*flag, "-Werror") == 0;
-        if (covers(after(*flag, "-Werror="), message) ||
-            covers(after(*flag, "-Wno-error="), message)) {
+        if (covers(text_after(*flag, "-Werror="), message) ||
+            covers(text_after(*flag, "-Wno-error="), message)) {
             named = true;
-            named_as_error = after(*flag, "-Werror=") != NULL;
+            named_as_error = text_after(*flag, "-Werror=") != NULL;
         }
     }
     return named ? named_as_error : all;

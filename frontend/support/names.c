@@ -40,3 +40,7 @@ Name names_intern(Arena *arena, NameTable *table, const char *text, size_t lengt
 bool name_is(Name name, const char *text) {
     return name && !strcmp(name, text);
 }
+
+const char *text_after(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}

@@ -20,5 +20,8 @@ Name names_intern(Arena *arena, NameTable *table, const char *text, size_t lengt
 // False for a NULL name.
 bool name_is(Name name, const char *text);
 
+// What follows the prefix; NULL if the text does not start with it.
+const char *text_after(const char *text, const char *prefix);
+
 // FNV-1a. It is stored in files, so it must never change.
 uint64_t hash_bytes(const void *bytes, size_t length);
