@@ -2,6 +2,7 @@
 // unless that stream is being captured.
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
 #include "rt/core/memory.h"
 #include "rt/core/trace.h"
 #include "rt/core/transfer.h"
@@ -71,8 +72,9 @@ static bool copy_small(const Section *target, const Section *source, Stream stre
 static Status transfer(const Section *target, const Section *source, const Allocation *written,
                        Stream stream) {
     Status status;
+    uint64_t mark = cufrt_flight_mark();
     if (copy_small(target, source, stream, &status))
-        return status;
+        return cufrt_land_flights(mark, &stream, status);
     TRY(source->rank < target->rank ? broadcast(target, source, stream)
                                     : cufrt_copy_section(target, source, stream));
     TRY(cufrt_after_write(written, stream));

@@ -2,6 +2,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
 #include "rt/core/images.h"
 #include "rt/core/loops.h"
 #include "rt/core/mailbox.h"
@@ -64,7 +65,7 @@ int32_t cuf_set_device_flags(int32_t flags) {
 }
 
 int32_t cuf_device_synchronize(void) {
-    return cufrt_answer(WHEN_READY(cufrt_backend->synchronize(cufrt_device())));
+    return cufrt_answer(WHEN_READY(cufrt_await_flights(NULL)));
 }
 
 int32_t cuf_thread_synchronize(void) {

@@ -2,6 +2,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
 #include "rt/core/section.h"
 #include "rt/core/trace.h"
 
@@ -70,9 +71,10 @@ static Status launch(ExecutableGraph executable, Stream stream) {
     TraceSpan span = cufrt_begin_span(stream);
     Status status = cufrt_backend->graphs->launch(cufrt_device(), executable, stream, &culprit);
     cufrt_end_span(span, status, cufrt_take_site(), 0, "graph");
+    cufrt_note_other_work();
     if (!culprit)
         return status;
-    cufrt_note_launch(culprit, NULL, status);
+    cufrt_note_launch(culprit, NULL, stream, status);
     return STATUS_OK;
 }
 

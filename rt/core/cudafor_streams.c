@@ -3,6 +3,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
 #include "rt/core/images.h"
 #include "rt/core/loops.h"
 #include "rt/core/section.h"
@@ -71,7 +72,7 @@ int32_t cuf_stream_query_(Any stream) {
 }
 
 int32_t cuf_stream_synchronize_(Any stream) {
-    return cufrt_answer(ON_DEVICE(await_stream, cufrt_stream_argument(stream)));
+    return cufrt_answer(WHEN_READY(cufrt_await_flights(&(Stream){cufrt_stream_argument(stream)})));
 }
 
 // An event that was never created is often all zeros.

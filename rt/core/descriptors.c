@@ -23,8 +23,12 @@ void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower
         status = cufrt_allocate(memory, size, OWNER_FORTRAN, &address);
     if (pinned)
         *pinned = memory == CUF_MEMORY_PINNED && !status;
-    if (size >= 0 && status && cufrt_is_host_memory(memory))
+    if (size >= 0 && status && cufrt_is_host_memory(memory)) {
+        cufrt_forget_detail();
         status = allocate_pageable(size, &address);
+    }
+    if (size < 0)
+        cufrt_explain(status, "the size overflows; check the bounds");
     variable->base = address;
 
     if (stat)

@@ -51,6 +51,15 @@ static void forbid_unloading(void) {
         dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+// The driver refuses every call from the child, and the pinned memory may not be there.
+static void lose_gpu_in_child(void) {
+    strcpy(start_cause, "this process was forked from one that had used the GPU; fork before the "
+                        "first use");
+    start_failure = STATUS_INITIALIZATION_ERROR;
+    started = false;
+    exiting = true;
+}
+
 static _Thread_local const char *asked_for;
 
 // The linker defines it under -Mcuda=emu.
@@ -68,6 +77,8 @@ static void choose_backend(void) {
         }
     } else if (strcmp(choice, "gpu") == 0) {
         start_failure = try_backend(&cufrt_cuda_backend);
+        size_t used = strlen(start_cause);
+        snprintf(start_cause + used, sizeof start_cause - used, "; CUF_DEVICE=cpu needs no GPU");
     } else if (strcmp(choice, "cpu") == 0) {
         start_failure = try_backend(&cufrt_cpu_backend);
     } else if (cufrt_host_report) {
@@ -80,6 +91,8 @@ static void choose_backend(void) {
         return;
     forbid_unloading();
     starting_process = getpid();
+    if (cufrt_backend == &cufrt_cuda_backend)
+        pthread_atfork(NULL, NULL, lose_gpu_in_child);
     if (!cufrt_host_report) {
         cufrt_start_trace();
         on_exit(at_exit, NULL); // after the driver's own handlers, so that it runs before them

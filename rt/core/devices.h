@@ -13,7 +13,8 @@ Status cufrt_start(void);
 Status cufrt_start_on(const char *target); // in place of CUF_DEVICE, unless NULL
 bool cufrt_has_started(void);
 
-// True once the process has begun to exit, when the driver may be gone.
+// True once the process has begun to exit, when the driver may be gone, and in a fork that has lost
+// it.
 bool cufrt_is_exiting(void);
 
 // Inline, because a launch asks several times.

@@ -1,9 +1,11 @@
 // Last errors, and the faults that spoil a device.
 #include "rt/core/errors.h"
 
+#include "rt/core/flights.h"
 #include "rt/core/images.h"
 #include "rt/core/mailbox.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,7 +17,7 @@ extern void _gfortran_flush_i4(int32_t *unit) __attribute__((weak));
 typedef struct Health {
     _Alignas(64) _Atomic Status fault;
     atomic_bool seen; // a call has returned the fault
-    _Atomic(const char *) last_kernel, last_site;
+    bool was_reported;
 } Health;
 
 static Health healths[CUF_MAX_DEVICES];
@@ -26,27 +28,51 @@ Status cufrt_ready(void) {
     return healths[cufrt_device()].fault;
 }
 
-static bool spoil(Health *health, Status status) {
-    Status healthy = STATUS_OK;
-    return cufrt_status_is_sticky(status) &&
-           atomic_compare_exchange_strong(&health->fault, &healthy, status);
+// What to do about a failure that has no detail of its own.
+static const char *advised_cause(Status status) {
+    static const struct {
+        Status status;
+        const char *advice;
+    } rows[] = {
+        {STATUS_ILLEGAL_ADDRESS, BOUNDS_ADVICE},
+        {STATUS_INVALID_RESOURCE_HANDLE,
+         "the stream is another device's, or is gone, as after cudaDeviceReset; create it again"},
+        {STATUS_MEMORY_ALLOCATION, MEMORY_ADVICE},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        if (rows[i].status == status && !cufrt_is_explained(status))
+            cufrt_explain(status, "%s", rows[i].advice);
+    return cufrt_cause(status);
 }
 
-// A GPU tells of a fault in some later call, and does not say whose it was.
-static void note_failure(int device, Status status) {
+// Spoils the device if the status is a fault, and reports its first one. `culprit` is NULL unless
+// it is known. Returns whether there has been a report, which is then complete.
+static bool spoil(int device, Status status, const Suspects *culprit) {
+    if (!cufrt_status_is_sticky(status))
+        return false;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     Health *health = &healths[device];
-    if (spoil(health, status) && health->last_kernel)
-        cufrt_report(health->last_site,
-                     "kernel '%s' or one before it failed: %s; CUDA_LAUNCH_BLOCKING=1 tells which",
-                     health->last_kernel, cufrt_cause(status));
-    if (cufrt_status_is_sticky(status))
-        health->seen = true;
+    pthread_mutex_lock(&lock);
+    if (!health->fault) {
+        Suspects suspects = culprit ? *culprit : cufrt_suspects(device);
+        health->was_reported = suspects.count > 0;
+        if (suspects.count)
+            cufrt_report(suspects.site, "%s: %s%s", suspects.text,
+                         cufrt_device_failure(device) ?: advised_cause(status),
+                         suspects.count > 1 ? "; CUDA_LAUNCH_BLOCKING=1 tells which kernel" : "");
+        health->fault = status;
+    }
+    bool was_reported = health->was_reported;
+    pthread_mutex_unlock(&lock);
+    return was_reported;
 }
 
 int32_t cufrt_answer(Status status) {
     cufrt_read_mail(cufrt_status_is_sticky(status));
     if (status && status != STATUS_NOT_READY) {
-        note_failure(cufrt_device(), status);
+        spoil(cufrt_device(), status, NULL);
+        if (cufrt_status_is_sticky(status))
+            healths[cufrt_device()].seen = true;
         last_error = status;
         cufrt_forget_detail();
     }
@@ -57,13 +83,21 @@ void cufrt_require(Status status, const char *site, const char *action, ...) {
     cufrt_read_mail(cufrt_status_is_sticky(status));
     if (!status)
         return;
-    note_failure(cufrt_device(), status);
     char text[256];
     va_list arguments;
     va_start(arguments, action);
     vsnprintf(text, sizeof text, action, arguments);
     va_end(arguments);
-    cufrt_stop(site, "cannot %s: %s", text, cufrt_cause(status));
+    if (!spoil(cufrt_device(), status, NULL))
+        cufrt_stop(site, "cannot %s: %s", text, advised_cause(status));
+    cufrt_begin_stop();
+    // A program that was told of the fault may have gone far since the report.
+    if (cufrt_fault_was_seen(cufrt_device()))
+        fprintf(stderr,
+                "%s: note: stopping here: after that fault, it cannot %s until "
+                "cudaDeviceReset\n",
+                site ?: "cufrt", text);
+    exit(EXIT_FAILURE);
 }
 
 void cuf_fail_(const char *site, const char *cause) {
@@ -78,15 +112,18 @@ Status cufrt_last_error(bool clear) {
     return status;
 }
 
-void cufrt_note_launch(const CufKernel *kernel, const char *site, Status status) {
-    Health *health = &healths[cufrt_device()];
+void cufrt_note_launch(const CufKernel *kernel, const char *site, Stream stream, Status status) {
+    if (!status)
+        cufrt_note_flight(kernel->name, site, stream);
     cufrt_read_mail(cufrt_status_is_sticky(status));
-    if (!status) {
-        atomic_store_explicit(&health->last_kernel, kernel->name, memory_order_relaxed);
-        atomic_store_explicit(&health->last_site, site, memory_order_relaxed);
-    } else if (cufrt_facts.launches_wait && spoil(health, status)) {
+    if (!status)
+        return;
+    if (cufrt_facts.launches_wait && cufrt_status_is_sticky(status) &&
+        !healths[cufrt_device()].fault) {
         // The launch itself went well. As on a GPU, it is the next call that fails.
-        cufrt_report(site, "kernel '%s' failed: %s", kernel->name, cufrt_cause(status));
+        Suspects culprit = {.count = 1, .site = site};
+        snprintf(culprit.text, sizeof culprit.text, "kernel '%s' failed", kernel->name);
+        spoil(cufrt_device(), status, &culprit);
     } else if (cufrt_program_reads_last_error()) {
         cufrt_answer(status);
     } else {
@@ -102,15 +139,8 @@ void cufrt_clear_fault(int device) {
     Health *health = &healths[device];
     health->seen = false;
     health->fault = STATUS_OK;
-    health->last_kernel = NULL;
+    cufrt_clear_flights(device);
     last_error = STATUS_OK;
-}
-
-void cufrt_forget_launches(void) {
-    for (int device = 0; device < CUF_MAX_DEVICES; device++) {
-        healths[device].last_kernel = NULL;
-        healths[device].last_site = NULL;
-    }
 }
 
 void cufrt_fail_on_unseen_fault(void) {
@@ -121,10 +151,11 @@ void cufrt_fail_on_unseen_fault(void) {
         Health *health = &healths[device];
         if (health->seen)
             continue;
-        Status status =
-            !health->fault && health->last_kernel ? cufrt_backend->synchronize(device) : STATUS_OK;
+        Status status = !health->fault && cufrt_suspects(device).count
+                            ? cufrt_backend->synchronize(device)
+                            : STATUS_OK;
         cufrt_read_mail(cufrt_status_is_sticky(status));
-        note_failure(device, status);
+        spoil(device, status, NULL);
         failed |= health->fault != STATUS_OK;
     }
     if (!failed)

@@ -17,17 +17,17 @@ int32_t cufrt_answer(Status status);
 // The same for a call that needs a ready device and valid arguments.
 #define ANSWER_IF(valid, call) cufrt_answer((valid) ? WHEN_READY(call) : STATUS_INVALID_VALUE)
 
-// For one that it cannot: a failure stops the program with "cannot ACTION: CAUSE".
+// For one that it cannot: a failure stops the program with "cannot ACTION: CAUSE". After a
+// kernel's fault, its report is the only error.
 PRINTF_LIKE(3) void cufrt_require(Status status, const char *site, const char *action, ...);
 
 Status cufrt_last_error(bool clear);
 
 // Takes the status of a launch on the current device.
-void cufrt_note_launch(const CufKernel *kernel, const char *site, Status status);
+void cufrt_note_launch(const CufKernel *kernel, const char *site, Stream stream, Status status);
 
 bool cufrt_fault_was_seen(int device);
 void cufrt_clear_fault(int device);
-void cufrt_forget_launches(void); // when the names of kernels may be unloaded
 
 // Waits for the kernels that still run. If the program was never told of a fault, exits with 1.
 void cufrt_fail_on_unseen_fault(void);

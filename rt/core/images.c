@@ -3,6 +3,7 @@
 
 #include "rt/core/backend_parts.h"
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
 #include "rt/core/linking.h"
 #include "rt/core/mailbox.h"
 #include "rt/core/memory.h"
@@ -70,7 +71,7 @@ void cuf_unregister_image(CufImage *image) {
 
     if (!cufrt_has_started() || cufrt_is_exiting())
         return;
-    cufrt_forget_launches();
+    cufrt_forget_flight_names();
     cufrt_backend->forget_image(image);
     cufrt_forget_links(image);
     // An image does not list its variables, but its whole library is going.

@@ -1,5 +1,4 @@
-// Checks a launch, and hands it to the backend. Once a kernel has run, this takes no lock
-// and allocates nothing.
+// Checks a launch, and hands it to the backend. Once a kernel has run, this allocates nothing.
 #include "rt/core/errors.h"
 #include "rt/core/images.h"
 #include "rt/core/linking.h"
@@ -89,8 +88,11 @@ static Status configure(Launch *launch, const Configuration *configuration) {
         return cufrt_explain(STATUS_INVALID_CONFIGURATION, "a block has %d threads, but %s is %d",
                              threads, bounded ? "its launch_bounds" : "the limit", most_threads);
 
-    if (configuration->shared_bytes < 0 ||
-        configuration->shared_bytes > cufrt_most_dynamic_shared(kernel))
+    if (configuration->shared_bytes < 0)
+        return cufrt_explain(STATUS_INVALID_VALUE,
+                             "the bytes of shared memory are %" PRId64 ", but cannot be negative",
+                             configuration->shared_bytes);
+    if (configuration->shared_bytes > cufrt_most_dynamic_shared(kernel))
         return cufrt_explain(STATUS_INVALID_VALUE,
                              "a block has %d static and %" PRId64
                              " dynamic bytes of shared memory, but the limit is %d in all; "
@@ -154,7 +156,7 @@ void cufrt_launch(CufKernel *kernel, void *const *arguments, int variant) {
     if (pushed_count == 0)
         cufrt_stop(NULL, "kernel '%s' was called without <<<grid, block>>>", kernel->name);
     const Configuration *configuration = &pushed[--pushed_count];
-    cufrt_note_launch(kernel, configuration->site,
+    cufrt_note_launch(kernel, configuration->site, configuration->stream,
                       WHEN_READY(launch_kernel(kernel, configuration, arguments, variant)));
 }
 

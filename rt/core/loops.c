@@ -4,6 +4,8 @@
 
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
+#include "rt/core/least.h"
 #include "rt/core/memory.h"
 
 #include <pthread.h>
@@ -50,10 +52,6 @@ void cuf_push_loop_(const CufLoopPlan *plan, const int64_t *stream, const char *
 }
 
 // ---- The shape ----
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 static int64_t power_of_two_for(int64_t count, int64_t most) {
     int64_t power = 1;
@@ -276,7 +274,8 @@ void cuf_launch_loop(CufKernel *kernel, void *const *given) {
     cufrt_launch(kernel, arguments,
                  loop->strides && !loop->plan.reductions ? CUF_VARIANT_GENERAL : CUF_VARIANT_USUAL);
     if (results)
-        cufrt_require(ON_DEVICE(await_stream, loop->stream), loop->site, "finish a reduction");
+        cufrt_require(WHEN_READY(cufrt_await_flights(&loop->stream)), loop->site,
+                      "finish a reduction");
     for (int i = 0; i < results; i++)
         memcpy(given[i], arguments[count + i], kernel->parameters[count + i].size);
 }

@@ -23,7 +23,7 @@ enum {
 };
 
 static _Atomic(CufMailbox *) mailboxes[CUF_MAX_DEVICES];
-static bool failure_was_reported[CUF_MAX_DEVICES];
+static _Atomic(char *) failures[CUF_MAX_DEVICES];
 static atomic_bool any_is_open, stopped;
 static CufWriter *writer;
 
@@ -136,6 +136,7 @@ static _Noreturn void stop(bool is_error, const Items *items) {
         text_of(items, ORIGIN_ITEMS, code);
     else if (items->count > ORIGIN_ITEMS)
         snprintf(code, sizeof code, "%" PRId64, status = integer_of(items, ORIGIN_ITEMS));
+    cufrt_begin_stop();
     fprintf(stderr, "%s: %sSTOP %s%sin %s\n", text_of(items, 0, site), is_error ? "ERROR " : "",
             code, *code ? " " : "", describe_thread(items, thread));
     stopped = true;
@@ -156,15 +157,30 @@ static void report_check(const Items *items) {
         else
             snprintf(cause + used, sizeof cause - used, "%s", piece);
     }
-    cufrt_report(text_of(items, 0, site), "%s, %s", cause, describe_thread(items, thread));
+    if (!cufrt_host_report)
+        stopped = true;
+    (cufrt_host_report ? cufrt_report : cufrt_stop)(text_of(items, 0, site), "%s, %s", cause,
+                                                    describe_thread(items, thread));
+}
+
+// A fault follows, and its report will hold this.
+static void keep_failure(int device, const Items *items) {
+    char site[TEXT_BYTES], cause[TEXT_BYTES], thread[TEXT_BYTES], *text;
+    text_of(items, 0, site);
+    text_of(items, ORIGIN_ITEMS, cause);
+    describe_thread(items, thread);
+    if (asprintf(&text, "%s: in %s: %s", site, thread, cause) >= 0)
+        failures[device] = text;
     if (cufrt_host_report)
-        return;
-    stopped = true;
-    exit(EXIT_FAILURE);
+        cufrt_report(site, "in %s: %s", thread, cause);
+}
+
+const char *cufrt_device_failure(int device) {
+    return failures[device];
 }
 
 static void act_on(int device, int64_t kind, const Items *items) {
-    char site[TEXT_BYTES], cause[TEXT_BYTES], thread[TEXT_BYTES];
+    char site[TEXT_BYTES], thread[TEXT_BYTES];
     if (kind >= CUF_MESSAGE_WRITE) {
         write_items(kind, items);
     } else if (kind == CUF_MESSAGE_CHECK) {
@@ -173,10 +189,8 @@ static void act_on(int device, int64_t kind, const Items *items) {
         cufrt_report(text_of(items, 0, site), "STOP in %s", describe_thread(items, thread));
     } else if (kind != CUF_MESSAGE_FAILURE) {
         stop(kind == CUF_MESSAGE_ERROR_STOP, items);
-    } else if (!failure_was_reported[device]) {
-        failure_was_reported[device] = true;
-        cufrt_report(text_of(items, 0, site), "in %s: %s", describe_thread(items, thread),
-                     text_of(items, ORIGIN_ITEMS, cause));
+    } else if (!failures[device]) {
+        keep_failure(device, items);
     }
 }
 
@@ -240,15 +254,20 @@ static void *flush_units(void *unused) {
     return unused;
 }
 
+static struct timespec in_a_second(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    time.tv_sec++;
+    return time;
+}
+
 // In `print *, cudaDeviceSynchronize()` this thread holds the unit, and writing to it would hang.
 // gfortran cannot be asked, but another thread can find out by waiting for it.
 static bool units_are_free(void) {
     pthread_t probe;
     if (!writer || !_gfortran_flush_i4 || pthread_create(&probe, NULL, flush_units, NULL))
         return true;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
+    struct timespec deadline = in_a_second();
     if (pthread_timedjoin_np(probe, NULL, &deadline) == 0)
         return true;
     pthread_detach(probe);
@@ -263,6 +282,14 @@ static bool has_mail(const CufMailbox *mailbox) {
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool this_thread_reads; // and may have begun to exit
 
+// The thread that has the lock may have failed too, and will then never go on.
+static bool begin_reading(void) {
+    if (!cufrt_is_stopping())
+        return pthread_mutex_lock(&reading) == 0;
+    struct timespec deadline = in_a_second();
+    return pthread_mutex_timedlock(&reading, &deadline) == 0;
+}
+
 void cufrt_read_mail(bool after_fault) {
     if (!any_is_open || this_thread_reads || cufrt_is_exiting())
         return;
@@ -270,7 +297,8 @@ void cufrt_read_mail(bool after_fault) {
     for (int each = 0; each < CUF_MAX_DEVICES; each++) {
         if (!mailboxes[each])
             continue;
-        pthread_mutex_lock(&reading);
+        if (!begin_reading())
+            return;
         this_thread_reads = true;
         if (has_mail(mailboxes[each]) && units_are_free())
             read_mailbox(each, mailboxes[each], after_fault && each == device);
@@ -289,7 +317,7 @@ void cufrt_close_mailbox(int device) {
     cufrt_read_mail(cufrt_status_is_sticky(cufrt_backend->synchronize(device)));
     pthread_mutex_lock(&reading);
     CufMailbox *mailbox = atomic_exchange(&mailboxes[device], NULL);
-    failure_was_reported[device] = false;
+    free(atomic_exchange(&failures[device], NULL));
     pthread_mutex_unlock(&reading);
     cufrt_backend->release(device, CUF_MEMORY_PINNED, mailbox);
 }

@@ -15,3 +15,6 @@ bool cufrt_device_code_stopped(void);
 
 // Before the device is reset.
 void cufrt_close_mailbox(int device);
+
+// What device code said of its own fault, with the line and the thread; or NULL.
+const char *cufrt_device_failure(int device);

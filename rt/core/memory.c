@@ -10,15 +10,27 @@ static CufMemory backing(CufMemory memory) {
     return memory == CUF_MEMORY_CONSTANT ? CUF_MEMORY_DEVICE : memory;
 }
 
+static Status explain_shortage(CufMemory memory) {
+    enum { MIB_SHIFT = 20 };
+    size_t available, total;
+    if (backing(memory) != CUF_MEMORY_DEVICE || ON_DEVICE(measure_memory, &available, &total))
+        return STATUS_MEMORY_ALLOCATION;
+    return cufrt_explain(STATUS_MEMORY_ALLOCATION,
+                         "device %d has %zu of %zu MiB free; " MEMORY_ADVICE, cufrt_device(),
+                         available >> MIB_SHIFT, total >> MIB_SHIFT);
+}
+
 static Status allocate(Allocation allocation, Stream stream, void **address) {
     allocation.size += allocation.size == 0;
     allocation.device = cufrt_device();
     void *given;
-    TRY(allocation.is_stream_ordered
-            ? ON_DEVICE(memory->allocate_in_stream, allocation.size, stream, &given)
-            : ON_DEVICE(allocate, backing(allocation.memory), allocation.size, &given));
+    Status status = allocation.is_stream_ordered
+                        ? ON_DEVICE(memory->allocate_in_stream, allocation.size, stream, &given)
+                        : ON_DEVICE(allocate, backing(allocation.memory), allocation.size, &given);
+    if (status)
+        return status == STATUS_MEMORY_ALLOCATION ? explain_shortage(allocation.memory) : status;
     allocation.address = given;
-    Status status = cufrt_list_allocation(&allocation);
+    status = cufrt_list_allocation(&allocation);
     if (status)
         cufrt_backend->release(allocation.device, backing(allocation.memory), given);
     else

@@ -56,6 +56,10 @@ const char *cufrt_detail(Status status) {
     return explained == status ? detail : cufrt_status_message(status);
 }
 
+bool cufrt_is_explained(Status status) {
+    return explained == status;
+}
+
 void cufrt_forget_detail(void) {
     explained = STATUS_OK;
 }
@@ -95,15 +99,23 @@ void cufrt_report(const char *site, const char *format, ...) {
     va_end(arguments);
 }
 
-void cufrt_stop(const char *site, const char *format, ...) {
-    static atomic_flag stopping = ATOMIC_FLAG_INIT;
+static atomic_bool stopping;
+
+void cufrt_begin_stop(void) {
     static _Thread_local bool this_thread_stops;
     if (this_thread_stops)
         _exit(EXIT_FAILURE);
     this_thread_stops = true;
-    while (atomic_flag_test_and_set(&stopping))
-        pause(); // only one thread may call exit
+    while (atomic_exchange(&stopping, true))
+        pause();
+}
 
+bool cufrt_is_stopping(void) {
+    return stopping;
+}
+
+void cufrt_stop(const char *site, const char *format, ...) {
+    cufrt_begin_stop();
     va_list arguments;
     va_start(arguments, format);
     report(site, format, arguments);

@@ -5,6 +5,7 @@
 
 #include "rt/core/capture.h"
 #include "rt/core/devices.h"
+#include "rt/core/flights.h"
 #include "rt/core/images.h"
 #include "rt/core/memory.h"
 #include "rt/core/variables.h"
@@ -331,5 +332,5 @@ Status cufrt_after_write(const Allocation *allocation, Stream stream) {
 }
 
 Status cufrt_await(Stream stream) {
-    return cufrt_backend->await_stream(cufrt_device(), stream);
+    return cufrt_await_flights(&stream);
 }

@@ -4,6 +4,7 @@
 #include "rt/cpu/grid.h"
 
 #include "rt/core/images.h"
+#include "rt/core/least.h"
 #include "rt/core/threads.h"
 #include "rt/cpu/faults.h"
 #include "rt/cpu/races.h"
@@ -342,12 +343,9 @@ static Status explain_fault(const Job *job) {
     for (int i = 0; i < 2; i++) // a row's range of blocks
         if (!job->thread_is_known && thread[i])
             snprintf(last[i], sizeof last[i], ":%d", block[i] + thread[i] + 1);
-    return cufrt_explain(fault.status, "%s in block (%d%s,%d%s,%d)%s", fault.cause ?: access,
-                         block[0] + 1, last[0], block[1] + 1, last[1], block[2] + 1, which);
-}
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
+    return cufrt_explain(fault.status, "%s in block (%d%s,%d%s,%d)%s%s", fault.cause ?: access,
+                         block[0] + 1, last[0], block[1] + 1, last[1], block[2] + 1, which,
+                         fault.cause ? "" : "; " BOUNDS_ADVICE);
 }
 
 static int64_t pieces(int64_t count, int64_t each) {

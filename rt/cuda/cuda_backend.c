@@ -1,4 +1,5 @@
 // The backend for NVIDIA's GPUs. Addresses are unified, so the driver works out what each one is.
+#include "rt/core/devices.h"
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/kernels.h"
@@ -10,6 +11,7 @@
 #include "rt/cuda/staging.h"
 
 #include <string.h>
+#include <unistd.h>
 
 // ---- Devices ----
 
@@ -82,8 +84,19 @@ static Status set_peer_access(int device, int peer, bool enabled) {
 
 // ---- Memory ----
 
+// The driver may promise more, or try to pin it, and the system then kills the process.
+static bool could_ever_fit(int device, CufMemory memory, size_t size) {
+    size_t on_host = (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), on_device;
+    return size <= on_host ||
+           (memory == CUF_MEMORY_MANAGED &&
+            !cufrt_driver.cuDeviceTotalMem(&on_device, cufrt_driver_device(device)) &&
+            (size - on_host) / cufrt_facts.device_count <= on_device);
+}
+
 static Status allocate(int device, CufMemory memory, size_t size, void **address) {
     TRY(cufrt_enter(device));
+    if (memory != CUF_MEMORY_DEVICE && !could_ever_fit(device, memory, size))
+        return STATUS_MEMORY_ALLOCATION;
     if (memory == CUF_MEMORY_PINNED)
         return cufrt_driver.cuMemHostAlloc(
             address, size, DRIVER_MEMHOSTALLOC_PORTABLE | DRIVER_MEMHOSTALLOC_DEVICEMAP);

@@ -27,8 +27,17 @@ static Status find_functions(void *library) {
         if (!(*(void **)functions[i].slot = dlsym(library, functions[i].symbol)) &&
             functions[i].is_needed)
             return cufrt_explain(STATUS_INSUFFICIENT_DRIVER,
-                                 "the CUDA driver is too old to have %s", functions[i].symbol);
+                                 "the CUDA driver has no %s; install one for CUDA 11.0 or later",
+                                 functions[i].symbol);
     return STATUS_OK;
+}
+
+static Status explain_no_device(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible ? cufrt_explain(STATUS_NO_DEVICE,
+                                   "the CUDA driver finds no GPU with CUDA_VISIBLE_DEVICES='%s'",
+                                   visible)
+                   : cufrt_explain(STATUS_NO_DEVICE, "the CUDA driver finds no GPU");
 }
 
 Status cufrt_open_driver(BackendFacts *facts) {
@@ -37,15 +46,13 @@ Status cufrt_open_driver(BackendFacts *facts) {
         return cufrt_explain(STATUS_NO_DEVICE, "there is no CUDA driver (%s)", dlerror());
     TRY(find_functions(library));
     TRY(cufrt_driver.cuDriverGetVersion(&facts->driver_version));
-    Status status = cufrt_driver.cuInit(0);
+    int count = 0;
+    Status status = cufrt_driver.cuInit(0) ?: cufrt_driver.cuDeviceGetCount(&count);
+    if (status == STATUS_NO_DEVICE || (!status && count < 1))
+        return explain_no_device();
     if (status)
         return cufrt_explain(status, "the CUDA driver did not start (error %d, %s)", status,
                              cufrt_status_message(status));
-
-    int count;
-    TRY(cufrt_driver.cuDeviceGetCount(&count));
-    if (count < 1)
-        return STATUS_NO_DEVICE;
     facts->device_count = count < CUF_MAX_DEVICES ? count : CUF_MAX_DEVICES;
     for (int device = 0; device < facts->device_count; device++)
         TRY(cufrt_driver.cuDeviceGet(&devices[device], device));
@@ -56,6 +63,11 @@ Status cufrt_open_driver(BackendFacts *facts) {
 
 DriverDevice cufrt_driver_device(int device) {
     return devices[device];
+}
+
+bool cufrt_read_capability(int device, int *major, int *minor) {
+    return !cufrt_driver.cuDeviceGetAttribute(major, ATTRIBUTE_major, devices[device]) &&
+           !cufrt_driver.cuDeviceGetAttribute(minor, ATTRIBUTE_minor, devices[device]);
 }
 
 Status cufrt_context(int device, DriverContext *context) {

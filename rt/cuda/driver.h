@@ -81,6 +81,7 @@ extern Driver cufrt_driver;
 Status cufrt_open_driver(BackendFacts *facts);
 
 DriverDevice cufrt_driver_device(int device);
+bool cufrt_read_capability(int device, int *major, int *minor);
 
 // The device's primary context, which CUDA C and the CUDA libraries also use.
 Status cufrt_context(int device, DriverContext *context);

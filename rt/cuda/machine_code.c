@@ -14,10 +14,7 @@ static const CufMachineCode *choose(const CufImage *image, int major, int minor)
 
 bool cufrt_load_machine_code(const CufImage *image, int device, DriverModule *module) {
     int major, minor;
-    DriverDevice handle = cufrt_driver_device(device);
-    if (!image->machine_code_count ||
-        cufrt_driver.cuDeviceGetAttribute(&major, ATTRIBUTE_major, handle) ||
-        cufrt_driver.cuDeviceGetAttribute(&minor, ATTRIBUTE_minor, handle))
+    if (!image->machine_code_count || !cufrt_read_capability(device, &major, &minor))
         return false;
     const CufMachineCode *code = choose(image, major, minor);
     return code && !cufrt_driver.cuModuleLoadData(module, code->cubin);

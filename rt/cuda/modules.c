@@ -3,6 +3,7 @@
 // for it.
 #include "rt/cuda/modules.h"
 
+#include "rt/core/devices.h"
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/machine_code.h"
@@ -36,9 +37,39 @@ typedef struct LoadedKernel {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LoadedImage *loaded_images;
 
+// PTX 7.0 came with CUDA 11.0, and their numbers have kept that distance, or CUDA's has run ahead.
+static bool explain_old_driver(const CufImage *image, Status status) {
+    enum { MAJOR_DISTANCE = 4 };
+    const char *directive = image->ptx ? strstr(image->ptx, ".version ") : NULL;
+    if (!directive || (status != STATUS_UNSUPPORTED_PTX_VERSION && status != STATUS_INVALID_PTX))
+        return false;
+    char *rest;
+    long major = strtol(strchr(directive, ' '), &rest, 10), minor = strtol(rest + 1, NULL, 10);
+    int driver = cufrt_facts.driver_version;
+    if (((major + MAJOR_DISTANCE) * 1000) + (minor * 10) <= driver)
+        return false;
+    cufrt_explain(status,
+                  "%s has PTX %ld.%ld, and the driver is for CUDA %d.%d; update the driver, or set "
+                  "CUF_DEVICE=cpu",
+                  image->source_path, major, minor, driver / 1000, driver % 1000 / 10);
+    return true;
+}
+
+static Status check_architecture(const CufImage *image, int device) {
+    const char *directive = image->ptx ? strstr(image->ptx, ".target sm_") : NULL;
+    int major, minor;
+    long needed = directive ? strtol(strchr(directive, '_') + 1, NULL, 10) : 0;
+    if (!cufrt_read_capability(device, &major, &minor) || needed <= (major * 10) + minor)
+        return STATUS_OK;
+    return cufrt_explain(STATUS_NO_KERNEL_IMAGE_FOR_DEVICE,
+                         "%s needs compute capability %ld.%ld, and the GPU has %d.%d; compile it "
+                         "with -gpu=cc%d%d",
+                         image->source_path, needed / 10, needed % 10, major, minor, major, minor);
+}
+
 // Only cuModuleLoadDataEx gives the compiler's messages.
 static Status explain_load_failure(const CufImage *image, const char *ptx, Status status) {
-    if (cufrt_status_is_sticky(status))
+    if (cufrt_status_is_sticky(status) || explain_old_driver(image, status))
         return status;
     char log[LOG_BYTES] = "";
     unsigned options[] = {DRIVER_JIT_ERROR_LOG_BUFFER, DRIVER_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -151,6 +182,9 @@ static Status link_and_load(const Linked *linked, const char *ptx, DriverModule 
     size_t size;
     status = status ?: cufrt_driver.cuLinkComplete(link, &cubin, &size) ?: cufrt_driver.cuModuleLoadData(module, cubin);
     cufrt_driver.cuLinkDestroy(link);
+    for (int i = 0; i < linked->count; i++)
+        if (explain_old_driver(linked->images[i], status))
+            return status;
     if (status)
         cufrt_explain(
             status,
@@ -163,6 +197,8 @@ static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *pt
     const CufImage *image = loaded->image;
     DriverModule module;
     Status status = STATUS_OK;
+    for (int i = 0; i < linked->count; i++)
+        TRY(check_architecture(linked->images[i], device));
     if (linked->count > 1)
         TRY(link_and_load(linked, ptx, &module));
     else if (!(ptx == image->ptx && cufrt_load_machine_code(image, device, &module)) &&

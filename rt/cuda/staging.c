@@ -3,6 +3,7 @@
 // to work on while the thread works on the other.
 #include "rt/cuda/staging.h"
 
+#include "rt/core/least.h"
 #include "rt/core/threads.h"
 
 #include <pthread.h>
@@ -57,10 +58,6 @@ typedef struct Chunk {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Stage stages[CUF_MAX_DEVICES];
-
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 // ---- Setting up ----
 

@@ -2,6 +2,7 @@
 // current device and a last error. A kernel's host function in such an object gathers the
 // arguments, pops a configuration and launches; when Fortran calls it, the configuration is ours.
 #include "rt/core/errors.h"
+#include "rt/core/flights.h"
 #include "rt/core/loops.h"
 #include "rt/cuda_c/registry.h"
 
@@ -57,7 +58,7 @@ WRAP(Status, __cudaPopCallConfiguration, Shape *grid, Shape *block, size_t *shar
         status = WHEN_READY(cufrt_backend->select(cufrt_device()));
     }
     if (status) {
-        cufrt_note_launch(&any_kernel, site, status);
+        cufrt_note_launch(&any_kernel, site, launch.stream, status);
         return status;
     }
     for (int i = 0; i < 3; i++) {
@@ -70,11 +71,13 @@ WRAP(Status, __cudaPopCallConfiguration, Shape *grid, Shape *block, size_t *shar
     return STATUS_OK;
 }
 
-static Status note_launch(Status status) {
+static Status note_launch(Stream stream, Status status) {
     if (fortran_site)
-        cufrt_note_launch(&any_kernel, fortran_site, status);
+        cufrt_note_launch(&any_kernel, fortran_site, stream, status);
     else if (status)
         cufrt_answer(status);
+    else
+        cufrt_note_other_work();
     fortran_site = NULL;
     return status;
 }
@@ -84,7 +87,7 @@ static Status note_launch(Status status) {
     __attribute__((weak)) WRAP(Status, name, void *kernel, Shape grid, Shape block,                \
                                void **arguments, size_t shared, Stream stream) {                   \
         require_gpu(NULL);                                                                         \
-        return note_launch(__real_##name(kernel, grid, block, arguments, shared, stream));         \
+        return note_launch(stream, __real_##name(kernel, grid, block, arguments, shared, stream)); \
     }
 
 WRAP_LAUNCH(cudaLaunchKernel)

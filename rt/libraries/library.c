@@ -1,6 +1,7 @@
 // Opens libraries, and chooses between a routine of NVIDIA's and its CPU version.
 #include "rt/libraries/library.h"
 
+#include "rt/core/flights.h"
 #include "rt/core/memory.h"
 #include "rt/cpu/capture.h"
 #include "rt/cpu/storage.h"
@@ -92,6 +93,7 @@ void *cufrt_enter_library(LibraryRoutine *routine) {
         }
         // A device that a fault has spoiled is the library's to report.
         cufrt_backend->select(cufrt_device());
+        cufrt_note_other_work();
     }
     if (!routine->address)
         routine->address = library->is_standalone && routine->has_cpu_version

@@ -2,7 +2,7 @@
 //
 // RUN: %cc_rt %s -o %t
 // DEFINE: %{run} = env CUF_DEVICE=cpu CUF_STRICT=1 %t
-// DEFINE: %{check} = 2>&1 | FileCheck %s --match-full-lines --implicit-check-not=survived --check-prefix
+// DEFINE: %{check} = 2>&1 | FileCheck %s --match-full-lines --implicit-check-not=survived --implicit-check-not=": error:" --check-prefix
 #include "Inputs/support.h"
 
 #include <sys/mman.h>
@@ -71,7 +71,7 @@ int main(int count, char **words) {
     int host[100] = {0}, *data = allocate_ints(CUF_MEMORY_DEVICE, 64);
 
     // RUN: not %{run} memory %{check}=MEMORY
-    // MEMORY: test.cuf:1: error: cannot allocate 4503599627370496 bytes of device memory: out of memory (cudaErrorMemoryAllocation)
+    // MEMORY: test.cuf:1: error: cannot allocate 4503599627370496 bytes of device memory: out of memory (cudaErrorMemoryAllocation): device 0 has {{[0-9]+}} of {{[0-9]+}} MiB free; use smaller arrays, or deallocate others first
     if (CASE("memory"))
         allocate_ints(CUF_MEMORY_DEVICE, INT64_C(1) << 50);
 
@@ -106,8 +106,7 @@ int main(int count, char **words) {
         run(store, 0, INT(1), INT(1), 47 * 1024 + 1, data);
 
     // RUN: not %{run} overrun %{check}=PAST-END
-    // PAST-END: test.cuf:4: error: kernel 'k' failed: {{.*}}(cudaErrorIllegalAddress): address 0x{{.*}} in block (500,1,1)
-    // PAST-END: test.cuf:3: error: cannot copy device data to host data: {{.*}}(cudaErrorIllegalAddress)
+    // PAST-END: test.cuf:4: error: kernel 'k' failed: {{.*}}(cudaErrorIllegalAddress): address 0x{{.*}} in block (500,1,1); -fcheck=bounds may find the line
     if (CASE("overrun"))
         run(store, 0, INT(500), INT(1), 0, data);
 
@@ -127,7 +126,7 @@ int main(int count, char **words) {
         run(deadlock, CUF_KERNEL_SYNCHRONIZES, INT(8), INT(64), 0, data);
 
     // RUN: not %{run} unseen %{check}=UNSEEN
-    // UNSEEN: test.cuf:4: error: kernel 'k' failed: {{.*}}: address 0x100 (is an array not allocated?) in block (1,1,1)
+    // UNSEEN: test.cuf:4: error: kernel 'k' failed: {{.*}}: address 0x100 (is an array not allocated?) in block (1,1,1); {{.*}}
     if (CASE("unseen")) {
         run(store, 0, INT(1), INT(1), 0, NULL);
         return 0;

@@ -12,7 +12,7 @@
 // CHECK: Driver: CUDA 12.4
 // CHECK: Device 1: Fake
 // RUN: not %{fake} %t fault 2>&1 | FileCheck %s --check-prefix=FAULT
-// FAULT: test.cuf:4: error: kernel 'read_constant' or one before it failed: an illegal memory access
+// FAULT: test.cuf:4: error: kernel 'read_constant' failed: an illegal memory access
 // RUN: not %{fake} %t ptx 2>&1 | FileCheck %s --check-prefix=PTX
 // PTX: test.cuf:4: error: cannot launch kernel 'read_constant': {{.*}}(cudaErrorInvalidPtx): the driver did not load the PTX of a.cuf: line 1; fatal
 // RUN: %cc_rt -isystem %cuda_include -shared -fPIC -DOLD_DRIVER %S/Inputs/fake_driver.c -o %t.dir/libcuda.so.1
