@@ -143,6 +143,7 @@ int main(int count, char **words) {
     }
 
     // RUN: %{run} recover %{check}=RECOVER
+    // RECOVER: test.cuf:4: error: kernel 'k' failed: {{.*}}
     // RECOVER: recovered
     if (CASE("recover")) {
         recover();
