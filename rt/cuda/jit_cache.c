@@ -1,5 +1,5 @@
 // A file is written under a name of its own and then renamed, so processes need no lock, which a
-// cluster's file system may not have. Its first line is a digest of its key and its text.
+// cluster's file system may not have. See docs/formats.md.
 #include "rt/cuda/jit_cache.h"
 
 #include "rt/core/status.h"
@@ -11,12 +11,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define SUFFIX ".cufjit"
 
-enum { DIGITS = 32, HEADER_BYTES = DIGITS + 1, DEFAULT_KIB = 256 * 1024 };
+#define OPENING "cuf-llvm cache " // and the version, whatever that is
+
+enum { VERSION = 2, DIGITS = 32, HEADER_BYTES = 80, DEFAULT_KIB = 256 * 1024 };
 
 Digest cufrt_empty_digest(void) {
     return (Digest)0x6c62272e07bb0142U << 64U | 0x62b821756295c58dU;
@@ -40,6 +43,17 @@ static Digits digits_of(Digest digest) {
     return digits;
 }
 
+typedef struct Header {
+    char text[HEADER_BYTES];
+} Header;
+
+static Header header_of(Digest key, const char *text, size_t size) {
+    Header header;
+    snprintf(header.text, sizeof header.text, OPENING "%d %zu %s\n", VERSION, size,
+             digits_of(cufrt_digest(key, text, size)).text);
+    return header;
+}
+
 static int64_t most_bytes(void) {
     return 1024 * (int64_t)cufrt_setting("CUF_CACHE_SIZE", 0, INT_MAX, DEFAULT_KIB);
 }
@@ -59,19 +73,44 @@ static bool find_path(char path[PATH_MAX], Digest key) {
 
 // ---- Reading ----
 
-static char *read_checked(FILE *file, Digest key) {
+// Why a file cannot be used, or NULL. A NUL follows its bytes.
+static const char *fault_of(const char *bytes, size_t size, Digest key) {
+    const char *end = memchr(bytes, '\n', size);
+    if (!end)
+        return size < HEADER_BYTES ? "is truncated" : "is corrupt";
+    bool is_first_version = end - bytes == DIGITS; // whose line had only the digest
+    if (strncmp(bytes, OPENING, strlen(OPENING)) != 0)
+        return is_first_version ? "is of an older version" : "is corrupt";
+    char *next;
+    unsigned long version = strtoul(bytes + strlen(OPENING), &next, 10);
+    if (version > VERSION)
+        return "is of a newer version";
+    size_t header_size = end + 1 - bytes;
+    if (strtoull(next, NULL, 10) > size - header_size)
+        return "is truncated";
+    Header header = header_of(key, end + 1, size - header_size);
+    return strncmp(bytes, header.text, header_size) == 0 ? NULL : "is corrupt";
+}
+
+static char *read_checked(FILE *file, Digest key, const char **fault) {
     struct stat status;
-    char header[HEADER_BYTES];
-    if (fstat(fileno(file), &status) || status.st_size <= HEADER_BYTES ||
-        status.st_size > most_bytes() || !fread(header, sizeof header, 1, file))
+    if (fstat(fileno(file), &status) || status.st_size > most_bytes())
         return NULL;
-    size_t size = status.st_size - HEADER_BYTES;
-    char *text = calloc(size + 1, 1);
-    if (text && fread(text, size, 1, file) &&
-        memcmp(header, digits_of(cufrt_digest(key, text, size)).text, DIGITS) == 0)
-        return text;
-    free(text);
-    return NULL;
+    char *bytes = calloc(status.st_size + 1, 1);
+    if (!bytes)
+        return NULL;
+    size_t size = fread(bytes, 1, status.st_size, file);
+    *fault = fault_of(bytes, size, key);
+    if (*fault) {
+        free(bytes);
+        return NULL;
+    }
+    size_t header_size = strcspn(bytes, "\n") + 1;
+    return memmove(bytes, bytes + header_size, size - header_size + 1);
+}
+
+bool cufrt_jit_is_logging(void) {
+    return cufrt_setting("CUF_JIT_LOG", 0, 1, 0);
 }
 
 char *cufrt_cache_read(Digest key) {
@@ -79,9 +118,12 @@ char *cufrt_cache_read(Digest key) {
     FILE *file = find_path(path, key) ? fopen(path, "rbe") : NULL;
     if (!file)
         return NULL;
-    char *text = read_checked(file, key);
+    const char *fault = NULL;
+    char *text = read_checked(file, key, &fault);
     if (text)
         futimens(fileno(file), NULL); // so that it is the last to go
+    else if (fault && cufrt_jit_is_logging())
+        fprintf(stderr, "cuf: the cache entry '%s' %s, and is not used\n", path, fault);
     fclose(file);
     return text;
 }
@@ -148,17 +190,24 @@ static void make_folders(char *path) {
     }
 }
 
+// Such a write would end the program with SIGXFSZ.
+static bool passes_file_limit(size_t size) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur;
+}
+
 void cufrt_cache_write(Digest key, const char *text) {
     char path[PATH_MAX], temporary[PATH_MAX + sizeof ".XXXXXX"];
     size_t size = strlen(text);
-    if (!find_path(path, key) || (int64_t)size + HEADER_BYTES > most_bytes())
+    if (!find_path(path, key) || (int64_t)size + HEADER_BYTES > most_bytes() ||
+        passes_file_limit(size + HEADER_BYTES))
         return;
     make_folders(path);
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
     int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
         return;
-    bool written = dprintf(file, "%s\n%s", digits_of(cufrt_digest(key, text, size)).text, text) > 0;
+    bool written = dprintf(file, "%s%s", header_of(key, text, size).text, text) > 0;
     if (close(file) || !written || rename(temporary, path))
         unlink(temporary);
     *strrchr(path, '/') = '\0';

@@ -3,6 +3,7 @@
 #include "rt/cuda/specialize.h"
 
 #include "rt/cuda/jit.h"
+#include "rt/cuda/jit_cache.h"
 #include "rt/cuda/modules.h"
 #include "rt/cuda/stability.h"
 
@@ -145,10 +146,6 @@ static Status load(int device, const Launch *launch, const OnDevice *own, Copy *
     return STATUS_OK;
 }
 
-static bool is_logging(void) {
-    return cufrt_setting("CUF_JIT_LOG", 0, 1, 0);
-}
-
 static const CufParameter *parameter_at(const CufKernel *kernel, int offset) {
     const CufParameter *parameter = kernel->parameters;
     while (parameter + 1 < kernel->parameters + kernel->parameter_count &&
@@ -194,7 +191,7 @@ static void build(int device, const Launch *launch, const OnDevice *own, Copy *c
                         : cufrt_explain(STATUS_NOT_SUPPORTED, "libcufjit.so was not found");
     status = status ?: load(device, launch, own, copy, ptx);
     free(ptx);
-    if (is_logging()) {
+    if (cufrt_jit_is_logging()) {
         const char *success = was_cached ? "from the cache" : "compiled";
         log_copy(launch, copy, status ? cufrt_detail(status) : success);
     }

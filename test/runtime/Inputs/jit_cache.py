@@ -16,9 +16,12 @@ if action == "assemble":
         Path("one.ptx").write_text(ptx)
         subprocess.run(["ptxas", "-arch=sm_90", "-O0", "one.ptx", "-o", "one.cubin"], check=True)
         print(ptx)
-elif action == "spoil":
+elif action in ("spoil", "outdate"):
     whole = [file.read_bytes() for file in files]
     spoilt = [b"", whole[1][:-20], whole[2].replace(b"ret;", b"brk;"), whole[0]]
+    if action == "outdate":
+        newer, older = whole[0].replace(b"cache 2", b"cache 3"), whole[1].split(b" ", 4)[4]
+        spoilt = [newer, older, whole[2][:20], whole[3] + b"more"]
     for file, contents in zip(files, spoilt, strict=True):
         file.write_bytes(contents)
 else:  # processes at once, in a cache that is too small for all that they write
