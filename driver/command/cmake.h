@@ -3,11 +3,19 @@
 #pragma once
 
 #include "driver/command/request.h"
+#include "frontend/support/buffer.h"
 
 // If the source is CMake's probe, gives it the macros that name the compiler. False after an error.
 bool cmake_answer_probe(Request *request);
 
-// After `file` has been compiled or preprocessed to `output` with the context's options, puts the
-// dependencies that CMake would miss where it looks for them.
-bool cmake_expose_dependencies(const Request *request, Context *context, const SourceFile *file,
-                               const char *output);
+// gfortran's `ancestor@name.smod` is NVIDIA's `ancestor-name.mod`. NULL for any other file.
+const char *cmake_name_of_submodule(Arena *arena, const char *file_name);
+
+// CMake watches only the .mod file, but a module's private part is in its .smod alone. So the
+// first gets the second's checksum, in a field that no reader uses. An appendix already has it all.
+void cmake_stamp_module(Buffer *public_part, const Buffer *whole);
+
+// For Ninja, CMake scans preprocessed text in the build folder, and so does not find a file that an
+// INCLUDE line names beside the source. It does take each line marker for a dependency. The context
+// has scanned the source of `output`.
+bool cmake_mark_included_files(Context *context, const char *output);

@@ -5,6 +5,7 @@
 #include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/module_files.h"
+#include "driver/command/outputs.h"
 #include "driver/command/ptxas.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
@@ -41,17 +42,9 @@ static Options options_for(const Request *request, const Input *input) {
     return options;
 }
 
-static bool write_temporary(const char *path, const Buffer *contents) {
-    return file_write(path, contents, 0666) ||
-           report_error("cannot write '%s': %s", path, strerror(errno));
-}
-
-// The command line's files were checked with it; this is for included files and modules.
-static bool output_spares_inputs(const Request *request, const Context *context) {
+static void spare_inputs(const Context *context) {
     VEC_EACH (path, context->input_paths)
-        if (request->output && same_file(request->output, *path))
-            return report_error("the output '%s' would overwrite an input", request->output);
-    return true;
+        outputs_spare(*path);
 }
 
 typedef struct Halves {
@@ -91,7 +84,7 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     Buffer fortran = {.arena = &context->arena};
     Halves halves = {.request = request, .context = context, .source = source, .program = program};
     if (!codegen_host_fortran(context, program, &fortran, &halves.edits) ||
-        !write_temporary(generated, &fortran))
+        !workspace_write(generated, &fortran))
         return false;
     // For a check, the device code comes first, so that one mistake is not reported twice.
     if (!object && !codegen_check_device(context, program))
@@ -112,7 +105,7 @@ static bool compile_both_parts(const Request *request, Context *context, Program
                            .bytes.arena = &context->arena,
                            .report.arena = &context->arena};
     bool device_done = !has_device_part || codegen_device_object(context, program, &device);
-    if (!await_host(&halves) || !device_done)
+    if (!await_host(&halves) || !device_done || !module_files_publish(request, context, program))
         return false;
     fputs(buffer_text(&device.report), stderr);
 
@@ -124,7 +117,7 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     if (has_device_part)
         VEC_PUSH(request->arena, &parts, workspace_path("device.o"));
     return add_hooks(request, host_object, parts.items[0]) &&
-           (!has_device_part || write_temporary(parts.items[1], &device.bytes)) &&
+           (!has_device_part || workspace_write(parts.items[1], &device.bytes)) &&
            workspace_run(merge_command(request, parts, replaced, object));
 }
 
@@ -135,13 +128,10 @@ static bool compile_in_context(const Request *request, Context *context, const I
         return report_error("cannot read '%s': %s", input->word, strerror(errno));
     if (request->goal == GOAL_TEXT) {
         Buffer text = {.arena = &context->arena};
-        return pipeline_text(context, file, request->form, &text) &&
-               output_spares_inputs(request, context) && write_temporary(output, &text);
+        return pipeline_text(context, file, request->form, &text) && workspace_write(output, &text);
     }
     Program *program = pipeline_check(context, file);
-    return program && output_spares_inputs(request, context) &&
-           compile_both_parts(request, context, program, input->word, output) &&
-           module_files_publish(request, context, program);
+    return program && compile_both_parts(request, context, program, input->word, output);
 }
 
 static bool compile_cuda_fortran(const Request *request, const Input *input, const char *output) {
@@ -149,8 +139,7 @@ static bool compile_cuda_fortran(const Request *request, const Input *input, con
     bool done = compile_in_context(request, &context, input, output);
     if (!done || !request->no_warnings)
         report_diagnostics(&context);
-    if (!done)
-        workspace_unhide();
+    spare_inputs(&context);
     arena_release(&context.arena);
     return done;
 }
@@ -164,14 +153,10 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
     const SourceFile *file = source_read(&context.arena, input->word);
     Program *program = file ? pipeline_check(&context, file) : NULL;
     if (program && !program->device_procedures.count && !codegen_has_device_part(program))
-        *done = output_spares_inputs(request, &context) &&
-                compile_both_parts(request, &context, program, input->word, output) &&
-                module_files_publish(request, &context, program);
+        *done = compile_both_parts(request, &context, program, input->word, output);
     else
         context.error_count++;
     bool accepted = !context.error_count;
-    if (!*done)
-        workspace_unhide();
     arena_release(&context.arena);
     return accepted;
 }
@@ -204,36 +189,48 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (isatty(STDERR_FILENO))
         VEC_PUSH(request->arena, &command, "-fdiagnostics-color");
     Buffer messages = {.arena = request->arena};
-    bool done = workspace_run_quietly(command, &messages);
-    if (!done && !request->plain_fortran_flags.count &&
+    bool done = module_files_run_plain(request, options_for(request, input), input->word, command,
+                                       &messages);
+    if (!done && !request->plain_fortran_flags.count && !workspace_lost_a_tool() &&
         compile_with_extensions(request, input, output, &done))
         return done;
     fputs(buffer_text(&messages), stderr);
-    return done && (!output || add_hooks(request, object, output));
+    return done && (!output || add_hooks(request, object, output)) &&
+           module_files_publish_plain(request);
 }
 
-static bool expose_dependencies(const Request *request, const Input *input, const char *output) {
-    if (input->kind == INPUT_C ||
-        (request->goal == GOAL_TEXT && request->form != FORM_PREPROCESSED))
+// Only the prescanner reads the source, since gfortran may accept what our parser does not.
+static bool attend_to_included_files(const Request *request, const Input *input,
+                                     const char *output) {
+    bool marks = request->goal == GOAL_TEXT && request->form == FORM_PREPROCESSED;
+    bool may_overwrite = input->kind == INPUT_FORTRAN && request->output &&
+                         strcmp(path_suffix(request->output), ".o") != 0;
+    if (input->kind == INPUT_C || !(marks || may_overwrite))
         return true;
     Context context = {.options = options_for(request, input)};
     const SourceFile *file = source_read(&context.arena, input->word);
-    bool done = !file || cmake_expose_dependencies(request, &context, file, output);
+    if (file)
+        prescan_file(&context, file);
+    spare_inputs(&context);
+    bool done = !marks || cmake_mark_included_files(&context, output);
     arena_release(&context.arena);
     return done;
 }
 
 bool compile_source(const Request *request, const Input *input, const char *output) {
+    workspace_set_source(input->word);
     bool done = input->kind == INPUT_CUDA_FORTRAN ? compile_cuda_fortran(request, input, output)
                                                   : compile_plain(request, input, output);
-    return done && expose_dependencies(request, input, output);
+    return done && attend_to_included_files(request, input, output);
 }
 
 bool compile_rule(const Request *request, const Input *input, Buffer *rule) {
+    workspace_set_source(input->word);
     if (input->kind == INPUT_C)
         return dependencies_of_c(request, input, rule);
     Context context = {.options = options_for(request, input)};
     bool done = dependencies_of_fortran(request, &context, input, rule);
+    spare_inputs(&context);
     arena_release(&context.arena);
     return done;
 }

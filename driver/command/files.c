@@ -1,5 +1,7 @@
 #include "driver/command/files.h"
 
+#include "driver/command/report.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,6 +44,12 @@ bool same_file(const char *a, const char *b) {
     struct stat second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool output_spares(const char *output, const char *input) {
+    struct stat status;
+    return stat(output, &status) != 0 || !S_ISREG(status.st_mode) || !same_file(output, input) ||
+           report_error("the output '%s' would overwrite an input", output);
 }
 
 bool file_read(const char *path, Buffer *contents) {

@@ -15,6 +15,9 @@ bool is_folder(const char *path);
 const char *if_executable(const char *path);  // or NULL
 bool same_file(const char *a, const char *b); // false unless both exist
 
+// False, after an error, if writing the output would destroy the input.
+bool output_spares(const char *output, const char *input);
+
 // These report nothing, and leave errno set on failure. A new file gets `mode` less the umask.
 bool file_read(const char *path, Buffer *contents);
 bool file_write(const char *path, const Buffer *contents, unsigned mode);

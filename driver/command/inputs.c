@@ -61,8 +61,8 @@ bool inputs_classify(Request *request, const InputRules *rules) {
             continue;
         if (!classify_file(request, rules, input))
             return false;
-        if (request->output && same_file(request->output, input->word))
-            return report_error("the output '%s' would overwrite an input", request->output);
+        if (request->output && !output_spares(request->output, input->word))
+            return false;
         file_count += links || input->kind != INPUT_LINKER_FILE;
         request->source_count += input->kind != INPUT_LINKER_FILE;
     }

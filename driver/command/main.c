@@ -6,6 +6,7 @@
 #include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/libraries.h"
+#include "driver/command/outputs.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
@@ -46,7 +47,8 @@ static bool link_program(const Request *request, StringList inputs) {
     if (!libraries_replace(&link, &inputs) || !cuda_c_link(&link, inputs, executable))
         return false;
     bool keep = request->goal == GOAL_LINK || request->output;
-    if (keep && !workspace_publish_file(request->output ? request->output : "a.out", executable))
+    if ((keep && !outputs_add_file(request->output ? request->output : "a.out", executable)) ||
+        !outputs_commit())
         return false;
     return request->goal != GOAL_RUN || run_program(request, executable);
 }
@@ -58,14 +60,14 @@ static bool write_rules(const Request *request) {
             !compile_rule(request, input, &rules))
             return false;
     const char *path = request->dependencies.file ? request->dependencies.file : request->output;
-    return workspace_publish(path ? path : "-", &rules, 0666);
+    return outputs_add(path ? path : "-", &rules, 0666) && outputs_commit();
 }
 
 static bool write_rule_beside(const Request *request, const Input *input) {
     Buffer rule = {.arena = request->arena};
     return !request->dependencies.while_compiling ||
            (compile_rule(request, input, &rule) &&
-            workspace_publish(dependencies_file(request, input), &rule, 0666));
+            outputs_add(dependencies_file(request, input), &rule, 0666));
 }
 
 static bool ask_gfortran(const Request *request) {
@@ -92,9 +94,12 @@ static bool build(const Request *request) {
 
         const char *usual = request->goal == GOAL_TEXT ? "-" : object;
         if ((request->goal == GOAL_TEXT || request->goal == GOAL_OBJECTS) &&
-            !workspace_publish_file(request->output ? request->output : usual, result))
+            !outputs_add_file(request->output ? request->output : usual, result))
+            return false;
+        if (!outputs_commit())
             return false;
     }
+    workspace_set_source(NULL);
     return (request->goal != GOAL_LINK && request->goal != GOAL_RUN) ||
            link_program(request, link_inputs);
 }
@@ -139,6 +144,10 @@ static bool serve(Request *request) {
         return false;
     if (request->goal == GOAL_RUN && !request->module_folder)
         request->module_folder = workspace_folder();
+    VEC_EACH (input, request->inputs)
+        if (input->kind != INPUT_LINKER_FLAG &&
+            (input->kind != INPUT_LINKER_FILE || request->goal != GOAL_OBJECTS))
+            outputs_spare(input->word);
     bool done = request->goal == GOAL_DEPENDENCIES ? write_rules(request) : build(request);
     workspace_close();
     return done;

@@ -1,6 +1,7 @@
 #include "driver/command/mpi_symbols.h"
 
 #include "driver/command/files.h"
+#include "frontend/support/names.h"
 #include "rt/mpi/bindings.def"
 
 #include <elf.h>
@@ -12,12 +13,8 @@ static const char *const symbols[] = {
 #include "rt/mpi/routines.def"
 };
 
-static bool starts_with(const char *text, const char *prefix) {
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 static void add_if_listed(Arena *arena, StringList *found, const char *name) {
-    for (int i = 0; starts_with(name, "mpi") && i < COUNT_OF(symbols); i++)
+    for (int i = 0; text_after(name, "mpi") && i < COUNT_OF(symbols); i++)
         if (!strcmp(name, symbols[i]))
             VEC_PUSH(arena, found, symbols[i]);
 }
@@ -56,10 +53,10 @@ StringList mpi_service_symbols(Arena *arena) {
 const char *mpi_wrap_flag(Arena *arena, StringList link_words) {
     bool has_mpi = false;
     VEC_EACH (word, link_words) {
-        bool is_file = starts_with(path_name(*word), "libmpi");
+        bool is_file = text_after(path_name(*word), "libmpi");
         if (!strcmp(*word, "-static") || (is_file && !strcmp(path_suffix(*word), ".a")))
             return NULL;
-        has_mpi |= is_file || starts_with(*word, "-lmpi");
+        has_mpi |= is_file || text_after(*word, "-lmpi") != NULL;
     }
     if (!has_mpi)
         return NULL;

@@ -1,6 +1,7 @@
 #include "driver/command/ptxas.h"
 
 #include "driver/command/files.h"
+#include "driver/command/outputs.h"
 #include "driver/command/toolkit.h"
 #include "driver/command/workspace.h"
 #include "frontend/support/diagnostics.h"
@@ -32,8 +33,8 @@ typedef struct Job {
 
 static bool keep(const Job *job, const char *suffix, const Buffer *contents) {
     return !job->request->keep_device_code ||
-           workspace_publish(arena_format(&job->context->arena, "%s.%s", job->stem, suffix),
-                             contents, 0666);
+           outputs_add(arena_format(&job->context->arena, "%s.%s", job->stem, suffix), contents,
+                       0666);
 }
 
 static bool assemble_for(const Job *job, int architecture, bool embeds) {
@@ -51,6 +52,8 @@ static bool assemble_for(const Job *job, int architecture, bool embeds) {
     Buffer log = {.arena = arena}, cubin = {.arena = arena};
     if (!workspace_run_quietly((StringList){words, count, count}, &log) ||
         !file_read(output, &cubin)) {
+        if (workspace_lost_a_tool())
+            return false;
         // Each release of ptxas knows only some of the architectures.
         const char *said = buffer_text(&log);
         if (job->request->ptx_info || !strstr(said, "'gpu-name'"))
@@ -75,7 +78,7 @@ bool ptxas_assemble(const Request *request, Context *context, const char *source
                .stem = path_stem(arena, source)};
     Buffer ptx = {.arena = arena};
     buffer_add_text(&ptx, assembly->ptx);
-    if (!keep(&job, "ptx", &ptx) || !workspace_publish(job.input, &ptx, 0666))
+    if (!keep(&job, "ptx", &ptx) || !workspace_write(job.input, &ptx))
         return false;
     if (!job.ptxas && request->ptx_info) {
         diag_warning(context, NOWHERE, "'ptxinfo' needs ptxas, which was not found");

@@ -6,6 +6,7 @@
 #include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void add_words(Arena *arena, StringList *command, const char *const *words, int count) {
@@ -28,6 +29,15 @@ static StringList gfortran(const Request *request) {
 
 const char *own_modules(const Request *request) {
     return arena_format(request->arena, "%s/cuf-llvm/modules", request->own_folder);
+}
+
+const char *plain_module_folder(void) {
+    return workspace_path("modules");
+}
+
+static const char *tool(const char *variable, const char *usual) {
+    const char *chosen = getenv(variable);
+    return chosen && *chosen ? chosen : usual;
 }
 
 StringList search_folders(const Request *request, const char *source) {
@@ -98,8 +108,9 @@ StringList compile_plain_command(const Request *request, const Input *input, con
             ADD(arena, &command,
                 arena_format(arena, "-ffixed-line-length-%d", request->options.fixed_line_length),
                 request->options.debug_lines ? "-fd-lines-as-code" : "-fd-lines-as-comments");
-        if (request->module_folder)
-            ADD(arena, &command, "-J", request->module_folder);
+        if (request->goal != GOAL_TEXT && request->goal != GOAL_DEPENDENCIES)
+            ADD(arena, &command, "-I", plain_module_folder(), "-J", plain_module_folder(),
+                "-gno-record-gcc-switches");
     }
     add_search_folders(request, &command, input->word);
     VEC_EACH (macro, request->options.macros) {
@@ -124,7 +135,7 @@ bool add_hooks(const Request *request, const char *object, const char *output) {
     StringList mpi = mpi_symbols_called_by(arena, object);
     const char *renamed = mpi.count ? workspace_path("renamed.o") : output;
     StringList command = {0};
-    ADD(arena, &command, OBJCOPY_PATH, "--redefine-sym=free=cuf_free",
+    ADD(arena, &command, tool("CUF_OBJCOPY", OBJCOPY_PATH), "--redefine-sym=free=cuf_free",
         "--redefine-sym=realloc=cuf_realloc", "--redefine-sym=_gfortran_internal_pack=cuf_pack",
         "--redefine-sym=_gfortran_internal_unpack=cuf_unpack", object, renamed);
     if (!mpi.count)
@@ -132,7 +143,7 @@ bool add_hooks(const Request *request, const char *object, const char *output) {
 
     // The object still names what the runtime will call, so that the linker takes it from MPI.
     StringList keep = {0}, services = mpi_service_symbols(arena);
-    ADD(arena, &keep, LD_PATH, "-r", "-o", output, renamed);
+    ADD(arena, &keep, tool("CUF_LD", LD_PATH), "-r", "-o", output, renamed);
     VEC_EACH (symbol, mpi) {
         ADD(arena, &command, arena_format(arena, "--redefine-sym=%s=cuf_%s", *symbol, *symbol));
         ADD(arena, &keep, "-u", *symbol);
@@ -145,7 +156,7 @@ bool add_hooks(const Request *request, const char *object, const char *output) {
 StringList merge_command(const Request *request, StringList objects, StringList replaced_symbols,
                          const char *output) {
     StringList command = {0};
-    ADD(request->arena, &command, LD_PATH, "-r", "-o", output);
+    ADD(request->arena, &command, tool("CUF_LD", LD_PATH), "-r", "-o", output);
     add_words(request->arena, &command, objects.items, objects.count);
     VEC_EACH (replaced, replaced_symbols)
         ADD(request->arena, &command, "--defsym", *replaced);

@@ -4,6 +4,7 @@
 #include "driver/command/request.h"
 
 const char *own_modules(const Request *request); // the folder of cudafor
+const char *plain_module_folder(void);           // where gfortran writes those of plain Fortran
 
 // Where modules and included files are looked for when compiling `source`, in order.
 StringList search_folders(const Request *request, const char *source);

@@ -1,6 +1,7 @@
 #include "driver/command/workspace.h"
 
 #include "driver/command/files.h"
+#include "driver/command/outputs.h"
 #include "driver/command/report.h"
 
 #include <dirent.h>
@@ -12,14 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-typedef struct Hidden {
-    const char *path, *moved_to;
-    struct Hidden *next;
-} Hidden;
 
 // What a handler reads is volatile, and is set before the thing that it names exists.
 static struct {
@@ -28,51 +24,69 @@ static struct {
     const char *child_name;
     volatile pid_t child;
     const char *volatile folder;
-    const char *volatile partial_output;
-    Hidden *volatile hidden;
+    const char *volatile source;
+    const char *orphans; // the file in which Linux lists those that we have adopted
+    bool lost_a_tool;
 } workspace;
 
-static const int interruptions[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGXFSZ};
+static const int interruptions[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
+                                    SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
 static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
 
 // ---- Cleaning up. All of this runs in signal handlers too, so it does not allocate ----
 
-static void empty_folder(const char *path) {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static bool remove_folder(int parent, const char *name) {
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0)
-        return;
-    alignas(struct dirent64) char entries[4096];
+        return false;
+    alignas(struct dirent64) char entries[1024];
     ssize_t length;
     while ((length = getdents64(folder, entries, sizeof entries)) > 0)
         for (ssize_t at = 0; at < length;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            unlinkat(folder, entry->d_name, 0);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+                unlinkat(folder, entry->d_name, 0) != 0)
+                remove_folder(folder, entry->d_name);
             at += entry->d_reclen;
         }
     close(folder);
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
-void workspace_unhide(void) {
-    for (; workspace.hidden; workspace.hidden = workspace.hidden->next)
-        rename(workspace.hidden->moved_to, workspace.hidden->path);
+// 0 if there is none.
+static pid_t next_orphan(void) {
+    int list = workspace.orphans ? open(workspace.orphans, O_RDONLY | O_CLOEXEC) : -1;
+    if (list < 0)
+        return 0;
+    pid_t orphan = 0;
+    for (char digit; read(list, &digit, 1) == 1 && digit != ' ';)
+        orphan = (10 * orphan) + (digit - '0');
+    close(list);
+    return orphan;
+}
+
+// Tools write only in our folder, so they have nothing to tidy. A process group for them would
+// take them out of reach of Ctrl-Z, and of a SIGKILL to our own group.
+static void end_tools(void) {
+    pid_t tool = workspace.child ?: next_orphan();
+    while (tool > 0 && kill(tool, SIGKILL) == 0 && waitpid(tool, NULL, 0) == tool)
+        tool = next_orphan();
+    workspace.child = 0;
 }
 
 void workspace_close(void) {
-    if (workspace.child > 0) {
-        kill(workspace.child, SIGTERM);
-        waitpid(workspace.child, NULL, 0);
-        workspace.child = 0;
+    sigset_t mask = workspace_block_signals();
+    if (workspace.folder) {
+        if (workspace.child || workspace.lost_a_tool)
+            end_tools();
+        outputs_abandon();
+        // A process that we could not end may add a file meanwhile.
+        for (int tries = 0; tries < 10 && !remove_folder(AT_FDCWD, workspace.folder);)
+            tries++;
+        workspace.folder = NULL;
+        prctl(PR_SET_CHILD_SUBREAPER, 0); // a program that takes our place would inherit it
     }
-    if (workspace.partial_output)
-        unlink(workspace.partial_output);
-    workspace_unhide();
-    // gfortran's own children outlive it, and may add a file while the folder is being emptied.
-    for (int tries = 0; workspace.folder && tries < 10; tries++) {
-        empty_folder(workspace.folder);
-        if (rmdir(workspace.folder) == 0)
-            workspace.folder = NULL;
-    }
-    workspace.folder = NULL;
+    workspace_restore_signals(mask);
 }
 
 static void on_interruption(int number) {
@@ -80,10 +94,30 @@ static void on_interruption(int number) {
     raise(number);
 }
 
+static void say(const char *text) {
+    (void)!write(STDERR_FILENO, text, strlen(text));
+}
+
 static void on_crash(int number) {
-    static const char message[] = "cuf-llvm: error: internal compiler error: it crashed\n";
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
-    on_interruption(number);
+    bool is_exhausted = number == SIGABRT && errno == ENOMEM; // both LLVM and our arenas abort then
+    workspace_close();
+    say(is_exhausted ? "cuf-llvm: error: out of memory"
+                     : "cuf-llvm: error: internal compiler error: it crashed");
+    if (workspace.source) {
+        say(" while compiling '");
+        say(workspace.source);
+        say("'");
+    }
+    say("\n");
+    if (is_exhausted)
+        _exit(EXIT_FAILURE);
+    raise(number);
+}
+
+// The write then fails, and is reported with the file's name.
+static void on_file_too_large(int number) {
+    (void)number;
+    signal(SIGXFSZ, on_file_too_large);
 }
 
 // A signal that the caller ignores, or that a sanitizer handles, is left alone.
@@ -96,13 +130,24 @@ static void handle(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
-// Returns the mask to go back to.
-static sigset_t block_signals(void) {
+sigset_t workspace_block_signals(void) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     return before;
+}
+
+void workspace_restore_signals(sigset_t mask) {
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+// So that a tool's own children can be ended too. But a process that had children before it became
+// cuf-llvm could not tell which are its to end.
+static void adopt_orphans(void) {
+    if (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) != 0 &&
+        prctl(PR_SET_CHILD_SUBREAPER, 1) == 0)
+        workspace.orphans = arena_format(workspace.arena, "/proc/self/task/%d/children", getpid());
 }
 
 bool workspace_open(Arena *arena, bool verbose) {
@@ -117,18 +162,28 @@ bool workspace_open(Arena *arena, bool verbose) {
         handle(interruptions[i], on_interruption);
     for (int i = 0; i < COUNT_OF(crashes); i++)
         handle(crashes[i], on_crash);
+    handle(SIGXFSZ, on_file_too_large);
     signal(SIGCHLD, SIG_DFL); // if it were ignored, a child's status would be lost
     atexit(workspace_close);  // LLVM exits on some errors
+    adopt_orphans();
 
     const char *parent = getenv("TMPDIR");
     if (!parent || !is_folder(parent))
         parent = "/tmp";
     char *name = arena_format(arena, "%s/cuf-llvm-XXXXXX", parent);
-    sigset_t mask = block_signals();
+    sigset_t mask = workspace_block_signals();
     workspace.folder = mkdtemp(name);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    workspace_restore_signals(mask);
     return workspace.folder ||
            report_error("cannot make a temporary folder in '%s': %s", parent, strerror(errno));
+}
+
+void workspace_set_source(const char *path) {
+    workspace.source = path;
+}
+
+Arena *workspace_arena(void) {
+    return workspace.arena;
 }
 
 const char *workspace_folder(void) {
@@ -137,6 +192,11 @@ const char *workspace_folder(void) {
 
 const char *workspace_path(const char *name) {
     return arena_format(workspace.arena, "%s/%s", workspace.folder, name);
+}
+
+bool workspace_write(const char *path, const Buffer *contents) {
+    return file_write(path, contents, 0666) ||
+           report_error("cannot write '%s': %s", path, strerror(errno));
 }
 
 // ---- Children ----
@@ -165,12 +225,14 @@ static StringList child_environment(void) {
 
 // `errors` is a file for its standard error, or NULL.
 static bool start(StringList command, const char *errors) {
+    if (workspace.lost_a_tool)
+        return false;
     if (workspace.verbose)
         print_command(command);
     VEC_PUSH(workspace.arena, &command, NULL);
     workspace.child_name = command.items[0];
 
-    sigset_t mask = block_signals();
+    sigset_t mask = workspace_block_signals();
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
@@ -186,7 +248,8 @@ static bool start(StringList command, const char *errors) {
     workspace.child = error ? 0 : child;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    workspace_restore_signals(mask);
+    workspace.lost_a_tool = error != 0;
     return !error || report_error("cannot run '%s': %s", command.items[0], strerror(error));
 }
 
@@ -198,6 +261,7 @@ bool workspace_wait(void) {
     int status;
     pid_t ended = waitpid(workspace.child, &status, 0);
     workspace.child = 0;
+    workspace.lost_a_tool = ended < 0 || WIFSIGNALED(status);
     if (ended < 0)
         return report_error("cannot wait for '%s': %s", workspace.child_name, strerror(errno));
     if (WIFSIGNALED(status))
@@ -224,61 +288,6 @@ bool workspace_run_quietly(StringList command, Buffer *messages) {
     return workspace_start_quietly(command) && workspace_wait_for_messages(messages);
 }
 
-// ---- Results ----
-
-// Devices, pipes and links are written through, since a rename would replace them.
-static bool can_rename_onto(const char *path) {
-    struct stat status;
-    return strcmp(path, "-") != 0 && (lstat(path, &status) != 0 || S_ISREG(status.st_mode));
-}
-
-static const char *name_beside(const char *path, const char *role) {
-    return arena_format(workspace.arena, "%s.%s-%s", path, role, path_name(workspace.folder));
-}
-
-bool workspace_publish(const char *destination, const Buffer *contents, unsigned mode) {
-    bool written;
-    if (strcmp(destination, "-") == 0) {
-        written = (!contents->length || fwrite(contents->data, contents->length, 1, stdout)) &&
-                  fflush(stdout) == 0;
-    } else if (can_rename_onto(destination)) {
-        workspace.partial_output = name_beside(destination, "new");
-        written = file_write(workspace.partial_output, contents, mode) &&
-                  rename(workspace.partial_output, destination) == 0;
-        int error = errno;
-        unlink(workspace.partial_output);
-        workspace.partial_output = NULL;
-        errno = error;
-    } else {
-        written = file_write(destination, contents, mode);
-    }
-    return written || report_error("cannot write '%s': %s", destination, strerror(errno));
-}
-
-bool workspace_update(const char *destination, const Buffer *contents) {
-    Buffer old = {.arena = contents->arena};
-    return (file_read(destination, &old) && old.length == contents->length &&
-            memcmp(old.data, contents->data, old.length) == 0) ||
-           workspace_publish(destination, contents, 0666);
-}
-
-bool workspace_publish_file(const char *destination, const char *temporary) {
-    // A copy, not a rename, so that the file takes the group and access list of its folder.
-    Arena arena = {0};
-    Buffer contents = {.arena = &arena};
-    struct stat status;
-    bool done = stat(temporary, &status) == 0 && file_read(temporary, &contents)
-                    ? workspace_publish(destination, &contents, status.st_mode & ACCESSPERMS)
-                    : report_error("cannot read '%s': %s", temporary, strerror(errno));
-    arena_release(&arena);
-    return done;
-}
-
-void workspace_hide(const char *path) {
-    Hidden *hidden = ARENA_NEW(workspace.arena, Hidden);
-    *hidden = (Hidden){path, name_beside(path, "old"), workspace.hidden};
-    sigset_t mask = block_signals();
-    if (rename(path, hidden->moved_to) == 0)
-        workspace.hidden = hidden;
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+bool workspace_lost_a_tool(void) {
+    return workspace.lost_a_tool;
 }

@@ -1,6 +1,5 @@
 // Everything that the command must undo if it fails, crashes or is interrupted: its temporary
-// folder, its child process, and files that it has moved aside. Results are made in the folder and
-// then put in place in one step, so no reader ever sees a part of one.
+// folder, its child processes, and its unfinished outputs (outputs.h).
 //
 // Signal handlers need this state, so there is one workspace for the process. Each function that
 // returns false has reported why.
@@ -9,14 +8,19 @@
 #include "frontend/support/buffer.h"
 #include "frontend/support/vec.h"
 
+#include <signal.h>
 #include <stdbool.h>
 
 // Call it on the thread that does the work. `arena` must outlive the workspace.
 bool workspace_open(Arena *arena, bool verbose);
 void workspace_close(void);
 
+void workspace_set_source(const char *path); // for the report of a crash; NULL for none
+
+Arena *workspace_arena(void);
 const char *workspace_folder(void);
 const char *workspace_path(const char *name);
+bool workspace_write(const char *path, const Buffer *contents); // a file in the folder
 
 // One child at a time, with no shell. A command's first word is the program's path.
 bool workspace_start(StringList command);
@@ -26,12 +30,9 @@ bool workspace_run_quietly(StringList command, Buffer *messages); // keeps its s
 bool workspace_start_quietly(StringList command);                 // the two halves of that
 bool workspace_wait_for_messages(Buffer *messages);
 
-// Replaces `destination`; "-" is standard output.
-bool workspace_publish(const char *destination, const Buffer *contents, unsigned mode);
-bool workspace_publish_file(const char *destination, const char *temporary);
-// An unchanged file keeps its time stamp, so that what depends on it is not built again.
-bool workspace_update(const char *destination, const Buffer *contents);
+// Whether a child was killed or could not start. That has been reported, and no other will start.
+bool workspace_lost_a_tool(void);
 
-// Moves a file out of sight, if it exists, until workspace_unhide or workspace_close.
-void workspace_hide(const char *path);
-void workspace_unhide(void);
+// For a step that a handler must not see half done. The first returns the mask to go back to.
+sigset_t workspace_block_signals(void);
+void workspace_restore_signals(sigset_t mask);

@@ -18,6 +18,9 @@ enum {
     LARGEST_NUMBER = 999999999, // two of them add up without overflow
 };
 
+// In the "extra flags" of the gzip header.
+enum { MARK_AT = 8, MARK = 'c' };
+
 static const char *const record_of_text[] = {
     [TEXT_STATEMENT] = "s ",
     [TEXT_CUF_DIRECTIVE] = "cuf ",
@@ -207,6 +210,17 @@ bool appendix_opens(const char *bytes, size_t length) {
     return length && !memcmp(bytes, OPENING, length < strlen(OPENING) ? length : strlen(OPENING));
 }
 
+void module_attach_appendix(Buffer *file, Buffer appendix) {
+    if (file->length >= MODULE_HEADER_BYTES)
+        file->data[MARK_AT] = MARK;
+    buffer_add(file, appendix.data, appendix.length);
+}
+
+static bool had_appendix(const char *bytes, size_t length) {
+    return (length > MARK_AT && memcmp(bytes, "\x1f\x8b", 2) == 0 && bytes[MARK_AT] == MARK) ||
+           memmem(bytes, length, OPENING, strlen(OPENING));
+}
+
 size_t module_appendix_start(const char *bytes, size_t length) {
     size_t start = length;
     uint64_t checksum;
@@ -218,7 +232,7 @@ AppendixState appendix_decode(Context *context, const char *bytes, size_t length
                               Appendix *appendix) {
     size_t start = 0;
     AppendixState state = read_trailer(bytes, length, &start, &appendix->checksum);
-    if (state == APPENDIX_ABSENT && memmem(bytes, length, OPENING, strlen(OPENING)))
+    if (state == APPENDIX_ABSENT && (length < 2 || had_appendix(bytes, length)))
         return APPENDIX_TRUNCATED;
     if (state != APPENDIX_SOUND)
         return state;

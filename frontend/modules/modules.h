@@ -19,5 +19,11 @@ ModuleContents module_load(Context *context, Program *program, Name name, const 
 // The bytes to append to the .mod and .smod files of a checked module or submodule.
 Buffer module_appendix(Context *context, const Program *program, const Unit *module);
 
+// The gzip header. It may bear our marks, which gfortran ignores.
+enum { MODULE_HEADER_BYTES = 10 };
+
+// Marks the header too, so that a file that has lost its whole appendix is not taken for plain.
+void module_attach_appendix(Buffer *file, Buffer appendix);
+
 // Where the appendix of a module file starts; `length` when it has none.
 size_t module_appendix_start(const char *bytes, size_t length);
