@@ -52,7 +52,9 @@ const char *transfer_bounds_like(Site *site, Data model, int rank) {
 static void allocate_like(Site *site, Data variable, Data model) {
     if (variable.home)
         variable.memory = variable.home;
-    if (variable.memory != MEMORY_HOST) {
+    // If the host has no room, gfortran's message would name a line of our generated file.
+    if (variable.memory != MEMORY_HOST || type_is_numeric(variable.type) ||
+        variable.type.category == TYPE_LOGICAL) {
         storage_allocate(site, variable, runtime_bounds_of(site, model), NULL, NULL);
         return;
     }

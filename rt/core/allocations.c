@@ -1,4 +1,4 @@
-// Allocations and borrows, in two of the C library's balanced trees.
+// Allocations, borrows and lost memory, each in one of the C library's balanced trees.
 #include "rt/core/allocations.h"
 
 #include <pthread.h>
@@ -21,7 +21,8 @@ typedef struct Table {
     Entry *first;
 } Table;
 
-static Table allocations, borrows;
+static Table allocations, borrows, losses;
+atomic_int cufrt_lost_count;
 
 // Ranges that overlap are equal, so one byte finds the allocation that holds it.
 static int compare_ranges(const void *left, const void *right) {
@@ -75,23 +76,31 @@ Status cufrt_list_allocation(const Allocation *allocation) {
     return added ? STATUS_OK : STATUS_MEMORY_ALLOCATION;
 }
 
-bool cufrt_find_allocation(const void *address, Allocation *found) {
+static bool copy_entry(const Table *table, const void *address, size_t size, Allocation *found) {
     pthread_mutex_lock(&lock);
-    const Entry *entry = find(&allocations, address);
+    const Entry *entry = find_range(table, &(Allocation){.address = (char *)address, .size = size});
     if (entry)
         *found = entry->allocation;
     pthread_mutex_unlock(&lock);
     return entry;
 }
 
-bool cufrt_unlist_allocation(const void *address) {
+bool cufrt_find_allocation(const void *address, Allocation *found) {
+    return copy_entry(&allocations, address, 1, found);
+}
+
+static bool drop_at(Table *table, const void *address) {
     pthread_mutex_lock(&lock);
-    Entry *entry = find(&allocations, address);
+    Entry *entry = find(table, address);
     bool begins = entry && entry->allocation.address == address;
     if (begins)
-        drop(&allocations, entry);
+        drop(table, entry);
     pthread_mutex_unlock(&lock);
     return begins;
+}
+
+bool cufrt_unlist_allocation(const void *address) {
+    return drop_at(&allocations, address);
 }
 
 bool cufrt_unlist_any(AllocationTest *chosen, const void *argument, Allocation *found) {
@@ -148,4 +157,29 @@ bool cufrt_end_borrow(void *address) {
         drop(&borrows, entry);
     pthread_mutex_unlock(&lock);
     return any;
+}
+
+Status cufrt_list_lost(const Allocation *allocation) {
+    pthread_mutex_lock(&lock);
+    bool added = !find_range(&losses, allocation) && add(&losses, allocation);
+    cufrt_lost_count += added;
+    pthread_mutex_unlock(&lock);
+    return added ? STATUS_OK : STATUS_MEMORY_ALLOCATION;
+}
+
+bool cufrt_find_lost(const void *address, size_t size, Allocation *found) {
+    return cufrt_lost_count && copy_entry(&losses, address, size, found);
+}
+
+bool cufrt_unlist_lost(const void *address) {
+    bool any = drop_at(&losses, address);
+    cufrt_lost_count -= any;
+    return any;
+}
+
+void cufrt_visit_lost(void (*visit)(const Allocation *lost)) {
+    pthread_mutex_lock(&lock);
+    for (const Entry *entry = losses.first; entry; entry = entry->next)
+        visit(&entry->allocation);
+    pthread_mutex_unlock(&lock);
 }

@@ -10,6 +10,7 @@ typedef enum Owner {
     OWNER_FORTRAN,  // an allocatable or a pointer, which gfortran will free
     OWNER_ADDRESS,  // from cudaMalloc and the like
     OWNER_VARIABLE, // static data; freeing it does nothing
+    OWNER_LOST,     // nobody's: it has the addresses of memory that a reset took
 } Owner;
 
 typedef struct Allocation {
@@ -54,3 +55,10 @@ bool cufrt_forget_allocation_stream(Stream stream); // returns whether any alloc
 
 Status cufrt_add_borrow(void *address);
 bool cufrt_end_borrow(void *address); // returns whether there was one
+
+// A table of its own, for lost_memory.c. While it is empty, a search takes no lock.
+extern atomic_int cufrt_lost_count;
+Status cufrt_list_lost(const Allocation *allocation);
+bool cufrt_find_lost(const void *address, size_t size, Allocation *found); // one that overlaps
+bool cufrt_unlist_lost(const void *address); // returns whether one began at the address
+void cufrt_visit_lost(void (*visit)(const Allocation *lost));

@@ -106,6 +106,8 @@ typedef struct Backend {
     // Optional. It releases device memory that `allocate` gave for that size on that device, which
     // is the current one, and may keep it for the next allocation.
     Status (*recycle)(int device, void *address, size_t size);
+    // Optional. It gives back the memory, but keeps its addresses from other use until `release`.
+    void (*retire)(CufMemory memory, void *address);
     Status (*measure_memory)(int device, size_t *free, size_t *total);
     CufMemory (*classify)(const void *address); // of memory that `allocate` did not give
     Status (*copy)(int device, const Box *box, Stream stream);

@@ -1,13 +1,8 @@
 // The routines of cuf_devices.cuf and cuf_errors.cuf.
-#include "rt/core/capture.h"
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
 #include "rt/core/flights.h"
-#include "rt/core/images.h"
-#include "rt/core/loops.h"
-#include "rt/core/mailbox.h"
-#include "rt/core/memory.h"
-#include "rt/core/trace.h"
+#include "rt/core/reset.h"
 
 #include <string.h>
 
@@ -72,28 +67,8 @@ int32_t cuf_thread_synchronize(void) {
     return cuf_device_synchronize();
 }
 
-static bool is_on_device(const Allocation *allocation, const void *device) {
-    return allocation->device == *(const int *)device;
-}
-
-static Status reset(int device) {
-    TRY(cufrt_start());
-    cufrt_close_mailbox(device);
-    cufrt_settle_trace(device);
-    cufrt_release_loop_scratch(device, NULL);
-    cufrt_forget_graph_memory(device);
-    unsigned mode = cufrt_relax_capture();
-    cufrt_confiscate(is_on_device, &device);
-    cufrt_restore_capture(mode);
-    cufrt_reset_images(device);
-    cufrt_set_default_stream(NULL);
-    TRY(cufrt_backend->reset(device));
-    cufrt_clear_fault(device);
-    return STATUS_OK;
-}
-
 int32_t cuf_device_reset(void) {
-    return cufrt_answer(reset(cufrt_device()));
+    return cufrt_answer(cufrt_reset_device());
 }
 
 int32_t cuf_thread_exit(void) {

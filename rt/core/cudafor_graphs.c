@@ -3,6 +3,7 @@
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
 #include "rt/core/flights.h"
+#include "rt/core/lost_handles.h"
 #include "rt/core/section.h"
 #include "rt/core/trace.h"
 
@@ -21,7 +22,8 @@ int32_t cuf_stream_begin_capture_(Any stream, const int32_t *given_mode) {
 
 int32_t cuf_stream_end_capture_(Any stream, Graph *graph) {
     *graph = NULL;
-    return cufrt_answer(WHEN_READY(cufrt_finish_graph(cufrt_stream_argument(stream), graph)));
+    return cufrt_answer(
+        WHEN_READY(CREATE_HANDLE(graph, cufrt_finish_graph(cufrt_stream_argument(stream), graph))));
 }
 
 int32_t cuf_stream_is_capturing_(Any stream, unsigned *state) {
@@ -35,18 +37,21 @@ int32_t cuf_thread_exchange_capture_mode(unsigned *mode) {
 
 int32_t cuf_graph_create(Graph *graph, int32_t flags) {
     *graph = NULL;
-    return ANSWER_IF(!flags, cufrt_backend->graphs->create(cufrt_device(), graph));
+    return ANSWER_IF(!flags,
+                     CREATE_HANDLE(graph, cufrt_backend->graphs->create(cufrt_device(), graph)));
 }
 
 int32_t cuf_graph_destroy(Graph graph) {
-    return ANSWER_IF(graph, cufrt_destroy_graph(graph));
+    return ANSWER_IF(graph, cufrt_drop_handle(graph) ?: cufrt_destroy_graph(graph));
 }
 
 int32_t cuf_graph_instantiate_(ExecutableGraph *executable, Graph graph, Any given_flags) {
     int64_t flags = given_flags ? cufrt_integer(given_flags, NULL, "a graph's flags") : 0;
     *executable = NULL;
-    return ANSWER_IF(graph && !(flags & ~(AUTO_FREE_ON_LAUNCH | USE_NODE_PRIORITY)),
-                     cufrt_instantiate_graph(graph, flags, executable));
+    return ANSWER_IF(
+        graph && !(flags & ~(AUTO_FREE_ON_LAUNCH | USE_NODE_PRIORITY)),
+        cufrt_check_handle(graph)
+            ?: CREATE_HANDLE(executable, cufrt_instantiate_graph(graph, flags, executable)));
 }
 
 // The driver's present form names no node and writes no log.
@@ -62,11 +67,13 @@ int32_t cuf_graph_instantiate_with_log_(ExecutableGraph *executable, Graph graph
 }
 
 int32_t cuf_graph_exec_destroy(ExecutableGraph executable) {
-    return ANSWER_IF(executable, cufrt_destroy_executable(executable));
+    return ANSWER_IF(executable,
+                     cufrt_drop_handle(executable) ?: cufrt_destroy_executable(executable));
 }
 
 // As after a kernel's own launch, it is the next call that fails.
 static Status launch(ExecutableGraph executable, Stream stream) {
+    TRY(cufrt_check_handle(executable));
     const CufKernel *culprit = NULL;
     TraceSpan span = cufrt_begin_span(stream);
     Status status = cufrt_backend->graphs->launch(cufrt_device(), executable, stream, &culprit);

@@ -1,6 +1,7 @@
 // The routines of cuf_memory.cuf.
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
+#include "rt/core/lost_memory.h"
 #include "rt/core/memory.h"
 #include "rt/core/section.h"
 
@@ -190,6 +191,10 @@ static int32_t release_variable(CufDescriptor *variable, CufDeclared declared,
                                 const Stream *stream) {
     void *address = variable->base;
     bool borrows = address && !(declared & CUF_DECLARED_POINTER) && cufrt_end_borrow(address);
+    if (borrows && cufrt_forget_lost_memory(address)) {
+        variable->base = NULL;
+        return STATUS_OK;
+    }
     Status status = WHEN_READY(release(address, (Release){.stream = stream, .by_owner = !borrows}));
     Allocation allocation;
     if (!status || !cufrt_find_allocation(address, &allocation))

@@ -6,6 +6,7 @@
 #include "rt/core/flights.h"
 #include "rt/core/images.h"
 #include "rt/core/loops.h"
+#include "rt/core/lost_handles.h"
 #include "rt/core/section.h"
 
 Stream cufrt_stream_argument(Any stream) {
@@ -76,7 +77,8 @@ int32_t cuf_stream_synchronize_(Any stream) {
 }
 
 // An event that was never created is often all zeros.
-#define WITH_EVENT(event, call) cufrt_answer((event) ? (call) : STATUS_INVALID_RESOURCE_HANDLE)
+#define WITH_EVENT(event, call)                                                                    \
+    cufrt_answer((event) ? cufrt_check_handle(event) ?: (call) : STATUS_INVALID_RESOURCE_HANDLE)
 
 int32_t cuf_stream_wait_event_(Any stream, Event event, const int32_t *flags) {
     if (flags && *flags)
@@ -115,11 +117,11 @@ int32_t cuf_event_create_with_flags(Event *event, int32_t flags) {
         cufrt_load_all_images();
     return cufrt_answer(flags & ~(EVENT_BLOCKING_SYNC | EVENT_DISABLE_TIMING)
                             ? STATUS_INVALID_VALUE
-                            : ON_DEVICE(create_event, flags, event));
+                            : CREATE_HANDLE(event, ON_DEVICE(create_event, flags, event)));
 }
 
 int32_t cuf_event_destroy(Event event) {
-    return WITH_EVENT(event, ON_DEVICE(destroy_event, event));
+    return WITH_EVENT(event, cufrt_drop_handle(event) ?: ON_DEVICE(destroy_event, event));
 }
 
 int32_t cuf_event_record_(Event event, Any stream) {
@@ -136,5 +138,6 @@ int32_t cuf_event_synchronize(Event event) {
 
 int32_t cuf_event_elapsed_time(float *milliseconds, Event start, Event end) {
     *milliseconds = 0;
-    return WITH_EVENT(start && end, ON_DEVICE(time_events, start, end, milliseconds));
+    return WITH_EVENT(end ? start : NULL,
+                      cufrt_check_handle(end) ?: ON_DEVICE(time_events, start, end, milliseconds));
 }

@@ -79,8 +79,10 @@ void cuf_bind_(CufDescriptor *variable, CufVariable *record, const int64_t *lowe
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     cufrt_note_binding();
-    if (!variable->base) // other threads may be reading the bounds, which never change
+    if (!variable->base) { // other threads may be reading the bounds, which never change
         cufrt_set_bounds(variable, lower, upper);
+        cufrt_keep_view(variable, record);
+    }
     __atomic_store_n(&variable->base, address, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&lock);
 }

@@ -3,6 +3,7 @@
 
 #include "rt/core/errors.h"
 #include "rt/core/mailbox.h"
+#include "rt/core/reset.h"
 #include "rt/core/trace.h"
 
 #include <dlfcn.h>
@@ -22,7 +23,11 @@ static char start_cause[512];
 static pid_t starting_process;
 
 _Thread_local int cufrt_current_device;
-static _Thread_local Stream default_streams[CUF_MAX_DEVICES];
+static atomic_uint resets[CUF_MAX_DEVICES];
+static _Thread_local struct DefaultStream {
+    Stream stream;
+    unsigned resets; // of its device, when it was chosen
+} default_streams[CUF_MAX_DEVICES];
 
 static Status try_backend(const Backend *backend) {
     Status status = backend->start(&cufrt_facts);
@@ -41,6 +46,8 @@ static void at_exit(int exit_status, void *unused) {
         cufrt_fail_on_unseen_fault();
     else if (getpid() == starting_process)
         cufrt_read_mail(false);
+    if (exit_status == EXIT_SUCCESS && !exiting && cufrt_under_sanitizer())
+        cufrt_release_runtimes_memory();
     exiting = true;
 }
 
@@ -134,9 +141,15 @@ Status cufrt_choose_device(int device) {
 }
 
 Stream cufrt_default_stream(void) {
-    return default_streams[cufrt_current_device];
+    struct DefaultStream chosen = default_streams[cufrt_current_device];
+    return chosen.resets == resets[cufrt_current_device] ? chosen.stream : NULL;
 }
 
 void cufrt_set_default_stream(Stream stream) {
-    default_streams[cufrt_current_device] = stream;
+    default_streams[cufrt_current_device] =
+        (struct DefaultStream){stream, resets[cufrt_current_device]};
+}
+
+void cufrt_forget_default_streams(int device) {
+    resets[device]++;
 }

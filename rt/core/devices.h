@@ -28,3 +28,4 @@ Status cufrt_choose_device(int device);
 
 Stream cufrt_default_stream(void);
 void cufrt_set_default_stream(Stream stream);
+void cufrt_forget_default_streams(int device); // of every thread

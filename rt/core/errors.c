@@ -93,9 +93,7 @@ void cufrt_require(Status status, const char *site, const char *action, ...) {
     cufrt_begin_stop();
     // A program that was told of the fault may have gone far since the report.
     if (cufrt_fault_was_seen(cufrt_device()))
-        fprintf(stderr,
-                "%s: note: stopping here: after that fault, it cannot %s until "
-                "cudaDeviceReset\n",
+        fprintf(stderr, "%s: note: stopping here, since it cannot %s after that fault\n",
                 site ?: "cufrt", text);
     exit(EXIT_FAILURE);
 }

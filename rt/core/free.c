@@ -1,5 +1,6 @@
 // What gfortran's code calls in place of free and realloc.
 #include "rt/core/errors.h"
+#include "rt/core/lost_memory.h"
 #include "rt/core/memory.h"
 #include "rt/core/transfer.h"
 
@@ -28,7 +29,7 @@ void *cuf_realloc(void *address, size_t size) {
     if (!cufrt_may_be_listed(address))
         return realloc(address, size);
     Allocation old;
-    if (!cufrt_find_allocation(address, &old))
+    if (cufrt_forget_lost_memory(address) || !cufrt_find_allocation(address, &old))
         return realloc(cufrt_end_borrow(address) ? NULL : address, size);
     void *moved = NULL;
     cufrt_require(move_to_new(&old, address, size, &moved), NULL,

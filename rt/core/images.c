@@ -52,8 +52,12 @@ static void *library_of(const void *address) {
     return address && dladdr(address, &info) ? info.dli_fbase : NULL;
 }
 
+static bool is_in(const void *address, const void *library) {
+    return library_of(address) == library;
+}
+
 static bool is_variable_of(const Allocation *allocation, const void *library) {
-    return library_of(allocation->variable) == library;
+    return is_in(allocation->variable, library);
 }
 
 void cuf_unregister_image(CufImage *image) {
@@ -76,8 +80,10 @@ void cuf_unregister_image(CufImage *image) {
     cufrt_forget_links(image);
     // An image does not list its variables, but its whole library is going.
     void *library = library_of(image);
-    if (library && library != library_of(&cufrt_facts))
+    if (library && library != library_of(&cufrt_facts)) {
+        cufrt_forget_views(is_in, library);
         cufrt_confiscate(is_variable_of, library);
+    }
 }
 
 bool cufrt_program_reads_last_error(void) {

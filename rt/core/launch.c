@@ -143,6 +143,7 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
         TRY(cufrt_update_module_tables(kernel->image));
     TRY(cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
                              kernel->parameter_bytes, arguments));
+    TRY(cufrt_check_addresses(&launch));
     if (configuration->fills_device)
         TRY(cufrt_backend->count_resident_blocks(cufrt_device(), &launch, &launch.grid[0]));
     if (kernel->cluster[0])

@@ -3,6 +3,7 @@
 
 #include "rt/core/backend_parts.h"
 #include "rt/core/errors.h"
+#include "rt/core/lost_memory.h"
 #include "rt/core/packed.h"
 
 // The backend sees constant data as device data.
@@ -20,22 +21,35 @@ static Status explain_shortage(CufMemory memory) {
                          available >> MIB_SHIFT, total >> MIB_SHIFT);
 }
 
-static Status allocate(Allocation allocation, Stream stream, void **address) {
-    allocation.size += allocation.size == 0;
-    allocation.device = cufrt_device();
+static Status obtain(Allocation *allocation, Stream stream) {
     void *given;
-    Status status = allocation.is_stream_ordered
-                        ? ON_DEVICE(memory->allocate_in_stream, allocation.size, stream, &given)
-                        : ON_DEVICE(allocate, backing(allocation.memory), allocation.size, &given);
+    Status status =
+        allocation->is_stream_ordered
+            ? ON_DEVICE(memory->allocate_in_stream, allocation->size, stream, &given)
+            : ON_DEVICE(allocate, backing(allocation->memory), allocation->size, &given);
     if (status)
-        return status == STATUS_MEMORY_ALLOCATION ? explain_shortage(allocation.memory) : status;
-    allocation.address = given;
-    status = cufrt_list_allocation(&allocation);
+        return status == STATUS_MEMORY_ALLOCATION ? explain_shortage(allocation->memory) : status;
+    allocation->address = given;
+    if (cufrt_shadows_lost_memory(allocation)) {
+        allocation->owner = OWNER_LOST;
+        allocation->variable = NULL;
+    }
+    status = cufrt_list_allocation(allocation);
     if (status)
-        cufrt_backend->release(allocation.device, backing(allocation.memory), given);
-    else
-        *address = given;
+        cufrt_backend->release(allocation->device, backing(allocation->memory), given);
     return status;
+}
+
+static Status allocate(Allocation wanted, Stream stream, void **address) {
+    wanted.size += wanted.size == 0;
+    wanted.device = cufrt_device();
+    Allocation allocation;
+    do {
+        allocation = wanted;
+        TRY(obtain(&allocation, stream));
+    } while (allocation.owner == OWNER_LOST);
+    *address = allocation.address;
+    return STATUS_OK;
 }
 
 Status cufrt_allocate(CufMemory memory, size_t size, Owner owner, void **address) {
@@ -95,8 +109,10 @@ void cufrt_release_own(void *address) {
 }
 
 bool cufrt_free_if_listed(void *address) {
-    if (cufrt_end_borrow(address))
+    if (cufrt_end_borrow(address)) {
+        cufrt_forget_lost_memory(address);
         return true;
+    }
     Allocation allocation;
     if (!cufrt_find_allocation(address, &allocation))
         return false;
@@ -115,9 +131,8 @@ bool cufrt_free_if_listed(void *address) {
 
 void cufrt_confiscate(AllocationTest *chosen, const void *argument) {
     for (Allocation allocation; cufrt_unlist_any(chosen, argument, &allocation);) {
-        give_back(&allocation); // it fails on a spoiled device, whose reset frees the memory
-        if (allocation.owner == OWNER_FORTRAN)
-            cufrt_add_borrow(allocation.address);
+        if (allocation.owner != OWNER_FORTRAN || !cufrt_lose_memory(&allocation))
+            give_back(&allocation); // it fails on a spoiled device, whose reset frees the memory
         for (int device = 0; allocation.variable && device < CUF_MAX_DEVICES; device++)
             if (allocation.variable->addresses[device] == allocation.address)
                 allocation.variable->addresses[device] = NULL;

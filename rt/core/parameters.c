@@ -1,6 +1,6 @@
 #include "rt/core/parameters.h"
 
-#include "rt/core/allocations.h"
+#include "rt/core/lost_memory.h"
 #include "rt/core/section.h"
 #include "rt/core/variables.h"
 
@@ -110,6 +110,20 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
         case CUF_FROM_ROOM: put_room(launch, parameter, parameters); break;
         case CUF_FROM_LOCATOR: put_located(launch, parameter); break;
         }
+    }
+    return STATUS_OK;
+}
+
+Status cufrt_check_addresses(const Launch *launch) {
+    const CufKernel *kernel = launch->kernel;
+    for (int i = 0; cufrt_lost_count && i < kernel->parameter_count; i++) {
+        const CufParameter *parameter = &kernel->parameters[i];
+        const char *bytes = (const char *)launch->parameters + parameter->offset;
+        if (parameter->form == CUF_FORM_ADDRESS)
+            TRY(cufrt_check_not_lost(*(void *const *)bytes, parameter->name));
+        else if (parameter->form == CUF_FORM_ASSUMED_SHAPE ||
+                 parameter->form == CUF_FORM_DEFERRED_SHAPE)
+            TRY(cufrt_check_not_lost(((const CufArray *)bytes)->address, parameter->name));
     }
     return STATUS_OK;
 }

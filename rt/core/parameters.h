@@ -7,3 +7,6 @@
 // cuf_launch.
 Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int count, size_t size,
                             void *const *arguments);
+
+// Fails if one of the parameters that were put is memory that cudaDeviceReset has taken.
+Status cufrt_check_addresses(const Launch *launch);

@@ -123,6 +123,12 @@ void cufrt_stop(const char *site, const char *format, ...) {
     exit(EXIT_FAILURE);
 }
 
+// The tool tells the library that it injects where to reach it.
+bool cufrt_under_sanitizer(void) {
+    return getenv("NV_SANITIZER_INJECTION_PORT_BASE") ||
+           getenv("NV_SANITIZER_INJECTION_PORT_RANGE_BEGIN");
+}
+
 int cufrt_setting(const char *name, int least, int most, int if_unset) {
     const char *text = getenv(name);
     if (!text || !*text)

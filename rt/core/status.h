@@ -50,5 +50,7 @@ PRINTF_LIKE(2) _Noreturn void cufrt_stop(const char *site, const char *format, .
 void cufrt_begin_stop(void);
 bool cufrt_is_stopping(void);
 
+bool cufrt_under_sanitizer(void); // NVIDIA's compute-sanitizer
+
 // The value of an environment variable. One that is no integer in the range stops the program.
 int cufrt_setting(const char *name, int least, int most, int if_unset);

@@ -7,6 +7,7 @@
 #include "rt/core/devices.h"
 #include "rt/core/flights.h"
 #include "rt/core/images.h"
+#include "rt/core/lost_memory.h"
 #include "rt/core/memory.h"
 #include "rt/core/variables.h"
 
@@ -308,6 +309,7 @@ Status cufrt_place_section(Section *section, Allocation *allocation) {
     if (!section->address)
         return cufrt_explain(STATUS_INVALID_VALUE, "the %s data is not allocated",
                              cufrt_memory_name(section->memory));
+    TRY(cufrt_check_not_lost(section->address, NULL));
     section->address = cufrt_on_own_device(section->address);
     if (!cufrt_find_allocation(section->address, allocation))
         return STATUS_OK;

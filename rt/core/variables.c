@@ -6,7 +6,9 @@
 #include "rt/core/errors.h"
 #include "rt/core/memory.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 static Status initialize(const CufVariable *variable, void *address) {
     if (variable->size == 0)
@@ -61,4 +63,51 @@ void *cufrt_move_to_own_device(void *address) {
         return address;
     char *own = __atomic_load_n(&allocation.variable->addresses[cufrt_device()], __ATOMIC_ACQUIRE);
     return own ? own + ((char *)address - allocation.address) : address;
+}
+
+// ---- Views of managed data ----
+
+typedef struct View {
+    struct View *next;
+    CufDescriptor *descriptor;
+    CufVariable *variable;
+} View;
+
+static pthread_mutex_t view_lock = PTHREAD_MUTEX_INITIALIZER;
+static View *views;
+
+// One that is not static, such as a thread's own, may be gone by the time of a reset.
+void cufrt_keep_view(CufDescriptor *view, CufVariable *variable) {
+    Dl_info library;
+    View *kept = variable->memory == CUF_MEMORY_MANAGED && dladdr(view, &library)
+                     ? malloc(sizeof *kept)
+                     : NULL;
+    if (!kept)
+        return;
+    pthread_mutex_lock(&view_lock);
+    *kept = (View){views, view, variable};
+    views = kept;
+    pthread_mutex_unlock(&view_lock);
+}
+
+Status cufrt_renew_managed_views(void) {
+    Status status = STATUS_OK;
+    pthread_mutex_lock(&view_lock);
+    for (const View *each = views; each && !status; each = each->next)
+        status = cufrt_variable_address(each->variable, (void **)&each->descriptor->base);
+    pthread_mutex_unlock(&view_lock);
+    return status;
+}
+
+void cufrt_forget_views(bool (*is_going)(const void *address, const void *library),
+                        const void *library) {
+    pthread_mutex_lock(&view_lock);
+    for (View **link = &views, *each; (each = *link);)
+        if (is_going(each->descriptor, library) || is_going(each->variable, library)) {
+            *link = each->next;
+            free(each);
+        } else {
+            link = &each->next;
+        }
+    pthread_mutex_unlock(&view_lock);
 }

@@ -194,6 +194,7 @@ const Backend cufrt_cpu_backend = {
     .set_peer_access = set_peer_access,
     .allocate = allocate,
     .release = release,
+    .retire = cufrt_storage_retire,
     .measure_memory = cufrt_storage_measure,
     .classify = classify,
     .copy = copy,

@@ -4,6 +4,7 @@
 #include "rt/cpu/teams.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ static const char *site_of(const Fiber *fiber) {
     return fiber->site ? fiber->site : "an unknown line";
 }
 
-void cufrt_report_stall(Block *block, const char *what) {
+static const char *describe_stall(Block *block, const char *what) {
     const char *states[MAX_BLOCK_THREADS] = {0};
     for (int i = 0; i < block->thread_count; i++) {
         const Warp *warp = &block->warps[i / WARP_SIZE];
@@ -28,7 +29,7 @@ void cufrt_report_stall(Block *block, const char *what) {
 
     FILE *text = fmemopen(block->stall, sizeof block->stall - 1, "w");
     if (!text)
-        cufrt_raise_fault(STATUS_LAUNCH_FAILURE, what);
+        return what;
     const int32_t *index = block->fibers->thread.block_index;
     fprintf(text, "%s in block (%d,%d,%d)", what, index[0] + 1, index[1] + 1, index[2] + 1);
     for (int first = 0, groups = 0; first < block->thread_count && groups < MOST_GROUPS; first++) {
@@ -53,7 +54,11 @@ void cufrt_report_stall(Block *block, const char *what) {
         fprintf(text, "\n  %s: %d other %s at a barrier", team_site ? team_site : "an unknown line",
                 blocks, blocks == 1 ? "block is" : "blocks are");
     fclose(text);
-    cufrt_raise_fault(STATUS_LAUNCH_FAILURE, block->stall);
+    return block->stall;
+}
+
+void cufrt_report_stall(Block *block, const char *what) {
+    cufrt_raise_fault(STATUS_LAUNCH_FAILURE, describe_stall(block, what));
 }
 
 void cufrt_require_one_barrier(Block *block) {
@@ -92,10 +97,16 @@ void cufrt_check_progress(Block *block) {
     if (!block->idle_since)
         block->idle_since = now;
     int64_t seconds = (now - block->idle_since) / NANOSECONDS;
-    const char *site;
-    if (!seconds || (block->ready.count == block->live && !cufrt_blocks_waiting(&site)))
+    int limit = seconds ? cufrt_setting("CUF_SPIN_SECONDS", 0, INT_MAX, USUAL_SPIN_SECONDS) : 0;
+    if (!limit || seconds < limit)
         return;
-    int limit = cufrt_setting("CUF_SPIN_SECONDS", 0, INT_MAX, USUAL_SPIN_SECONDS);
-    if (limit && seconds >= limit)
+    const char *site;
+    if (block->ready.count != block->live || cufrt_blocks_waiting(&site))
         cufrt_report_stall(block, "a deadlock (threads wait for one that spins)");
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    if (!cufrt_host_report && !atomic_flag_test_and_set(&has_warned))
+        fprintf(stderr,
+                "%s: warning: %s\n  The CPU target runs CUF_THREADS blocks at a time, and a launch "
+                "returns only when it is done.\n",
+                site_of(block->running), describe_stall(block, "a spin that may never end"));
 }

@@ -192,6 +192,21 @@ Status cufrt_storage_release(int device, CufMemory memory, void *address) {
     return STATUS_OK;
 }
 
+// Host code may still read the other kinds unchecked, and zeros would pass for values.
+void cufrt_storage_retire(CufMemory memory, void *address) {
+    if (memory != CUF_MEMORY_DEVICE)
+        return;
+    cufrt_open_storage();
+    Header *header = (Header *)address - 1;
+    taken[header->device] -= header->size;
+    header->device = -1;
+    uintptr_t start = round_up((uintptr_t)address, cufrt_page_size());
+    uintptr_t end = ((uintptr_t)address + header->size) & -cufrt_page_size();
+    cufrt_close_storage();
+    if (start < end)
+        madvise((void *)start, end - start, MADV_DONTNEED);
+}
+
 Status cufrt_storage_measure(int device, size_t *free, size_t *total) {
     size_t used = taken[device];
     *free = used < capacity ? capacity - used : 0;

@@ -8,6 +8,7 @@ void cufrt_start_storage(void);
 // Operations of the backend.
 Status cufrt_storage_allocate(int device, CufMemory memory, size_t size, void **address);
 Status cufrt_storage_release(int device, CufMemory memory, void *address);
+void cufrt_storage_retire(CufMemory memory, void *address);
 Status cufrt_storage_measure(int device, size_t *free, size_t *total);
 
 // Around each thread's work on device memory.

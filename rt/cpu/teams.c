@@ -8,7 +8,7 @@ _Thread_local const Member *cufrt_member;
 
 void cufrt_start_team(Team *team, int size) {
     Barrier barrier = {.expected = size, .opened = PTHREAD_COND_INITIALIZER};
-    *team = (Team){PTHREAD_MUTEX_INITIALIZER, size, barrier, barrier, false, NULL};
+    *team = (Team){PTHREAD_MUTEX_INITIALIZER, size, barrier, barrier, false, 0, NULL};
 }
 
 static void open_if_full(Team *team, Barrier *barrier) {
@@ -21,8 +21,29 @@ static void open_if_full(Team *team, Barrier *barrier) {
     pthread_cond_broadcast(&barrier->opened);
 }
 
+// Neither barrier can open if some blocks of a cluster wait for it, and others for the grid. That
+// of the grid does not open before this block arrives, so its count of openings holds still.
+static bool splits_cluster(const Barrier *barrier) {
+    Team *cluster = cufrt_member->cluster, *grid = cufrt_member->grid;
+    if (!grid || barrier == &cluster->ended)
+        return false;
+    unsigned turn = grid->running.openings + 1;
+    if (barrier == &cluster->running)
+        return cluster->grid_turn == turn;
+    pthread_mutex_lock(&cluster->lock);
+    cluster->grid_turn = turn;
+    bool others_wait = cluster->running.arrived > 0;
+    pthread_mutex_unlock(&cluster->lock);
+    return others_wait;
+}
+
 static void await(Team *team, Barrier *barrier) {
     pthread_mutex_lock(&team->lock);
+    if (splits_cluster(barrier)) {
+        pthread_mutex_unlock(&team->lock);
+        cufrt_raise_fault(STATUS_LAUNCH_FAILURE, "a deadlock (some blocks of a cluster wait at its "
+                                                 "barrier, and others at the grid's)");
+    }
     unsigned openings = barrier->openings;
     barrier->arrived++;
     open_if_full(team, barrier);

@@ -18,7 +18,8 @@ typedef struct Team {
     Barrier running; // of the blocks that have not ended
     Barrier ended;
     bool abandoned;
-    const char *site; // of the barrier at which a block last arrived
+    unsigned grid_turn; // of a cluster: the opening of the grid's barrier that a block last awaited
+    const char *site;   // of the barrier at which a block last arrived
 } Team;
 
 // What one system thread knows of its teams.

@@ -17,6 +17,13 @@
 
 // A driver that is older than an attribute refuses it.
 static int attribute_of(int device, unsigned attribute) {
+    static const struct {
+        unsigned attribute;
+        int version;
+    } arrivals[] = {{115, 11020}, {116, 11030}, {120, 11080}};
+    for (size_t i = 0; i < sizeof arrivals / sizeof *arrivals; i++)
+        if (attribute >= arrivals[i].attribute && cufrt_facts.driver_version < arrivals[i].version)
+            return 0;
     int value;
     Status status =
         cufrt_driver.cuDeviceGetAttribute(&value, attribute, cufrt_driver_device(device));
@@ -142,6 +149,7 @@ static struct DriverCopySide side_of(const Box *box, struct BoxSide side) {
 
 // Rows also go as a 3-D copy: cuMemcpy2DAsync may refuse a pitch that cuMemAllocPitch did not give.
 static Status copy(int device, const Box *box, Stream stream) {
+    TRY(cufrt_check_handle(stream));
     TRY(cufrt_enter(device));
     Status status;
     if (cufrt_stage_copy(device, box, stream, &status))
@@ -167,10 +175,10 @@ static Status fill(int device, void *address, const void *value, int size, size_
     memcpy(&pattern, value, size);
     DriverAddress target = (DriverAddress)address;
     if (size == sizeof pattern.word)
-        return IN_CONTEXT(device, cuMemsetD32Async(target, pattern.word, count, stream));
+        return IN_STREAM(device, stream, cuMemsetD32Async(target, pattern.word, count, stream));
     if (size == sizeof pattern.half)
-        return IN_CONTEXT(device, cuMemsetD16Async(target, pattern.half, count, stream));
-    return IN_CONTEXT(device, cuMemsetD8Async(target, pattern.byte, count, stream));
+        return IN_STREAM(device, stream, cuMemsetD16Async(target, pattern.half, count, stream));
+    return IN_STREAM(device, stream, cuMemsetD8Async(target, pattern.byte, count, stream));
 }
 
 // ---- Kernels ----
@@ -225,7 +233,7 @@ static Status launch_kernel(int device, const Launch *launch) {
 
 // A first launch takes memory for the kernel's code and stacks.
 static Status launch_with_room(int device, const Launch *launch) {
-    return WITH_ROOM(launch_kernel(device, launch));
+    return cufrt_check_handle(launch->stream) ?: WITH_ROOM(launch_kernel(device, launch));
 }
 
 static Status count_resident_blocks(int device, const Launch *launch, int32_t *blocks) {
@@ -248,23 +256,23 @@ static void forget_image(CufImage *image) {
 // ---- Streams and events ----
 
 static Status create_stream(int device, unsigned flags, Stream *stream) {
-    return IN_CONTEXT(device, cuStreamCreate(stream, flags));
+    return CREATE_HANDLE(stream, IN_CONTEXT(device, cuStreamCreate(stream, flags)));
 }
 
 static Status destroy_stream(int device, Stream stream) {
-    return IN_CONTEXT(device, cuStreamDestroy(stream));
+    return cufrt_drop_handle(stream) ?: IN_CONTEXT(device, cuStreamDestroy(stream));
 }
 
 static Status query_stream(int device, Stream stream) {
-    return IN_CONTEXT(device, cuStreamQuery(stream));
+    return IN_STREAM(device, stream, cuStreamQuery(stream));
 }
 
 static Status await_stream(int device, Stream stream) {
-    return IN_CONTEXT(device, cuStreamSynchronize(stream));
+    return IN_STREAM(device, stream, cuStreamSynchronize(stream));
 }
 
 static Status order_after_event(int device, Stream stream, Event event) {
-    return IN_CONTEXT(device, cuStreamWaitEvent(stream, event, 0));
+    return IN_STREAM(device, stream, cuStreamWaitEvent(stream, event, 0));
 }
 
 static Status create_event(int device, unsigned flags, Event *event) {
@@ -276,7 +284,7 @@ static Status destroy_event(int device, Event event) {
 }
 
 static Status record_event(int device, Event event, Stream stream) {
-    return IN_CONTEXT(device, cuEventRecord(event, stream));
+    return IN_STREAM(device, stream, cuEventRecord(event, stream));
 }
 
 static Status query_event(int device, Event event) {

@@ -43,7 +43,6 @@ static Status wait_to_copy(const CudaCItem *variable, Stream stream) {
 }
 
 static Status copy_variables(int device, const Launch *launch, bool back) {
-    DriverModule module = cufrt_module_of(device, launch->kernel->image);
     bool has_waited = false;
     for (const CudaCItem *item = NULL; (item = cufrt_next_cuda_c(item));) {
         DriverAddress ours;
@@ -51,7 +50,7 @@ static Status copy_variables(int device, const Launch *launch, bool back) {
         size_t size;
         bool can_change = item->memory != CUF_MEMORY_CONSTANT;
         if (item->fatbin || (back && !can_change) ||
-            cufrt_driver.cuModuleGetGlobal(&ours, &size, module, item->name))
+            !cufrt_find_global(device, launch->kernel->image, item->name, &ours, &size))
             continue;
         if (can_change && (!has_waited || item->memory == CUF_MEMORY_MANAGED))
             TRY(wait_to_copy(item, launch->stream));

@@ -126,6 +126,12 @@ bool cufrt_is_only_context(int device) {
     return true;
 }
 
+bool cufrt_may_own_stream(int device, Stream stream) {
+    DriverContext context;
+    return cufrt_is_only_context(device) || !cufrt_driver.cuStreamGetCtx ||
+           cufrt_driver.cuStreamGetCtx(stream, &context) || context == contexts[device];
+}
+
 Status cufrt_enter(int device) {
     DriverContext wanted, current;
     TRY(cufrt_context(device, &wanted));

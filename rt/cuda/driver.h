@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rt/core/backend_parts.h"
+#include "rt/core/lost_handles.h"
 
 typedef int DriverDevice;
 typedef unsigned long long DriverAddress;
@@ -88,6 +89,9 @@ Status cufrt_context(int device, DriverContext *context);
 
 bool cufrt_is_only_context(int device); // whether the runtime has used no other device
 
+// False if the stream is known to be another device's, in which an event cannot be recorded.
+bool cufrt_may_own_stream(int device, Stream stream);
+
 // Makes that context this thread's current one. Other code can change it between our calls.
 Status cufrt_enter(int device);
 
@@ -101,3 +105,4 @@ CufMemory cufrt_classify(const void *address);
 
 // Calls a function of the driver in the device's context.
 #define IN_CONTEXT(device, call) (cufrt_enter(device) ?: cufrt_driver.call)
+#define IN_STREAM(device, stream, call) (cufrt_check_handle(stream) ?: IN_CONTEXT(device, call))

@@ -18,7 +18,8 @@ static Side sides[CUF_MAX_DEVICES];
 static Status provide(int device) {
     Side *side = &sides[device];
     if (!side->stream)
-        TRY(IN_CONTEXT(device, cuStreamCreate(&side->stream, STREAM_NON_BLOCKING)));
+        TRY(CREATE_HANDLE(&side->stream,
+                          IN_CONTEXT(device, cuStreamCreate(&side->stream, STREAM_NON_BLOCKING))));
     return side->event ? STATUS_OK
                        : IN_CONTEXT(device, cuEventCreate(&side->event, EVENT_DISABLE_TIMING));
 }
@@ -32,8 +33,11 @@ Status cufrt_side_stream(int device, Stream *stream) {
 }
 
 // An event cannot be recorded in another device's stream, so the host waits for such a one.
-static Status follow(const Side *side, Stream stream) {
-    Status status = cufrt_driver.cuEventRecord(side->event, stream);
+static Status follow(int device, Stream stream) {
+    const Side *side = &sides[device];
+    Status status = cufrt_may_own_stream(device, stream)
+                        ? cufrt_driver.cuEventRecord(side->event, stream)
+                        : STATUS_INVALID_RESOURCE_HANDLE;
     if (status == STATUS_INVALID_RESOURCE_HANDLE)
         return cufrt_driver.cuStreamSynchronize(stream);
     return status ?: cufrt_driver.cuStreamWaitEvent(side->stream, side->event, 0);
@@ -48,7 +52,7 @@ Status cufrt_order_side_stream_after(int device, Stream stream) {
     TRY(cufrt_driver.cuCtxGetCurrent(&callers));
     pthread_mutex_lock(&lock);
     Status status =
-        provide(device) ?: cufrt_driver.cuCtxSetCurrent(callers) ?: follow(&sides[device], stream);
+        provide(device) ?: cufrt_driver.cuCtxSetCurrent(callers) ?: follow(device, stream);
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -63,14 +67,14 @@ void cufrt_forget_side_stream(int device) {
 
 static Status begin_capture(int device, Stream stream, unsigned mode) {
     cufrt_count_capture(device);
-    Status status = IN_CONTEXT(device, cuStreamBeginCapture(stream, mode));
+    Status status = IN_STREAM(device, stream, cuStreamBeginCapture(stream, mode));
     if (status)
         cufrt_discount_capture(device);
     return status;
 }
 
 static Status get_capture_state(int device, Stream stream, unsigned *state) {
-    return IN_CONTEXT(device, cuStreamIsCapturing(stream, state));
+    return IN_STREAM(device, stream, cuStreamIsCapturing(stream, state));
 }
 
 static bool is_captured(int device, Stream stream) {
@@ -81,7 +85,7 @@ static bool is_captured(int device, Stream stream) {
 // Some failures end the capture, and some do not.
 static Status end_capture(int device, Stream stream, Graph *graph) {
     bool was_captured = is_captured(device, stream);
-    Status status = IN_CONTEXT(device, cuStreamEndCapture(stream, graph));
+    Status status = IN_STREAM(device, stream, cuStreamEndCapture(stream, graph));
     if (was_captured && !is_captured(device, stream))
         cufrt_discount_capture(device);
     return status;
@@ -122,7 +126,7 @@ static Status destroy_executable(int device, ExecutableGraph executable) {
 static Status launch(int device, ExecutableGraph executable, Stream stream,
                      const CufKernel **culprit) {
     (void)culprit;
-    return IN_CONTEXT(device, cuGraphLaunch(executable, stream));
+    return IN_STREAM(device, stream, cuGraphLaunch(executable, stream));
 }
 
 const GraphOperations cufrt_cuda_graphs = {

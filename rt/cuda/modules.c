@@ -9,6 +9,8 @@
 #include "rt/cuda/machine_code.h"
 #include "rt/cuda/services.h"
 
+#include <ctype.h>
+#include <elf.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,6 +23,10 @@ typedef struct LoadedImage {
     CufImage *image;
     struct LoadedImage *next;
     DriverModule modules[CUF_MAX_DEVICES];
+    struct Cubin {
+        void *bytes; // NULL unless the module was linked
+        size_t size;
+    } cubins[CUF_MAX_DEVICES];
     bool graph_writes_constant[CUF_MAX_DEVICES];
     int constant_count; // with those of the images that are linked to it
     struct ConstantCopy {
@@ -91,13 +97,19 @@ static Status copy_constant(const LoadedImage *loaded, int index, int device, St
 }
 
 // To ask the driver for a name that is not there would count as an error in compute-sanitizer.
+static bool may_have_kept(struct Cubin cubin, const char *name) {
+    return !cubin.bytes || memmem(cubin.bytes, cubin.size, name, strlen(name) + 1);
+}
+
 // `ptx` stands for that of the first image.
 static bool mentions(const Linked *linked, const char *ptx, const char *name) {
-    for (int i = 0; i < linked->count; i++) {
-        const char *text = i ? linked->images[i]->ptx : ptx;
-        if (text && strstr(text, name))
-            return true;
-    }
+    for (int i = 0; i < linked->count; i++)
+        for (const char *text = i ? linked->images[i]->ptx : ptx;
+             text && (text = strstr(text, name));) {
+            text += strlen(name);
+            if (!isalnum((unsigned char)*text) && *text != '_' && *text != '$')
+                return true;
+        }
     return false;
 }
 
@@ -112,8 +124,9 @@ static Status set_constants(LoadedImage *loaded, const Linked *linked, const cha
         const CufConstantUse *use = loaded->constants[i].use;
         DriverAddress *copy = &loaded->constants[i].addresses[device];
         size_t size = 0;
-        // Only specialisation drops a constant.
-        bool exists = ptx == image->ptx || mentions(linked, ptx, use->ptx_name);
+        // Only specialisation and linking drop a constant.
+        bool exists = (ptx == image->ptx || mentions(linked, ptx, use->ptx_name)) &&
+                      may_have_kept(loaded->cubins[device], use->ptx_name);
         Status status = exists ? cufrt_driver.cuModuleGetGlobal(copy, &size, module, use->ptx_name)
                                : STATUS_SYMBOL_NOT_FOUND;
         if (status == STATUS_SYMBOL_NOT_FOUND)
@@ -143,6 +156,12 @@ static LoadedImage *add_loaded_image(const Linked *linked) {
     return loaded_images = loaded;
 }
 
+static void free_loaded_image(LoadedImage *loaded) {
+    for (int device = 0; device < CUF_MAX_DEVICES; device++)
+        free(loaded->cubins[device].bytes);
+    free(loaded);
+}
+
 // The option that makes the driver keep what the PTX has for debuggers; 0 if it has nothing.
 static unsigned debug_option(const char *ptx) {
     if (!ptx || !strstr(ptx, "\n\t.loc\t"))
@@ -157,8 +176,17 @@ static Status load_text(const char *ptx, DriverModule *module) {
                   : cufrt_driver.cuModuleLoadData(module, ptx);
 }
 
+static void keep_cubin(struct Cubin *kept, const void *bytes, size_t size) {
+    free(kept->bytes);
+    bool is_elf = size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
+    *kept = (struct Cubin){is_elf ? malloc(size) : NULL, size};
+    if (kept->bytes)
+        memcpy(kept->bytes, bytes, size);
+}
+
 // `ptx` stands for that of the first image.
-static Status link_and_load(const Linked *linked, const char *ptx, DriverModule *module) {
+static Status link_and_load(const Linked *linked, const char *ptx, DriverModule *module,
+                            struct Cubin *kept) {
     char log[LOG_BYTES] = "";
     unsigned debug = 0;
     for (int i = 0; i < linked->count && debug != DRIVER_JIT_GENERATE_DEBUG_INFO; i++)
@@ -178,9 +206,10 @@ static Status link_and_load(const Linked *linked, const char *ptx, DriverModule 
                 : cufrt_driver.cuLinkAddData(link, DRIVER_JIT_INPUT_PTX, (void *)text,
                                              strlen(text) + 1, image->source_path, 0, NULL, NULL);
     }
-    void *cubin;
-    size_t size;
+    void *cubin = NULL;
+    size_t size = 0;
     status = status ?: cufrt_driver.cuLinkComplete(link, &cubin, &size) ?: cufrt_driver.cuModuleLoadData(module, cubin);
+    keep_cubin(kept, cubin, status ? 0 : size);
     cufrt_driver.cuLinkDestroy(link);
     for (int i = 0; i < linked->count; i++)
         if (explain_old_driver(linked->images[i], status))
@@ -200,12 +229,13 @@ static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *pt
     for (int i = 0; i < linked->count; i++)
         TRY(check_architecture(linked->images[i], device));
     if (linked->count > 1)
-        TRY(link_and_load(linked, ptx, &module));
+        TRY(link_and_load(linked, ptx, &module, &loaded->cubins[device]));
     else if (!(ptx == image->ptx && cufrt_load_machine_code(image, device, &module)) &&
              (status = load_text(ptx, &module)))
         return explain_load_failure(image, ptx, status);
     status = set_constants(loaded, linked, ptx, device, module);
-    if (!status && mentions(linked, ptx, CUF_SERVICES_NAME))
+    if (!status && mentions(linked, ptx, CUF_SERVICES_NAME) &&
+        may_have_kept(loaded->cubins[device], CUF_SERVICES_NAME))
         status = cufrt_set_services(device, module, linked);
     if (status)
         cufrt_driver.cuModuleUnload(module);
@@ -263,8 +293,11 @@ Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFun
     return end_loading(mode, load_function(device, kernel, variant, function));
 }
 
-DriverModule cufrt_module_of(int device, const CufImage *image) {
-    return ((const LoadedImage *)image->state)->modules[device];
+bool cufrt_find_global(int device, const CufImage *image, const char *name, DriverAddress *address,
+                       size_t *size) {
+    const LoadedImage *loaded = image->state;
+    return may_have_kept(loaded->cubins[device], name) &&
+           !cufrt_driver.cuModuleGetGlobal(address, size, loaded->modules[device], name);
 }
 
 static Status load_copy(int device, CufKernel *kernel, int variant, const char *ptx,
@@ -329,7 +362,7 @@ void cufrt_unload_image(CufImage *image) {
         }
         *link = loaded->next;
         unload_modules(loaded);
-        free(loaded);
+        free_loaded_image(loaded);
     }
     image->state = NULL;
     for (int i = 0; i < image->kernel_count; i++) {
@@ -345,7 +378,7 @@ void cufrt_forget_modules(int device) {
     for (LoadedImage **link = &loaded_images, *loaded; (loaded = *link);) {
         if (loaded != loaded->image->state && loaded->modules[device]) { // a specialised copy
             *link = loaded->next;
-            free(loaded);
+            free_loaded_image(loaded);
             continue;
         }
         link = &loaded->next;

@@ -6,7 +6,8 @@
 // The device's context is current.
 Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFunction *function);
 
-DriverModule cufrt_module_of(int device, const CufImage *image); // after that
+bool cufrt_find_global(int device, const CufImage *image, const char *name, DriverAddress *address,
+                       size_t *size); // after that
 
 // A function from specialised PTX, once the ordinary kernel is loaded. Its module is kept like the
 // image's own, and goes with it.

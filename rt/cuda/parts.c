@@ -23,15 +23,17 @@ static bool has_pools(int device) {
 // Memory that is ready at once is also ready in the stream's order.
 static Status allocate_in_stream(int device, size_t size, Stream stream, void **address) {
     DriverAddress given;
-    TRY(WITH_ROOM(has_pools(device) ? IN_CONTEXT(device, cuMemAllocAsync(&given, size, stream))
-                                    : IN_CONTEXT(device, cuMemAlloc(&given, size))));
+    TRY(WITH_ROOM(has_pools(device)
+                      ? IN_STREAM(device, stream, cuMemAllocAsync(&given, size, stream))
+                      : IN_CONTEXT(device, cuMemAlloc(&given, size))));
     *address = (void *)given;
     return STATUS_OK;
 }
 
 static Status release_in_stream(int device, void *address, Stream stream) {
-    return has_pools(device) ? IN_CONTEXT(device, cuMemFreeAsync((DriverAddress)address, stream))
-                             : IN_CONTEXT(device, cuMemFree((DriverAddress)address));
+    return has_pools(device)
+               ? IN_STREAM(device, stream, cuMemFreeAsync((DriverAddress)address, stream))
+               : IN_CONTEXT(device, cuMemFree((DriverAddress)address));
 }
 
 static Status register_host(int device, void *address, size_t size, unsigned flags) {
@@ -64,12 +66,13 @@ static Status advise(int device, void *address, size_t size, unsigned advice, in
 static Status prefetch(int device, void *address, size_t size, int place, Stream stream) {
     if (!cufrt_driver.cuMemPrefetchAsync)
         return STATUS_NOT_SUPPORTED;
-    return IN_CONTEXT(
-        device, cuMemPrefetchAsync((DriverAddress)address, size, driver_place(place), stream));
+    return IN_STREAM(device, stream,
+                     cuMemPrefetchAsync((DriverAddress)address, size, driver_place(place), stream));
 }
 
 static Status attach(int device, void *address, size_t size, unsigned flags, Stream stream) {
-    return IN_CONTEXT(device, cuStreamAttachMemAsync(stream, (DriverAddress)address, size, flags));
+    return IN_STREAM(device, stream,
+                     cuStreamAttachMemAsync(stream, (DriverAddress)address, size, flags));
 }
 
 const MemoryOperations cufrt_cuda_memory = {
@@ -123,11 +126,12 @@ static Status get_priority_range(int device, int *least, int *greatest) {
 }
 
 static Status create_stream(int device, unsigned flags, int priority, Stream *stream) {
-    return IN_CONTEXT(device, cuStreamCreateWithPriority(stream, flags, priority));
+    return CREATE_HANDLE(stream,
+                         IN_CONTEXT(device, cuStreamCreateWithPriority(stream, flags, priority)));
 }
 
 static Status describe_stream(int device, Stream stream, unsigned *flags, int *priority) {
-    return IN_CONTEXT(device, cuStreamGetFlags(stream, flags))
+    return IN_STREAM(device, stream, cuStreamGetFlags(stream, flags))
                ?: cufrt_driver.cuStreamGetPriority(stream, priority);
 }
 

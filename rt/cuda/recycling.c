@@ -33,8 +33,9 @@ static atomic_int captures[CUF_MAX_DEVICES];
 
 static bool is_enabled;
 
+// Rounded sizes and blocks that are kept would hide overruns and late uses from compute-sanitizer.
 static void read_setting(void) {
-    is_enabled = cufrt_setting("CUF_MEMORY_POOL", 0, 1, 1);
+    is_enabled = cufrt_setting("CUF_MEMORY_POOL", 0, 1, !cufrt_under_sanitizer());
 }
 
 // Another device's streams could be using the memory, and to wait for those as well would hold up

@@ -22,7 +22,8 @@ static Buffer buffers[CUF_MAX_DEVICES];
 
 static void *buffer_of(int device) {
     Buffer *buffer = &buffers[device];
-    if (++buffer->copies == SET_UP_COPIES) {
+    // compute-sanitizer would count the buffer as a leak.
+    if (++buffer->copies == SET_UP_COPIES && !cufrt_under_sanitizer()) {
         unsigned mode = CAPTURE_RELAXED; // another stream may be being captured
         cufrt_driver.cuThreadExchangeStreamCaptureMode(&mode);
         if (cufrt_driver.cuMemHostAlloc(&buffer->address, MOST_DOWNLOAD_BYTES, 0))
@@ -40,7 +41,8 @@ static Status copy_and_wait(void *target, const void *source, size_t size, Strea
 bool cufrt_copy_small(int device, void *target, const void *source, size_t size, bool is_upload,
                       Stream stream, Status *status) {
     // Host data that C code has pinned may still be written by the stream's earlier work.
-    if (size > (is_upload ? MOST_UPLOAD_BYTES : MOST_DOWNLOAD_BYTES) || cufrt_enter(device) ||
+    if (size > (is_upload ? MOST_UPLOAD_BYTES : MOST_DOWNLOAD_BYTES) ||
+        cufrt_check_handle(stream) || cufrt_enter(device) ||
         cufrt_classify(is_upload ? source : target) != CUF_MEMORY_HOST ||
         pthread_mutex_trylock(&locks[device]))
         return false;

@@ -194,7 +194,8 @@ static void work(void *shared, int worker) {
 // The driver judges a stream that cannot take the event, such as another device's.
 static bool run_in_turn(Job *job, Stream stream, Status *status) {
     Stage *stage = &stages[job->device];
-    if (!is_ready(job->device, stage, job->size) || cufrt_driver.cuEventRecord(stage->turn, stream))
+    if (!is_ready(job->device, stage, job->size) || !cufrt_may_own_stream(job->device, stream) ||
+        cufrt_driver.cuEventRecord(stage->turn, stream))
         return false;
     if ((*status = cufrt_driver.cuEventSynchronize(stage->turn)))
         return true;

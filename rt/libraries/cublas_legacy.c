@@ -14,6 +14,8 @@ static _Thread_local Legacy legacies[CUF_MAX_DEVICES];
 
 int32_t cufrt_start_legacy(void) {
     Legacy *legacy = &legacies[cufrt_device()];
+    if (cufrt_check_handle(LIBRARY_HANDLE(legacy->handle)))
+        *legacy = (Legacy){0};
     return legacy->handle ? CUBLAS_STATUS_SUCCESS : cuf_cublasCreate_v2(&legacy->handle);
 }
 

@@ -102,6 +102,13 @@ void *cufrt_enter_library(LibraryRoutine *routine) {
     return routine->address;
 }
 
+void cufrt_require_handle(const LibraryRoutine *routine, const void *handle) {
+    if (cufrt_check_handle(handle))
+        cufrt_stop(NULL,
+                   "cannot call %s: cudaDeviceReset has destroyed its handle; create it again",
+                   routine->name);
+}
+
 void *cufrt_enter_unlisted(UnlistedRoutine *unlisted) {
     Library library = {.title = unlisted->file,
                        .files = (const char *[]){unlisted->file, NULL},

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rt/core/errors.h"
+#include "rt/core/lost_handles.h"
 
 #include <stddef.h>
 
@@ -34,6 +35,9 @@ typedef struct LibraryRoutine {
 // left.
 void *cufrt_enter_library(LibraryRoutine *routine);
 void cufrt_leave_cpu_version(const LibraryRoutine *routine);
+
+// Stops if cudaDeviceReset has destroyed the handle.
+void cufrt_require_handle(const LibraryRoutine *routine, const void *handle);
 
 // For a routine with no row, which the link gives a stub; see driver/command/libraries.c.
 typedef struct UnlistedRoutine {

@@ -19,6 +19,7 @@ import checks
 
 PACK = Path(__file__).resolve().parent
 PARTS = ("extras", "tests", "bench")
+SANITIZER_LINE = re.compile(r"^========= [A-Z].*\n", re.MULTILINE)
 
 
 @dataclass
@@ -48,12 +49,22 @@ class Runner:
     def chosen(self, pattern: str) -> list[Path]:
         return sorted(p for p in PACK.glob(pattern) if self.only.search(str(p.relative_to(PACK))))
 
-    def execute(self, program: Path, environment: dict[str, str], merged: bool) -> Outcome:
+    def wrapper_for(self, provokes: str | None) -> list[str]:
+        """compute-sanitizer is not to report what a test does on purpose."""
+        if provokes == "faults":
+            return []
+        if not any(Path(word).name == "compute-sanitizer" for word in self.wrapper):
+            return self.wrapper
+        quiet = ["--report-api-errors", "no"] if provokes else []
+        status = [] if "--error-exitcode" in " ".join(self.wrapper) else ["--error-exitcode", "99"]
+        return [*self.wrapper, "--require-cuda-init", "no", *status, *quiet]
+
+    def execute(self, program: Path, environment: dict[str, str], merged: bool, provokes: str | None = None) -> Outcome:
         status: int | None
         with tempfile.TemporaryDirectory() as folder:
             try:
                 done = subprocess.run(
-                    [*self.wrapper, program],
+                    [*self.wrapper_for(provokes), program],
                     cwd=folder,
                     env={**environment, **os.environ},
                     stdin=subprocess.DEVNULL,
@@ -71,11 +82,11 @@ class Runner:
         """The same verdict as program.py's."""
         test = json.loads(description.read_text())
         environment = {**test["environment"], "CUF_STRICT": "1"}
-        outcome = self.execute(description.with_name("program"), environment, test["fails"])
+        outcome = self.execute(description.with_name("program"), environment, test["fails"], test["provokes"])
         cause = outcome.ending()
         if outcome.status is not None and (outcome.status != 0) == test["fails"]:
             try:
-                checks.check(test["checks"], outcome.output)
+                checks.check(test["checks"], SANITIZER_LINE.sub("", outcome.output))
                 return None
             except checks.Mismatch as mismatch:
                 cause = str(mismatch)

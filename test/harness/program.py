@@ -68,7 +68,7 @@ def run_and_check(
         sys.exit(f"the GPU pack's runner would fail this test: {mismatch}")
 
 
-def pack(executable: Path, source: str, fails: bool, stem: str) -> None:
+def pack(executable: Path, source: str, fails: bool, provokes: str | None, stem: str) -> None:
     """Saves what packed.py needs to run the test on another machine."""
     folders = (Path(f"{stem}.{number}") for number in itertools.count(1))
     folder = next(folder for folder in folders if not folder.exists())
@@ -76,6 +76,7 @@ def pack(executable: Path, source: str, fails: bool, stem: str) -> None:
     shutil.copy(executable, folder)
     test = {
         "fails": fails,
+        "provokes": provokes or ("faults" if fails else None),
         "alone": "cudaMemGetInfo" in Path(source).read_text(errors="replace"),
         "checks": check_lines(source),
         "environment": {k: v for k, v in os.environ.items() if k.startswith(("CUF_", "OMP_"))},
@@ -94,6 +95,7 @@ def main() -> None:
     parser.add_argument("--test", help="the test's own file, which names it in the pack")
     parser.add_argument("--fails", action="store_true", help="expect a nonzero status")
     parser.add_argument("--gpu-only", action="store_true", help="on the CPU, expect a stop")
+    parser.add_argument("--provokes", choices=["errors", "faults"], help="for compute-sanitizer")
     parser.add_argument("source")
     parser.add_argument("extras", nargs=argparse.REMAINDER)
     options = parser.parse_args()
@@ -107,7 +109,7 @@ def main() -> None:
         sys.exit("the program did not compile")
     if options.pack:
         name = Path(options.test).resolve().relative_to(Path(__file__).resolve().parents[1])
-        pack(executable, options.source, options.fails, f"{options.pack}/{name}")
+        pack(executable, options.source, options.fails, options.provokes, f"{options.pack}/{name}")
         return
     if options.ptxas:
         assemble_ptx(options.ptxas, executable)

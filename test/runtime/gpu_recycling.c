@@ -7,6 +7,7 @@
 // RUN: %cc_rt %s -o %t
 // RUN: env CUF_DEVICE=gpu LD_LIBRARY_PATH=%t.dir %t
 // RUN: env CUF_DEVICE=gpu LD_LIBRARY_PATH=%t.dir CUF_MEMORY_POOL=0 %t off
+// RUN: env CUF_DEVICE=gpu LD_LIBRARY_PATH=%t.dir NV_SANITIZER_INJECTION_PORT_BASE=49152 %t off
 #include "Inputs/fake_driver.h"
 #include "Inputs/support.h"
 #include "rt/core/backend_parts.h"

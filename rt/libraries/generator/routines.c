@@ -1,6 +1,8 @@
 // Writes a row's C routines: cuf_NAME, which has NVIDIA's arguments, and cuf_f_NAME for Fortran.
 #include "rt/libraries/generator/table.h"
 
+#include <string.h>
+
 static const char *c_type(const Argument *argument) {
     return format("%s%s", argument->type->c, argument->passing == BY_VALUE ? "" : " *");
 }
@@ -35,17 +37,43 @@ static const char *returning(const Row *row, const char *expression, const char 
     return format("%s value_ = (%s); %s; return value_;", row->result->c, expression, last);
 }
 
+// What cudaDeviceReset destroys is a routine's first argument, under one of these names.
+static const Argument *handle_of(const Row *row) {
+    static const char *const names[] = {"handle", "generator", "plan"};
+    EACH_ARGUMENT (argument, row)
+        for (size_t i = 0; argument == row->arguments && i < sizeof names / sizeof *names; i++)
+            if (strcmp(argument->name, names[i]) == 0 && !is_void(row->result))
+                return argument;
+    return NULL;
+}
+
+// Checks a handle that is given. Returns the statement that keeps one that is made.
+static const char *add_handle_check(const Table *table, const Row *row) {
+    const Argument *handle = handle_of(row);
+    if (!handle || strstr(row->name, "GeneratorHost"))
+        return "";
+    if (handle->passing != BY_VALUE)
+        return format("if (!value_) cufrt_keep_handle(LIBRARY_HANDLE(*%s))", handle->name);
+    fprintf(table->source,
+            strstr(row->name, "Destroy")
+                ? "    if (cufrt_drop_handle(LIBRARY_HANDLE(%s))) return 0;\n"
+                : "    cufrt_require_handle(&routine_, LIBRARY_HANDLE(%s));\n",
+            handle->name);
+    return "";
+}
+
 static void add_forwarder(const Table *table, const Row *row) {
     fprintf(table->source,
             "%s {\n    static LibraryRoutine routine_ = {.library = &library, .name = \"%s\", "
-            ".has_cpu_version = %d, .takes_device_data = %d};\n"
-            "    __typeof__(cuf_%s) *real_ = cufrt_enter_library(&routine_);\n",
-            heading(row, "cuf_", false), row->name, row->cpu != NULL, takes_device_data(row),
+            ".has_cpu_version = %d, .takes_device_data = %d};\n",
+            heading(row, "cuf_", false), row->name, row->cpu != NULL, takes_device_data(row));
+    const char *keep = add_handle_check(table, row);
+    fprintf(table->source, "    __typeof__(cuf_%s) *real_ = cufrt_enter_library(&routine_);\n",
             row->name);
     if (row->cpu)
         fprintf(table->source, "    if (!real_) { %s }\n",
-                returning(row, row->cpu, "cufrt_leave_cpu_version(&routine_)"));
-    fprintf(table->source, "    %s\n}\nNVIDIA_NAME(%s)\n", returning(row, "real_(ARGS)", ""),
+                returning(row, row->cpu, format("cufrt_leave_cpu_version(&routine_); %s", keep)));
+    fprintf(table->source, "    %s\n}\nNVIDIA_NAME(%s)\n", returning(row, "real_(ARGS)", keep),
             row->name);
 
     fprintf(table->claims, "routine;%s;%s", row->name, row->result->c);

@@ -1,7 +1,9 @@
 // A stand-in for libcuda.so.1, compiled against cuda.h, with two devices. It runs nothing on a GPU.
 // It holds its caller to the documented rules, and does a stream's work only when something waits
 // for it, so a missing wait gives wrong data. A "PTX" module is a list of its constants' names, and
-// a kernel is a function of the test program, or does nothing if there is none.
+// a kernel is a function of the test program, or does nothing if there is none. One with "faulty"
+// in its name faults, and a "greedy" one needs too many registers. FAKE_VERSION sets the driver's
+// version, and FAKE_LEAKS makes it count at exit what was not freed.
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,13 +14,20 @@
 #include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 // The driver fixes the signatures, and dlsym finds the names.
 // NOLINTBEGIN(misc-unused-parameters,misc-use-internal-linkage,bugprone-invalid-enum-default-initialization)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #undef cuEventElapsedTime
 
-enum { DEVICES = 2, CONSTANT_BYTES = 64, PARAMETER_BYTES = 512, MEMORY_BYTES = 1 << 30 };
+enum {
+    DEVICES = 2,
+    CONSTANT_BYTES = 64,
+    PARAMETER_BYTES = 512,
+    PAGE_BYTES = 4096,
+    MEMORY_BYTES = 1 << 30
+};
 
 #define RULE(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), abort()))
 
@@ -38,6 +47,7 @@ struct CUfunc_st {
     CUmodule module;
     FakeKernel *code;
     int carveout;
+    bool is_greedy;
 };
 struct CUevent_st {
     CUcontext context;
@@ -126,14 +136,34 @@ static CUresult drain(void) {
 
 // ---- Memory ----
 
+// Freed memory cannot be read. The page of a small allocation stays ours, and is given out again.
+static char *spare_pages[64];
+static size_t spare_count;
+
+static bool map(char **address, size_t size) {
+    pthread_mutex_lock(&lock);
+    char *spare = size <= PAGE_BYTES && spare_count ? spare_pages[--spare_count] : NULL;
+    pthread_mutex_unlock(&lock);
+    *address = mmap(spare, size, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | (spare ? MAP_FIXED : 0), -1, 0);
+    return *address != MAP_FAILED;
+}
+
+// Under the lock.
+static void unmap(char *address, size_t size) {
+    if (size > PAGE_BYTES || spare_count == sizeof spare_pages / sizeof *spare_pages)
+        munmap(address, size);
+    else
+        mprotect(spare_pages[spare_count++] = address, size, PROT_NONE);
+}
+
 static CUresult allocate(char **address, size_t size, CUmemorytype type) {
     UNSAFE_IN_CAPTURE;
     RULE(size > 0);
     if (state())
         return state();
     if ((type == CU_MEMORYTYPE_DEVICE && size > (size_t)fake_free_bytes) ||
-        (type == CU_MEMORYTYPE_HOST && fake_refuses_pinning) ||
-        posix_memalign((void **)address, 256, size))
+        (type == CU_MEMORYTYPE_HOST && fake_refuses_pinning) || !map(address, size))
         return CUDA_ERROR_OUT_OF_MEMORY;
     Memory *memory = malloc(sizeof *memory);
     RULE(memory);
@@ -168,18 +198,38 @@ static CUresult release(void *address) {
     RULE(memory && memory->address == address);
     *link = memory->next;
     fake_free_bytes += memory->type == CU_MEMORYTYPE_DEVICE ? (int)memory->size : 0;
+    unmap(address, memory->size);
     pthread_mutex_unlock(&lock);
     free(memory);
-    free(address);
     return result;
+}
+
+__attribute__((destructor)) static void count_leaks(void) {
+    if (!getenv("FAKE_LEAKS"))
+        return;
+    int count = 0;
+    for (const Memory *each = memories; each; each = each->next)
+        count++;
+    fprintf(stderr, "leaks: %d\n", count);
+}
+
+// ---- The interface ----
+
+static int own_version(void) {
+    const char *text = getenv("FAKE_VERSION");
+    return text ? (int)strtol(text, NULL, 10) : 12040;
+}
+
+static bool fault(const void *parameters, const void *constant) {
+    return false;
 }
 
 // clang-format off
 #define GIVE(place, value) (*(place) = (value), CUDA_SUCCESS)
 #define MAKE(place, ...) (*(place) = malloc(sizeof **(place)), **(place) = (__typeof__(**(place))){__VA_ARGS__}, state())
 
-CUresult cuInit(unsigned flags) { return CUDA_SUCCESS; }
-CUresult cuDriverGetVersion(int *version) { return GIVE(version, 12040); }
+CUresult cuInit(unsigned flags) { const char *visible = getenv("CUDA_VISIBLE_DEVICES"); return visible && !*visible ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int *version) { return GIVE(version, own_version()); }
 CUresult cuDeviceGetCount(int *count) { return GIVE(count, DEVICES); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return GIVE(device, ordinal); }
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) { return snprintf(name, size, "Fake") < 0; }
@@ -222,13 +272,13 @@ CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUli
 CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name, unsigned count, CUjit_option *options, void **values) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuLinkDestroy(CUlinkState link) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuModuleLoadData(CUmodule *module, const void *text) { UNSAFE_IN_CAPTURE; fake_loads++; return strstr(text, "wrong") ? CUDA_ERROR_INVALID_PTX : MAKE(module, .context = current, .text = strdup(text)); }
+CUresult cuModuleLoadData(CUmodule *module, const void *text) { UNSAFE_IN_CAPTURE; fake_loads++; return strstr(text, "wrong") ? CUDA_ERROR_INVALID_PTX : own_version() < 11010 && strstr(text, ".version 7.1") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : MAKE(module, .context = current, .text = strdup(text)); }
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *text, unsigned count, CUjit_option *options, void **values) { if (count == 1 && values[0]) { fake_jit_option = (int)options[0]; return cuModuleLoadData(module, text); } snprintf(values[0], (size_t)values[1], "line 1; fatal"); return CUDA_ERROR_INVALID_PTX; }
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) { return GIVE(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 0); }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) function->carveout = value; return state(); }
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) { return state(); }
 CUresult cuModuleUnload(CUmodule module) { RULE(module->context == current); free(module->text); free(module); return state(); }
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return MAKE(function, .module = module, .code = (FakeKernel *)dlsym(RTLD_DEFAULT, name)); }
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return MAKE(function, .module = module, .code = strstr(name, "faulty") ? fault : (FakeKernel *)dlsym(RTLD_DEFAULT, name), .is_greedy = strstr(name, "greedy")); }
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) { *size = CONSTANT_BYTES; return strstr(module->text, name) ? GIVE(address, (CUdeviceptr)module->constant) : CUDA_ERROR_NOT_FOUND; }
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads, size_t shared) { return GIVE(blocks, 2); }
 
@@ -287,6 +337,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     RULE(grid_x && grid_y && grid_z && block_x && block_y && block_z);
     RULE(extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE);
     RULE(extra[4] == CU_LAUNCH_PARAM_END && *(size_t *)extra[3] <= PARAMETER_BYTES);
+    if (function->is_greedy)
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     fake_module_text = function->module->text;
     fake_carveout = function->carveout;
     Work work = {.function = function};
