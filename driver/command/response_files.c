@@ -4,6 +4,7 @@
 
 #include "driver/command/files.h"
 #include "driver/command/report.h"
+#include "frontend/support/source.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -41,7 +42,10 @@ static bool expand(Arena *arena, const char *word, StringList *words, int depth)
         return report_error("the response file '%s' includes itself", path);
     if (!file_read(path, &contents))
         return report_error("cannot read the response file '%s': %s", path, strerror(errno));
-    for (const char *at = buffer_text(&contents); *(at += strspn(at, " \t\r\n\f\v"));) {
+    const SourceFile *file = source_from_text(arena, path, buffer_text(&contents), contents.length);
+    if (strlen(file->text) != file->length)
+        return report_error("the response file '%s' is in UTF-16, or is not text", path);
+    for (const char *at = file->text; *(at += strspn(at, " \t\r\n\f\v"));) {
         const char *inner = take_word(arena, &at);
         if (!inner)
             return report_error("a quote is not closed in the response file '%s'", path);

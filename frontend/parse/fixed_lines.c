@@ -171,6 +171,21 @@ static void pad_line(Joiner *joiner, int missing, bool is_limited, Location at) 
         text_add(&joiner->joined, " ", 1, at, true);
 }
 
+// Columns are bytes, as for gfortran, so an editor may show text as fitting that does not.
+static void warn_of_hidden_cut(Context *context, const StatementText *line, int end) {
+    int extra = 0;
+    for (int at = 0, length; at < end; at += length) {
+        length = character_at(line->text + at).length;
+        extra += length - 1;
+    }
+    for (int at = end; at < end + extra && at < line->length && line->text[at] != '!'; at++)
+        if (!is_blank(line->text[at])) {
+            diag_warning(context, statement_text_location(line, at),
+                         "the line is cut here, since each byte of a UTF-8 character is a column");
+            return;
+        }
+}
+
 static void add_body(Joiner *joiner, const StatementText *line, Margin margin) {
     int end = end_of_body(line, margin);
     int begin = margin.body;
@@ -190,6 +205,8 @@ static void add_body(Joiner *joiner, const StatementText *line, Margin margin) {
             begin = at + 1;
         }
     }
+    if (at == end && end < line->length)
+        warn_of_hidden_cut(joiner->context, line, end);
     text_add_slice(&joiner->joined, line, begin, at);
     pad_line(joiner, margin.limit - at, margin.limit != INT_MAX, statement_text_location(line, at));
 }
@@ -255,6 +272,13 @@ static void add_line(Joiner *joiner, const StatementText *line, Margin margin) {
     joiner->is_open = true;
 }
 
+static bool has_pasted_margin(Context *context, const StatementText *line, Margin margin) {
+    for (int at = 0; at < margin.body; at += character_at(line->text + at).length)
+        if (refuse_if_pasted(context, statement_text_location(line, at), line->text + at))
+            return true;
+    return false;
+}
+
 static bool is_code(Margin margin) {
     return !margin.is_comment && kind_after(margin.sentinel) == TEXT_STATEMENT;
 }
@@ -266,6 +290,7 @@ StatementTextList join_fixed_lines(Context *context, StatementTextList lines) {
         const StatementText *line = lines.items[i];
         Margin *margin = &margins[i];
         *margin = margin_of(&context->options, line->text, line->length);
+        margin->is_comment = margin->is_comment || has_pasted_margin(context, line, *margin);
         if (is_code(*margin)) {
             before_continuation = margin->continues;
         } else if (before_continuation && !margin->is_comment) {

@@ -13,6 +13,9 @@ typedef struct Scan {
 
 %{
 #define YY_USER_ACTION yyextra->begin = yyextra->end; yyextra->end += yyleng;
+
+// With trailing context in a rule, Flex would overrun a fixed buffer on any token of 16 KiB.
+#define KEEP_DIGITS yyless((int)strspn(yytext, "0123456789")); yyextra->end = yyextra->begin + yyleng
 %}
 
 DIGITS    [0-9]+
@@ -21,12 +24,14 @@ KIND      _({DIGITS}|{NAME})
 EXPONENT  [edq][+-]?{DIGITS}
 STRING    '([^']|'')*'|\"([^"]|\"\")*\"
 DOTTED    \.[a-z]+\.
+MORE      [\x80-\xBF]
+UTF8      [\xC2-\xDF]{MORE}|[\xE0-\xEF]{MORE}{2}|[\xF0-\xF4]{MORE}{3}
 
 %%
 
 [ \t\f\v\r\n]+                                      ;
 
-{DIGITS}/{DOTTED}                                   return TOKEN_INTEGER; /* 1.eq.2 */
+{DIGITS}{DOTTED}                                    KEEP_DIGITS; return TOKEN_INTEGER; /* 1.eq.2 */
 {DIGITS}h                                           return TOKEN_HOLLERITH; /* its start */
 {DIGITS}{KIND}?                                     return TOKEN_INTEGER;
 ({DIGITS}\.[0-9]*|\.{DIGITS}){EXPONENT}?{KIND}?     return TOKEN_REAL;
@@ -60,7 +65,7 @@ DOTTED    \.[a-z]+\.
 "<<<"                                               return TOKEN_OPEN_CHEVRONS;
 ">>>"                                               return TOKEN_CLOSE_CHEVRONS;
 [-+*/()\[\],:=%]                                    return yytext[0];
-.                                                   return TOKEN_STRAY;
+{UTF8}|.                                            return TOKEN_STRAY;
 
 %%
 

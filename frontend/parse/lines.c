@@ -102,7 +102,10 @@ Sentinel sentinel_at(const Options *options, const char *text, int *length) {
     if (*text == '!') {
         Sentinel sentinel = sentinel_after_mark(options, text + 1, length);
         char next = text[*length];
-        if (is_blank(next) || next == '&' || next == '\n' || !next || sentinel == SENTINEL_COMPILER)
+        // A pasted blank must get its error, and not turn the line into a comment.
+        if (is_blank(next) || next == '&' || next == '\n' || !next ||
+            sentinel == SENTINEL_COMPILER ||
+            character_is_pasted_blank(character_at(text + *length)))
             return sentinel;
     }
     *length = 0;
@@ -158,6 +161,10 @@ static const SourceFile *read_once(Includes *includes, const char *path, Locatio
     file = source_read(&context->arena, path);
     if (!file) {
         diag_error(context, at, "cannot read '%s': %s", path, strerror(errno));
+        return NULL;
+    }
+    if (!check_encoding(context, file)) {
+        includes->exhausted = true;
         return NULL;
     }
     map_put(&context->arena, &includes->by_path, key, file);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "frontend/ast/statement_text.h"
+#include "frontend/support/characters.h"
 #include "frontend/support/diagnostics.h"
 #include "frontend/support/map.h"
 
@@ -21,6 +22,15 @@ static inline bool is_name_character(char c) {
 static inline bool is_quote(char c) {
     return c == '\'' || c == '"';
 }
+
+// Reports the character that `text` starts with.
+void refuse_character(Context *context, Location at, const char *text);
+
+// The same if it is a pasted one. Returns whether it was.
+bool refuse_if_pasted(Context *context, Location at, const char *text);
+
+// False, after an error, if the file's lines cannot be told from its bytes without a guess.
+bool check_encoding(Context *context, const SourceFile *file);
 
 // Text that remembers where each byte came from. Start one with only `bytes.arena` set.
 typedef struct TextBuilder {
@@ -58,7 +68,7 @@ typedef struct Includes {
     const SourceFile *source;
     Map by_path;
     size_t cost;
-    bool exhausted; // a limit was reported, and reading must stop
+    bool exhausted; // a limit or an unreadable file was reported, and reading must stop
 } Includes;
 
 // Looks beside `includer` unless that is NULL, beside the source, then along the include paths.

@@ -289,7 +289,8 @@ static PpToken stringified(Macros *macros, PpTokenList tokens) {
 
 static PpToken builtin_value(Macros *macros, Builtin builtin, Location at) {
     if (builtin == BUILTIN_FILE)
-        return quoted(macros, at.file ? at.file->path : "");
+        return quoted(macros,
+                      at.file ? source_printable_path(&macros->scratch, at.file->path) : "");
     if (builtin == BUILTIN_LINE)
         return token_of(PP_NUMBER, arena_format(&macros->scratch, "%d", at.line));
     char text[32] = "";

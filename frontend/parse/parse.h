@@ -1,5 +1,6 @@
 // Source text to a tree of statements. Nothing here knows what a name means.
 //
+//   encoding.c                            bytes that a source must not have
 //   preprocess.c, macros.c, condition.c   a file to lines
 //   prescan.c, fixed_form.h               lines to statement texts
 //   lexer.l, classify.c, grammar.y        one text to one statement, made by build_*.c

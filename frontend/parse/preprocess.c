@@ -42,14 +42,8 @@ typedef struct Directive {
 } Directive;
 
 static Input input_of(const SourceFile *file) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     const char *text = file->text;
-    Input input = {
-        .file = file, .shown = file, .next = text, .end = text + file->length, .line = 1};
-    if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
-        input.next += strlen(byte_order_mark);
-    input.line_start = input.next;
-    return input;
+    return (Input){file, file, text, text + file->length, .line_start = text, .line = 1};
 }
 
 static Location location_of(const Input *input) {
@@ -59,7 +53,9 @@ static Location location_of(const Input *input) {
 static const char *end_of_line(const Input *input) {
     const char *end = memchr(input->next, '\n', (size_t)(input->end - input->next));
     end = end ? end : input->end;
-    return end > input->next && end[-1] == '\r' ? end - 1 : end;
+    while (end > input->next && end[-1] == '\r')
+        end--;
+    return end;
 }
 
 static void next_line(Input *input) {
@@ -80,6 +76,7 @@ typedef struct Splitter {
     Input *input;
     const char *end; // of the physical line
     bool is_directive;
+    bool is_marker; // whose string has C's escapes
     char quote;
     PpTokenList tokens;
 } Splitter;
@@ -106,7 +103,9 @@ static void split_string(Splitter *splitter) {
     for (; at < splitter->end && splitter->quote; at++) {
         if (ends_line(splitter, at, '\\') || ends_line(splitter, at, '&'))
             break;
-        if (*at == splitter->quote)
+        if (splitter->is_marker && *at == '\\')
+            at++;
+        else if (*at == splitter->quote)
             splitter->quote = 0;
     }
     // In fixed form it is the next line that says whether the string goes on.
@@ -159,7 +158,8 @@ static void split_one(Splitter *splitter) {
     } else if (!strncmp(at, "...", 3)) {
         emit(splitter, PP_PUNCTUATION, at + 3);
     } else {
-        emit(splitter, PP_PUNCTUATION, at + (at[0] == '#' && at[1] == '#' ? 2 : 1));
+        emit(splitter, PP_PUNCTUATION,
+             at + (at[0] == '#' && at[1] == '#' ? 2 : character_at(at).length));
     }
 }
 
@@ -172,6 +172,8 @@ static PpTokenList split_rest(Splitter *splitter) {
 
 static PpTokenList split_directive(Preprocessor *preprocessor, Input *input) {
     Splitter splitter = {preprocessor, input, end_of_line(input), .is_directive = true};
+    const char *first = skip_blanks(input->next, splitter.end);
+    splitter.is_marker = is_digit(*first) || !strncmp(first, "line", strlen("line"));
     return pp_tokens_from(split_rest(&splitter), 0);
 }
 
@@ -320,6 +322,18 @@ static void do_include(Preprocessor *preprocessor, const Directive *directive) {
     VEC_PUSH(&preprocessor->context->arena, &preprocessor->inputs, input);
 }
 
+// Undoes source_add_marker(). Any other backslash is kept, as in a path from Windows.
+static const char *marked_path(Preprocessor *preprocessor, const char *text) {
+    if (*text != '"')
+        return delimited(preprocessor, text);
+    Buffer path = {.arena = &preprocessor->macros.scratch};
+    for (text++; *text && *text != '"'; text++) {
+        text += *text == '\\' && (text[1] == '\\' || text[1] == '"');
+        buffer_add_char(&path, *text);
+    }
+    return *text ? buffer_text(&path) : NULL;
+}
+
 static void do_line(Preprocessor *preprocessor, const Directive *directive) {
     const char *text = expanded_text(preprocessor, directive);
     char *rest;
@@ -329,7 +343,7 @@ static void do_line(Preprocessor *preprocessor, const Directive *directive) {
         return;
     }
     Input *input = &VEC_LAST(preprocessor->inputs);
-    const char *path = delimited(preprocessor, skip_blanks(rest, rest + strlen(rest)));
+    const char *path = marked_path(preprocessor, skip_blanks(rest, rest + strlen(rest)));
     // The new file has no text, since this file's lines must not be quoted under other numbers.
     if (path || input->shown->text)
         input->shown = source_from_text(&preprocessor->context->arena,
@@ -382,6 +396,24 @@ static void run_directive(Preprocessor *preprocessor, const Directive *directive
                    directive->name);
 }
 
+// Only a condition is read to its end. The rest of another directive may be prose.
+static bool has_pasted_character(Preprocessor *preprocessor, const Directive *directive,
+                                 PpTokenList tokens) {
+    Name name = directive->name;
+    bool is_condition = name_is(name, "if") || name_is(name, "elif");
+    bool is_prose = name_is(name, "error") || name_is(name, "warning") || name_is(name, "pragma");
+    int words = is_prose ? 1 : 2;
+    VEC_EACH (token, tokens) {
+        if (token->kind == PP_SPACE)
+            continue;
+        if (!is_condition && !words--)
+            break;
+        if (refuse_if_pasted(preprocessor->context, token->location, token->text))
+            return true;
+    }
+    return false;
+}
+
 // The input is at the `#`.
 static void read_directive(Preprocessor *preprocessor, Input *input) {
     Directive directive = {.location = location_of(input)};
@@ -395,7 +427,10 @@ static void read_directive(Preprocessor *preprocessor, Input *input) {
         is_marker ? "line"
                   : arena_copy(&preprocessor->macros.scratch, first->text, (size_t)first->length);
     directive.operands = pp_tokens_from(tokens, is_marker ? 0 : 1);
-    run_directive(preprocessor, &directive);
+    if (has_pasted_character(preprocessor, &directive, tokens))
+        preprocessor->includes->exhausted = true; // what follows depends on this line
+    else
+        run_directive(preprocessor, &directive);
 }
 
 static void close_input(Preprocessor *preprocessor) {
@@ -416,6 +451,19 @@ static bool is_fixed_form_text(const Preprocessor *preprocessor, const Input *in
     return margin.is_comment || (margin.continues && first == input->next + margin.body - 1);
 }
 
+// In skipped text no later stage would see them, and an #else behind them would be missed.
+static const char *skip_pasted_indent(Preprocessor *preprocessor, Input *input, const char *first) {
+    const char *at = first;
+    while (character_is_pasted_blank(character_at(at)))
+        at = skip_blanks(at + character_at(at).length, input->end);
+    if (at == first || *at != '#')
+        return first;
+    Location location = location_of(input);
+    location.column += (int)(first - input->next);
+    refuse_character(preprocessor->context, location, first);
+    return at;
+}
+
 // Reads one line. True when it is code that is not skipped.
 static bool read_line(Preprocessor *preprocessor, PpTokenList *line) {
     Input *input = &VEC_LAST(preprocessor->inputs);
@@ -424,6 +472,7 @@ static bool read_line(Preprocessor *preprocessor, PpTokenList *line) {
         close_input(preprocessor);
         return false;
     }
+    first = skip_pasted_indent(preprocessor, input, first);
     if (*first == '#' && !is_fixed_form_text(preprocessor, input, first)) {
         input->next = first;
         read_directive(preprocessor, input);
@@ -465,6 +514,8 @@ static void apply_macro_option(Preprocessor *preprocessor, const char *option) {
 
 StatementTextList preprocess_lines(Includes *includes, const SourceFile *file, bool preprocess) {
     Context *context = includes->context;
+    if (file == includes->source && !check_encoding(context, file))
+        return (StatementTextList){0};
     Preprocessor preprocessor = {.context = context, .includes = includes, .enabled = preprocess};
     Macros *macros = &preprocessor.macros;
     *macros = (Macros){.context = context, .read_line = read_code_line, .reader = &preprocessor};
@@ -521,7 +572,7 @@ bool preprocess_file(Context *context, const SourceFile *file, Buffer *out) {
         Location at = statement_text_location(*line, 0);
         int gap = at.line - expected.line;
         if (at.file != expected.file || gap < 0 || gap > WIDEST_GAP_WITHOUT_MARKER)
-            buffer_format(out, "# %d \"%s\"\n", at.line, at.file->path);
+            source_add_marker(out, at.line, at.file->path);
         else
             while (gap--)
                 buffer_add_char(out, '\n');

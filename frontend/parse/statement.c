@@ -1,8 +1,10 @@
 // Takes one text through the lexer, the classifier and the grammar, and says what went wrong.
 #include "frontend/parse/build.h"
 #include "frontend/parse/grammar.h"
+#include "frontend/parse/lines.h"
 #include "frontend/parse/parse.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { MOST_EXPECTED = 4, LONGEST_QUOTED_TOKEN = 40 };
@@ -218,20 +220,66 @@ static Stmt *unparsed(Parser *parser) {
     return stmt;
 }
 
-static void report_fault(Parser *parser) {
+static void report_fault(const Parser *parser) {
     if (parser->fault_is_unsupported)
         diag_unsupported(parser->context, parser->fault_location, "%s", parser->fault);
     else
         diag_error(parser->context, parser->fault_location, "%s", parser->fault);
+}
+
+static void mark_failed(Parser *parser) {
     const Statement *old = &parser->statement;
     parser->statement =
         (Statement){old->role, old->construct, old->name, old->end_label, .failed = true};
+}
+
+// In a FORMAT the lexer misses some, as in `1x5Hhello`.
+static bool may_have_hollerith_format(const Parser *parser) {
+    const Token *first = parser->tokens.items;
+    if (!parser->tokens.count || first->kind != TOKEN_NAME || !name_is(first->name, "format"))
+        return false;
+    for (const char *c = parser->text->text; *c; c++)
+        if (is_digit(*c) && (c[1] == 'h' || c[1] == 'H'))
+            return true;
+    return false;
+}
+
+// Reports the first character that is beyond ASCII, which explains any other fault. Pasted blanks
+// are dropped, so that the statement still opens or closes its construct.
+static bool refuse_foreign_characters(Parser *parser) {
+    const Options *options = &parser->context->options;
+    TextKind kind = parser->text->kind;
+    if ((kind == TEXT_HOST_DIRECTIVE && !options->openmp) || may_have_hollerith_format(parser))
+        return false;
+    bool may_be_prose = kind == TEXT_HOST_DIRECTIVE || kind == TEXT_COMPILER_DIRECTIVE;
+    bool in_comment = false;
+    bool refused = false;
+    int kept = 0;
+    VEC_EACH (token, parser->tokens) {
+        const char *text = parser->text->text + token->span.begin;
+        may_be_prose |= token->kind == TOKEN_OPEN_QUOTE;
+        in_comment |= *text == '!' && token->span.begin; // not a host directive's own mark
+        if ((unsigned char)*text > SCHAR_MAX && !in_comment) {
+            Character character = character_at(text);
+            if (!refused && (!may_be_prose || character_is_pasted(character))) {
+                refuse_character(parser->context, token->span.location, text);
+                refused = true;
+            }
+            if (character_is_pasted_blank(character))
+                continue;
+        }
+        token->after = kept + 1;
+        parser->tokens.items[kept++] = *token;
+    }
+    parser->tokens.count = kept;
+    return refused;
 }
 
 Statement parse_statement(Parser *parser, const StatementText *text, Enclosing enclosing) {
     *parser = (Parser){parser->context, text, parser->tokens, .enclosing = enclosing};
     parser->tokens.count = 0;
     lex_statement(parser);
+    bool refused = refuse_foreign_characters(parser);
     parser_add_token(parser, TOKEN_END_OF_STATEMENT, text->length, text->length);
     pair_brackets(parser);
     classify_statement(parser);
@@ -245,10 +293,13 @@ Statement parse_statement(Parser *parser, const StatementText *text, Enclosing e
     } else if (!parser->fault) {
         fortran_parse(parser);
     }
-    if (parser->fault && statement->role == ROLE_ACTION)
+    if (parser->fault && statement->role == ROLE_ACTION) {
         statement->stmt = unparsed(parser);
-    else if (parser->fault)
-        report_fault(parser);
+    } else if (parser->fault) {
+        if (!refused)
+            report_fault(parser);
+        mark_failed(parser);
+    }
 
     if (statement->stmt) {
         statement->stmt->span = parser_span(parser, 0, text->length);

@@ -86,6 +86,7 @@ typedef struct Context {
     int error_count;
     bool dropping_notes;    // the last message was a repeat, so its notes are too
     StringList input_paths; // every file that was read: includes and modules too
+    bool refused_bytes;     // an error is about how a source was saved, or what was pasted into it
     bool read_clock;        // for __DATE__ or __TIME__
 } Context;
 

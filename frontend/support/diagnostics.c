@@ -1,9 +1,11 @@
 #include "frontend/support/diagnostics.h"
 
+#include "frontend/support/characters.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MESSAGES = 400, WIDEST_QUOTED_LINE = 400 };
+enum { MOST_MESSAGES = 400, WIDEST_QUOTED_LINE = 400, REACH_IN_LONG_LINE = 50 };
 
 static bool is_repeat(const Context *context, const Diagnostic *new) {
     VEC_EACH (old, context->diagnostics)
@@ -52,18 +54,33 @@ static const char *severity_prefix(Severity severity) {
     return "";
 }
 
+// Of a long line, only what is near the place.
 static void render_caret(Location at, Buffer *out) {
     const char *line;
     size_t length;
-    if (!source_line(at.file, at.line, &line, &length) || length > WIDEST_QUOTED_LINE)
+    if (!source_line(at.file, at.line, &line, &length))
         return;
-    buffer_add(out, line, length);
-    buffer_add_char(out, '\n');
-    // Tabs are repeated and UTF-8 continuation bytes skipped, to line up on a terminal.
-    for (size_t i = 0; i < length && (int)i < at.column - 1; i++)
-        if (((unsigned char)line[i] & 0xC0U) != 0x80U)
-            buffer_add_char(out, line[i] == '\t' ? '\t' : ' ');
-    buffer_add_text(out, "^\n");
+    size_t place = at.column > 0 ? (size_t)at.column - 1 : 0;
+    size_t reach = length > WIDEST_QUOTED_LINE ? REACH_IN_LONG_LINE : length;
+    place = place < length ? place : length;
+    const char *start = place > reach ? "..." : "";
+    Buffer margin = {.arena = out->arena};
+    buffer_add_text(out, start);
+    buffer_format(&margin, "%*s", (int)strlen(start), "");
+    size_t i = 0;
+    for (Character character; i < length && i <= place + reach; i += (size_t)character.length) {
+        character = character_at(line + i);
+        if (i + reach < place)
+            continue;
+        // Tabs are repeated, to line up on a terminal. Other control characters would upset one.
+        if (character.code < ' ' && line[i] != '\t')
+            buffer_add_char(out, ' ');
+        else
+            buffer_add(out, line + i, (size_t)character.length);
+        for (int width = i < place ? character_width(character) : 0; width > 0; width--)
+            buffer_add_char(&margin, line[i] == '\t' ? '\t' : ' ');
+    }
+    buffer_format(out, "%s\n%s^\n", i < length ? "..." : "", buffer_text(&margin));
 }
 
 static void render_one(const Diagnostic *diagnostic, Buffer *out) {

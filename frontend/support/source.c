@@ -1,7 +1,5 @@
 #include "frontend/support/source.h"
 
-#include "frontend/support/buffer.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +9,13 @@ SourceFile *source_from_text(Arena *arena, const char *path, const char *text, s
     file->path = arena_copy(arena, path, strlen(path));
     if (!text)
         return file;
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    size_t mark_length = strlen(byte_order_mark);
+    if (length >= mark_length && memcmp(text, byte_order_mark, mark_length) == 0) {
+        text += mark_length;
+        length -= mark_length;
+    }
+    length -= length && text[length - 1] == '\x1A';
     file->text = arena_copy(arena, text, length);
     file->length = length;
     for (size_t at = 0; at < length;) {
@@ -37,6 +42,23 @@ SourceFile *source_read(Arena *arena, const char *path) {
     arena_release(&scratch);
     errno = error;
     return file;
+}
+
+const char *source_printable_path(Arena *arena, const char *path) {
+    char *copy = arena_copy(arena, path, strlen(path));
+    for (char *c = copy; *c; c++)
+        *c = source_printable(*c);
+    return copy;
+}
+
+void source_add_marker(Buffer *out, int line, const char *path) {
+    buffer_format(out, "# %d \"", line);
+    for (const char *c = source_printable_path(out->arena, path); *c; c++) {
+        if (*c == '"' || *c == '\\')
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, *c);
+    }
+    buffer_add_text(out, "\"\n");
 }
 
 bool source_line(const SourceFile *file, int line, const char **text, size_t *length) {
