@@ -80,13 +80,7 @@ static void begin_line(Writer *writer, Location at) {
     if (!at.file || same_line(at, writer->current))
         return;
     writer->current = at;
-    buffer_format(writer->out, "# %d \"", at.line);
-    for (const char *c = at.file->path; *c; c++) {
-        if (*c == '"' || *c == '\\')
-            buffer_add_char(writer->out, '\\');
-        buffer_add_char(writer->out, *c == '\n' ? '?' : *c);
-    }
-    buffer_add_text(writer->out, "\"\n");
+    source_add_marker(writer->out, at.line, at.file->path);
 }
 
 static void write_lines(Writer *writer, LineList lines) {

@@ -49,10 +49,11 @@ static const char *variable_dummy(Site *site, Data variable, const char *intent)
 const char *runtime_place(Site *site) {
     Buffer text = {.arena = site->lowering->arena};
     buffer_add_char(&text, '"');
-    for (const char *c = site->location.file ? site->location.file->path : ""; *c; c++) {
+    const char *path = site->location.file ? site->location.file->path : "";
+    for (const char *c = source_printable_path(text.arena, path); *c; c++) {
         if (*c == '"')
             buffer_add_char(&text, '"');
-        buffer_add_char(&text, *c == '\n' ? '?' : *c);
+        buffer_add_char(&text, *c);
     }
     buffer_format(&text, ":%d\"//achar(0)", site->location.line);
     return buffer_text(&text);

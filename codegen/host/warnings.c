@@ -21,10 +21,20 @@ static bool is_name_character(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '$';
 }
 
+// gfortran knows the file by its printable path.
+static bool is_about(const HostWarning *warning, const SourceFile *file) {
+    if (!file)
+        return false;
+    size_t i = 0;
+    while (file->path[i] && source_printable(file->path[i]) == warning->path[i])
+        i++;
+    return !file->path[i] && !warning->path[i];
+}
+
 static bool is_on_line(const StatementText *text, const HostWarning *warning) {
     Location first = statement_text_location(text, 0);
     Location last = statement_text_location(text, text->length - 1);
-    return first.file && strcmp(first.file->path, warning->path) == 0 &&
+    return is_about(warning, first.file) &&
            first.line <= warning->line && warning->line <= last.line;
 }
 
@@ -88,8 +98,7 @@ static bool is_rewritten(const TextEdits *own) {
 static bool has_generated_line(const Edits *edits, const HostWarning *warning) {
     for (int i = 0; i < edits->texts.count; i++)
         VEC_EACH (line, edits->of_text[i].leading)
-            if (line->location.line == warning->line && line->location.file &&
-                strcmp(line->location.file->path, warning->path) == 0)
+            if (line->location.line == warning->line && is_about(warning, line->location.file))
                 return true;
     return false;
 }

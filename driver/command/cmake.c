@@ -50,6 +50,6 @@ bool cmake_mark_included_files(Context *context, const char *output) {
         return true;
     VEC_EACH (path, context->input_paths)
         if (!strstr(buffer_text(&text), arena_format(&context->arena, " \"%s\"", *path)))
-            buffer_format(&text, "# 1 \"%s\"\n", *path);
+            source_add_marker(&text, 1, *path);
     return workspace_write(output, &text);
 }

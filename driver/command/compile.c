@@ -79,9 +79,11 @@ static bool assemble(Assembly *assembly, void *state) {
 // gfortran compiles the host code while we compile the device code.
 static bool compile_both_parts(const Request *request, Context *context, Program *program,
                                const char *source, const char *object) {
-    const char *generated = workspace_path(path_name(source));
+    const char *generated = workspace_path("host.f90");
     const char *host_object = object ? workspace_path("host.o") : NULL;
     Buffer fortran = {.arena = &context->arena};
+    // With its folder, gfortran would prefer an old module there to one that it has just written.
+    source_add_marker(&fortran, 1, path_name(source));
     Halves halves = {.request = request, .context = context, .source = source, .program = program};
     if (!codegen_host_fortran(context, program, &fortran, &halves.edits) ||
         !workspace_write(generated, &fortran))
@@ -156,6 +158,8 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
         *done = compile_both_parts(request, &context, program, input->word, output);
     else
         context.error_count++;
+    if (context.refused_bytes) // gfortran does not name them
+        report_diagnostics(&context);
     bool accepted = !context.error_count;
     arena_release(&context.arena);
     return accepted;

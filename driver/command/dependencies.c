@@ -17,8 +17,10 @@ const char *dependencies_quote(Arena *arena, const char *path) {
     Buffer text = {.arena = arena};
     while (strncmp(path, "./", 2) == 0)
         path += 1 + strspn(path + 1, "/");
+    static const char special[] = " \t#:";
     for (; *path; path++) {
-        if (strchr(" \t#$", *path))
+        char after = path[strspn(path, "\\")]; // a backslash is an escape only before these
+        if (*path == '$' || (after && strchr(special, after)))
             buffer_add_char(&text, *path == '$' ? '$' : '\\');
         buffer_add_char(&text, *path);
     }
@@ -96,6 +98,10 @@ bool dependencies_of_fortran(const Request *request, Context *context, const Inp
         add_prerequisite(request, &paths, *path);
     if (program && request->goal == GOAL_DEPENDENCIES)
         add_missing_modules(request, context, program, &paths);
+
+    VEC_EACH (path, paths)
+        if (strchr(*path, '\n'))
+            return report_error("a rule for make cannot name '%s', which has a line break", *path);
 
     buffer_add_text(rule, main_target(request, input));
     for (int i = 0; program && !request->dependencies.targets && i < source->units.count; i++) {

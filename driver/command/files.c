@@ -30,6 +30,10 @@ const char *path_suffix(const char *path) {
     return dot ? dot : path + strlen(path);
 }
 
+const char *path_for_tool(Arena *arena, const char *path) {
+    return *path && strchr("-@= \t", *path) ? arena_format(arena, "./%s", path) : path;
+}
+
 bool is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

@@ -11,6 +11,9 @@ const char *path_name(const char *path);
 const char *path_stem(Arena *arena, const char *path);
 const char *path_suffix(const char *path);
 
+// The same file, in words that a tool neither takes for an option or a response file, nor trims.
+const char *path_for_tool(Arena *arena, const char *path);
+
 bool is_folder(const char *path);
 const char *if_executable(const char *path);  // or NULL
 bool same_file(const char *a, const char *b); // false unless both exist

@@ -57,7 +57,7 @@ static void add_search_folders(const Request *request, StringList *command, cons
     folders.count--; // gfortran knows its own
     VEC_EACH (folder, folders)
         if (is_folder(*folder))
-            ADD(request->arena, command, "-I", *folder);
+            ADD(request->arena, command, "-I", path_for_tool(request->arena, *folder));
 }
 
 // Those that nvfortran accepts in silence. gfortran has no flag for just their warnings.
@@ -82,10 +82,13 @@ StringList compile_generated_command(const Request *request, const char *source,
     else
         command = warnings_prepare_command(request, command);
 
+    ADD(arena, &command, "-I", workspace_folder(), "-J", workspace_folder());
     add_search_folders(request, &command, source);
-    ADD(arena, &command, "-J", workspace_folder(), "-x", "f95", generated,
-        arena_format(arena, "-fdebug-prefix-map=%s=%s", workspace_folder(),
-                     path_folder(arena, source)));
+    // gfortran then takes the file's name from its first line, for its run-time messages.
+    ADD(arena, &command, "-fpreprocessed", "-x", "f95", generated);
+    if (path_name(source) != source && !strchr(source, '='))
+        ADD(arena, &command,
+            arena_format(arena, "-fdebug-prefix-map=%s=%s", path_name(source), source));
     if (object)
         ADD(arena, &command, "-c", "-o", object);
     else

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// What follows `prefix`, or NULL if the text does not start with it.
 StringList warnings_prepare_command(const Request *request, StringList command) {
     Arena *arena = request->arena;
     StringList prepared = {0};
@@ -45,11 +44,20 @@ static bool counts_as_error(const Request *request, const char *message) {
     return named ? named_as_error : all;
 }
 
-// From a line that starts "path:line:".
+// Whether ":line:" or ":line:column:" stands here, and not a part of a path such as "run-12:30".
+static bool ends_path(const char *colon) {
+    size_t length = strspn(colon, ":-0123456789");
+    return isdigit((unsigned char)colon[1]) && colon[length - 1] == ':' &&
+           (!colon[length] || colon[length] == ' ');
+}
+
+// From a line that starts with a place. A quoted line of source starts with blanks and a number.
 static void read_place(Arena *arena, const char *line, HostWarning *warning) {
-    for (const char *colon = strchr(line, ':'); colon && *line != ' ' && !warning->line;
+    if (line[strspn(line, " 0123456789")] == '|')
+        return;
+    for (const char *colon = strchr(line, ':'); colon && !warning->line;
          colon = strchr(colon + 1, ':'))
-        if (isdigit((unsigned char)colon[1])) {
+        if (ends_path(colon)) {
             warning->path = arena_copy(arena, line, (size_t)(colon - line));
             warning->line = (int)strtol(colon + 1, NULL, 10);
         }

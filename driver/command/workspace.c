@@ -170,7 +170,7 @@ bool workspace_open(Arena *arena, bool verbose) {
     const char *parent = getenv("TMPDIR");
     if (!parent || !is_folder(parent))
         parent = "/tmp";
-    char *name = arena_format(arena, "%s/cuf-llvm-XXXXXX", parent);
+    char *name = arena_format(arena, "%s/cuf-llvm-XXXXXX", path_for_tool(arena, parent));
     sigset_t mask = workspace_block_signals();
     workspace.folder = mkdtemp(name);
     workspace_restore_signals(mask);
