@@ -8,13 +8,15 @@
 #include <unistd.h>
 
 // What may be set aside from one reset to the next. Past that, a lost array can show a new one.
-enum { MOST_SHADOWS = 1024, MOST_SHADOW_BYTES = 64 << 20 };
+enum { MOST_SHADOW_BYTES = 64 << 20 };
 
-static atomic_size_t shadows, shadow_bytes;
+static atomic_size_t shadow_bytes;
 static struct sigaction earlier_action;
 
 bool cufrt_lose_memory(const Allocation *allocation) {
     cufrt_add_borrow(allocation->address);
+    for (Allocation older; cufrt_find_lost(allocation->address, allocation->size, &older);)
+        cufrt_unlist_lost(older.address);
     if (cufrt_list_lost(allocation) || !cufrt_backend->retire)
         return false;
     cufrt_backend->retire(allocation->memory, allocation->address);
@@ -53,24 +55,30 @@ static void fence(const Allocation *lost) {
 }
 
 void cufrt_fence_lost_memory(void) {
-    shadows = shadow_bytes = 0;
+    shadow_bytes = 0;
     if (!cufrt_backend->retire)
         cufrt_visit_lost(fence);
 }
 
-bool cufrt_shadows_lost_memory(const Allocation *allocation) {
+// The start of an array is what a program nearly always passes.
+static bool holds_lost_start(const Allocation *allocation) {
     Allocation lost;
-    if (!cufrt_find_lost(allocation->address, allocation->size, &lost))
-        return false;
-    if (!allocation->is_stream_ordered && shadows < MOST_SHADOWS &&
-        shadow_bytes + allocation->size <= MOST_SHADOW_BYTES) {
-        shadows++;
-        shadow_bytes += allocation->size;
-        return true;
+    const char *end = allocation->address + allocation->size;
+    for (const char *from = allocation->address; from < end; from = lost.address + lost.size) {
+        if (!cufrt_find_lost(from, end - from, &lost))
+            break;
+        if (lost.address >= allocation->address)
+            return true;
     }
-    while (cufrt_find_lost(allocation->address, allocation->size, &lost))
-        cufrt_unlist_lost(lost.address);
     return false;
+}
+
+bool cufrt_shadows_lost_memory(const Allocation *allocation) {
+    if (allocation->is_stream_ordered || shadow_bytes + allocation->size > MOST_SHADOW_BYTES ||
+        !holds_lost_start(allocation))
+        return false;
+    shadow_bytes += allocation->size;
+    return true;
 }
 
 // The system reads the path, and so tries the address with no signal.
@@ -81,9 +89,12 @@ static bool is_unreadable(const char *address) {
 // If there is no fence, malloc or another user of CUDA may have been given the address.
 static bool is_lost(const void *address) {
     Allocation found;
-    return cufrt_find_lost(address, 1, &found) &&
-           (cufrt_backend->retire || cufrt_find_allocation(address, &found) ||
-            (cufrt_backend->classify(address) == CUF_MEMORY_HOST && is_unreadable(address)));
+    if (!cufrt_find_lost(address, 1, &found))
+        return false;
+    if (cufrt_find_allocation(address, &found))
+        return found.owner == OWNER_LOST;
+    return cufrt_backend->retire ||
+           (cufrt_backend->classify(address) == CUF_MEMORY_HOST && is_unreadable(address));
 }
 
 bool cufrt_forget_lost_memory(void *address) {

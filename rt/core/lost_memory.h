@@ -9,7 +9,7 @@
 bool cufrt_lose_memory(const Allocation *allocation);
 void cufrt_fence_lost_memory(void); // once the backend has been reset
 
-// Returns whether a new allocation is to be set aside, since it has the addresses of a lost one.
+// Returns whether a new allocation is to be set aside, since a lost one began in it.
 bool cufrt_shadows_lost_memory(const Allocation *allocation);
 
 // When its owner lets go of the address. Returns whether it was lost.

@@ -59,7 +59,9 @@ class Runner:
         status = [] if "--error-exitcode" in " ".join(self.wrapper) else ["--error-exitcode", "99"]
         return [*self.wrapper, "--require-cuda-init", "no", *status, *quiet]
 
-    def execute(self, program: Path, environment: dict[str, str], merged: bool, provokes: str | None = None) -> Outcome:
+    def execute(
+        self, program: Path, environment: dict[str, str], merged: bool, provokes: str | None = None
+    ) -> Outcome:
         status: int | None
         with tempfile.TemporaryDirectory() as folder:
             try:
@@ -82,7 +84,9 @@ class Runner:
         """The same verdict as program.py's."""
         test = json.loads(description.read_text())
         environment = {**test["environment"], "CUF_STRICT": "1"}
-        outcome = self.execute(description.with_name("program"), environment, test["fails"], test["provokes"])
+        outcome = self.execute(
+            description.with_name("program"), environment, test["fails"], test["provokes"]
+        )
         cause = outcome.ending()
         if outcome.status is not None and (outcome.status != 0) == test["fails"]:
             try:
