@@ -4,7 +4,7 @@
 #include <string.h>
 
 Edits edits_new(Arena *arena, StatementTextList texts) {
-    return (Edits){arena, texts, ARENA_ARRAY(arena, TextEdits, texts.count)};
+    return (Edits){arena, texts, .of_text = ARENA_ARRAY(arena, TextEdits, texts.count)};
 }
 
 void edits_replace(Edits *edits, const StatementText *text, Span span, const char *replacement) {

@@ -29,6 +29,7 @@ typedef struct Edits {
     Arena *arena;
     StatementTextList texts;
     TextEdits *of_text; // by StatementText.index
+    bool lacks_width;   // a constant format does, which may be another file's
 } Edits;
 
 Edits edits_new(Arena *arena, StatementTextList texts);

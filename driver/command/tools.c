@@ -63,7 +63,7 @@ static void add_search_folders(const Request *request, StringList *command, cons
 // Those that nvfortran accepts in silence. gfortran has no flag for just their warnings.
 static void allow_extensions(Arena *arena, StringList *command) {
     ADD(arena, command, "-fallow-leading-underscore", "-fallow-argument-mismatch",
-        "-fallow-invalid-boz", "-fdollar-ok", "-fdec-format-defaults", "-fcray-pointer");
+        "-fallow-invalid-boz", "-fdollar-ok", "-fcray-pointer");
 }
 
 StringList compile_generated_command(const Request *request, const char *source,

@@ -201,12 +201,25 @@ bool workspace_write(const char *path, const Buffer *contents) {
 
 // ---- Children ----
 
+// As a shell would read it, though none does.
+static void print_word(const char *word) {
+    const char *quote = !*word || strpbrk(word, " \t\n\"'`\\#$&()*;<>?[|") ? "'" : "";
+    fputs(quote, stderr);
+    for (size_t length; *word; word += length) {
+        length = *word == '\'' ? 1 : strcspn(word, "'");
+        if (*word == '\'')
+            fputs("'\\''", stderr);
+        else
+            fwrite(word, 1, length, stderr);
+    }
+    fputs(quote, stderr);
+}
+
 static void print_command(StringList command) {
     VEC_EACH (word, command) {
-        const char *quote = strpbrk(*word, " \t\"$&()*;<>?|") ? "'" : "";
-        fprintf(stderr, "%s%s%s%s", word == command.items ? "" : " ", quote, *word, quote);
+        print_word(*word);
+        fputc(word == &VEC_LAST(command) ? '\n' : ' ', stderr);
     }
-    fputc('\n', stderr);
 }
 
 // Ours, but with the child's temporary files in our folder, and its messages as we read them.
