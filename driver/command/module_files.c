@@ -80,7 +80,7 @@ void module_files_hide_old(const Request *request, const Program *program, Strin
             outputs_hide(*name);
 }
 
-static bool publish_unit(const Request *request, Context *context, const Program *program,
+static bool publish_unit(const Request *request, Context *context, Program *program,
                          const Unit *unit) {
     Arena *arena = &context->arena;
     StringList names = module_files_of_unit(arena, unit);
@@ -96,7 +96,7 @@ static bool publish_unit(const Request *request, Context *context, const Program
     return true;
 }
 
-bool module_files_publish(const Request *request, Context *context, const Program *program) {
+bool module_files_publish(const Request *request, Context *context, Program *program) {
     if (!stays_in_workspace(request))
         outputs_unhide();
     VEC_EACH (unit, program->source->units)

@@ -10,7 +10,7 @@
 // writing the module files alone.
 void module_files_hide_old(const Request *request, const Program *program, StringList check);
 
-bool module_files_publish(const Request *request, Context *context, const Program *program);
+bool module_files_publish(const Request *request, Context *context, Program *program);
 
 // The same two steps for plain Fortran, whose modules are known only once gfortran has run. The
 // first runs its `command`, and again if an old file was in the way.

@@ -123,10 +123,9 @@ static Buffer encode_module(Context *context, const Program *program, const Unit
     return bytes;
 }
 
-Buffer module_appendix(Context *context, const Program *program, const Unit *module) {
+Buffer module_appendix(Context *context, Program *program, const Unit *module) {
     // A module can use only those before it in its file.
-    Map unshared = {0};
-    Map *checksums = program->module_cache ? &program->module_cache->own_checksums : &unshared;
+    Map *checksums = &module_cache(context, program)->own_checksums;
     VEC_EACH (item, program->source->units) {
         const Unit *unit = *item;
         if (unit == module)

@@ -17,7 +17,7 @@ ModuleContents module_load(Context *context, Program *program, Name name, const 
                            bool for_submodule, Location at);
 
 // The bytes to append to the .mod and .smod files of a checked module or submodule.
-Buffer module_appendix(Context *context, const Program *program, const Unit *module);
+Buffer module_appendix(Context *context, Program *program, const Unit *module);
 
 // The gzip header. It may bear our marks, which gfortran ignores.
 enum { MODULE_HEADER_BYTES = 10 };
