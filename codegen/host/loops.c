@@ -66,6 +66,6 @@ void lower_kernel_loop(Site *site, const Stmt *stmt) {
         VEC_PUSH(lowering->arena, &dummies, dummy);
         buffer_format(&actuals, "%s%s", actuals.length ? ", " : "", actual_for(site, capture));
     }
-    runtime_push_loop(site, plan, stream);
+    runtime_push_loop(site, plan, kernel->loops.count, stream);
     call_launcher(site, kernel->procedure, dummies, buffer_text(&actuals));
 }

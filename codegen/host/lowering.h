@@ -115,7 +115,7 @@ BoundLists runtime_bounds_of(Site *site, Data data);
 void runtime_prepare_to_allocate(Site *site, Data variable); // runtime_allocate does it itself
 void runtime_allocate(Site *site, Data variable, BoundLists bounds, const char *stat,
                       const char *pinned);
-void runtime_shrink(Site *site, Data variable, BoundLists bounds);
+void runtime_assign(Site *site, Data variable, Data source, bool keeps_bounds);
 void runtime_bind(Site *site, const Symbol *variable, const char *name, const char *place);
 void runtime_borrow(Site *site, Data variable, const char *address, const char *extents);
 
@@ -128,7 +128,7 @@ void runtime_locate(Site *site, Data variable, const char *result);
 void runtime_copy(Site *site, Data target, Data source);
 void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments);
 void runtime_push_launch(Site *site, const Chevrons *chevrons);
-void runtime_push_loop(Site *site, const char *plan, const char *stream);
+void runtime_push_loop(Site *site, const char *plan, int depth, const char *stream);
 void runtime_fail(Site *site, const char *cause);
 void runtime_note_site(Site *site);
 const char *runtime_place(Site *site); // the "file:line" that the runtime reports

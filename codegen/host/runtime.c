@@ -6,7 +6,7 @@
 #include "frontend/ast/linkage.h"
 #include "rt/include/cufrt_abi.h"
 
-#define BOUNDS_DUMMIES "integer(8), intent(in) :: cuf__lower(*), cuf__upper(*)"
+#define BOUNDS_DUMMIES "type(*), intent(in) :: cuf__lower, cuf__upper"
 #define PLACE_DUMMY "character, intent(in) :: cuf__place(*)"
 
 static CufMemory runtime_memory(Memory memory) {
@@ -62,12 +62,28 @@ const char *runtime_place(Site *site) {
 BoundLists runtime_bounds_of(Site *site, Data data) {
     if (data.rank <= 0)
         return (BoundLists){0};
-    return (BoundLists){lowering_format(site->lowering, "lbound(%s, kind=8)", data.text),
-                        lowering_format(site->lowering, "ubound(%s, kind=8)", data.text)};
+    Buffer lower = {.arena = site->lowering->arena};
+    Buffer upper = lower;
+    for (int d = 1; d <= data.rank; d++) {
+        buffer_format(&lower, "%slbound(%s, %d, 8)", d > 1 ? ", " : "", data.text, d);
+        buffer_format(&upper, "%subound(%s, %d, 8)", d > 1 ? ", " : "", data.text, d);
+    }
+    return (BoundLists){buffer_text(&lower), buffer_text(&upper)};
 }
 
-static const char *integer_array(Site *site, const char *list) {
-    return lowering_format(site->lowering, "[integer(8) :: %s]", list ? list : "0");
+// The runtime's arrays of integers are built as structures. An array constructor would cost
+// gfortran two descriptors and a loop, and a local array is shared by all threads under
+// -fno-automatic.
+static void declare_integers(Site *site, int count) {
+    Buffer names = {.arena = site->lowering->arena};
+    for (int i = 2; i <= count; i++)
+        buffer_format(&names, ", i%d", i);
+    site_add(site, "type cuf__integers; sequence; integer(8) :: i1%s; end type",
+             buffer_text(&names));
+}
+
+static const char *integers(Site *site, const char *list) {
+    return lowering_format(site->lowering, "cuf__integers(%s)", list ? list : "0");
 }
 
 static const char *optional_argument(Site *site, const char *keyword, const char *value) {
@@ -91,20 +107,12 @@ void runtime_allocate(Site *site, Data variable, BoundLists bounds, const char *
                               "; " PLACE_DUMMY "; integer(4), intent(out), optional :: cuf__stat; "
                               "logical(4), intent(out), optional :: cuf__pinned",
                               variable_dummy(site, variable, "inout")));
+    declare_integers(site, bounds.lower ? variable.rank : 1);
     site_add(site, "call cuf_allocate(%s, %d_4, %s, %s, %s%s%s)", variable.text,
-             runtime_memory(variable.memory), integer_array(site, bounds.lower),
-             integer_array(site, bounds.upper), runtime_place(site),
+             runtime_memory(variable.memory), integers(site, bounds.lower),
+             integers(site, bounds.upper), runtime_place(site),
              optional_argument(site, "cuf__stat", stat),
              optional_argument(site, "cuf__pinned", pinned));
-    close_call(site);
-}
-
-void runtime_shrink(Site *site, Data variable, BoundLists bounds) {
-    open_call(site, "cuf_shrink(cuf__variable, cuf__lower, cuf__upper)",
-              lowering_format(site->lowering, "%s; " BOUNDS_DUMMIES,
-                              variable_dummy(site, variable, "inout")));
-    site_add(site, "call cuf_shrink(%s, %s, %s)", variable.text, integer_array(site, bounds.lower),
-             integer_array(site, bounds.upper));
     close_call(site);
 }
 
@@ -136,8 +144,9 @@ void runtime_bind(Site *site, const Symbol *variable, const char *name, const ch
              "end interface",
              linkage_variable_record(lowering->context, variable));
     BoundLists bounds = constant_bounds(site, variable);
-    site_add(site, "call cuf_bind(%s, cuf__record, %s, %s, %s)", name,
-             integer_array(site, bounds.lower), integer_array(site, bounds.upper), place);
+    declare_integers(site, variable->shape.rank);
+    site_add(site, "call cuf_bind(%s, cuf__record, %s, %s, %s)", name, integers(site, bounds.lower),
+             integers(site, bounds.upper), place);
     close_call(site);
 }
 
@@ -148,8 +157,8 @@ void runtime_borrow(Site *site, Data variable, const char *address, const char *
                               "type(cuf__ptr), value :: cuf__address; "
                               "integer(8), intent(in) :: cuf__extents(*)",
                               variable_dummy(site, variable, "inout")));
-    site_add(site, "call cuf_borrow(%s, %s, %s)", variable.text, address,
-             integer_array(site, extents));
+    site_add(site, "call cuf_borrow(%s, %s, [integer(8) :: %s])", variable.text, address,
+             extents ? extents : "0");
     close_call(site);
 }
 
@@ -175,17 +184,16 @@ void runtime_locate(Site *site, Data variable, const char *result) {
 }
 
 // F2018 15.5.2.4: a dummy of assumed type cannot take a type with bindings or a finalizer.
-static bool needs_its_type(Type type) {
-    if (type.category != TYPE_DERIVED)
-        return false;
-    for (const DerivedType *derived = type.derived; derived; derived = derived->parent)
+static Type copied_type(Type type) {
+    for (const DerivedType *derived = type.category == TYPE_DERIVED ? type.derived : NULL; derived;
+         derived = derived->parent)
         if (derived->bindings.entries.count || derived->has_final)
-            return true;
-    return false;
+            return type;
+    return type_of(TYPE_ANY, 0);
 }
 
 void runtime_copy(Site *site, Data target, Data source) {
-    Type type = needs_its_type(target.type) ? target.type : type_of(TYPE_ANY, 0);
+    Type type = copied_type(target.type);
     open_call(site, "cuf_copy(cuf__to, cuf__to_memory, cuf__from, cuf__from_memory, cuf__place)",
               lowering_format(site->lowering,
                               "%s; intent(inout) :: cuf__to; intent(in) :: cuf__from; "
@@ -193,6 +201,35 @@ void runtime_copy(Site *site, Data target, Data source) {
                               typed_dummy(site, type, "target", "cuf__to, cuf__from")));
     site_add(site, "call cuf_copy(%s, %d_4, %s, %d_4, %s)", target.text,
              runtime_memory(target.memory), source.text, runtime_memory(source.memory),
+             runtime_place(site));
+    close_call(site);
+}
+
+void runtime_assign(Site *site, Data variable, Data source, bool keeps_bounds) {
+    Lowering *lowering = site->lowering;
+    bool shrinks = variable.rank == 1 && variable.memory == MEMORY_DEVICE &&
+                   source.memory < MEMORY_MANAGED && type_is_numeric(variable.type);
+    Type from = keeps_bounds ? variable.type : copied_type(variable.type);
+    open_call(
+        site,
+        "cuf_assign(cuf__variable, cuf__memory, cuf__home, cuf__from, cuf__from_memory, "
+        "cuf__lower, cuf__shrinks, cuf__place)",
+        lowering_format(lowering,
+                        "%s; %s, dimension(..), %starget, intent(in) :: cuf__from; "
+                        "integer(4), value :: cuf__memory, cuf__home, cuf__from_memory, "
+                        "cuf__shrinks; type(*), intent(in), optional :: cuf__lower; " PLACE_DUMMY,
+                        variable_dummy(site, variable, "inout"),
+                        lowering_type(lowering, from, "*", site->location),
+                        keeps_bounds ? "allocatable, " : ""));
+    const char *lower = NULL;
+    if (!keeps_bounds) {
+        declare_integers(site, variable.rank);
+        lower = integers(site, runtime_bounds_of(site, source).lower);
+    }
+    site_add(site, "call cuf_assign(%s, %d_4, %d_4, %s, %d_4%s, cuf__shrinks=%d_4, cuf__place=%s)",
+             variable.text, runtime_memory(variable.memory),
+             runtime_memory(variable.home ?: variable.memory), source.text,
+             runtime_memory(source.memory), optional_argument(site, "cuf__lower", lower), shrinks,
              runtime_place(site));
     close_call(site);
 }
@@ -230,13 +267,14 @@ void runtime_note_site(Site *site) {
     close_call(site);
 }
 
-void runtime_push_loop(Site *site, const char *plan, const char *stream) {
+void runtime_push_loop(Site *site, const char *plan, int depth, const char *stream) {
     open_call(site, "cuf_push_loop(cuf__plan, cuf__stream, cuf__place)",
-              "integer(8), intent(in) :: cuf__plan(*); integer(8), intent(in), optional :: "
+              "type(*), intent(in) :: cuf__plan; integer(8), intent(in), optional :: "
               "cuf__stream; " PLACE_DUMMY);
+    size_t bytes = sizeof(CufLoopPlan) + (depth * sizeof(struct CufLoopLimits));
+    declare_integers(site, (int)(bytes / sizeof(int64_t)));
     site_add(
-        site, "call cuf_push_loop(%s, cuf__place=%s%s)", integer_array(site, plan),
-        runtime_place(site),
+        site, "call cuf_push_loop(%s, cuf__place=%s%s)", integers(site, plan), runtime_place(site),
         optional_argument(site, "cuf__stream",
                           stream ? lowering_format(site->lowering, "(%s) + 0_8", stream) : NULL));
     close_call(site);

@@ -197,9 +197,12 @@ void transfer_assign(Site *site, Data target, Data source, bool keeps_bounds) {
         transfer_store(site, target, source);
         return;
     }
-    if (target.rank == 1 && target.memory == MEMORY_DEVICE && source.memory < MEMORY_MANAGED &&
-        type_is_numeric(target.type))
-        runtime_shrink(site, target, runtime_bounds_of(site, source));
+    // One call, since gfortran takes several times as long to compile the steps below.
+    if (target.rank == source.rank && target.rank > 0 && is_bytes_only(target.type) &&
+        storage_can_allocate(target.type)) {
+        runtime_assign(site, target, source, keeps_bounds);
+        return;
+    }
     open_if_conforming(site, target, source.text, keeps_bounds);
     transfer_store(site, target, source);
     site_add(site, "else");

@@ -52,6 +52,43 @@ void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *u
         cufrt_set_bounds(variable, lower, upper);
 }
 
+static bool conforms(const CufDescriptor *variable, const CufDescriptor *source, bool in_bounds) {
+    if (!variable->base)
+        return false;
+    for (int i = 0; i < variable->rank; i++) {
+        int64_t extent = cufrt_extent(variable, i);
+        if (extent != cufrt_extent(source, i) ||
+            (in_bounds && extent && variable->dimensions[i].lower != source->dimensions[i].lower))
+            return false;
+    }
+    return true;
+}
+
+void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const CufDescriptor *source,
+                 int32_t source_memory, const int64_t *lower, int32_t shrinks, const char *site) {
+    int64_t first[CUF_MAX_RANK] = {0}, last[CUF_MAX_RANK] = {0};
+    for (int i = 0; i < variable->rank; i++) {
+        first[i] = lower ? lower[i] : source->dimensions[i].lower;
+        last[i] = first[i] + (cufrt_extent(source, i) - 1);
+    }
+    if (shrinks)
+        cuf_shrink_(variable, first, last);
+    if (conforms(variable, source, !lower)) {
+        variable->span = variable->element_size; // which gfortran may leave unset
+        cuf_copy_(variable, memory, source, source_memory, site);
+        return;
+    }
+    // The old memory is freed last, since the source may be part of it.
+    union {
+        CufDescriptor descriptor;
+        char room[sizeof(CufDescriptor) + (CUF_MAX_RANK * sizeof(struct CufDimension))];
+    } fresh = {.descriptor = *variable};
+    cuf_allocate_(&fresh.descriptor, home, first, last, site, NULL, NULL);
+    cuf_copy_(&fresh.descriptor, home, source, source_memory, site);
+    cuf_free(variable->base);
+    memcpy(variable, &fresh, sizeof *variable + (variable->rank * sizeof *variable->dimensions));
+}
+
 void cuf_relocate_(void **variable, size_t size, int32_t memory, const char *site) {
     void *address = memory == CUF_MEMORY_HOST ? calloc(size ? size : 1, 1) : NULL;
     Status status = memory != CUF_MEMORY_HOST

@@ -406,6 +406,12 @@ void cuf_locate_(const CufDescriptor *variable, CufDescriptor *result);
 void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDescriptor *source,
                int32_t source_memory, const char *site);
 
+// Assignment of an array to an allocatable of its rank, whose elements are only bytes. If their
+// shapes differ, the variable gets new memory of the kind `home`, with the bounds from `lower`.
+// Without `lower` the source is an allocatable, and the variable must have its bounds too.
+void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const CufDescriptor *source,
+                 int32_t source_memory, const int64_t *lower, int32_t shrinks, const char *site);
+
 // Stops the program. `cause` ends with a NUL.
 _Noreturn void cuf_fail_(const char *site, const char *cause);
 
