@@ -80,30 +80,25 @@ Expr *host_unconverted(Expr *expr) {
     return expr;
 }
 
-// A type may hold allocatables of itself, so the walk remembers its path.
-typedef struct TypePath {
-    const DerivedType *type;
-    const struct TypePath *outer;
-} TypePath;
-
-static bool type_has(Type type, ComponentTest *test, const TypePath *outer) {
-    if (type.category != TYPE_DERIVED)
+// A type may hold itself, and many paths may lead to one type, so each is entered once.
+static bool type_has(Type type, ComponentTest *test, Arena *arena, Map *entered) {
+    if (type.category != TYPE_DERIVED || map_get(entered, type.derived))
         return false;
-    for (const TypePath *step = outer; step; step = step->outer)
-        if (step->type == type.derived)
-            return false;
-    TypePath path = {type.derived, outer};
+    map_put(arena, entered, type.derived, entered);
     VEC_EACH (item, type.derived->components) {
         const Symbol *component = *item;
         bool holds = component->kind == SYMBOL_COMPONENT && !SYMBOL_HAS(component, POINTER);
-        if (test(component) || (holds && type_has(component->type, test, &path)))
+        if (test(component) || (holds && type_has(component->type, test, arena, entered)))
             return true;
     }
     return false;
 }
 
 bool host_type_has(Type type, ComponentTest *test) {
-    return type_has(type, test, NULL);
+    Arena scratch = {0};
+    bool found = type_has(type, test, &scratch, &(Map){0});
+    arena_release(&scratch);
+    return found;
 }
 
 bool host_component_is_allocatable(const Symbol *component) {
