@@ -278,15 +278,14 @@ static uint32_t shape_rows(const Ir *ir, LLVMTargetMachineRef machine, const Dev
 
 // Any kernel may call a procedure that was not inlined.
 static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
-    EACH_FUNCTION(function, ir->module) {
-        bool never_spins = false;
-        for (int k = 0; k < device->kernels.count; k++)
-            for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
-                never_spins |= runners[k][variant] == function &&
-                               !procedure_may_spin(device->kernels.items[k].procedure);
-        if (!never_spins)
-            cpu_add_yields(ir, function);
-    }
+    Map never_spins = {0};
+    for (int k = 0; k < device->kernels.count; k++)
+        for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
+            if (runners[k][variant] && !procedure_may_spin(device->kernels.items[k].procedure))
+                map_put(&ir->context->arena, &never_spins, runners[k][variant], (void *)runners);
+    EACH_FUNCTION(function, ir->module)
+    if (!map_get(&never_spins, function))
+        cpu_add_yields(ir, function);
     cpu_number_sites(ir);
 }
 
