@@ -3,6 +3,7 @@ project(cuf-llvm VERSION 0.1.0 LANGUAGES C ASM)
 
 option(CUF_WERROR "Treat compiler warnings as errors" ON)
 option(CUF_SANITIZE "Build the compiler with AddressSanitizer and UBSan" OFF)
+option(CUF_FUZZ "Build the fuzzers too, with the sanitizers; this needs Clang" OFF)
 option(CUF_STATIC_LLVM "Link LLVM's static libraries: a slower link, a faster start" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -28,13 +29,26 @@ find_package(Threads REQUIRED)
 include(cmake/gfortran.cmake)
 include(cmake/llvm.cmake)
 
+if(CUF_FUZZ)
+  set(CUF_SANITIZE ON)
+endif()
+
 add_subdirectory(rt)
 
-# The runtime goes into users' programs, so only what follows is sanitized.
 if(CUF_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  # The runtime goes into users' programs, which link no sanitizer's library.
+  foreach(target cufrt_objects cufrt_libraries)
+    target_compile_options(${target} PRIVATE -fsanitize=undefined
+                                             -fsanitize-undefined-trap-on-error)
+  endforeach()
+  set(SANITIZERS -fsanitize=address,undefined)
+  add_compile_options(${SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_link_options(${SANITIZERS})
+  add_compile_definitions(CUF_SANITIZE)
+endif()
+if(CUF_FUZZ)
+  # Tracing comparisons costs a third of the time, and the tests hold every keyword anyway.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth)
 endif()
 
 add_subdirectory(frontend)
@@ -42,6 +56,7 @@ add_subdirectory(codegen)
 add_subdirectory(driver)
 add_subdirectory(jit)
 add_subdirectory(test)
+add_subdirectory(fuzz)
 
 include(cmake/install.cmake)
 include(cmake/package.cmake)

@@ -10,6 +10,9 @@ bison_target(grammar parse/grammar.y "${generated}/grammar.c"
 flex_target(lexer parse/lexer.l "${generated}/lexer.c" DEFINES_FILE "${generated}/lexer.h")
 target_sources(frontend PRIVATE ${BISON_grammar_OUTPUTS} ${FLEX_lexer_OUTPUTS})
 
-# Flex's skeleton is not ours to correct.
-set_source_files_properties("${generated}/lexer.c" PROPERTIES COMPILE_OPTIONS
-                            "-Wno-unused-parameter;-Wno-unused-function;-Wno-sign-compare")
+# The generators' skeletons are not ours to correct.
+set_source_files_properties(
+  "${generated}/lexer.c" PROPERTIES COMPILE_OPTIONS
+  "-Wno-unused-parameter;-Wno-unused-function;-Wno-sign-compare;-Wno-misleading-indentation")
+set_source_files_properties("${generated}/grammar.c" PROPERTIES COMPILE_OPTIONS
+                            -Wno-unused-but-set-variable)

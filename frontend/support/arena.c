@@ -8,6 +8,16 @@
 // Chunks start small, since the preprocessor makes and clears an arena for each line.
 enum { FIRST_CHUNK_BYTES = 4 * 1024, MOST_CHUNK_BYTES = 256 * 1024 };
 
+// AddressSanitizer sees an overrun only if it meets a poisoned gap.
+#ifdef CUF_SANITIZE
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 struct ArenaChunk {
     ArenaChunk *previous;
     alignas(max_align_t) char bytes[];
@@ -26,12 +36,12 @@ static char *add_chunk(Arena *arena, size_t size) {
     return chunk->bytes;
 }
 
-void *arena_alloc(Arena *arena, size_t size) {
-    size_t unit = alignof(max_align_t);
-    size = size ? (size + unit - 1) / unit * unit : unit;
+void *arena_alloc(Arena *arena, size_t wanted) {
     // A large request gets its own chunk, so that the rest of the current one is not wasted.
-    if (size > MOST_CHUNK_BYTES / 4)
-        return add_chunk(arena, size);
+    if (wanted > MOST_CHUNK_BYTES / 4)
+        return add_chunk(arena, wanted);
+    size_t unit = alignof(max_align_t);
+    size_t size = (wanted ? (wanted + unit - 1) / unit * unit : unit) + GAP_BYTES;
     if (size > arena->left) {
         size_t bytes = arena->chunk_bytes ? 2 * arena->chunk_bytes : FIRST_CHUNK_BYTES;
         while (bytes < size)
@@ -39,8 +49,10 @@ void *arena_alloc(Arena *arena, size_t size) {
         arena->chunk_bytes = bytes < MOST_CHUNK_BYTES ? bytes : MOST_CHUNK_BYTES;
         arena->next = add_chunk(arena, arena->chunk_bytes);
         arena->left = arena->chunk_bytes;
+        ASAN_POISON_MEMORY_REGION(arena->next, arena->left);
     }
     char *result = arena->next;
+    ASAN_UNPOISON_MEMORY_REGION(result, wanted);
     arena->next += size;
     arena->left -= size;
     return result;

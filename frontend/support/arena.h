@@ -17,7 +17,7 @@ typedef struct Arena {
     void (*when_exhausted)(void); // it must not return; without it the process ends
 } Arena;
 
-__attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
+__attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t wanted);
 void arena_release(Arena *arena);
 
 // Each result ends in a NUL.
