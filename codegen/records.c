@@ -108,12 +108,12 @@ static bool repeats(const char *bytes, int64_t size, int64_t period) {
 }
 
 // The bytes that fill a variable when repeated; NULL for zeros.
-static LLVMValueRef add_initial_bytes(const Ir *ir, const Constant *value, int64_t *size) {
-    *size = value ? value->count * type_size(value->type) : 0;
+static LLVMValueRef add_initial_bytes(const Ir *ir, const Constant *value, Location at,
+                                      int64_t *size) {
+    *size = 0;
+    const char *bytes = value ? constant_lay_out(ir->context, value, at, size) : NULL;
     if (!*size)
         return NULL;
-    char *bytes = arena_alloc(&ir->context->arena, *size);
-    constant_to_bytes(value, bytes);
     if (bytes[0] == 0 && repeats(bytes, *size, 1)) {
         *size = 0;
         return NULL;
@@ -136,6 +136,7 @@ const Constant *records_initial_value(Context *context, const Symbol *variable) 
         diag_unsupported(context, variable->location, "this way of initialising the %s data '%s'",
                          memory_text(variable->memory), variable->name);
         diag_note(context, NOWHERE, "assign its value in host code");
+        constant_note_limits(context);
         return NULL;
     }
     if (!value && variable->type.category == TYPE_DERIVED)
@@ -145,20 +146,14 @@ const Constant *records_initial_value(Context *context, const Symbol *variable) 
 
 static bool define_variable(const Ir *ir, const Symbol *variable) {
     Context *context = ir->context;
-    int64_t count = symbol_element_count(variable), element_size = type_size(variable->type), size;
-    if (count < 0 || element_size < 0 || __builtin_mul_overflow(count, element_size, &size)) {
-        diag_unsupported(context, variable->location,
-                         "static %s data '%s', whose size cannot be worked out",
-                         memory_text(variable->memory), variable->name);
-        return false;
-    }
+    int64_t size = symbol_element_count(variable) * type_size(variable->type);
     int errors = context->error_count;
     const Constant *value = records_initial_value(context, variable);
     if (context->error_count > errors)
         return false;
 
     int64_t initial_size;
-    LLVMValueRef initial = add_initial_bytes(ir, value, &initial_size);
+    LLVMValueRef initial = add_initial_bytes(ir, value, variable->location, &initial_size);
     Field fields[] = {
         POINTER(CufVariable, name, add_text(ir, variable->name)),
         INTEGER(CufVariable, memory, records_memory(variable->memory)),

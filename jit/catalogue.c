@@ -140,12 +140,11 @@ static CufjitParameter describe_symbol(Context *context, const Symbol *symbol) {
 
 static const char *initial_text(Context *context, const Symbol *symbol) {
     const Constant *value = records_initial_value(context, symbol);
-    size_t size = value ? (size_t)(value->count * type_size(value->type)) : 0;
-    unsigned char *bytes = arena_alloc(&context->arena, size + 1);
-    if (value)
-        constant_to_bytes(value, bytes);
-    char *text = arena_alloc(&context->arena, (2 * size) + 1);
-    for (size_t i = 0; i < 2 * size; i++)
+    int64_t size = 0;
+    const unsigned char *bytes =
+        value ? (unsigned char *)constant_lay_out(context, value, symbol->location, &size) : NULL;
+    char *text = arena_alloc(&context->arena, (2 * (size_t)size) + 1);
+    for (int64_t i = 0; i < 2 * size; i++)
         text[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] % 16 : bytes[i / 2] / 16];
     return text;
 }

@@ -124,7 +124,7 @@ static BoundLists constant_bounds(Site *site, const Symbol *variable) {
         symbol_lower_bound(variable, d, &first);
         buffer_format(&lower, "%s%lld_8", d ? ", " : "", (long long)first);
         buffer_format(&upper, "%s%lld_8", d ? ", " : "",
-                      (long long)first + symbol_extent(variable, d) - 1);
+                      (long long)first + (symbol_extent(variable, d) - 1));
     }
     return lower.length ? (BoundLists){buffer_text(&lower), buffer_text(&upper)} : (BoundLists){0};
 }

@@ -4,6 +4,8 @@
 #include <llvm-c/Analysis.h>
 
 static void check_all_supported(Context *context, const Program *program) {
+    VEC_EACH (variable, program->static_variables)
+        check_static_size(context, *variable);
     Map checked = {0};
     VEC_EACH (procedure, program->device_procedures) {
         check_supported(context, *procedure);
@@ -36,6 +38,7 @@ DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *
     check_all_supported(context, program);
     if (context->error_count)
         return NULL;
+    context->constant_bytes = 0; // each target may have IR of its own
     DeviceIr *device = ARENA_NEW(&context->arena, DeviceIr);
     device->module = LLVMModuleCreateWithNameInContext("device", llvm);
     // What both targets agree on. Without it, LLVM would align an i64 to 4 bytes.

@@ -128,6 +128,7 @@ struct Emitter {
 
 // support.c: reports the types and statements that no target has.
 void check_supported(Context *context, const Procedure *procedure);
+void check_static_size(Context *context, const Symbol *variable);
 Value unsupported_value(Emitter *e, const Expr *expr, const char *what);
 
 // places.c

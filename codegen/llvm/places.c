@@ -52,10 +52,10 @@ Place place_temporary(Emitter *e, Type type, LLVMValueRef length, int rank,
 }
 
 LLVMValueRef add_global_data(Emitter *e, const Constant *constant) {
-    size_t size = (size_t)(constant->count * type_size(constant->type));
-    char *bytes = arena_alloc(e->arena, size + 1);
-    constant_to_bytes(constant, bytes);
-    LLVMValueRef contents = LLVMConstStringInContext2(e->ir.llvm, bytes, size ? size : 1, true);
+    int64_t size;
+    const char *bytes = constant_lay_out(e->ir.context, constant, e->at, &size);
+    LLVMValueRef contents =
+        LLVMConstStringInContext2(e->ir.llvm, size ? bytes : "", size ? (size_t)size : 1, true);
     LLVMValueRef global =
         LLVMAddGlobalInAddressSpace(e->ir.module, LLVMTypeOf(contents), "cuf_data", SPACE_GLOBAL);
     LLVMSetInitializer(global, contents);

@@ -1,5 +1,6 @@
 // Refuses the types that device code cannot hold, before any IR is built for them.
 #include "codegen/llvm/build.h"
+#include "frontend/ast/linkage.h"
 
 typedef struct Support {
     Context *context;
@@ -92,7 +93,17 @@ static void check_stmt(Stmt *stmt, void *context) {
     stmt_visit_children(stmt, check_stmt, context);
 }
 
+void check_static_size(Context *context, const Symbol *variable) {
+    if (symbol_element_count(variable) < 0 || type_size(variable->type) < 0)
+        diag_unsupported(context, variable->location,
+                         "static %s data '%s', whose size cannot be worked out",
+                         memory_text(variable->memory), variable->name);
+}
+
 void check_supported(Context *context, const Procedure *procedure) {
+    VEC_EACH (symbol, procedure->facts.captures)
+        if (linkage_has_record(*symbol))
+            check_static_size(context, *symbol);
     VEC_EACH (dummy, procedure->dummies)
         check_symbol(context, *dummy);
     check_scope(context, procedure->scope);

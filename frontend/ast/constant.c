@@ -35,12 +35,29 @@ long double real_round(long double value, int kind) {
     return fabsl(value) < ldexpl(1, model->max_exponent) ? value : copysignl(HUGE_VALL, value);
 }
 
+bool constant_afford(Context *context, int64_t work) {
+    bool affordable = work <= MAX_FOLDING_WORK - context->folding_work;
+    context->folding_work += affordable ? work : 0;
+    context->met_folding_limit |= !affordable;
+    return affordable;
+}
+
+void constant_note_limits(Context *context) {
+    if (context->met_folding_limit)
+        diag_note(context, NOWHERE,
+                  "a constant can have %d elements, an implied DO %d trips, and a file's constants "
+                  "%d steps in all; compute larger data at run time",
+                  MAX_CONSTANT_ELEMENTS, MAX_FOLDED_TRIPS, MAX_FOLDING_WORK);
+}
+
 Constant *constant_new(Context *context, Type type, int rank, const int64_t *extents) {
     int64_t count = 1;
     for (int d = 0; d < rank; d++)
         if (extents[d] < 0 || __builtin_mul_overflow(count, extents[d], &count))
             return NULL;
-    if (count > CONSTANT_MOST_ELEMENTS)
+    context->met_folding_limit |= count > MAX_CONSTANT_ELEMENTS;
+    if (count > MAX_CONSTANT_ELEMENTS ||
+        (count > CONSTANT_SMALL && !constant_afford(context, count)))
         return NULL;
     Constant *value = ARENA_NEW(&context->arena, Constant);
     *value = (Constant){.type = type, .rank = rank, .count = count};
@@ -127,7 +144,7 @@ static void write_components(const DerivedType *type, const Constant **values,
                              unsigned char *bytes) {
     for (int i = 0; values && i < type->components.count; i++) {
         const Symbol *component = type->components.items[i];
-        if (!values[i])
+        if (!values[i] || type_size(component->type) <= 0)
             continue;
         int64_t copies = values[i]->rank ? 1 : symbol_element_count(component);
         for (int64_t n = 0; n < copies; n++)
@@ -161,6 +178,21 @@ void constant_to_bytes(const Constant *value, void *bytes) {
         case TYPE_NONE: break;
         }
     }
+}
+
+char *constant_lay_out(Context *context, const Constant *value, Location at, int64_t *size) {
+    if (__builtin_mul_overflow(value->count, type_size(value->type), size) || *size < 0 ||
+        *size > MAX_CONSTANT_BYTES - context->constant_bytes) {
+        diag_error(context, at, "this file's constants and initial values take more than %d MiB",
+                   MAX_CONSTANT_BYTES >> 20);
+        diag_note(context, NOWHERE, "compute such data at run time");
+        *size = 0;
+        return NULL;
+    }
+    context->constant_bytes += *size;
+    char *bytes = arena_alloc(&context->arena, (size_t)*size + 1);
+    constant_to_bytes(value, bytes);
+    return bytes;
 }
 
 // ---- From memory ----
@@ -201,7 +233,8 @@ static const Constant **read_components(Context *context, const DerivedType *typ
         ARENA_ARRAY(&context->arena, const Constant *, type->components.count);
     for (int i = 0; i < type->components.count; i++) {
         const Symbol *component = type->components.items[i];
-        if (component->kind == SYMBOL_PROCEDURE || symbol_is_indirect(component))
+        if (component->kind == SYMBOL_PROCEDURE || symbol_is_indirect(component) ||
+            !component_size(component))
             continue;
         Constant *value = new_in_shape_of(context, component->type, component);
         if (value)
@@ -256,7 +289,7 @@ static bool default_is_known(const Symbol *component) {
                                          : initializer->value != NULL;
 }
 
-const Constant *constant_default_of(Context *context, DerivedType *type) {
+static const Constant *work_out_default(Context *context, DerivedType *type) {
     const Constant **values =
         ARENA_ARRAY(&context->arena, const Constant *, type->components.count);
     bool has_default = false;
@@ -272,8 +305,7 @@ const Constant *constant_default_of(Context *context, DerivedType *type) {
         const Constant *value = NULL;
         if (component->initializer)
             value = component->initializer->value;
-        // A type with no layout may, wrongly, contain itself.
-        else if (component->type.category == TYPE_DERIVED && type_size(component->type) >= 0)
+        else if (component->type.category == TYPE_DERIVED)
             value = constant_default_of(context, component->type.derived);
         if (!value)
             continue;
@@ -286,4 +318,12 @@ const Constant *constant_default_of(Context *context, DerivedType *type) {
     Constant *result = constant_new(context, type_derived(type), 0, NULL);
     result->elements[0].components = values;
     return result;
+}
+
+// Kept, since a type may hold two of one that holds two of another, and so on.
+const Constant *constant_default_of(Context *context, DerivedType *type) {
+    if (!type->default_is_known)
+        type->default_value = work_out_default(context, type);
+    type->default_is_known = true;
+    return type->default_value;
 }

@@ -3,7 +3,8 @@
 
 #include "frontend/ast/symbol.h"
 
-enum { CONSTANT_MOST_ELEMENTS = 1 << 20 };
+// Elements or steps that are not counted, so that a long file does not use up its allowance.
+enum { CONSTANT_SMALL = 256 };
 
 // A kind of real, in the terms of F2018 16.4.
 typedef struct RealModel {
@@ -16,8 +17,14 @@ const RealModel *real_model(int kind);
 // The nearest value of that kind, which may be an infinity.
 long double real_round(long double value, int kind);
 
-// Zeroed elements; `extents` is copied. NULL when an extent is unknown, or there would be more than
-// CONSTANT_MOST_ELEMENTS.
+// Whether the file may spend this much more on evaluating constants.
+bool constant_afford(Context *context, int64_t work);
+
+// Follows an error about a missing value with the limits, if one of them may be its cause.
+void constant_note_limits(Context *context);
+
+// Zeroed elements; `extents` is copied. NULL when an extent is unknown, or the array is over a
+// limit.
 Constant *constant_new(Context *context, Type type, int rank, const int64_t *extents);
 
 // A scalar repeated, or an array's elements, in the shape of `symbol`. NULL when that shape is not
@@ -27,7 +34,11 @@ const Constant *constant_in_shape_of(Context *context, const Constant *value, co
 // Writes count * type_size(type) bytes as they are in memory; undefined parts are zero.
 void constant_to_bytes(const Constant *value, void *bytes);
 
-// The inverse, into the elements of `value`. False when a Constant cannot hold exactly those bytes.
+// The same in new memory, for the device. NULL, after an error, when the file has too many.
+char *constant_lay_out(Context *context, const Constant *value, Location at, int64_t *size);
+
+// The inverse of constant_to_bytes, into the elements of `value`. False when a Constant cannot hold
+// exactly those bytes.
 bool constant_from_bytes(Context *context, Constant *value, const void *bytes);
 
 // The default initial value of one element, or NULL when the type has none. An allocatable

@@ -148,7 +148,8 @@ int64_t symbol_element_count(const Symbol *symbol) {
         if (extent == EXTENT_UNKNOWN || __builtin_mul_overflow(count, extent, &count))
             return EXTENT_UNKNOWN;
     }
-    return count;
+    int64_t size = type_size(symbol->type);
+    return count > MAX_VARIABLE_BYTES / (size > 0 ? size : 1) ? EXTENT_UNKNOWN : count;
 }
 
 bool symbol_gives_way(const Symbol *symbol) {

@@ -129,6 +129,9 @@ struct DerivedType {
     bool defined; // false while only referred to
     int64_t size; // -1 when the layout is not known; see derived_lay_out
     int alignment;
+    int parts;             // its components, theirs, and so on
+    bool default_is_known; // these two belong to constant_default_of
+    const Constant *default_value;
 };
 
 typedef struct CudaIntrinsic CudaIntrinsic;
@@ -224,7 +227,9 @@ bool derived_extends(const DerivedType *type, const DerivedType *ancestor); // o
 bool derived_is(const DerivedType *type, const char *module, const char *name);
 
 // Sets size, alignment and the offsets as gfortran does. Call it once the components are known.
-void derived_lay_out(DerivedType *type);
+// A component that holds the type itself, or that passes MAX_TYPE_PARTS, is reported and loses its
+// type, so a walk over components always ends.
+void derived_lay_out(Context *context, DerivedType *type);
 int64_t component_size(const Symbol *component); // -1 when not known
 
 // Each may be EXTENT_UNKNOWN, or false.

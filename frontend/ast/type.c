@@ -1,5 +1,6 @@
 // Comparing and naming types, and their layout in memory, which is gfortran's.
 #include "frontend/ast/symbol.h"
+#include "frontend/support/diagnostics.h"
 
 enum { POINTER_BYTES = 8, DESCRIPTOR_BYTES = 40, DIMENSION_BYTES = 24 };
 
@@ -122,14 +123,54 @@ static int64_t place(DerivedType *type, int64_t size, int alignment) {
     return offset;
 }
 
-void derived_lay_out(DerivedType *type) {
+static DerivedType *type_held_by(const Symbol *component) {
+    bool holds = component->kind == SYMBOL_COMPONENT && !symbol_is_indirect(component);
+    return holds && component->type.category == TYPE_DERIVED ? component->type.derived : NULL;
+}
+
+// A type with a layout is in no cycle.
+static bool leads_to(Arena *arena, Map *seen, DerivedType *from, const DerivedType *goal) {
+    if (from == goal)
+        return true;
+    if (!from || type_size(type_derived(from)) >= 0 || map_get(seen, from))
+        return false;
+    map_put(arena, seen, from, from);
+    VEC_EACH (component, from->components)
+        if (leads_to(arena, seen, type_held_by(*component), goal))
+            return true;
+    return false;
+}
+
+static void count_parts(Context *context, DerivedType *type) {
+    VEC_EACH (item, type->components) {
+        Symbol *component = *item;
+        DerivedType *held = type_held_by(component);
+        type->parts++;
+        if (held && leads_to(&context->arena, &(Map){0}, held, type)) {
+            diag_error(context, component->location, "type '%s' contains itself", type->name);
+            diag_note(context, NOWHERE, "make '%s' allocatable or a pointer", component->name);
+        } else if (held && type->parts + held->parts > MAX_TYPE_PARTS) {
+            diag_error(context, component->location,
+                       "type '%s' has more than %d components, counting those of its components",
+                       type->name, MAX_TYPE_PARTS);
+        } else {
+            type->parts += held ? held->parts : 0;
+            continue;
+        }
+        component->type = (Type){0};
+        type->parent = type->parent == held ? NULL : type->parent;
+    }
+}
+
+void derived_lay_out(Context *context, DerivedType *type) {
+    count_parts(context, type);
     type->size = 0;
     type->alignment = 1;
     int64_t deferred_lengths = 0;
     VEC_EACH (item, type->components) {
         Symbol *component = *item;
         int64_t size = component_size(component);
-        if (size < 0 || size > INT64_MAX / 4 - type->size) {
+        if (size < 0 || size > MAX_VARIABLE_BYTES - type->size) {
             type->size = -1;
             type->defined = true;
             return;

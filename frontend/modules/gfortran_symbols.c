@@ -473,7 +473,7 @@ static void finish_type(Reader *reader, Entry *entry, int depth) {
     if (fields.traits.is_extension && type->components.count &&
         !symbol_is_indirect(type->components.items[0]))
         type->parent = type->components.items[0]->type.derived;
-    derived_lay_out(type);
+    derived_lay_out(reader->context, type);
 
     SexprList tables = sexpr_items(fields.bindings);
     type->has_final =

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CONDITION_DEPTH = 256, VALUE_BITS = 64 };
+enum { VALUE_BITS = 64 };
 
 typedef struct Value {
     uint64_t bits;
@@ -126,7 +126,8 @@ static Value read_primary(Condition *condition) {
 
 static Value read_unary(Condition *condition) {
     if (condition->depth >= MAX_CONDITION_DEPTH)
-        return fail(condition, "it is nested too deeply");
+        return fail(condition, arena_format(&condition->macros->context->arena,
+                                            "it is nested more than %d deep", MAX_CONDITION_DEPTH));
     condition->depth++;
     Value value;
     if (accept(condition, "!")) {

@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-enum { MAX_INCLUDE_DEPTH = 64, MAX_INCLUDED_BYTES = 32 << 20, COST_OF_OPENING = 256 };
+enum { COST_OF_OPENING = 256 };
 
 static bool continues_run(const OriginRun *last, const OriginRun *next) {
     int advance = last->expanded ? 0 : next->offset - last->offset;
@@ -189,8 +189,8 @@ const SourceFile *includes_open(Includes *includes, const char *name, const Sour
     }
     const SourceFile *file = read_once(includes, path, at);
     includes->cost += COST_OF_OPENING + (file ? file->length : 0);
-    if (includes->cost > MAX_INCLUDED_BYTES) {
-        diag_error(context, at, "the included text exceeds %d MiB", MAX_INCLUDED_BYTES >> 20);
+    if (includes->cost > MAX_INCLUDED_TEXT) {
+        diag_error(context, at, "the included text exceeds %d MiB", MAX_INCLUDED_TEXT >> 20);
         includes->exhausted = true;
         return NULL;
     }

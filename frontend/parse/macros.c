@@ -5,9 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-// A token costs its length and one more.
-enum { MAX_LINE_COST = 1 << 20, MAX_TOTAL_COST = 32 << 20, MAX_ARGUMENT_DEPTH = 200 };
-
 typedef enum Builtin {
     NOT_BUILTIN,
     BUILTIN_FILE,
@@ -144,17 +141,20 @@ void macros_define(Macros *macros, PpTokenList definition, Location at) {
     map_put(&context->arena, &macros->by_name, macro->name, macro);
 }
 
-static void give_up(Macros *macros, const PpToken *call, const char *why) {
+static void give_up(Macros *macros, const PpToken *call, const char *why, int limit,
+                    const char *unit) {
     if (!macros->exhausted)
-        diag_error(macros->context, call->location, "macro expansion is %s", why);
+        diag_error(macros->context, call->location, "%s more than %d %s", why, limit, unit);
     macros->exhausted = true;
 }
 
 static void charge(Macros *macros, const PpToken *call, int length) {
     macros->line_cost += (size_t)length + 1;
     macros->total_cost += (size_t)length + 1;
-    if (macros->line_cost > MAX_LINE_COST || macros->total_cost > MAX_TOTAL_COST)
-        give_up(macros, call, "too large");
+    if (macros->line_cost > MAX_LINE_EXPANSION)
+        give_up(macros, call, "this line's macros expand to", MAX_LINE_EXPANSION >> 20, "MiB");
+    if (macros->total_cost > MAX_FILE_EXPANSION)
+        give_up(macros, call, "this file's macros expand to", MAX_FILE_EXPANSION >> 20, "MiB");
 }
 
 static void push_back(Expansion *expansion, PpTokenList tokens) {
@@ -383,8 +383,8 @@ static bool replace(Expansion *expansion, PpToken *call) {
     call->painted = macro->active;
     if (macro->active || (macro->takes_arguments && !take_open_parenthesis(expansion)))
         return false;
-    if (expansion->depth > MAX_ARGUMENT_DEPTH)
-        give_up(macros, call, "nested too deeply");
+    if (expansion->depth >= MAX_MACRO_CALL_DEPTH)
+        give_up(macros, call, "macro calls are nested", MAX_MACRO_CALL_DEPTH, "deep");
     PpArguments arguments = {0};
     if (macro->takes_arguments && !read_arguments(expansion, macro, call, &arguments))
         return true;

@@ -10,9 +10,6 @@
 #include "frontend/ast/stmt.h"
 #include "frontend/support/buffer.h"
 
-// No tree is deeper than this, so later passes may recurse. Each term of a sum is one level.
-enum { MAX_EXPRESSION_DEPTH = 4096, MAX_BRACKET_DEPTH = 256, MAX_CONSTRUCT_DEPTH = 256 };
-
 // Appends the preprocessed text, with `# line "file"` markers. False after an error.
 bool preprocess_file(Context *context, const SourceFile *file, Buffer *out);
 

@@ -23,6 +23,16 @@ Checker checker_in(const Checker *outer, Scope *scope) {
                      .in_device_code = scope->procedure && scope->procedure->on_device};
 }
 
+bool check_descend(Checker *checker, Location at) {
+    bool has_room = checker->program->depth < MAX_DEFINITION_DEPTH;
+    if (!has_room)
+        diag_error(checker->context, at,
+                   "declarations that depend on later ones are nested more than %d deep",
+                   MAX_DEFINITION_DEPTH);
+    checker->program->depth += has_room;
+    return has_room;
+}
+
 bool type_is_known(Type type) {
     return type.category != TYPE_UNKNOWN;
 }

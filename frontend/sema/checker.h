@@ -17,6 +17,9 @@ typedef struct Checker {
 bool check_error(Checker *checker, Location at, const char *format, ...) PRINTF_LIKE(3);
 bool check_unsupported(Checker *checker, Location at, const char *format, ...) PRINTF_LIKE(3);
 
+// Adds one to program->depth, which the caller takes back. False, after an error, at the limit.
+bool check_descend(Checker *checker, Location at);
+
 // An EXPR_OPAQUE over checked operands: what an expression becomes after check_error.
 Expr *check_opaque(Checker *checker, Span span, ArgumentList operands);
 

@@ -3,8 +3,6 @@
 #include "frontend/ast/constant.h"
 #include "frontend/sema/parts.h"
 
-enum { MOST_VALUES = 1 << 22 };
-
 // The values of one DATA set, taken one at a time.
 typedef struct Values {
     ExprList written;
@@ -36,9 +34,9 @@ static bool needs_value(const Symbol *symbol) {
 
 static bool initialize_whole(Checker *checker, Symbol *symbol, Values *values) {
     int64_t count = symbol_element_count(symbol);
-    if (count < 0 || count > MOST_VALUES || !type_is_known(symbol->type))
-        return false;
     Constant *all = constant_new(checker->context, symbol->type, 1, &count);
+    if (!all || !type_is_known(symbol->type))
+        return false;
     for (int64_t i = 0; i < count; i++) {
         Expr *value = next_value(checker, values);
         value = value ? check_assignable(checker, value, symbol->type, "the variable") : NULL;
@@ -65,6 +63,7 @@ static void report(Checker *checker, const Symbol *symbol, Location at) {
     diag_note(checker->context, NOWHERE,
               "give one constant for each element of the whole variable, or give the value in its "
               "declaration");
+    constant_note_limits(checker->context);
 }
 
 static void mark_objects(Checker *checker, const Expr *object, SymbolList *found) {

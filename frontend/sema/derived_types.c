@@ -107,7 +107,7 @@ void complete_type(Checker *checker, TypeDefinition *definition) {
     VEC_EACH (component, type->components)
         if ((*component)->kind == SYMBOL_COMPONENT)
             complete_symbol(checker, *component);
-    derived_lay_out(type);
+    derived_lay_out(checker->context, type);
     if (definition->type_parameters.count)
         type->size = -1;
     define_bindings(checker, type, definition->bindings);

@@ -1,4 +1,5 @@
 // Names, components, subscripts and substrings. This is where `a(i)` is told from a call.
+#include "frontend/ast/constant.h"
 #include "frontend/sema/fold.h"
 #include "frontend/sema/intrinsics.h"
 #include "frontend/sema/parts.h"
@@ -25,6 +26,7 @@ static void require_understood(Checker *checker, const Symbol *symbol, Location 
     check_unsupported(checker, at, "'%s' in device code, since its %s could not be worked out",
                       symbol->name, type_is_known(symbol->type) ? "value" : "type");
     diag_note(checker->context, symbol->location, "'%s' is declared here", symbol->name);
+    constant_note_limits(checker->context);
 }
 
 Expr *variable_expr(Checker *checker, Symbol *symbol, Span span) {

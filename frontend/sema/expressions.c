@@ -93,9 +93,7 @@ Expr *check_implied_do(Checker *checker, const Expr *syntax, bool own_variable) 
     return loop;
 }
 
-Expr *check_expr(Checker *checker, const Expr *syntax) {
-    if (!syntax)
-        return NULL;
+static Expr *check_node(Checker *checker, const Expr *syntax) {
     switch (syntax->kind) {
     case EXPR_LITERAL: return check_literal(checker, syntax);
     case EXPR_COMPLEX_LITERAL: return check_complex_literal(checker, syntax);
@@ -108,6 +106,16 @@ Expr *check_expr(Checker *checker, const Expr *syntax) {
     case EXPR_RANGE: return check_range(checker, syntax);
     default: return (Expr *)syntax;
     }
+}
+
+Expr *check_expr(Checker *checker, const Expr *syntax) {
+    if (!syntax)
+        return NULL;
+    // Only declarations are refused, since no one expression is too deep.
+    checker->program->depth++;
+    Expr *expr = check_node(checker, syntax);
+    checker->program->depth--;
+    return expr;
 }
 
 ArgumentList check_arguments(Checker *checker, ArgumentList arguments) {

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-// MOST_TRIPS is about gfortran's limit; a longer constructor is left to run time.
-enum { BUDGET = 2 * CONSTANT_MOST_ELEMENTS, MOST_TRIPS = 1 << 16, HEADER_COST = 2 };
+// For one node. A step is about the work of making one element.
+enum { BUDGET = 2 * MAX_CONSTANT_ELEMENTS, HEADER_COST = 2 };
 
 // The value that an implied DO gives its variable.
 struct Trip {
@@ -34,7 +34,11 @@ bool fold_integer_operand(Folder *folder, const Expr *operand, int64_t *value) {
 }
 
 bool fold_spend(Folder *folder, int64_t amount) {
+    folder->context->met_folding_limit |= amount > folder->budget;
     if (amount < 0 || amount > folder->budget)
+        return false;
+    if (BUDGET - folder->budget + amount > CONSTANT_SMALL &&
+        !constant_afford(folder->context, amount))
         return false;
     folder->budget -= amount;
     return true;
@@ -45,6 +49,12 @@ Constant *fold_new(Folder *folder, Type type, int rank, const int64_t *extents) 
         return NULL;
     Constant *constant = constant_new(folder->context, type, rank, extents);
     return constant && fold_spend(folder, HEADER_COST + constant->count) ? constant : NULL;
+}
+
+// Elements may share one long string, so reading them can cost more than making them did.
+static bool spend_on_reading(Folder *folder, const Constant *value, int64_t times) {
+    return !value || value->type.category != TYPE_CHARACTER ||
+           fold_spend(folder, value->type.length / (int64_t)sizeof(Scalar) * times);
 }
 
 const Constant *fold_scalar(Folder *folder, Value value) {
@@ -90,6 +100,9 @@ static const Constant *map_elements(Folder *folder, ElementFunction *function,
         if (operands[i] && operands[i]->rank)
             shaped = operands[i];
     }
+    for (int i = 0; i < count; i++)
+        if (!spend_on_reading(folder, operands[i], shaped->count))
+            return NULL;
     // Room for a function to read its first four operands unasked.
     Value few[4] = {0};
     Value *values =
@@ -287,8 +300,10 @@ static bool add_implied_do(Folder *folder, const Expr *loop, Elements *elements)
     Expr *parts[] = {loop->implied_do.first, loop->implied_do.last, loop->implied_do.step};
     Triplet trips;
     if (variable->kind != EXPR_VARIABLE || variable->type.category != TYPE_INTEGER ||
-        !read_triplet(folder, parts, 0, 0, &trips) || trips.count > MOST_TRIPS ||
-        !fold_spend(folder, trips.count))
+        !read_triplet(folder, parts, 0, 0, &trips))
+        return false;
+    folder->context->met_folding_limit |= trips.count > MAX_FOLDED_TRIPS;
+    if (trips.count > MAX_FOLDED_TRIPS || !fold_spend(folder, trips.count))
         return false;
     Trip trip = {.variable = variable->symbol, .outer = folder->trip};
     folder->trip = &trip;
@@ -310,7 +325,7 @@ static bool add_item(Folder *folder, const Constant *item, Elements *elements) {
         return false;
     VEC_PUSH(&folder->context->arena, &elements->items, item);
     elements->count += item->count;
-    return elements->count <= CONSTANT_MOST_ELEMENTS && fold_spend(folder, 1);
+    return elements->count <= MAX_CONSTANT_ELEMENTS && fold_spend(folder, 1);
 }
 
 static bool add_items(Folder *folder, ExprList items, Elements *elements) {
@@ -397,6 +412,9 @@ static const Constant *evaluate_intrinsic(Folder *folder, const Expr *expr) {
     }
     if (class == INTRINSIC_CLASS_ELEMENTAL)
         return values[0] ? map_elements(folder, fold_elemental, values, arguments.count) : NULL;
+    for (int i = 0; i < arguments.count; i++)
+        if (values[0] && !spend_on_reading(folder, values[i], values[0]->count))
+            return NULL;
     return fold_transformational(folder, values);
 }
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_TRANSFERRED_BYTES = CONSTANT_MOST_ELEMENTS };
+enum { MOST_TRANSFERRED_BYTES = MAX_CONSTANT_ELEMENTS };
 
 static bool same_length(const Constant *a, const Constant *b) {
     return !b || type_size(a->type) == type_size(b->type);

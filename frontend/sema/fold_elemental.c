@@ -285,6 +285,8 @@ static Value fold_of_string(Folder *folder, IntrinsicId id, Type type, const Val
     case INTRINSIC_INDEX:
     case INTRINSIC_SCAN:
     case INTRINSIC_VERIFY:
+        if (!fold_spend(folder, a.type.length / 32 * (b.type.length / 32)))
+            return NO_VALUE;
         return fold_integer(folder, type, search(id, a, b, arguments[2].scalar.logical));
     case INTRINSIC_LEN_TRIM:
         return fold_integer(folder, type, a.type.length - count_blanks(a, true));

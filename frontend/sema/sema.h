@@ -13,6 +13,7 @@ typedef struct Program {
     Scope *global;
     Map modules; // Name to Scope, for each one defined or used; "ancestor@name" for a submodule
     ModuleCache *module_cache; // belongs to frontend/modules
+    int depth;                 // of the checker's recursion
 
     // Defined in this file, in order.
     ProcedureList device_procedures; // kernels and internal procedures too

@@ -22,7 +22,7 @@ static Expr *check_length(Checker *checker, const Expr *syntax, Type *type) {
         return NULL;
     Expr *length = check_scalar(checker, syntax, TYPE_INTEGER, "a character length");
     int64_t value;
-    if (!expr_integer_value(length, &value))
+    if (!expr_integer_value(length, &value) || value > MAX_VARIABLE_BYTES)
         return length;
     type->length = value < 0 ? 0 : value;
     return NULL;
@@ -131,6 +131,12 @@ static void take_from_value(Checker *checker, Symbol *symbol, const Expr *value)
     symbol->shape.kind = SHAPE_EXPLICIT;
 }
 
+// See constant_default_of, and CufVariable's initial bytes.
+static bool may_repeat_scalar(const Symbol *symbol) {
+    return symbol->kind == SYMBOL_COMPONENT || symbol->memory == MEMORY_DEVICE ||
+           symbol->memory == MEMORY_MANAGED;
+}
+
 Expr *check_initializer(Checker *checker, const Symbol *symbol, Expr *value) {
     if (symbol_is_indirect(symbol))
         return value;
@@ -139,9 +145,10 @@ Expr *check_initializer(Checker *checker, const Symbol *symbol, Expr *value) {
     Expr *shaped = ARENA_NEW(ARENA_OF(checker), Expr);
     *shaped = *value;
     if (!value->value || !type_is_known(symbol->type)) {
-        if (type_is_known(value->type) && type_is_known(symbol->type))
+        if (type_is_known(value->type) && type_is_known(symbol->type) &&
             check_error(checker, value->span.location, "the initial value of '%s' is not constant",
-                        symbol->name);
+                        symbol->name))
+            constant_note_limits(checker->context);
         shaped->value = NULL;
         return shaped;
     }
@@ -149,11 +156,16 @@ Expr *check_initializer(Checker *checker, const Symbol *symbol, Expr *value) {
     if (shaped->value) {
         shaped->rank = shaped->value->rank;
         shaped->extents = shaped->value->extents;
-    } else if (value->rank) {
+    } else if (value->rank && value->value->count != symbol_element_count(symbol)) {
         check_error(checker, value->span.location,
                     "the initial value does not have the shape of '%s'", symbol->name);
-    } else if (symbol->kind == SYMBOL_COMPONENT) {
-        shaped->value = value->value; // too many copies to hold; see constant_default_of
+    } else if (!value->rank && may_repeat_scalar(symbol)) {
+        shaped->value = value->value; // too many copies to hold
+    } else if (check_unsupported(
+                   checker, value->span.location,
+                   "an initial value for '%s', whose size is too large or not constant",
+                   symbol->name)) {
+        constant_note_limits(checker->context);
     }
     if (shaped->rank != value->rank)
         shaped->kind = EXPR_CONSTANT;
@@ -257,6 +269,8 @@ void complete_symbol(const Checker *checker, Symbol *symbol) {
         return;
     pending->started = true;
     Checker inner = checker_in(checker, symbol->owner);
+    if (!check_descend(&inner, symbol->location))
+        return;
     settle_kind(symbol);
     if (pending->unit)
         complete_procedure(&inner, symbol, pending->unit);
@@ -273,9 +287,23 @@ void complete_symbol(const Checker *checker, Symbol *symbol) {
         complete_binding_label(&naming, symbol, pending->bind);
     }
     symbol->pending = NULL;
+    checker->program->depth--;
+}
+
+static bool is_too_large(const Symbol *symbol) {
+    int64_t bound;
+    for (int d = 0; d < symbol->shape.rank; d++)
+        if (!symbol_lower_bound(symbol, d, &bound) ||
+            !expr_integer_value(symbol->shape.bounds[d].upper, &bound))
+            return false;
+    return symbol->shape.rank > 0 && symbol_element_count(symbol) == EXTENT_UNKNOWN;
 }
 
 static void check_rules(Checker *checker, Symbol *symbol) {
+    if (symbol->memory != MEMORY_HOST && !symbol->is_dummy && !symbol->selector &&
+        !symbol->cray_pointer && is_too_large(symbol))
+        diag_error(checker->context, symbol->location, "'%s' is larger than %d TiB", symbol->name,
+                   (int)(MAX_VARIABLE_BYTES >> 40));
     if (checker->in_device_code)
         device_rules_check_symbol(checker, symbol);
     else

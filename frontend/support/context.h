@@ -2,6 +2,7 @@
 // different threads do not meet.
 #pragma once
 
+#include "frontend/support/limits.h"
 #include "frontend/support/names.h"
 #include "frontend/support/source.h"
 
@@ -87,6 +88,9 @@ typedef struct Context {
     bool dropping_notes;    // the last message was a repeat, so its notes are too
     StringList input_paths; // every file that was read: includes and modules too
     bool refused_bytes;     // an error is about how a source was saved, or what was pasted into it
+    int64_t folding_work;   // against MAX_FOLDING_WORK
+    int64_t constant_bytes; // against MAX_CONSTANT_BYTES
+    bool met_folding_limit; // some constant was left unevaluated for its size
     bool read_clock;        // for __DATE__ or __TIME__
 } Context;
 
