@@ -5,6 +5,7 @@
 #include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/module_files.h"
+#include "driver/command/objects.h"
 #include "driver/command/outputs.h"
 #include "driver/command/ptxas.h"
 #include "driver/command/report.h"
@@ -120,13 +121,16 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     fputs(buffer_text(&device.report), stderr);
 
     StringList replaced = codegen_replaced_symbols(context, program);
-    if (!object || (!has_device_part && !replaced.count))
-        return !object || add_hooks(request, host_object, object);
+    if (!object)
+        return true;
+    Buffer notes = object_notes(context, program, source);
+    if (!has_device_part && !replaced.count)
+        return add_hooks(request, host_object, &notes, object);
     StringList parts = {0};
     VEC_PUSH(request->arena, &parts, workspace_path("hooked.o"));
     if (has_device_part)
         VEC_PUSH(request->arena, &parts, workspace_path("device.o"));
-    return add_hooks(request, host_object, parts.items[0]) &&
+    return add_hooks(request, host_object, &notes, parts.items[0]) &&
            (!has_device_part || workspace_write(parts.items[1], &device.bytes)) &&
            workspace_run(merge_command(request, parts, replaced, object));
 }
@@ -218,7 +222,7 @@ static bool compile_plain(const Request *request, const Input *input, const char
         compile_with_extensions(request, input, output, &done))
         return done;
     fputs(buffer_text(&messages), stderr);
-    return done && (!output || add_hooks(request, object, output)) &&
+    return done && (!output || add_hooks(request, object, NULL, output)) &&
            module_files_publish_plain(request);
 }
 

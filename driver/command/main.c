@@ -6,6 +6,7 @@
 #include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/libraries.h"
+#include "driver/command/objects.h"
 #include "driver/command/outputs.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
@@ -44,7 +45,11 @@ static bool run_program(const Request *request, const char *executable) {
 static bool link_program(const Request *request, StringList inputs) {
     const char *executable = workspace_path("a.out");
     Request link = *request;
-    if (!libraries_replace(&link, &inputs) || !cuda_c_link(&link, inputs, executable))
+    if (!libraries_replace(&link, &inputs) || !cuda_c_link(&link, inputs, executable)) {
+        objects_report_truncated(request->arena, inputs);
+        return false;
+    }
+    if (!objects_check_linked(request->arena, executable))
         return false;
     bool keep = request->goal == GOAL_LINK || request->output;
     if ((keep && !outputs_add_file(request->output ? request->output : "a.out", executable)) ||

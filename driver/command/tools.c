@@ -3,6 +3,7 @@
 #include "driver/command/config.h"
 #include "driver/command/files.h"
 #include "driver/command/mpi_symbols.h"
+#include "driver/command/objects.h"
 #include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
 
@@ -133,7 +134,8 @@ StringList compile_plain_command(const Request *request, const Input *input, con
     return command;
 }
 
-bool add_hooks(const Request *request, const char *object, const char *output) {
+bool add_hooks(const Request *request, const char *object, const Buffer *notes,
+               const char *output) {
     Arena *arena = request->arena;
     StringList mpi = mpi_symbols_called_by(arena, object);
     const char *renamed = mpi.count ? workspace_path("renamed.o") : output;
@@ -141,6 +143,13 @@ bool add_hooks(const Request *request, const char *object, const char *output) {
     ADD(arena, &command, tool("CUF_OBJCOPY", OBJCOPY_PATH), "--redefine-sym=free=cuf_free",
         "--redefine-sym=realloc=cuf_realloc", "--redefine-sym=_gfortran_internal_pack=cuf_pack",
         "--redefine-sym=_gfortran_internal_unpack=cuf_unpack", object, renamed);
+    if (notes) {
+        const char *path = workspace_path("notes");
+        if (!workspace_write(path, notes))
+            return false;
+        ADD(arena, &command,
+            arena_format(arena, "--add-section=" OBJECT_NOTES_SECTION "=%s", path));
+    }
     if (!mpi.count)
         return workspace_run(command);
 

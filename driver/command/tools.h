@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/command/request.h"
+#include "frontend/support/buffer.h"
 
 const char *own_modules(const Request *request); // the folder of cudafor
 const char *plain_module_folder(void);           // where gfortran writes those of plain Fortran
@@ -17,8 +18,9 @@ StringList compile_generated_command(const Request *request, const char *source,
 // For Fortran with no CUDA in it, and C. With -E, `output` gets the preprocessed text.
 StringList compile_plain_command(const Request *request, const Input *input, const char *output);
 
-// Makes gfortran's code release and pack arrays through the runtime; see cufrt_abi.h.
-bool add_hooks(const Request *request, const char *object, const char *output);
+// Makes gfortran's code release and pack arrays through the runtime; see cufrt_abi.h. Also adds
+// `notes`, unless that is NULL; see objects.h.
+bool add_hooks(const Request *request, const char *object, const Buffer *notes, const char *output);
 
 // Each of `replaced_symbols` is "old=new".
 StringList merge_command(const Request *request, StringList objects, StringList replaced_symbols,

@@ -13,6 +13,7 @@
 enum {
     FIRST_VERSION = 1,
     VERSION_WITH_KINDS = 2, // written only when needed, so that older compilers read the others
+    VERSION_WITH_TAKEN = 3, // likewise
     HEX_DIGITS = 16,
     TRAILER_BYTES = (int)sizeof CLOSING - 1 + (2 * (HEX_DIGITS + 1)),
     LARGEST_NUMBER = 999999999, // two of them add up without overflow
@@ -64,7 +65,11 @@ Buffer appendix_encode(Context *context, Appendix *appendix) {
     Buffer out = {.arena = &context->arena};
     DefaultKinds kinds = appendix->default_kinds;
     bool has_kinds = kinds.wide_integer || kinds.wide_real || kinds.wide_double;
-    buffer_format(&out, OPENING "%d\n", has_kinds ? VERSION_WITH_KINDS : FIRST_VERSION);
+    bool has_taken = appendix->taken && *appendix->taken;
+    buffer_format(&out, OPENING "%d\n",
+                  has_taken   ? VERSION_WITH_TAKEN
+                  : has_kinds ? VERSION_WITH_KINDS
+                              : FIRST_VERSION);
     if (has_kinds)
         buffer_format(&out, "kinds %d %d %d\n", kinds.wide_integer, kinds.wide_real,
                       kinds.wide_double);
@@ -72,6 +77,10 @@ Buffer appendix_encode(Context *context, Appendix *appendix) {
         buffer_format(&out, "%s %016" PRIx64 " ", used->has_appendix ? "use" : "plain",
                       used->checksum);
         put_string(&out, used->name, strlen(used->name));
+    }
+    if (has_taken) {
+        buffer_add_text(&out, "taken ");
+        put_string(&out, appendix->taken, strlen(appendix->taken));
     }
     Map numbers = {0};
     VEC_EACH (text, appendix->texts)
@@ -183,6 +192,8 @@ static void take_record(Decoder *decoder, Appendix *appendix) {
         VEC_PUSH(arena, &appendix->dependencies, take_dependency(decoder, false));
     else if (accept(decoder, "kinds "))
         take_kinds(decoder, &appendix->default_kinds);
+    else if (accept(decoder, "taken "))
+        appendix->taken = take_string(decoder, &length);
     else if (accept(decoder, "file "))
         VEC_PUSH(arena, &decoder->files,
                  source_from_text(arena, take_string(decoder, &length), NULL, 0));
@@ -243,9 +254,9 @@ AppendixState appendix_decode(Context *context, const char *bytes, size_t length
     if (!accept(&decoder, OPENING))
         return APPENDIX_CORRUPT;
     int version = take_number(&decoder, LARGEST_NUMBER);
-    if (version != FIRST_VERSION && version != VERSION_WITH_KINDS && !decoder.failed)
-        return APPENDIX_OTHER_VERSION;
-    decoder.failed |= checksum != appendix->checksum;
+    if (version > VERSION_WITH_TAKEN)
+        return APPENDIX_NEWER;
+    decoder.failed |= version < FIRST_VERSION || checksum != appendix->checksum;
     while (decoder.at < decoder.end && !decoder.failed)
         take_record(&decoder, appendix);
     return decoder.failed ? APPENDIX_CORRUPT : APPENDIX_SOUND;

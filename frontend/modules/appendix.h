@@ -15,6 +15,7 @@ typedef struct Dependency {
 typedef struct Appendix {
     VEC(Dependency) dependencies;
     DefaultKinds default_kinds;
+    const char *taken; // from its dependencies, as staleness.c records it; may be NULL
     StatementTextList texts;
     uint64_t checksum; // set by encoding and by decoding
 } Appendix;
@@ -24,7 +25,7 @@ typedef enum AppendixState {
     APPENDIX_SOUND,
     APPENDIX_TRUNCATED,
     APPENDIX_CORRUPT,
-    APPENDIX_OTHER_VERSION,
+    APPENDIX_NEWER,
 } AppendixState;
 
 Buffer appendix_encode(Context *context, Appendix *appendix);

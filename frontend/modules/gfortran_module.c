@@ -15,6 +15,7 @@
 
 #define HEADER "GFORTRAN module version '"
 
+enum { LATEST_KNOWN_GFORTRAN = 15 };
 enum { LARGEST_TEXT = 512 * 1024 * 1024, GZIP_ONLY = 16, GZIP_SIZE_BYTES = 4 };
 
 typedef struct Sections {
@@ -281,8 +282,13 @@ static Scope *read_file(Reader *reader, ModuleFile *file, Location at) {
         return NULL;
     }
     const char *version = text + strlen(HEADER);
-    if (strncmp(version, "15'", 3) != 0 && strncmp(version, "16'", 3) != 0)
+    if (strncmp(version, "15'", 3) != 0 && strncmp(version, "16'", 3) != 0) {
+        // A later gfortran than we know may have written it, and then host code can still use it.
+        if (reader->context->options.gfortran_release <= LATEST_KNOWN_GFORTRAN)
+            module_file_refuse(reader->context, file, at,
+                               "is in the format of another version of gfortran");
         return NULL;
+    }
 
     Sections sections = {0};
     if (!index_entries(reader, &sections, text + strcspn(text, "\n"))) {

@@ -2,6 +2,8 @@
 // are rebuilt whenever it changes.
 #include "frontend/modules/module_file.h"
 #include "frontend/modules/modules.h"
+#include "frontend/modules/staleness.h"
+#include "frontend/modules/uses.h"
 
 #include <string.h>
 
@@ -52,22 +54,8 @@ static void depend_on(Selection *selection, Name name) {
                  (Dependency){name, file->checksum, file->state == APPENDIX_SOUND});
 }
 
-static void find_uses_in_unit(Selection *selection, const Unit *unit);
-
-static void find_uses(Stmt *stmt, void *selection) {
-    if (stmt->kind == STMT_USE)
-        depend_on(selection, stmt->use.module.name);
-    if (stmt->kind == STMT_INTERFACE)
-        VEC_EACH (body, stmt->interface.bodies)
-            find_uses_in_unit(selection, *body);
-    stmt_visit_children(stmt, find_uses, selection);
-}
-
-static void find_uses_in_unit(Selection *selection, const Unit *unit) {
-    VEC_EACH (stmt, unit->statements)
-        find_uses(*stmt, selection);
-    VEC_EACH (inner, unit->contained)
-        find_uses_in_unit(selection, *inner);
+static void depend_on_use(const Use *use, void *selection) {
+    depend_on(selection, use->module.name);
 }
 
 // The header, the first `specifications` statements, and each ENTRY.
@@ -79,7 +67,7 @@ static void keep_specification(Selection *selection, const Unit *unit, int speci
     for (int i = 0; i < unit->statements.count; i++) {
         Stmt *stmt = unit->statements.items[i];
         if (i < specifications)
-            find_uses(stmt, selection);
+            uses_in_statement(stmt, depend_on_use, selection);
         else if (stmt->kind == STMT_ENTRY)
             keep(selection, stmt->text, false);
     }
@@ -89,7 +77,7 @@ static void keep_procedure(Selection *selection, const Unit *unit) {
     const Procedure *procedure = unit->procedure;
     if (procedure && procedure->on_device && !procedure->is_kernel) {
         keep_range(selection, unit->header->index, unit->end->index + 1, true);
-        find_uses_in_unit(selection, unit);
+        uses_in_unit(unit, depend_on_use, selection);
         return;
     }
     keep_specification(selection, unit, unit->first_executable);
@@ -116,6 +104,8 @@ static Buffer encode_module(Context *context, const Program *program, const Unit
         keep_procedure(&selection, *procedure);
     keep(&selection, module->end, false);
 
+    if (selection.appendix.dependencies.count)
+        selection.appendix.taken = staleness_record(context, program, module);
     Buffer bytes = appendix_encode(context, &selection.appendix);
     uint64_t *checksum = ARENA_NEW(&context->arena, uint64_t);
     *checksum = selection.appendix.checksum;

@@ -9,7 +9,7 @@
 
 static bool is_supplied(const Context *context, const ModuleFile *file) {
     const char *own = context->options.own_modules;
-    return own && strncmp(file->contents->path, own, strlen(own)) == 0;
+    return own && text_after(file->contents->path, own);
 }
 
 // The file of a module that `user` needs; NULL, after an error, when it is missing or unusable.
@@ -43,6 +43,7 @@ static bool check_dependencies(Context *context, Program *program, ModuleFile *f
         if (user->dependencies_checked)
             continue;
         user->dependencies_checked = true;
+        user->needed_at = at;
         VEC_EACH (used, user->appendix.dependencies) {
             const Scope *known = map_get(&program->modules, used->name);
             if (!used->has_appendix || (known && !known->imported))
@@ -77,6 +78,8 @@ static SourceUnit *parse_appendix(Context *context, Program *program, ModuleFile
         Unit *module = source->units.items[0];
         module->default_kinds = file->appendix.default_kinds;
         module->is_supplied = is_supplied(context, file);
+        file->unit = module;
+        map_put(&context->arena, &module_cache(context, program)->of_unit, module, file);
         return source;
     }
     module_file_refuse(context, file, at, "does not hold the module that it is named for");

@@ -73,6 +73,10 @@ ModuleFile *module_file_found(Context *context, const Program *program, Name mod
     return file && file->contents ? file : NULL;
 }
 
+ModuleFile *module_file_of(const Program *program, const Scope *module) {
+    return module->unit ? map_get(&program->module_cache->of_unit, module->unit) : NULL;
+}
+
 void module_file_refuse(Context *context, ModuleFile *file, Location at, const char *cause) {
     if (file->reported)
         return;
@@ -87,8 +91,8 @@ bool module_file_check(Context *context, ModuleFile *file, Location at) {
     case APPENDIX_SOUND: break;
     case APPENDIX_TRUNCATED: module_file_refuse(context, file, at, "is truncated"); break;
     case APPENDIX_CORRUPT: module_file_refuse(context, file, at, "is corrupt"); break;
-    case APPENDIX_OTHER_VERSION:
-        module_file_refuse(context, file, at, "is in the format of another version of cuf-llvm");
+    case APPENDIX_NEWER:
+        module_file_refuse(context, file, at, "is in the format of a newer version of cuf-llvm");
         break;
     }
     return !file->reported;

@@ -14,12 +14,17 @@ typedef struct ModuleFile {
     bool reported;             // an error says why it cannot be used
     bool dependencies_checked; // or about to be
     bool being_read;
+    const Unit *unit;   // parsed from the appendix
+    Location needed_at; // the USE in the source that first led to it
+    Map changed;        // the keys of the entities that it took from others, and that now differ
 } ModuleFile;
 
 struct ModuleCache {
     Map files;   // a file's name to its ModuleFile, whose `contents` is NULL if it was not found
     Map origins; // the reader of gfortran's format keeps what it has built here
     Map own_checksums; // the Scope of a module in this source file to its `uint64_t *`
+    Map of_unit;       // ModuleFile.unit to its file
+    Map outdated; // the key of each entity that the source gets from a stale file, to that file
 };
 
 ModuleCache *module_cache(Context *context, Program *program);
@@ -30,6 +35,9 @@ Name module_file_name(Context *context, Name module);
 // Each is NULL when there is no such file. The second never searches.
 ModuleFile *module_file_find(Context *context, Program *program, Name module);
 ModuleFile *module_file_found(Context *context, const Program *program, Name module);
+
+// The file whose appendix a module came from, or NULL.
+ModuleFile *module_file_of(const Program *program, const Scope *module);
 
 // The file in which gfortran describes a module to its submodules.
 ModuleFile *module_file_find_private(Context *context, Program *program, Name module);

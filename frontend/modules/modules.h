@@ -16,6 +16,13 @@ typedef struct ModuleContents {
 ModuleContents module_load(Context *context, Program *program, Name name, const Use *use,
                            bool for_submodule, Location at);
 
+// Once a source has been checked, reports each module file that is too old to give a right answer.
+void module_refuse_stale(Context *context, Program *program);
+
+// Adds the lines that say what the source's modules define, and what it uses of others. Their
+// appendices must have been made.
+void module_object_notes(Context *context, const Program *program, Buffer *notes);
+
 // The bytes to append to the .mod and .smod files of a checked module or submodule.
 Buffer module_appendix(Context *context, Program *program, const Unit *module);
 

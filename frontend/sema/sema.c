@@ -1,3 +1,4 @@
+#include "frontend/modules/modules.h"
 #include "frontend/sema/openacc.h"
 #include "frontend/sema/parts.h"
 
@@ -23,6 +24,7 @@ Program *sema_check(Context *context, SourceUnit *source) {
         check_unit_bodies(&checker, *unit);
     reach_device_code(&checker);
     blame_missing_modules(context, program);
+    module_refuse_stale(context, program);
     openacc_check(context, source->texts, program);
     return program;
 }

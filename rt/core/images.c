@@ -28,7 +28,8 @@ static atomic_bool constants_prepared[CUF_MAX_DEVICES], all_loaded[CUF_MAX_DEVIC
 
 void cuf_register_image(CufImage *image) {
     if (image->abi_version != CUF_ABI_VERSION)
-        cufrt_stop(NULL, "an object needs version %u of the runtime's interface, but this has %d",
+        cufrt_stop(image->source_path,
+                   "its object needs version %u of the runtime's interface, but this has %d",
                    image->abi_version, CUF_ABI_VERSION);
     Registration *registration = malloc(sizeof *registration);
     if (!registration)

@@ -183,7 +183,8 @@ typedef struct CufMachineCode {
     const void *cubin;
 } CufMachineCode;
 
-// The device code of one object.
+// The device code of one object. `abi_version` and `source_path` keep their places in every
+// version.
 struct CufImage {
     uint32_t abi_version;
     uint32_t reads_last_error; // so a failed launch can be left for the program to find
