@@ -46,7 +46,7 @@ static bool link_program(const Request *request, StringList inputs) {
     const char *executable = workspace_path("a.out");
     Request link = *request;
     if (!libraries_replace(&link, &inputs) || !cuda_c_link(&link, inputs, executable)) {
-        objects_report_truncated(request->arena, inputs);
+        objects_explain_failure(request->arena, inputs);
         return false;
     }
     if (!objects_check_linked(request->arena, executable))

@@ -135,12 +135,15 @@ static bool is_truncated(const Buffer *object) {
            header.e_shoff + ((size_t)header.e_shnum * header.e_shentsize) > object->length;
 }
 
-void objects_report_truncated(Arena *arena, StringList inputs) {
+void objects_explain_failure(Arena *arena, StringList inputs) {
     Buffer object = {.arena = arena};
     VEC_EACH (input, inputs) {
         object.length = 0;
-        if (strcmp(path_suffix(*input), ".o") == 0 && file_read(*input, &object) &&
-            is_truncated(&object))
+        if (strcmp(path_suffix(*input), ".o") != 0 || !file_read(*input, &object))
+            continue;
+        if (is_truncated(&object))
             report_error("the object '%s' is truncated; compile its source again", *input);
+        else
+            objects_check_linked(arena, *input);
     }
 }

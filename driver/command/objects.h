@@ -13,5 +13,5 @@ Buffer object_notes(Context *context, const Program *program, const char *source
 // stale or too new.
 bool objects_check_linked(Arena *arena, const char *linked);
 
-// After a failed link, since the linker says only that it does not know such a file.
-void objects_report_truncated(Arena *arena, StringList inputs);
+// After a failed link, for which the linker gives no cause if an object is truncated or too new.
+void objects_explain_failure(Arena *arena, StringList inputs);

@@ -294,6 +294,11 @@ bool workspace_start_quietly(StringList command) {
 bool workspace_wait_for_messages(Buffer *messages) {
     bool succeeded = workspace_wait();
     file_read(workspace_path("messages"), messages);
+    if (!succeeded && !messages->length && !workspace.lost_a_tool)
+        buffer_format(
+            messages,
+            "cuf-llvm: error: '%s' failed and left no message; the disk of '%s' may be full\n",
+            workspace.child_name, path_folder(workspace.arena, workspace.folder));
     return succeeded;
 }
 

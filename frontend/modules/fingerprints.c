@@ -157,8 +157,8 @@ static StatementTextList texts_of(const Fingerprints *set, const Unit *unit) {
         const ModuleFile *file = module_file_of(set->program, module);
         texts = file ? file->appendix.texts : (StatementTextList){0};
     }
-    bool holds_it =
-        unit->end && unit->end->index < texts.count && texts.items[unit->end->index] == unit->end;
+    bool holds_it = texts.items && unit->end && unit->end->index < texts.count &&
+                    texts.items[unit->end->index] == unit->end;
     return holds_it ? texts : (StatementTextList){0};
 }
 
@@ -266,7 +266,7 @@ void fingerprints_add(Fingerprints *set, const Symbol *symbol) {
     else
         describe_data(&description, symbol);
     finish(fingerprint, &description);
-    if (set->with_bodies && is_device_procedure(procedure) && procedure->has_body &&
+    if (set->with_bodies && procedure && is_device_procedure(procedure) && procedure->has_body &&
         procedure->unit && procedure->symbol == symbol)
         add_body(set, symbol);
 }

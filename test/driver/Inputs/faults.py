@@ -95,6 +95,8 @@ def check_own_faults() -> None:
     expect(compile_with(CUDA[:3] + CUDA[4:], "ld", too_large), 1, "'result': File too large")
     expect(compile_with(LINK, "collect2", too_large), 1, "'result': File too large")
     expect(compile_with(["--emit-ptx", *CUDA[4:]], "", "", size=100), 1, "File too large")
+    expect(compile_with(LINK, "", "", size=0), 1, "File size limit exceeded")
+    expect(compile_with(LINK, "collect2", "exit 1"), 1, "left no message")
 
     if b"__asan_init" not in Path(COMPILER).read_bytes():  # whose allocator never fails
         exhaust = 'truncate -s 200M "$5"; prlimit --pid $compiler --data=1000000'
