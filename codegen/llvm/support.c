@@ -43,6 +43,9 @@ static void check_expr(Expr **slot, void *state) {
         expr->kind == EXPR_RANGE || expr->kind == EXPR_IMPLIED_DO || expr->kind == EXPR_STAR;
     if (!is_structural)
         check_type(support, expr->type, expr->span.location);
+    if (expr->kind == EXPR_CALL && !expr->call.procedure)
+        diag_unsupported(support->context, expr->span.location,
+                         "a call whose procedure cannot be worked out, in device code");
     bool is_procedure =
         expr->type.category == TYPE_NONE && expr->kind != EXPR_CALL && expr->kind != EXPR_INTRINSIC;
     if (is_procedure)

@@ -88,6 +88,14 @@ static void call_without_interface(Checker *checker, const Reference *reference,
     }
 }
 
+// These have no type, so no other rule would refuse them.
+static void refuse_ranges(Checker *checker, const Reference *reference) {
+    VEC_EACH (argument, reference->arguments)
+        if (argument->value->kind == EXPR_RANGE || argument->value->kind == EXPR_STAR)
+            check_error(checker, argument->span.location, "'%s' cannot take %s as an argument",
+                        reference->name, argument->value->kind == EXPR_RANGE ? "a range" : "'*'");
+}
+
 // `specific` is NULL when the choice is left to gfortran.
 Expr *call_specific(Checker *checker, const Reference *reference, Symbol *specific,
                     Symbol *generic) {
@@ -104,10 +112,13 @@ Expr *call_specific(Checker *checker, const Reference *reference, Symbol *specif
         VEC_PUSH(ARENA_OF(checker), &expr->call.actuals, argument->value);
     expr->type.category = reference->is_subroutine ? TYPE_NONE : TYPE_UNKNOWN;
     expr->rank = reference->is_subroutine ? 0 : RANK_UNKNOWN;
-    if (procedure && procedure->procedure)
-        call_with_interface(checker, reference, specific, expr);
-    else if (procedure)
+    if (procedure && !procedure->procedure) {
         call_without_interface(checker, reference, expr);
+        return expr;
+    }
+    refuse_ranges(checker, reference);
+    if (procedure)
+        call_with_interface(checker, reference, specific, expr);
     return expr;
 }
 

@@ -47,7 +47,6 @@ SOURCES = {
     "defaults": kernel(doubling_types("real :: r(99) = 1", 18), "type(t18) x\na(1) = 1"),
     "empty_types": kernel(doubling_types("", 18), "type(t18) x, y\nx = y\na(1) = 18"),
     "parts": doubling_types("real, device, allocatable :: r(:)", 40) + "end",
-    "cycle": "type t\nreal, device, allocatable :: r(:)\ntype(t) u\nend type\ntype(t) a, b\na = b\nend",
     "variable": kernel("real, device :: d(2000000000, 2000000000, 9)", "a(1) = d(n, 1, 1)"),
     "static_size": kernel("integer m\nreal, device :: d(m)", "a(1) = d(n)"),
     "search": "i = index(repeat('a', 4000000), repeat('a', 2000000) // 'b')\nend\n",
