@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import chain, pairwise, product
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[1]
@@ -73,19 +74,28 @@ def save(folder: Path, data: bytes, options: int = 0) -> None:
         (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
 
-def save_modules(folder: Path, compilers: list[str], text: str) -> None:
-    for compiler in compilers:
-        with tempfile.TemporaryDirectory() as work:
-            source = Path(work, "seed.cuf" if compiler == compilers[0] else "seed.f90")
-            source.write_text(text, "latin-1")
-            subprocess.run([compiler, "-fsyntax-only", source], cwd=work, capture_output=True)
-            for module in Path(work).glob("*.mod"):
-                name = module.stem.encode() + b"\n"
-                packed, opening, appendix = module.read_bytes().partition(b"\ncuf-llvm appendix")
-                save(folder, name + gzip.decompress(packed))
-                save(folder, name + packed + opening + appendix)
-                if opening:
-                    save(folder, name + opening + appendix.rpartition(b"cuf-llvm end")[0])
+def module_forms(path: Path) -> list[bytes]:
+    """The file as it is, gfortran's part unpacked, and the appendix with no trailer."""
+    packed, opening, appendix = path.read_bytes().partition(b"\ncuf-llvm appendix")
+    plain = gzip.decompress(packed)
+    ours = opening + appendix.rpartition(b"cuf-llvm end")[0]
+    name = path.stem.encode() + b"\n"
+    return [name + form for form in (packed + opening + appendix, plain, ours or plain)]
+
+
+def save_modules(folder: Path, compiler: str, suffix: str, modules: list[re.Match[str]]) -> None:
+    """Each module alone, and after the one before it."""
+    with tempfile.TemporaryDirectory() as work:
+        source = Path(work, "seed" + suffix)
+        source.write_text("".join(module[0] for module in modules), "latin-1")
+        subprocess.run([compiler, "-fsyntax-only", source], cwd=work, capture_output=True)
+        paths = [Path(work, f"{module[1]}.mod") for module in modules]
+        forms = [module_forms(path) for path in paths if path.exists()]
+    for form in chain(*forms):
+        save(folder, form)
+    for before, after in pairwise(forms):
+        for first, second in product(before[1:], after[1:]):
+            save(folder, first + b"\n-----\n" + second)
 
 
 def main(compiler: str, gfortran: str, folder: str) -> None:
@@ -95,9 +105,9 @@ def main(compiler: str, gfortran: str, folder: str) -> None:
             # Reading cudafor takes ten times as long as the rest.
             for seed in (piece, re.sub(r"(?m)^ *use cudafor.*\n", "", piece)):
                 save(Path(folder, "sources"), seed.encode("latin-1"), options)
-        for module in MODULE.finditer(text):
-            if len(module[0]) <= LARGEST:
-                save_modules(Path(folder, "modules"), [compiler, gfortran], module[0])
+        if modules := [module for module in MODULE.finditer(text) if len(module[0]) <= LARGEST]:
+            save_modules(Path(folder, "modules"), compiler, ".cuf", modules)
+            save_modules(Path(folder, "modules"), gfortran, ".f90", modules)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,9 @@ typedef struct Description {
     bool is_unknown;
 } Description;
 
+// A larger value makes the fingerprint unknown.
+enum { MOST_DESCRIBED_BYTES = 1 << 20 };
+
 bool fingerprints_cover(const Scope *scope) {
     return scope && scope->kind == SCOPE_MODULE && scope->name && !scope->intrinsic &&
            !(scope->unit && scope->unit->is_supplied);
@@ -77,12 +80,20 @@ static void describe_value(Buffer *text, const Constant *value) {
             buffer_add(text, &element->integer, sizeof element->integer);
         } else if (category == TYPE_LOGICAL) {
             buffer_add_char(text, element->logical ? 't' : 'f');
-        } else if (category == TYPE_DERIVED) {
+        } else if (category == TYPE_DERIVED && element->components) {
             for (int j = 0; j < value->type.derived->components.count; j++)
                 describe_value(text, element->components[j]);
         }
     }
     buffer_add_char(text, ';');
+}
+
+static void describe_initial_value(Description *description, const Constant *value) {
+    int64_t size = type_size(value->type);
+    if (size > MOST_DESCRIBED_BYTES || value->count * size > MOST_DESCRIBED_BYTES)
+        description->is_unknown = true;
+    else if (size)
+        describe_value(&description->text, value);
 }
 
 static void describe_data(Description *description, const Symbol *data) {
@@ -117,7 +128,8 @@ static void describe_data(Description *description, const Symbol *data) {
     if (SYMBOL_HAS(data, PARAMETER)) {
         const Constant *value = data->initializer ? data->initializer->value : NULL;
         description->is_unknown |= !value;
-        describe_value(text, value);
+        if (value)
+            describe_initial_value(description, value);
     }
 }
 
@@ -129,8 +141,8 @@ static void add_type(Fingerprints *set, const DerivedType *type) {
     VEC_EACH (component, type->components) {
         buffer_format(&description.text, "%s=", (*component)->name);
         describe_data(&description, *component);
-        if ((*component)->initializer)
-            describe_value(&description.text, (*component)->initializer->value);
+        if ((*component)->initializer && (*component)->initializer->value)
+            describe_initial_value(&description, (*component)->initializer->value);
     }
     finish(fingerprint, &description);
 }

@@ -30,10 +30,13 @@ SOURCES = {
     "prefixes": kernel("", "if (" + ".not." * 100000 + "n > 0) return"),
     "constructs": kernel("", "block\n" * 255 + "end block\n" * 255),
     "most_constructs": kernel("", "block\n" * 254 + "a(1) = 254\n" + "end block\n" * 254),
-    "definitions": lines(lambda i: f"integer, parameter :: p{i} = p{i + 1}" + "+1" * 999, 20) + "end",
+    "definitions": lines(lambda i: f"integer, parameter :: p{i} = p{i + 1}" + "+1" * 999, 20)
+    + "end",
     "include": "include 'include.CUF'\n" * 2,
-    "included_text": '#ifndef A\n#define A\n' + '#include "included_text.CUF"\n' * 400
-    + "#endif\n!" + "-" * 100000,
+    "included_text": "#ifndef A\n#define A\n"
+    + '#include "included_text.CUF"\n' * 400
+    + "#endif\n!"
+    + "-" * 100000,
     "line_expansion": doubling_macros("x", 40) + "A40\n",
     "file_expansion": doubling_macros("x" * 5000, 7) + "A7\n" * 60,
     "macro_calls": "#define F(x) x\ni = " + "F(" * 201 + "1" + ")" * 201,
