@@ -1,0 +1,55 @@
+// What the loops of a `!$cuf kernel do` share with its reductions.
+#pragma once
+
+#include "codegen/llvm/build.h"
+#include "frontend/ast/loop_kernel.h"
+
+static inline LLVMValueRef read_symbol(Emitter *e, const Symbol *symbol) {
+    return place_load(e, &variable_of(e, symbol)->place).ref;
+}
+
+static inline void write_symbol(Emitter *e, const Symbol *symbol, LLVMValueRef value) {
+    place_store(e, &variable_of(e, symbol)->place, (Value){.type = symbol->type, .ref = value});
+}
+
+// Counting from 0.
+static inline LLVMValueRef launch_word(Emitter *e, Predefined which, int axis) {
+    LLVMValueRef word = thread_word(e, which, axis);
+    if (which == PREDEFINED_THREAD_IDX || which == PREDEFINED_BLOCK_IDX)
+        word = minus(e, word, i32(e, 1));
+    return LLVMBuildZExt(BUILDER, word, int_type(e, 64), "");
+}
+
+static inline LLVMValueRef is_gpu(Emitter *e) {
+    return ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0);
+}
+
+typedef struct Stride {
+    LLVMValueRef variable, index, end, step;
+    LLVMBasicBlockRef test, done;
+} Stride;
+
+static inline Stride stride_open(Emitter *e, LLVMValueRef start, LLVMValueRef end,
+                                 LLVMValueRef step) {
+    Stride loop = {.variable = stack_variable(e, int_type(e, 64), start),
+                   .end = end,
+                   .step = step,
+                   .test = new_block(e, "stride"),
+                   .done = new_block(e, "strode")};
+    fall_into(e, loop.test);
+    loop.index = get(e, loop.variable);
+    continue_if(e, compare(e, LLVMIntSLT, loop.index, end), loop.done);
+    return loop;
+}
+
+static inline void stride_close(Emitter *e, const Stride *loop) {
+    set(e, loop->variable, plus(e, loop->index, loop->step));
+    LLVMBuildBr(BUILDER, loop->test);
+    start_block(e, loop->done);
+}
+
+// loop_reductions.c
+void start_reductions(Emitter *e, const LoopKernel *kernel);
+// `first` is the first block of the CPU's copy of the body, which must be the last code written.
+void reduce_in_lanes(Emitter *e, const Reduction *reduction, LLVMBasicBlockRef first);
+void finish_reductions(Emitter *e, const LoopKernel *kernel);
