@@ -1,3 +1,4 @@
+// A thread for one piece of work, which shares none of the caller's settings.
 #pragma once
 
 #include <stddef.h>
