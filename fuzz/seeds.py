@@ -61,9 +61,9 @@ def slices(text: str) -> Iterator[str]:
     for program in PROGRAM.finditer(text):
         blocks = re.split(r"(?m)^(?=  (?!end|else|case|do )[a-z])", program[1])
         head = "".join(block for block in blocks if DECLARATION.match(block))
-        body = [block for block in blocks if not DECLARATION.match(block)]
-        for first in range(0, len(body), 8):
-            statements = "".join(body[first : first + 8])
+        actions = [block for block in blocks if not DECLARATION.match(block)]
+        for first in range(0, len(actions), 8):
+            statements = "".join(actions[first : first + 8])
             yield f"{needed(head, statements)}{statements}end\n"
 
 

@@ -109,6 +109,9 @@ def program(seeds: range) -> str:
         ]
     names = ("threadIdx", "blockIdx", "blockDim", "gridDim")
     indices = ", ".join(f"{name}_{axis}" for name in names for axis in "xyz")
+    loops = "; ".join(
+        f"do blockIdx_{a} = 1, grid%{a}; do threadIdx_{a} = 1, block%{a}" for a in "xyz"
+    )
     grids, blocks = (", &\n".join(f"dim3({row[i]})" for row in LAUNCHES) for i in (0, 1))
     return f"""module kernels
         use cudafor
@@ -122,7 +125,7 @@ def program(seeds: range) -> str:
           type(dim3) :: grid, block
           own = 1; shared = 1; own_h = own_d; shared_h = shared_d; own_d = 1; shared_d = 1
           {"; ".join(f"gridDim_{a} = grid%{a}; blockDim_{a} = block%{a}" for a in "xyz")}
-          {"; ".join(f"do blockIdx_{a} = 1, grid%{a}; do threadIdx_{a} = 1, block%{a}" for a in "xyz")}
+          {loops}
             call thread(own, shared, [41, 41, 41], n)
           {"end do; " * 6}
           if (all(own == own_h) .and. all(shared == shared_h)) then
