@@ -206,7 +206,8 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
             selections[d].shift = shift;
             int64_t amount;
             bool stays_split = !d && is_constant(shift, &amount) &&
-                               llabs(amount) <= INT32_MAX - CUF_SMALL_ELEMENTS;
+                               amount <= INT32_MAX - CUF_SMALL_ELEMENTS &&
+                               amount >= CUF_SMALL_ELEMENTS - INT32_MAX;
             first_shift = stays_split ? shift : first_shift;
             fit_32_bits &= subscript->type.kind <= 4;
             whole[d] = stays_split || !array->is_small

@@ -168,7 +168,7 @@ static int64_t range_extent(const Symbol *array, int dimension, const Expr *rang
                                : has_lower && extent != EXTENT_UNKNOWN;
     known &= !range->range.step || expr_integer_value(range->range.step, &step);
     first = range->range.first ? first : lower;
-    last = range->range.last ? last : lower + extent - 1;
+    last = range->range.last || !known ? last : lower + (extent - 1);
     if (!known || !step || __builtin_sub_overflow(last, first, &extent) ||
         __builtin_add_overflow(extent, step, &extent) || extent == INT64_MIN)
         return EXTENT_UNKNOWN;
@@ -198,7 +198,7 @@ static void warn_if_out_of_bounds(Checker *checker, const Symbol *array, int dim
         array->cray_pointer || SYMBOL_HAS(array, PARAMETER) || extent == EXTENT_UNKNOWN ||
         !expr_integer_value(subscript, &index) || !symbol_lower_bound(array, dimension, &lower))
         return;
-    int64_t upper = lower + extent - 1;
+    int64_t upper = lower + (extent - 1);
     if (index < lower || index > upper)
         diag_warning(checker->context, subscript->span.location,
                      "subscript %lld is outside %lld:%lld, the bounds of '%s' in dimension %d",
@@ -268,7 +268,7 @@ static Expr *check_substring(Checker *checker, Expr *base, const Expr *range, Sp
     bool known = (!range->range.first || expr_integer_value(expr->substring.first, &first)) &&
                  (range->range.last ? expr_integer_value(expr->substring.last, &last)
                                     : last != LENGTH_UNKNOWN) &&
-                 first > 0;
+                 first > 0 && last <= MAX_VARIABLE_BYTES;
     expr->type = base->type;
     expr->type.length = LENGTH_UNKNOWN;
     if (known)

@@ -119,7 +119,9 @@ static bool is_pointer(const Expr *expr) {
 }
 
 static void require_pointer(Checker *checker, const Expr *expr) {
-    if (type_is_known(expr->type) && !is_pointer(expr))
+    if (expr->type.category == TYPE_NONE)
+        check_unsupported(checker, expr->span.location, "a procedure pointer in device code");
+    else if (type_is_known(expr->type) && !is_pointer(expr))
         check_error(checker, expr->span.location, "%s is not a pointer",
                     describe_expr(checker, expr));
 }

@@ -123,10 +123,11 @@ static void take_from_value(Checker *checker, Symbol *symbol, const Expr *value)
         return;
     for (int d = 0; d < value->rank; d++) {
         int64_t lower;
-        if (!symbol_lower_bound(symbol, d, &lower) || expr_extent(value, d) == EXTENT_UNKNOWN)
+        int64_t upper;
+        if (!symbol_lower_bound(symbol, d, &lower) || expr_extent(value, d) == EXTENT_UNKNOWN ||
+            __builtin_add_overflow(lower, expr_extent(value, d) - 1, &upper))
             return;
-        symbol->shape.bounds[d].upper =
-            check_integer_constant(checker, lower + expr_extent(value, d) - 1, 8, value->span);
+        symbol->shape.bounds[d].upper = check_integer_constant(checker, upper, 8, value->span);
     }
     symbol->shape.kind = SHAPE_EXPLICIT;
 }
