@@ -132,10 +132,12 @@ static void take_from_value(Checker *checker, Symbol *symbol, const Expr *value)
     symbol->shape.kind = SHAPE_EXPLICIT;
 }
 
-// See constant_default_of, and CufVariable's initial bytes.
-static bool may_repeat_scalar(const Symbol *symbol) {
-    return symbol->kind == SYMBOL_COMPONENT || symbol->memory == MEMORY_DEVICE ||
-           symbol->memory == MEMORY_MANAGED;
+// The runtime repeats a scalar for device and managed data, and gfortran for the host's. Copies
+// would use up the file's allowance for constants.
+static bool needs_no_copies(const Symbol *symbol) {
+    return symbol->kind == SYMBOL_VARIABLE && !SYMBOL_HAS(symbol, PARAMETER) &&
+           (symbol->memory == MEMORY_HOST || symbol->memory == MEMORY_DEVICE ||
+            symbol->memory == MEMORY_MANAGED);
 }
 
 Expr *check_initializer(Checker *checker, const Symbol *symbol, Expr *value) {
@@ -153,6 +155,8 @@ Expr *check_initializer(Checker *checker, const Symbol *symbol, Expr *value) {
         shaped->value = NULL;
         return shaped;
     }
+    if (!value->rank && needs_no_copies(symbol))
+        return shaped;
     shaped->value = constant_in_shape_of(checker->context, value->value, symbol);
     if (shaped->value) {
         shaped->rank = shaped->value->rank;
@@ -160,8 +164,8 @@ Expr *check_initializer(Checker *checker, const Symbol *symbol, Expr *value) {
     } else if (value->rank && value->value->count != symbol_element_count(symbol)) {
         check_error(checker, value->span.location,
                     "the initial value does not have the shape of '%s'", symbol->name);
-    } else if (!value->rank && may_repeat_scalar(symbol)) {
-        shaped->value = value->value; // too many copies to hold
+    } else if (!value->rank && symbol->kind == SYMBOL_COMPONENT) {
+        shaped->value = value->value; // too many copies to hold; see constant_default_of
     } else if (check_unsupported(
                    checker, value->span.location,
                    "an initial value for '%s', whose size is too large or not constant",
