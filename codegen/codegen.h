@@ -10,10 +10,6 @@ typedef struct Edits Edits;
 // The host code as standard free-form Fortran for gfortran. `edits` gets what was changed in it.
 bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran, const Edits **edits);
 
-// Whether gfortran should accept formats with no width, such as `(i)`. Its flag also makes each
-// READ take `1.0e` for a number, so a file that reads must show the need. `edits` may be NULL.
-bool codegen_wants_default_widths(StatementTextList texts, const Edits *edits);
-
 typedef struct HostWarning {
     const char *path, *message;
     int line;

@@ -29,7 +29,6 @@ typedef struct Edits {
     Arena *arena;
     StatementTextList texts;
     TextEdits *of_text; // by StatementText.index
-    bool lacks_width;   // a constant format does, which may be another file's
 } Edits;
 
 Edits edits_new(Arena *arena, StatementTextList texts);

@@ -1,68 +1,8 @@
-// Formats that nvfortran compiles and gfortran does not: those with no width, and malformed ones,
-// which programs have in statements that never run.
-#include "codegen/codegen.h"
+// nvfortran compiles a malformed format, so programs have them in statements that never run.
 #include "codegen/host/lowering.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
-
-// Whether an item is a numeric edit descriptor with only a count before it.
-static bool lacks_width(const char *text, int64_t length) {
-    int64_t i = 0;
-    while (i < length && isblank((unsigned char)text[i]))
-        i++;
-    if (i == length || text[i] != '(')
-        return false;
-    char quote = 0, letter = 0;
-    bool starts_item = true;
-    for (; i < length; i++) {
-        char c = (char)tolower((unsigned char)text[i]);
-        if (isblank((unsigned char)c) || (starts_item && isdigit((unsigned char)c)) ||
-            (letter == 'e' && (c == 's' || c == 'n')))
-            continue;
-        if (quote ? c == quote : c == '\'' || c == '"')
-            quote = quote ? 0 : c;
-        if (letter && strchr(",)/:", c))
-            return true;
-        letter = starts_item && strchr("bdefgioz", c) ? c : 0;
-        starts_item = !quote && strchr("(,/:p", c);
-    }
-    return false;
-}
-
-// In a FORMAT statement, or in any string, since that may be stored and used as a format later.
-static bool shows_format_without_width(const StatementText *text) {
-    const char *end = text->text + text->length;
-    const char *list = strchr(text->text, '(');
-    if (text->label && list && !strncasecmp(text->text, "format", strlen("format")))
-        return lacks_width(list, end - list);
-    for (const char *open = text->text; (open = strpbrk(open, "'\""));) {
-        const char *close = strchr(open + 1, *open);
-        if (!close || lacks_width(open + 1, close - open - 1))
-            return close != NULL;
-        open = close + 1;
-    }
-    return false;
-}
-
-static bool may_read(const StatementText *text) {
-    for (const char *at = text->text; (at = strcasestr(at, "read")); at++)
-        if ((at == text->text || at[-1] == ')' || isblank((unsigned char)at[-1])) &&
-            !isalpha((unsigned char)at[strlen("read")]))
-            return true;
-    return false;
-}
-
-bool codegen_wants_default_widths(StatementTextList texts, const Edits *edits) {
-    bool reads = false;
-    VEC_EACH (text, texts) {
-        if (shows_format_without_width(*text))
-            return true;
-        reads = reads || may_read(*text);
-    }
-    return !reads || (edits && edits->lacks_width);
-}
 
 // False where we cannot tell, which leaves the format to gfortran.
 static bool is_malformed(const char *text, int64_t length) {
@@ -104,11 +44,8 @@ static const Expr *format_of(const Stmt *stmt) {
 void lower_format(Site *site, const Stmt *stmt) {
     const Expr *format = format_of(stmt);
     if (!format || !format->value || format->rank || format->type.category != TYPE_CHARACTER ||
-        format->type.kind != 1)
-        return;
-    const char *text = format->value->elements[0].characters;
-    site->lowering->edits.lacks_width |= lacks_width(text, format->value->type.length);
-    if (!is_malformed(text, format->value->type.length))
+        format->type.kind != 1 ||
+        !is_malformed(format->value->elements[0].characters, format->value->type.length))
         return;
     diag_warning(site->lowering->context, format->span.location,
                  "this format is malformed, so the statement will fail if it runs");

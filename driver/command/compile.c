@@ -77,12 +77,6 @@ static bool assemble(Assembly *assembly, void *state) {
            ptxas_assemble(halves->request, halves->context, halves->source, assembly);
 }
 
-static StringList with_default_widths(const Request *request, StringList command, bool wanted) {
-    if (wanted)
-        VEC_PUSH(request->arena, &command, "-fdec-format-defaults");
-    return command;
-}
-
 // gfortran compiles the host code while we compile the device code.
 static bool compile_both_parts(const Request *request, Context *context, Program *program,
                                const char *source, const char *object) {
@@ -99,11 +93,9 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     if (!object && !codegen_check_device(context, program))
         return false;
 
-    bool widths = codegen_wants_default_widths(program->source->texts, halves.edits);
     StringList check = compile_generated_command(request, source, generated, NULL);
-    module_files_hide_old(request, program, with_default_widths(request, check, widths));
+    module_files_hide_old(request, program, check);
     StringList host = compile_generated_command(request, source, generated, host_object);
-    host = with_default_widths(request, host, widths);
     if (!(request->host_warnings ? workspace_start_quietly(host) : workspace_start(host)))
         return false;
     bool has_device_part = object && codegen_has_device_part(program);
@@ -194,16 +186,6 @@ static bool check_plain_directives(const Request *request, const Input *input) {
     return passed;
 }
 
-static bool plain_wants_default_widths(const Request *request, const Input *input) {
-    if (request->plain_fortran_flags.count) // which ask for the standard
-        return false;
-    Context context = {.options = options_for(request, input)};
-    const SourceFile *file = source_read(&context.arena, input->word);
-    bool wanted = file && codegen_wants_default_widths(prescan_file(&context, file), NULL);
-    arena_release(&context.arena);
-    return wanted;
-}
-
 // Fortran with no CUDA in it can still free a variable that has device components.
 static bool compile_plain(const Request *request, const Input *input, const char *output) {
     if (input->kind == INPUT_C || request->goal == GOAL_TEXT)
@@ -212,7 +194,6 @@ static bool compile_plain(const Request *request, const Input *input, const char
         return false;
     const char *object = output ? workspace_path("host.o") : NULL;
     StringList command = compile_plain_command(request, input, object);
-    command = with_default_widths(request, command, plain_wants_default_widths(request, input));
     if (isatty(STDERR_FILENO))
         VEC_PUSH(request->arena, &command, "-fdiagnostics-color");
     Buffer messages = {.arena = request->arena};

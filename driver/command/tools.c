@@ -64,7 +64,7 @@ static void add_search_folders(const Request *request, StringList *command, cons
 // Those that nvfortran accepts in silence. gfortran has no flag for just their warnings.
 static void allow_extensions(Arena *arena, StringList *command) {
     ADD(arena, command, "-fallow-leading-underscore", "-fallow-argument-mismatch",
-        "-fallow-invalid-boz", "-fdollar-ok", "-fcray-pointer");
+        "-fallow-invalid-boz", "-fdollar-ok", "-fdec-format-defaults", "-fcray-pointer");
 }
 
 StringList compile_generated_command(const Request *request, const char *source,
@@ -208,7 +208,9 @@ StringList link_command(const Request *request, StringList inputs, const char *o
     const char *runtime = arena_format(arena, "%s/libcufrt.a", request->own_folder);
     if (request->library_stubs) // for the routines that the runtime lacks
         ADD(arena, &command, runtime, request->library_stubs);
-    // The wrapper lets objects from other compilers free a type that has device components.
-    ADD(arena, &command, runtime, "-Wl,--wrap=free", "-lm", "-lpthread", "-ldl", "-o", output);
+    // Objects from other compilers can then free a type that has device components. For READ, see
+    // rt/core/wrap_read.c.
+    ADD(arena, &command, runtime, "-Wl,--wrap=free", "-Wl,--wrap=_gfortran_st_read", "-lm",
+        "-lpthread", "-ldl", "-o", output);
     return command;
 }
