@@ -2,8 +2,6 @@
 #include "codegen/host/lowering.h"
 #include "rt/include/cufrt_abi.h"
 
-#include <string.h>
-
 enum { ANY_RANK = -1 };
 
 // The specifics that allocate or free a variable, and its rank.
@@ -15,10 +13,6 @@ static const struct {
     {"cuf_malloc_managed_variable", 1}, {"cuf_malloc_pitch_variable", 2},
     {"cuf_free_variable", ANY_RANK},    {"cuf_free_async_variable", ANY_RANK},
 };
-
-static bool starts_with(Name name, const char *prefix) {
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
 
 static bool is_in_module(const Symbol *procedure, const char *module) {
     return procedure && procedure->owner && procedure->owner->kind == SCOPE_MODULE &&
@@ -110,10 +104,9 @@ void cudafor_note_sites(Site *site, const Call *call) {
     if (!callee)
         return;
     bool is_own = cudafor_is_transfer(call) || is_in_module(call->procedure, "cuf_graphs");
-    if (is_own &&
-        (starts_with(callee->name, "cudamem") || name_is(callee->name, "cudagraphlaunch")))
+    if (is_own && (text_after(callee->name, "cudamem") || name_is(callee->name, "cudagraphlaunch")))
         runtime_note_site(site);
-    if (starts_with(callee->name, "mpi_"))
+    if (text_after(callee->name, "mpi_"))
         VEC_EACH (actual, call->actuals)
             if (*actual && memory_is_device_only(host_memory(*actual)))
                 runtime_note_site(site);

@@ -32,10 +32,6 @@ static const Phrase phrases[] = {
 #include "frontend/parse/keywords.def"
 };
 
-static bool starts_with(const char *at, const char *word) {
-    return !strncmp(at, word, strlen(word));
-}
-
 static const char *after_name(const char *at) {
     if (!is_digit(*at))
         while (is_name_character(*at))
@@ -93,7 +89,7 @@ static const char *after_words(const char *at, const char *words) {
 static bool may_be_one_word(const char *words) {
     static const char *const starts[] = {"block ", "double ", "else ", "end ", "go ", "select c"};
     for (int i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(words, starts[i]))
+        if (text_after(words, starts[i]))
             return true;
     return false;
 }
@@ -186,11 +182,11 @@ static void separate_keywords(Squeezed *text, const char *at) {
         if (*end == '=' && !has_outer_comma(end))
             return;
         // Only a loop has a comma there, even if it starts like DOUBLE PRECISION.
-        if (*end == '=' && starts_with(at, "do")) {
+        if (*end == '=' && text_after(at, "do")) {
             separate(text, after_digits(separate(text, at + strlen("do"))));
             return;
         }
-        if (!starts_with(at, "if("))
+        if (!text_after(at, "if("))
             break;
         at = after_group(at + strlen("if"));
     }
@@ -209,9 +205,9 @@ static void separate_keywords(Squeezed *text, const char *at) {
         return;
     if (phrase->token == TOKEN_DO) {
         separate(text, after_digits(at));
-    } else if (phrase->token == TOKEN_ELSE_IF && starts_with(after_group(at), "then")) {
+    } else if (phrase->token == TOKEN_ELSE_IF && text_after(after_group(at), "then")) {
         separate(text, after_group(at) + strlen("then"));
-    } else if (!strcmp(phrase->words, "assign") && starts_with(after_digits(at), "to")) {
+    } else if (!strcmp(phrase->words, "assign") && text_after(after_digits(at), "to")) {
         separate(text, separate(text, after_digits(at)) + strlen("to"));
     }
 }

@@ -16,10 +16,6 @@ typedef struct Reach {
     int loop_depth;  // around the statement being scanned
 } Reach;
 
-static bool has_prefix(const char *text, const char *prefix) {
-    return text && !strncmp(text, prefix, strlen(prefix));
-}
-
 static void find_procedure(Reach *reach, Procedure *procedure) {
     if (map_get(&reach->seen, procedure))
         return;
@@ -41,7 +37,7 @@ static Name linkage_name(Context *context, const Procedure *procedure) {
 // The families of operations in rt/modules.
 static void note_operation(DeviceFacts *facts, const char *label) {
     facts->synchronizes |=
-        has_prefix(label, "cuf_device_sync") || has_prefix(label, "cuf_device_warp");
+        text_after(label, "cuf_device_sync") || text_after(label, "cuf_device_warp");
     facts->communicates |= facts->synchronizes;
 }
 
@@ -71,7 +67,7 @@ static void note_call(Reach *reach, Expr *expr) {
         VEC_EACH (actual, call->actuals)
             facts->dispatches |= *actual && (*actual)->type.polymorphic;
     facts->dispatches |= call->object && call->object->type.polymorphic;
-    if (has_prefix(callee->symbol->binding_label, "cuf_device_")) {
+    if (text_after(callee->symbol->binding_label ?: "", "cuf_device_")) {
         note_operation(facts, callee->symbol->binding_label);
         return;
     }
