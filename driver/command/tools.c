@@ -189,6 +189,14 @@ static void share_runtime(const Request *request, StringList *command) {
             arena_format(arena, "--dynamic-list=%s/cuf-llvm/runtime.exports", request->own_folder));
 }
 
+// libgfortran.a comes after the runtime, too late to ask it for the wrapper of free.
+static bool has_static_libgfortran(StringList command) {
+    VEC_EACH (word, command)
+        if (strcmp(*word, "-static-libgfortran") == 0)
+            return true;
+    return false;
+}
+
 StringList link_command(const Request *request, StringList inputs, const char *output) {
     Arena *arena = request->arena;
     StringList command = gfortran(request);
@@ -201,6 +209,8 @@ StringList link_command(const Request *request, StringList inputs, const char *o
         ADD(arena, &command, "-funsafe-math-optimizations");
     if (request->links_statically && !request->is_library) // libgfortran.a is seldom PIC
         ADD(arena, &command, "-static-libgfortran");
+    if (has_static_libgfortran(command))
+        ADD(arena, &command, "-Wl,-u,__wrap_free");
     share_runtime(request, &command);
     const char *mpi_flag = mpi_wrap_flag(arena, command);
     if (mpi_flag)
