@@ -63,7 +63,7 @@ void module_object_notes(Context *context, const Program *program, Buffer *notes
         const Fingerprint *entity = entry->value;
         const ModuleFile *file =
             entity->module->imported ? module_file_of(program, entity->module) : NULL;
-        if (file && entity->digest != FINGERPRINT_UNKNOWN)
+        if (file && entity->digest != FINGERPRINT_UNKNOWN && has_symbols(entity->module))
             add_note(notes, "uses", file->checksum, entity);
     }
 }
