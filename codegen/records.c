@@ -141,7 +141,7 @@ const Constant *records_initial_value(Context *context, const Symbol *variable) 
     }
     if (!value && variable->type.category == TYPE_DERIVED)
         value = constant_default_of(context, variable->type.derived);
-    return value;
+    return value && !constant_is_zero(value) ? value : NULL;
 }
 
 static bool define_variable(const Ir *ir, const Symbol *variable) {

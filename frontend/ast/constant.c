@@ -180,6 +180,34 @@ void constant_to_bytes(const Constant *value, void *bytes) {
     }
 }
 
+static bool components_are_zero(const DerivedType *type, const Constant **values) {
+    for (int i = 0; values && i < type->components.count; i++)
+        if (values[i] && !constant_is_zero(values[i]))
+            return false;
+    return true;
+}
+
+bool constant_is_zero(const Constant *value) {
+    unsigned char bytes[2 * sizeof(long double)];
+    static const unsigned char zeros[sizeof bytes];
+    Type type = value->type;
+    for (int64_t i = 0; i < value->count; i++) {
+        Scalar *element = &value->elements[i];
+        if (type.category == TYPE_DERIVED) {
+            bool is_repeat = i && element->components == element[-1].components;
+            if (!is_repeat && !components_are_zero(type.derived, element->components))
+                return false;
+            continue;
+        }
+        if (type.category == TYPE_CHARACTER || type_size(type) < 0)
+            return false;
+        constant_to_bytes(&(Constant){.type = type, .count = 1, .elements = element}, bytes);
+        if (memcmp(bytes, zeros, (size_t)type_size(type)) != 0)
+            return false;
+    }
+    return true;
+}
+
 char *constant_lay_out(Context *context, const Constant *value, Location at, int64_t *size) {
     if (__builtin_mul_overflow(value->count, type_size(value->type), size) || *size < 0 ||
         *size > MAX_CONSTANT_BYTES - context->constant_bytes) {

@@ -34,7 +34,11 @@ const Constant *constant_in_shape_of(Context *context, const Constant *value, co
 // Writes count * type_size(type) bytes as they are in memory; undefined parts are zero.
 void constant_to_bytes(const Constant *value, void *bytes);
 
-// The same in new memory, for the device. NULL, after an error, when the file has too many.
+// Whether those bytes would all be zero. It may miss that they are.
+bool constant_is_zero(const Constant *value);
+
+// constant_to_bytes in new memory, for the device. NULL, after an error, when the file has too
+// many.
 char *constant_lay_out(Context *context, const Constant *value, Location at, int64_t *size);
 
 // The inverse of constant_to_bytes, into the elements of `value`. False when a Constant cannot hold
