@@ -96,11 +96,20 @@ bool target_has_attribute(LLVMValueRef function, unsigned index, const char *nam
 }
 
 // In instructions before optimisation. Without a limit, nested calls could grow exponentially.
-enum { LARGEST_INLINED = 20000 };
+// A procedure that was marked for inlining may be larger, up to a multiple of the whole module.
+enum { LARGEST_INLINED = 20000, MOST_GROWTH = 4 };
+
+static int64_t instructions_in(LLVMModuleRef module) {
+    int64_t count = 0;
+    EACH_FUNCTION(function, module)
+    for (LLVMValueRef at = target_first_instruction(function); at; at = target_next_instruction(at))
+        count++;
+    return count;
+}
 
 // Marks the function always-inline unless it is recursive or too large once its own calls are
 // inlined. Returns the instructions that a call to it will become. `costs` holds the answers.
-static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function) {
+static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function, int64_t most) {
     int64_t *cost = map_get(costs, function);
     if (cost)
         return *cost;
@@ -112,10 +121,16 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function) 
     for (LLVMValueRef at = target_first_instruction(function); at;
          at = target_next_instruction(at)) {
         LLVMValueRef callee = LLVMIsACallInst(at) ? LLVMIsAFunction(LLVMGetCalledValue(at)) : NULL;
-        size += callee && !LLVMIsDeclaration(callee) ? choose_inlining(arena, costs, callee) : 1;
+        size +=
+            callee && !LLVMIsDeclaration(callee) ? choose_inlining(arena, costs, callee, most) : 1;
     }
-    bool inlined = size < LARGEST_INLINED &&
+    bool is_marked = target_has_attribute(function, LLVMAttributeFunctionIndex, "inlinehint");
+    bool inlined = (size < LARGEST_INLINED || (is_marked && size < most)) &&
                    !target_has_attribute(function, LLVMAttributeFunctionIndex, "noinline");
+    if (is_marked && !inlined)
+        LLVMRemoveEnumAttributeAtIndex(
+            function, LLVMAttributeFunctionIndex,
+            LLVMGetEnumAttributeKindForName("alwaysinline", strlen("alwaysinline")));
     if (inlined && LLVMGetFirstUse(function))
         ir_add_attribute(function, LLVMAttributeFunctionIndex, "alwaysinline");
     *cost = inlined ? size : 1;
@@ -127,9 +142,10 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine) {
     if (!debug_units_prepare(ir, machine))
         return false;
     Map costs = {0};
+    int64_t most = MOST_GROWTH * instructions_in(ir->module);
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))
-        choose_inlining(&ir->context->arena, &costs, function);
+        choose_inlining(&ir->context->arena, &costs, function, most);
     // The other target's branches must go, or a breakpoint could be put in one.
     if (debug_keeps_variables(&ir->context->options))
         return backend_verify(ir) &&

@@ -266,8 +266,11 @@ LLVMValueRef function_of(Emitter *e, const Procedure *procedure, bool gives_shap
         return function;
     const char *name = arena_format(e->arena, "%s$%s", linkage_procedure(e->ir.context, procedure),
                                     gives_shape ? "shape" : "body");
-    function = add_function(e, name, function_type(e, procedure, procedure->facts.captures),
-                            gives_shape || should_inline(procedure));
+    bool is_inlined = gives_shape || should_inline(procedure);
+    function =
+        add_function(e, name, function_type(e, procedure, procedure->facts.captures), is_inlined);
+    if (is_inlined) // so target_inline may think again, which it must not for a kernel's parts
+        ir_add_attribute(function, LLVMAttributeFunctionIndex, "inlinehint");
     map_put(e->arena, known, procedure, function);
     VEC_PUSH(e->arena, &e->queue, (QueuedFunction){procedure, function, gives_shape});
     return function;

@@ -108,7 +108,8 @@ static bool compile_both_parts(const Request *request, Context *context, Program
                            .bytes.arena = &context->arena,
                            .report.arena = &context->arena};
     bool device_done = !has_device_part || codegen_device_object(context, program, &device);
-    if (!await_host(&halves) || !device_done || !module_files_publish(request, context, program))
+    // After an error in device code, gfortran is not waited for; closing the workspace ends it.
+    if (!device_done || !await_host(&halves) || !module_files_publish(request, context, program))
         return false;
     fputs(buffer_text(&device.report), stderr);
 

@@ -43,6 +43,14 @@ void declare_entity(Checker *checker, Symbol *symbol, const Declaration *declara
     PendingDeclaration *pending = pending_of(checker, symbol);
     if (declaration->type && pending->type)
         check_error(checker, entity->name.span.location, "'%s' already has a type", symbol->name);
+    // Host code is rewritten where these stand, so there must be one place.
+    const char *twice = entity->shape && pending->shape               ? "bounds"
+                        : entity->length && pending->length           ? "a length"
+                        : entity->initializer && pending->initializer ? "a value"
+                                                                      : NULL;
+    if (twice && !checker->in_device_code)
+        diag_error(checker->context, entity->name.span.location, "'%s' already has %s",
+                   symbol->name, twice);
     if (declaration->type) {
         pending->type = declaration->type;
         symbol->location = entity->name.span.location;

@@ -22,6 +22,13 @@ def doubling_types(first: str, count: int) -> str:
     return f"type t0\n{first}\nend type\n{pairs}"
 
 
+def doubling_calls(count: int) -> str:
+    def body(i: int) -> str:
+        return f"call s{i + 1}(a)\n" * 2 if i < count else "a(1) = sqrt(a(1))\n"
+
+    return lines(lambda i: f"attributes(device) subroutine s{i}(a)\nreal a(*)\n{body(i)}end", count)
+
+
 SOURCES = {
     "brackets": kernel("", "a(1) = " + "(" * 257 + "n" + ")" * 257),
     "most_brackets": kernel("", "a(1) = " + "(" * 256 + "n" + ")" * 256),
@@ -52,6 +59,7 @@ SOURCES = {
     "parts": doubling_types("real, device, allocatable :: r(:)", 40) + "end",
     "variable": kernel("real, device :: d(2000000000, 2000000000, 9)", "a(1) = d(n, 1, 1)"),
     "static_size": kernel("integer m\nreal, device :: d(m)", "a(1) = d(n)"),
+    "calls": kernel("", "call s1(a)").replace("contains\n", "contains\n" + doubling_calls(30)),
     "search": "i = index(repeat('a', 4000000), repeat('a', 2000000) // 'b')\nend\n",
 }
 
