@@ -17,6 +17,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[1]
 SUFFIXES = {".cuf", ".CUF", ".f90", ".F90", ".f", ".F", ".test"}
 LARGEST = 6000
+PROVOKES_LLVM = re.compile(r"name=.llvm\.")  # a test of what LLVM's fatal errors look like
 PART = re.compile(r"^(?:!|//|#)--- *(\S+)\n", re.MULTILINE)
 MODULE = re.compile(r"^module (\w+)\n.*?^end module.*?\n", re.MULTILINE | re.DOTALL)
 PROGRAM = re.compile(r"^program.*?\n(.*?)^(?:contains|end program)", re.MULTILINE | re.DOTALL)
@@ -33,7 +34,7 @@ def files() -> Iterator[tuple[str, str]]:
         if path.suffix in SUFFIXES:
             first, *parts = PART.split(path.read_text("latin-1"))
             for name, text in [(path.name, first), *zip(parts[::2], parts[1::2], strict=True)]:
-                if Path(name).suffix in SUFFIXES - {".test"}:
+                if Path(name).suffix in SUFFIXES - {".test"} and not PROVOKES_LLVM.search(text):
                     yield Path(name).suffix, re.sub(r"(?m)^ *! .*\n| +! .*", "", text)
 
 

@@ -109,6 +109,9 @@ static void complete_shape(Checker *checker, Symbol *symbol, const ArraySpec *sp
             bounds->upper = check_scalar(checker, upper, TYPE_INTEGER, "a bound");
         }
     }
+    // gfortran will refuse its bounds, but device code that uses it is compiled meanwhile.
+    if (symbol_is_indirect(symbol) && !checker->in_device_code)
+        shape->kind = SHAPE_DEFERRED;
     if (open && open < shape->rank)
         check_error(checker, spec->span.location,
                     "'%s' needs an upper bound in every dimension or in none", symbol->name);
