@@ -1,17 +1,12 @@
 // Changes inputs a word, an operand or a line at a time. libFuzzer's own changes are to bytes, and
 // few of those survive the parser.
-#include "frontend/support/arena.h"
+#include "fuzz/harness.h"
 
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
-size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second,
-                                 size_t second_size, uint8_t *out, size_t capacity, unsigned seed);
 
 typedef struct Text {
     const uint8_t *bytes;
@@ -20,10 +15,12 @@ typedef struct Text {
 
 typedef enum PieceKind { NUMBER, WORD, OPERAND, ITEM, LINE, PIECE_KINDS } PieceKind;
 
+// clang-format off
 static const char *const extremes[] = {
     "0", "1", "2", "3", "8", "16", "(-1)", "65536", "2147483647", "(-2147483647-1)", "4294967296_8",
     "huge(1_8)", "(-huge(1_8)-1)", "1e38", "0.0", "1d308", "(1.,2.)", ".true.", "''", "'a'", ":",
     "*", "[1,2]", "[integer::]", "1:0", "::-1", "z'ff'", "null()", "1._2", "1_16", ""};
+// clang-format on
 
 static size_t below(unsigned *seed, size_t limit) {
     return limit ? (size_t)rand_r(seed) % limit : 0;

@@ -34,8 +34,8 @@ static bool is_about(const HostWarning *warning, const SourceFile *file) {
 static bool is_on_line(const StatementText *text, const HostWarning *warning) {
     Location first = statement_text_location(text, 0);
     Location last = statement_text_location(text, text->length - 1);
-    return is_about(warning, first.file) &&
-           first.line <= warning->line && warning->line <= last.line;
+    return is_about(warning, first.file) && first.line <= warning->line &&
+           warning->line <= last.line;
 }
 
 // Narrows `range` to the innermost of the units that holds the text.
