@@ -1,64 +1,14 @@
-// Opens libraries, and chooses between a routine of NVIDIA's and its CPU version.
+// Chooses between a routine of NVIDIA's and its CPU version.
 #include "rt/libraries/library.h"
 
 #include "rt/core/flights.h"
 #include "rt/core/memory.h"
 #include "rt/cpu/capture.h"
 #include "rt/cpu/storage.h"
-#include "rt/libraries/toolkit.h"
 
-#include <dlfcn.h>
 #include <fenv.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-
-static void *open_file(const char *path) {
-    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-}
-
-// A version that the process already has comes first, since handles may be shared with its user.
-static void *open_library(const Library *library) {
-    const char *chosen = library->variable ? getenv(library->variable) : NULL;
-    if (chosen && *chosen)
-        return open_file(chosen);
-    void *handle = NULL;
-    for (const char *const *file = library->files; *file && !handle; file++)
-        handle = dlopen(*file, RTLD_LAZY | RTLD_NOLOAD);
-    for (const char *const *file = library->files; *file && !handle; file++)
-        handle = open_file(*file);
-    char path[PATH_MAX];
-    for (const char *const *file = library->files; *file && !handle && !library->advice; file++)
-        for (int place = 0; !handle && toolkit_path(place, *file, path); place++)
-            handle = *path ? open_file(path) : NULL;
-    return handle;
-}
-
-void *cufrt_find_symbol(Library *library, const char *name) {
-    if (!library->handle && !library->is_missing) {
-        fenv_t callers; // a library's constructors may raise exceptions
-        feholdexcept(&callers);
-        void *handle = open_library(library);
-        fesetenv(&callers);
-        if (handle)
-            library->handle = handle;
-        else
-            library->is_missing = true;
-    }
-    return library->handle ? dlsym(library->handle, name) : NULL;
-}
-
-void *cufrt_require_symbol(Library *library, const char *name, const char *user) {
-    void *address = cufrt_find_symbol(library, name);
-    if (address)
-        return address;
-    if (library->handle)
-        cufrt_stop(NULL, "cannot call %s: the installed %s has no %s", user, library->title, name);
-    const char *chosen = library->variable ? getenv(library->variable) : NULL;
-    open_file(chosen && *chosen ? chosen : library->files[0]); // for the loader's own words
-    cufrt_stop(NULL, "cannot call %s: %s was not found (%s); %s", user, library->title, dlerror(),
-               library->advice ?: "install it, and name its place in CUDA_HOME or LD_LIBRARY_PATH");
-}
 
 // CPU versions may call one another.
 static _Thread_local int depth;

@@ -3,7 +3,8 @@
 // NAME.table has a directive or a row on each line. A line goes on while a parenthesis is open, and
 // `#` starts a comment line.
 //
-//   library TITLE FILE...    NVIDIA's name for it, and the sonames to try
+//   library TITLE FILE...    NVIDIA's name for it, and the files to try after the sonames that
+//                            rt/libraries/loading.c lists for it
 //   standalone               It needs no device. `cpu` then serves wherever it is not installed
 //   header FILE              NVIDIA's header, against which a test checks rows and constants
 //   include FILE             Our header, for the C expressions in rows
