@@ -37,6 +37,8 @@ void declare_attributes(Checker *checker, Symbol *symbol, AttributeList attribut
 
 void declare_entity(Checker *checker, Symbol *symbol, const Declaration *declaration,
                     const Entity *entity) {
+    // An entity's own bounds override the DIMENSION attribute of its statement (F2018 8.2).
+    bool had_bounds = symbol->pending && symbol->pending->shape;
     declare_attributes(checker, symbol, declaration->attributes);
     if (!symbol->pending && symbol->kind == SYMBOL_VARIABLE)
         return;
@@ -44,7 +46,7 @@ void declare_entity(Checker *checker, Symbol *symbol, const Declaration *declara
     if (declaration->type && pending->type)
         check_error(checker, entity->name.span.location, "'%s' already has a type", symbol->name);
     // Host code is rewritten where these stand, so there must be one place.
-    const char *twice = entity->shape && pending->shape               ? "bounds"
+    const char *twice = entity->shape && had_bounds                   ? "bounds"
                         : entity->length && pending->length           ? "a length"
                         : entity->initializer && pending->initializer ? "a value"
                                                                       : NULL;
