@@ -145,6 +145,16 @@ static void write_statement(Writer *writer, const StatementText *text, const Tex
     buffer_add_char(writer->out, '\n');
 }
 
+// Whether the last text that gfortran sees before this one is a directive.
+static bool follows_directive(const Edits *edits, int index) {
+    while (index--) {
+        TextKind kind = edits->texts.items[index]->kind;
+        if (kind == TEXT_STATEMENT || kind == TEXT_HOST_DIRECTIVE)
+            return kind == TEXT_HOST_DIRECTIVE;
+    }
+    return false;
+}
+
 void edits_write(Edits *edits, Buffer *out) {
     Writer writer = {.out = out};
     VEC_EACH (item, edits->texts) {
@@ -153,7 +163,7 @@ void edits_write(Edits *edits, Buffer *out) {
         int label = text->label;
         write_lines(&writer, own->leading);
         // OpenMP takes a BLOCK just after a directive for the whole of the construct.
-        if (own->before.count && text->index && item[-1]->kind == TEXT_HOST_DIRECTIVE && !label) {
+        if (own->before.count && !label && follows_directive(edits, text->index)) {
             begin_line(&writer, statement_text_location(text, 0));
             buffer_add_text(out, "continue\n");
         }
