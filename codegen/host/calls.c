@@ -111,6 +111,11 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
     if (!can_add_lines(site, actual))
         return;
     const char *address = address_for_disguise(site, actual);
+    if (host_takes_address_by_value(dummy, actual)) {
+        Data holder = site_temporary(site, (Data){.type = type_of(TYPE_INTEGER, 8)}, MEMORY_HOST);
+        site_add(site, "%s = %s", holder.text, address);
+        address = lowering_format(lowering, "loc(%s)", holder.text);
+    }
     Type type = dummy->type.category == TYPE_ANY ? type_of(TYPE_INTEGER, 1) : dummy->type;
     if (shows_type)
         type = actual->type;

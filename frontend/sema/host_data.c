@@ -40,10 +40,33 @@ HostUse host_use_of_dummy(const Procedure *callee, const Symbol *dummy) {
     return is_operand ? HOST_USE_VALUE : HOST_USE_IN_PLACE;
 }
 
+static bool is_c_address(Type type) {
+    return type.category == TYPE_DERIVED && (derived_is(type.derived, "iso_c_binding", "c_ptr") ||
+                                             derived_is(type.derived, "cuf_types", "c_devptr"));
+}
+
+static bool may_hold_address(Type type) {
+    return type.category == TYPE_UNKNOWN || (type.category == TYPE_INTEGER && type.kind == 8) ||
+           is_c_address(type) ||
+           (type.category == TYPE_DERIVED && derived_is(type.derived, "iso_c_binding", "c_funptr"));
+}
+
+bool host_takes_address_by_value(const Symbol *dummy, const Expr *actual) {
+    if (!SYMBOL_HAS(dummy, VALUE) || !is_c_address(dummy->type))
+        return false;
+    if (actual->rank > 0)
+        return dummy->ignored & IGNORE_RANK;
+    return (dummy->ignored & IGNORE_TYPE) && expr_is_variable(actual) &&
+           !may_hold_address(actual->type);
+}
+
 // Without an interface the address is passed, as a routine in C would want.
 HostUse host_use_of_actual(const Call *call, int index) {
     const Symbol *dummy = host_dummy_of(call, index);
-    return dummy ? host_use_of_dummy(interface_of(call), dummy) : HOST_USE_ADDRESS;
+    const Expr *actual = call->actuals.items[index];
+    if (!dummy || (actual && host_takes_address_by_value(dummy, actual)))
+        return HOST_USE_ADDRESS;
+    return host_use_of_dummy(interface_of(call), dummy);
 }
 
 HostUse host_use_of_intrinsic_argument(const Expr *call, int index) {

@@ -36,6 +36,9 @@ const Symbol *host_dummy_of(const Call *call, int index); // NULL when it is not
 HostUse host_use_of_actual(const Call *call, int index);
 HostUse host_use_of_intrinsic_argument(const Expr *call, int index);
 
+// Whether IGNORE_TKR lets data through to a C_PTR or C_DEVPTR with VALUE, as to C's `void *`.
+bool host_takes_address_by_value(const Symbol *dummy, const Expr *actual);
+
 // Whether gfortran passes this designator without gathering its elements into a temporary: it has
 // no vector subscript, and selects no part of each element of an array.
 bool host_is_direct(const Expr *designator);
