@@ -2,6 +2,7 @@
 // procedure_is_cuda_specific holds leaves its generic, and calls name it. It may be private, so the
 // scope that owns it also gives it a public generic of its own, its alias.
 #include "codegen/host/lowering.h"
+#include "frontend/ast/linkage.h"
 
 // gfortran insists that a procedure with the name of a generic be one of its specifics.
 static bool leaves_generic(const Symbol *specific, Name generic) {
@@ -72,7 +73,7 @@ static void add_placeholder(Lowering *lowering, const Stmt *stmt, const Procedur
         return;
     map_put(lowering->arena, &frame->added, generic, frame);
     const char *type = lowering_name_for(lowering, "none", frame->scope, generic);
-    const char *name = lowering_name_for(lowering, "never", frame->scope, generic);
+    const char *name = lowering_name_for(lowering, LINKAGE_PLACEHOLDER_ROLE, frame->scope, generic);
     bool is_unary = model->dummies.count == 1;
     TextEdits *opening = edits_of(&lowering->edits, stmt->text);
     Location at = stmt->span.location;

@@ -1,8 +1,7 @@
 // The pieces that generated Fortran is made of: names, types, lines and temporaries.
 #include "codegen/host/half.h"
 #include "codegen/host/lowering.h"
-
-#include <string.h>
+#include "frontend/ast/linkage.h"
 
 #define FORMATTED(arena, format, result)                                                           \
     do {                                                                                           \
@@ -24,12 +23,8 @@ void lowering_add(Lowering *lowering, LineList *lines, Location at, const char *
     VEC_PUSH(lowering->arena, lines, (Line){text, at});
 }
 
-// A Fortran name has at most 63 characters, so a hash stands for the whole.
 const char *lowering_name_for(Lowering *lowering, const char *role, const Scope *owner, Name name) {
-    const char *whole = lowering_format(lowering, "%s %s", owner->name ? owner->name : "", name);
-    int readable = (int)strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
-    return lowering_format(lowering, "cuf__%s_%.*s_%08x", role, readable < 36 ? readable : 36, name,
-                           (unsigned)hash_bytes(whole, strlen(whole)));
+    return linkage_host_name(lowering->context, role, owner, name);
 }
 
 bool lowering_is_inside(const Lowering *lowering, const Scope *module) {

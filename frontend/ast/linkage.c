@@ -110,3 +110,12 @@ bool linkage_is_library_function(const Procedure *procedure) {
             return true;
     return label && linkage_is_maths_function(label);
 }
+
+// A Fortran name has at most 63 characters, so a hash stands for the whole.
+const char *linkage_host_name(Context *context, const char *role, const Scope *owner, Name name) {
+    Arena *arena = &context->arena;
+    const char *whole = arena_format(arena, "%s %s", owner->name ? owner->name : "", name);
+    int readable = (int)strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    return arena_format(arena, "cuf__%s_%.*s_%08x", role, readable < 36 ? readable : 36, name,
+                        (unsigned)hash_bytes(whole, strlen(whole)));
+}

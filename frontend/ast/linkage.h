@@ -32,6 +32,12 @@ bool linkage_has_locator(const Symbol *variable);
 const char *linkage_device_function(Context *context, const Procedure *procedure, bool gives_shape);
 const char *linkage_image_of(Context *context, const Procedure *procedure);
 
+// A name that generated host code declares for an entity. It differs for each role and entity.
+const char *linkage_host_name(Context *context, const char *role, const Scope *owner, Name name);
+
+// The role of the specific that gfortran sees in a generic whose own are all hidden from it.
+#define LINKAGE_PLACEHOLDER_ROLE "never"
+
 // Whether an interface is to a function that the target supplies: an operation of CUDA, or maths.
 bool linkage_is_library_function(const Procedure *procedure);
 bool linkage_is_maths_function(const char *name);

@@ -4,6 +4,7 @@
 // generics, common blocks, equivalences, OpenMP reductions, symbols, and exported names.
 #include "frontend/modules/gfortran_module.h"
 
+#include "frontend/ast/linkage.h"
 #include "frontend/modules/gfortran_reader.h"
 #include "frontend/modules/intrinsic_modules.h"
 
@@ -19,7 +20,8 @@ enum { LATEST_KNOWN_GFORTRAN = 15 };
 enum { LARGEST_TEXT = 512 * 1024 * 1024, GZIP_ONLY = 16, GZIP_SIZE_BYTES = 4 };
 
 typedef struct Sections {
-    Sexpr operators, defined_operators, generics, names;
+    Sexpr operators, defined_operators, names;
+    Map generics; // a name to its ListedGeneric
     VEC(Entry *) entries;
     VEC(int) ids;
 } Sections;
@@ -33,7 +35,8 @@ static size_t expected_size(const SourceFile *file) {
 }
 
 // The text, or NULL and why not.
-static const char *unpack(Arena *arena, const SourceFile *file, const char **cause) {
+static const char *unpack(Arena *arena, const ModuleFile *module, const char **cause) {
+    const SourceFile *file = module->contents;
     if (strncmp(file->text, "\x1f\x8b", 2) != 0)
         return file->text;
     *cause = "is corrupt";
@@ -54,7 +57,8 @@ static const char *unpack(Arena *arena, const SourceFile *file, const char **cau
             status = Z_BUF_ERROR;
     }
     inflateEnd(&stream);
-    if (status == Z_STREAM_END && !appendix_opens((const char *)stream.next_in, stream.avail_in))
+    if (status == Z_STREAM_END && (module->state == APPENDIX_SOUND ||
+                                   !appendix_opens((const char *)stream.next_in, stream.avail_in)))
         return text;
     if (status == Z_STREAM_END || status == Z_BUF_ERROR)
         *cause = "is truncated";
@@ -63,8 +67,7 @@ static const char *unpack(Arena *arena, const SourceFile *file, const char **cau
 
 static Origin *origin_named(Reader *reader, Name name) {
     Context *context = reader->context;
-    Map *origins = &module_cache(context, reader->program)->origins;
-    Origin *origin = map_get(origins, name);
+    Origin *origin = map_get(reader->origins, name);
     if (!origin) {
         const char *separator = strchr(name, '@');
         origin = ARENA_NEW(&context->arena, Origin);
@@ -72,7 +75,7 @@ static Origin *origin_named(Reader *reader, Name name) {
                                   separator ? context_name(context, separator + 1) : name,
                                   reader->program->global);
         origin->scope->imported = true;
-        map_put(&context->arena, origins, name, origin);
+        map_put(&context->arena, reader->origins, name, origin);
     }
     return origin;
 }
@@ -84,11 +87,29 @@ static Origin *origin_of(Reader *reader, Sexpr module) {
     return *name && *name != '(' ? origin_named(reader, name) : NULL;
 }
 
+typedef struct ListedGeneric {
+    Origin *origin;
+    SexprList ids;
+} ListedGeneric;
+
+// Each generic is `('name' 'module' id ...)`, and a type is a specific of the one with its name.
+static Map index_generics(Reader *reader, Sexpr list) {
+    Map generics = {0};
+    for (SexprList items = sexpr_items(list); sexpr_more(items);) {
+        ListedGeneric *generic = ARENA_NEW(&reader->scratch, ListedGeneric);
+        generic->ids = sexpr_items(sexpr_take(&items));
+        Name name = sexpr_name(reader->context, sexpr_take(&generic->ids));
+        generic->origin = origin_of(reader, sexpr_take(&generic->ids));
+        map_put(&reader->scratch, &generics, name, generic);
+    }
+    return generics;
+}
+
 static bool index_entries(Reader *reader, Sections *sections, const char *text) {
     SexprList lists = sexpr_sequence(text);
     sections->operators = sexpr_take(&lists);
     sections->defined_operators = sexpr_take(&lists);
-    sections->generics = sexpr_take(&lists);
+    sections->generics = index_generics(reader, sexpr_take(&lists));
     sexpr_skip(&lists, 3);
     SexprList items = sexpr_items(lists.next);
     size_t length = strlen(text);
@@ -147,6 +168,7 @@ static void find_authorities(Reader *reader, const Sections *sections, ModuleFil
             uint64_t both[] = {file->checksum, used->checksum};
             file->checksum = hash_bytes(both, sizeof both);
         }
+        reader->program->module_cache->has_copied_entities |= used && !origin->authority;
     }
 }
 
@@ -166,20 +188,62 @@ static Entry *entry_with_id(const Reader *reader, Sexpr id) {
     return sexpr_number(id) < reader->id_limit ? reader->entries[sexpr_number(id)] : NULL;
 }
 
-// gfortran is shown only the host specifics of a generic that we compiled. This adds the others.
-static void add_authoritative_specifics(Reader *reader, Symbol *generic, const Origin *origin,
-                                        Name name) {
-    const Symbol *whole =
-        origin && origin->authority ? scope_find_local(origin->authority, name) : NULL;
-    if (whole && whole->kind == SYMBOL_GENERIC)
-        VEC_EACH (specific, whole->specifics)
-            gfortran_add_specific(reader, generic, *specific);
+static bool lists_specific(Reader *reader, SexprList ids, const Scope *owner, Name name) {
+    while (sexpr_more(ids)) {
+        const Symbol *specific = gfortran_symbol(reader, sexpr_take(&ids));
+        if (specific && specific->name == name && specific->owner->name == owner->name)
+            return true;
+    }
+    return false;
 }
 
-// `declared` is the generic's own entry; an operator has none.
-static void export_generic(Reader *reader, Name name, const Entry *declared, SexprList ids) {
-    Origin *origin = declared ? declared->origin : NULL;
-    Name own_name = declared ? sexpr_name(reader->context, declared->name) : name;
+// A file does not give the old name of a renamed generic, so that is known by the specifics that
+// gfortran was shown: those for the host, or else a placeholder.
+static bool is_renaming_of(Reader *reader, SexprList ids, const Symbol *generic) {
+    Context *context = reader->context;
+    int shown = 0, hidden = 0;
+    VEC_EACH (item, generic->specifics) {
+        const Symbol *specific = *item;
+        if (procedure_is_cuda_specific(specific->procedure))
+            hidden++;
+        else if (lists_specific(reader, ids, specific->owner, specific->name))
+            shown++;
+        else
+            return false;
+    }
+    if (!hidden || shown)
+        return hidden;
+    const char *placeholder =
+        linkage_host_name(context, LINKAGE_PLACEHOLDER_ROLE, generic->owner, generic->name);
+    return lists_specific(reader, ids, generic->owner, context_name(context, placeholder));
+}
+
+static void add_specifics_of(Reader *reader, Symbol *generic, const Symbol *whole) {
+    VEC_EACH (specific, whole->specifics)
+        gfortran_add_specific(reader, generic, *specific);
+}
+
+// gfortran is shown only the host specifics of a generic that we compiled. This adds the others.
+// `ids` has none unless the generic may have been renamed.
+static void add_authoritative_specifics(Reader *reader, Symbol *generic, const Origin *origin,
+                                        SexprList ids) {
+    if (!origin || !origin->authority)
+        return;
+    const Symbol *namesake = scope_find_local(origin->authority, generic->name);
+    if (namesake && namesake->kind == SYMBOL_GENERIC) {
+        add_specifics_of(reader, generic, namesake);
+        return;
+    }
+    VEC_EACH (entry, origin->authority->symbols.entries) {
+        const Symbol *other = entry->value;
+        if (sexpr_more(ids) && other->kind == SYMBOL_GENERIC && is_renaming_of(reader, ids, other))
+            add_specifics_of(reader, generic, other);
+    }
+}
+
+// `origin` is the module that the file names for it; an operator has none.
+static void export_generic(Reader *reader, Name name, Name own_name, Origin *origin,
+                           SexprList ids) {
     Symbol *original =
         origin && origin->authority ? scope_find_local(origin->authority, own_name) : NULL;
     if (original && original->kind == SYMBOL_INTRINSIC) {
@@ -195,8 +259,10 @@ static void export_generic(Reader *reader, Name name, const Entry *declared, Sex
                             .location = reader->location,
                             .owner = origin ? origin->scope : reader->scope};
     }
-    add_authoritative_specifics(reader, generic, origin, own_name);
+    SexprList renamed = origin && origin->scope == reader->scope ? sexpr_sequence("") : ids;
+    add_authoritative_specifics(reader, generic, origin, renamed);
     Symbol *type = NULL;
+    const Origin *last_home = origin;
     while (sexpr_more(ids)) {
         Sexpr id = sexpr_take(&ids);
         Symbol *specific = gfortran_symbol(reader, id);
@@ -208,8 +274,9 @@ static void export_generic(Reader *reader, Name name, const Entry *declared, Sex
         else if (specific->kind == SYMBOL_PROCEDURE &&
                  !(home && home->authority && home->authority->intrinsic))
             gfortran_add_specific(reader, generic, specific);
-        if (home != origin)
-            add_authoritative_specifics(reader, generic, home, own_name);
+        if (home != last_home)
+            add_authoritative_specifics(reader, generic, home, renamed);
+        last_home = home;
     }
     generic->derived = type ? type->derived : NULL;
     if (generic->specifics.count)
@@ -218,22 +285,9 @@ static void export_generic(Reader *reader, Name name, const Entry *declared, Sex
         export(reader, name, type);
 }
 
-// Each generic is `('name' 'module' id ...)`, and a type is a specific of the one with its name.
-static Map index_generics(Reader *reader, Sexpr list) {
-    Map generics = {0};
-    for (SexprList items = sexpr_items(list); sexpr_more(items);) {
-        SexprList *ids = ARENA_NEW(&reader->scratch, SexprList);
-        *ids = sexpr_items(sexpr_take(&items));
-        Name name = sexpr_name(reader->context, sexpr_take(ids));
-        sexpr_skip(ids, 1);
-        map_put(&reader->scratch, &generics, name, ids);
-    }
-    return generics;
-}
-
 // `('name' is-ambiguous id ...)`. A type's name is capitalised there, apart from its generic's.
 static void export_names(Reader *reader, const Sections *sections) {
-    Map generics = index_generics(reader, sections->generics);
+    const Map *generics = &sections->generics;
     for (SexprList items = sexpr_items(sections->names); sexpr_more(items);) {
         Sexpr spelling = sexpr_take(&items);
         Name name = sexpr_name(reader->context, spelling);
@@ -243,16 +297,24 @@ static void export_names(Reader *reader, const Sections *sections) {
         if (!entry || !is_users_name(name) || !strncmp(spelling, "'STAR'", strlen("'STAR'")))
             continue;
         Sexpr flavor = sexpr_items(sexpr_items(entry->fields).next).next;
-        const SexprList *specifics = map_get(&generics, name);
+        const ListedGeneric *generic = map_get(generics, name);
         if (sexpr_is(flavor, "MODULE") ||
-            (specifics && sexpr_is(flavor, "DERIVED") && scope_find_local(reader->scope, name)))
+            (generic && sexpr_is(flavor, "DERIVED") && scope_find_local(reader->scope, name)))
             continue;
-        if (specifics && !sexpr_is(flavor, "DERIVED"))
-            export_generic(reader, name, entry, *specifics);
+        if (generic && !sexpr_is(flavor, "DERIVED"))
+            export_generic(reader, name, sexpr_name(reader->context, entry->name), entry->origin,
+                           generic->ids);
         else if (ambiguous)
             scope_declare(reader->context, reader->scope, SYMBOL_UNKNOWN, name, reader->location);
         else if (!scope_find_local(reader->scope, name))
             export(reader, name, gfortran_symbol(reader, id));
+    }
+    // Most generics have no entry of their own, and so are not among the names.
+    VEC_EACH (entry, generics->entries) {
+        const ListedGeneric *generic = entry->value;
+        const Symbol *known = scope_find_local(reader->scope, entry->key);
+        if (is_users_name(entry->key) && (!known || known->kind == SYMBOL_TYPE))
+            export_generic(reader, entry->key, entry->key, generic->origin, generic->ids);
     }
 }
 
@@ -263,42 +325,43 @@ static void export_operators(Reader *reader, const Sections *sections) {
         Name name = gfortran_operator_name(reader->context, number);
         SexprList ids = sexpr_items(sexpr_take(&items));
         if (name && sexpr_more(ids))
-            export_generic(reader, name, NULL, ids);
+            export_generic(reader, name, name, NULL, ids);
     }
     for (items = sexpr_items(sections->defined_operators); sexpr_more(items);) {
         SexprList ids = sexpr_items(sexpr_take(&items));
         Name name = gfortran_defined_operator_name(reader->context, sexpr_take(&ids));
         sexpr_skip(&ids, 1);
-        export_generic(reader, name, NULL, ids);
+        export_generic(reader, name, name, NULL, ids);
     }
 }
 
-static Scope *read_file(Reader *reader, ModuleFile *file, Location at) {
-    const char *cause = NULL;
-    const char *text = unpack(&reader->scratch, file->contents, &cause);
-    if (!text || strncmp(text, HEADER, strlen(HEADER)) != 0) {
-        module_file_refuse(reader->context, file, at,
-                           text ? "was written by neither cuf-llvm nor gfortran" : cause);
-        return NULL;
-    }
-    const char *version = text + strlen(HEADER);
+// False if the file cannot be read. `cause` then says why, unless host code can still use it.
+static bool index_file(Reader *reader, const ModuleFile *file, Sections *sections,
+                       const char **cause) {
+    reader->location.file =
+        source_from_text(&reader->context->arena, file->contents->path, NULL, 0);
+    const char *text = unpack(&reader->scratch, file, cause);
+    if (!text)
+        return false;
+    *cause = "was written by neither cuf-llvm nor gfortran";
+    const char *version = text_after(text, HEADER);
+    if (!version)
+        return false;
     if (strncmp(version, "15'", 3) != 0 && strncmp(version, "16'", 3) != 0) {
-        // A later gfortran than we know may have written it, and then host code can still use it.
-        if (reader->context->options.gfortran_release <= LATEST_KNOWN_GFORTRAN)
-            module_file_refuse(reader->context, file, at,
-                               "is in the format of another version of gfortran");
-        return NULL;
+        // A later gfortran than we know may have written it.
+        *cause = reader->context->options.gfortran_release <= LATEST_KNOWN_GFORTRAN
+                     ? "is in the format of another version of gfortran"
+                     : NULL;
+        return false;
     }
-
-    Sections sections = {0};
-    if (!index_entries(reader, &sections, text + strcspn(text, "\n"))) {
-        module_file_refuse(reader->context, file, at, "is corrupt");
-        return NULL;
-    }
+    *cause = "is corrupt";
     reader->scope = origin_named(reader, file->name)->scope;
-    find_authorities(reader, &sections, file, at);
-    export_names(reader, &sections);
-    export_operators(reader, &sections);
+    return index_entries(reader, sections, text + strcspn(text, "\n"));
+}
+
+static Scope *export_all(Reader *reader, const Sections *sections) {
+    export_names(reader, sections);
+    export_operators(reader, sections);
     gfortran_finish_symbols(reader);
     return reader->scope;
 }
@@ -308,11 +371,31 @@ Scope *gfortran_module_read(Context *context, Program *program, ModuleFile *file
         module_file_refuse(context, file, at, "uses a module that uses it in turn");
         return NULL;
     }
-    Reader reader = {.context = context, .program = program};
-    reader.location.file = source_from_text(&context->arena, file->contents->path, NULL, 0);
+    Reader reader = {.context = context,
+                     .program = program,
+                     .origins = &module_cache(context, program)->origins};
+    Sections sections = {0};
+    const char *cause = NULL;
+    Scope *scope = NULL;
     file->being_read = true;
-    Scope *scope = read_file(&reader, file, at);
+    if (index_file(&reader, file, &sections, &cause)) {
+        find_authorities(&reader, &sections, file, at);
+        scope = export_all(&reader, &sections);
+    } else if (cause) {
+        module_file_refuse(context, file, at, cause);
+    }
     file->being_read = false;
+    arena_release(&reader.scratch);
+    return scope;
+}
+
+Scope *gfortran_module_read_alone(Context *context, Program *program, const ModuleFile *file) {
+    Map origins = {0};
+    Reader reader = {.context = context, .program = program, .origins = &origins};
+    Sections sections = {0};
+    Scope *scope = index_file(&reader, file, &sections, &(const char *){NULL})
+                       ? export_all(&reader, &sections)
+                       : NULL;
     arena_release(&reader.scratch);
     return scope;
 }

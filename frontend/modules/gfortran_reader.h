@@ -30,6 +30,7 @@ typedef struct Reader {
     Arena scratch;
     Location location; // the file
     Scope *scope;
+    Map *origins;    // a module's name to its Origin
     Entry **entries; // by id
     int id_limit;
     VEC(Entry *) queue; // those that have been given a symbol to finish

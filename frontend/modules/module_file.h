@@ -14,9 +14,10 @@ typedef struct ModuleFile {
     bool reported;             // an error says why it cannot be used
     bool dependencies_checked; // or about to be
     bool being_read;
-    const Unit *unit;   // parsed from the appendix
-    Location needed_at; // the USE in the source that first led to it
-    Map changed;        // the keys of the entities that it took from others, and that now differ
+    const Unit *unit;      // parsed from the appendix
+    Location needed_at;    // the USE in the source that first led to it
+    Map changed;           // the keys of the entities that it took from others, and that now differ
+    const Map *as_written; // the fingerprints of what gfortran finds in it; NULL until needed
 } ModuleFile;
 
 struct ModuleCache {
@@ -25,6 +26,7 @@ struct ModuleCache {
     Map own_checksums; // the Scope of a module in this source file to its `uint64_t *`
     Map of_unit;       // ModuleFile.unit to its file
     Map outdated; // the key of each entity that the source gets from a stale file, to that file
+    bool has_copied_entities; // a plain module's file has repeated those of another plain module
 };
 
 ModuleCache *module_cache(Context *context, Program *program);
