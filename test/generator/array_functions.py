@@ -231,6 +231,7 @@ def inquiry(c: Scope, of: Type, shape: Shape) -> Value | None:
         return None
     source = c.shape([shape[0].most] if shape else [1, 2, 3])
     whole = [v for v in c.visible if len(v.shape) == len(source) and v.form != "assumed size"]
+    whole = [v for v in whole if all(extent.most <= 40 for extent in v.shape)]
     name = c.pick(["lbound", "ubound", "shape" if shape else "size"])
     array = c.pick(whole).name if whole else designator(c, c.type(), source).value.text
     if name in ("shape", "size") and c.chance(0.5):

@@ -19,7 +19,7 @@ from model import (
     number,
     size,
 )
-from ranges import fit
+from ranges import convertible, fit
 from scope import LEAVES, Dimension, Loop, Scope, Variable, rule
 
 # The components of type(item), by their type.
@@ -66,7 +66,7 @@ def progression(c: Scope, within: Dimension, count: Index) -> tuple[Index, Index
 
 def wrapped(c: Scope, within: Dimension, shape: Shape) -> str:
     """Subscripts that depend on the data."""
-    of = c.type(INTEGERS)
+    of = c.type([t for t in INTEGERS if t.capacity > within.extent.most + SMALL])
     text = f"modulo({c.value(of, shape).text}, int({within.extent}, {of.kind}))"
     return text if within.lower.text == "0" else f"{within.lower} + {text}"
 
@@ -137,7 +137,10 @@ def part_of(c: Scope, variable: Variable, of: Type, axes: Sequence[Axis], use: s
         if not pairs or (is_whole and not is_open and c.chance(0.6)):
             texts.append(name)
         else:
-            texts.append(f"{name}({listed(*(subscript(c, d, a, use, is_open) for d, a in pairs))})")
+            subscripts = [subscript(c, d, a, use, is_open) for d, a in pairs]
+            texts.append(
+                f"{name}({listed(*subscripts)})" if texts else variable.subscripted(subscripts)
+            )
     return "%".join(texts)
 
 
@@ -161,7 +164,7 @@ def designator(c: Scope, of: Type, axes: Sequence[Axis], use: str = "read") -> D
     while True:
         if not candidates:
             holder = holders[-1] if c.chance(0.2) else of
-            c.visible.append(c.new_variable(holder, roomy_shape(c, axes)))
+            c.visible.append(c.variable_for(use, holder, roomy_shape(c, axes)))
             candidates = [c.visible[-1]] * 10
         variable = candidates.pop(0)
         if text := part_of(c, variable, of, axes, use):
@@ -188,7 +191,7 @@ def complex_part(c: Scope, of: Type, shape: Shape) -> Value | None:
 def loop_index(c: Scope, of: Type, shape: Shape) -> Value | None:
     if shape or not c.loops:
         return None
-    index = c.pick(c.loops).index
+    index = convertible(c, c.pick(c.loops).index, of)
     return index if index.type == of else Value(f"int({index}, {of.kind})", of, index.bound)
 
 

@@ -4,6 +4,7 @@ Every real that a program may branch on, convert or read again is a small multip
 two. Arithmetic on those is exact, so neither FMA nor the order of a sum can change it.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import add, mul, sub
@@ -116,6 +117,9 @@ class Index:
             if len(offsets) == 1:
                 offset = offsets.pop()
                 return Index(f"{base}{offset:+}" if offset else base.text, values)
+        if symbol != "*" and other.is_constant:
+            stem, tail = re.split(r"(?=[+-]\d+$)|$", self.text, maxsplit=1)
+            return Index(f"{stem}{apply(int(tail or 0), other.least):+}".removesuffix("+0"), values)
         return Index(f"{self.operand}{symbol}{other.operand}", values)
 
     def __add__(self, other: "Index | int") -> "Index":

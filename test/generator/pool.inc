@@ -10,17 +10,8 @@
 #endif
 #define CUBES (SIDE, SIDE, SIDE, SLOTS)
 module pools
+  use trials
   implicit none
-  type inner
-    logical(1) :: l
-    complex :: z
-  end type
-  type item
-    integer(2) :: k
-    real(8) :: x
-    integer :: w(0:3)
-    type(inner) :: part
-  end type
   type pool
     integer(1) :: i1 CUBES
     integer(2) :: i2 CUBES
@@ -36,35 +27,8 @@ module pools
     complex(8) :: c8 CUBES, near8 CUBES
     type(item) :: t CUBES
   end type
-  integer, parameter :: sizes(*) = N_VALUES, strides(*) = S_VALUES
   type(pool) :: inputs(size(sizes)), want, got
-  integer(8) :: state = 88172645463325252_8
-  integer :: seed, run, shown, programs = 0, failures = 0
 contains
-  integer(8) function random_bits()
-    state = ieor(state, shiftl(state, 13))
-    state = ieor(state, shiftr(state, 7))
-    state = ieor(state, shiftl(state, 17))
-    random_bits = state
-  end function
-
-  ! Zeros and ties must be common.
-  integer function small()
-    integer :: limit
-    limit = merge(2, SMALL, btest(random_bits(), 20))
-    small = int(modulo(random_bits(), 2_8*limit + 1)) - limit
-  end function
-
-  real function quarters()
-    quarters = small()
-    if (btest(random_bits(), 20)) quarters = quarters/4
-  end function
-
-  complex function pair()
-    pair%re = quarters()
-    pair%im = quarters()
-  end function
-
   integer(8) function whole(bits, slot)
     integer, intent(in) :: bits, slot
     whole = small()
@@ -145,7 +109,6 @@ contains
     end function
   end subroutine
 
-  ! An argument on the command line selects one seed.
   subroutine try(which, on_host, on_device)
     integer, intent(in) :: which
     interface
@@ -156,12 +119,7 @@ contains
       end subroutine
     end interface
     procedure(on_host) :: on_device
-    character(20) :: word
-    seed = which
-    call get_command_argument(1, word)
-    if (word /= '') read (word, *) seed
-    if (seed /= which) return
-    shown = 0
+    if (.not. starts(which)) return
     do run = 1, size(sizes)
       if (programs == 0) call fill(inputs(run))
       want = inputs(run)
@@ -180,12 +138,6 @@ contains
       write (10) want
 #endif
     end do
-    programs = programs + 1
-    if (shown > 0) failures = failures + 1
-  end subroutine
-
-  subroutine finish()
-    print '(i0, a, i0, a)', programs, ' programs, ', failures, ' differ'
-    if (failures > 0 .or. programs == 0) stop 1, quiet=.true.
+    call count_program()
   end subroutine
 end module

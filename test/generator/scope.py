@@ -62,6 +62,9 @@ class Variable:
     def root(self) -> "Variable":
         return self.alias_of.root if self.alias_of else self
 
+    def subscripted(self, subscripts: Sequence[str]) -> str:
+        return f"{self.name}({listed(*subscripts)})"
+
     def declaration(self) -> str:
         bounds = [f"{d.lower}:{d.upper}".removeprefix("1:") for d in self.dimensions]
         if self.form == "assumed shape":
@@ -95,6 +98,8 @@ class Program:
         self.random = random
         # Few types, so that statements meet in the same variables.
         self.favourites = random.sample(TYPES, 2)
+        self.loyalty = 0.7  # the chance that a type is one of those
+        self.rules = RULES
         self.procedures: list[str] = []
         self.counts: Counter[str] = Counter()
 
@@ -113,6 +118,7 @@ class Program:
 Rule = Callable[["Scope", Type, Shape], Value | None]
 LEAVES: dict[str, list[Rule]] = {}
 RULES: dict[str, list[Rule]] = {}
+Statement = Callable[["Scope"], list[str]]
 
 
 def rule(
@@ -137,6 +143,7 @@ class Scope:
         self.caller = caller
         self.depth: int = caller.depth if caller else 0  # how much deeper expressions may nest
         self.is_pure = self.is_elemental = False
+        self.simple: list[Statement] = []  # the statements to choose from, if not the usual ones
         self.visible: list[Variable] = []
         self.loops: list[Loop] = []
         self.dummies: list[Variable] = []
@@ -154,7 +161,8 @@ class Scope:
 
     def type(self, among: Sequence[Type] = TYPES) -> Type:
         favourites = [t for t in self.program.favourites if t in among]
-        return self.pick(favourites if favourites and self.chance(0.7) else among)
+        is_loyal = favourites and self.chance(self.program.loyalty)
+        return self.pick(favourites if is_loyal else among)
 
     def extent(self) -> Index:
         if self.chance(0.5):
@@ -168,7 +176,7 @@ class Scope:
         return self.pick([*map(constant, (1, 1, 1, 0, -3, 2)), N, constant(0) - N])
 
     def value(self, of: Type, shape: Shape = ()) -> Value:
-        rules = RULES if self.depth > 0 and self.chance(0.8) else LEAVES
+        rules = self.program.rules if self.depth > 0 and self.chance(0.8) else LEAVES
         with self.nested(self.depth - 1):
             for _ in range(200):
                 if value := self.pick(rules[of.category])(self, of, shape):
@@ -230,6 +238,10 @@ class Scope:
             return variable
         self.dummies.append(variable)
         return variable
+
+    def variable_for(self, use: str, of: Type, shape: Shape) -> Variable:
+        """A new one, which will be visible, for a designator with this use."""
+        return self.new_variable(of, shape)
 
     def place_in_pool(self, variable: Variable, component: str) -> str:
         is_wide = self.chance(0.5)

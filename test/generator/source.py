@@ -5,10 +5,10 @@ from pathlib import Path
 from random import Random
 
 from model import SMALL, N, S, Stuck
+from runner import MARK
 from scope import SIDE, SLOTS, Program, Scope, indented
 from statements import statement
 
-MARK = "! seed "
 CALLERS = """\
 subroutine host_{seed}(n, s, d)
   integer, value :: n, s
@@ -57,6 +57,8 @@ def procedures(seed: int, statements: int) -> list[str]:
 def continued(line: str) -> str:
     if line.lstrip().startswith("#"):
         return line.lstrip()
+    if len(line) <= 98 or line.lstrip().startswith("!"):
+        return line
     indent = " " * (len(line) - len(line.lstrip()) + 4)
     parts = textwrap.wrap(
         line, 98, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
@@ -64,20 +66,23 @@ def continued(line: str) -> str:
     return " &\n".join(parts)
 
 
+def included(name: str, **macros: object) -> str:
+    """A Fortran file of this folder, after the definitions of its macros."""
+    definitions = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
+    return definitions + Path(__file__).with_name(name).read_text()
+
+
+def trials() -> str:
+    return included("trials.inc", SMALL=SMALL, N_VALUES=list(N.values), S_VALUES=list(S.values))
+
+
 def source(seeds: list[int], statements: int) -> str:
-    macros = {
-        "SIDE": SIDE,
-        "SLOTS": SLOTS,
-        "SMALL": SMALL,
-        "N_VALUES": list(N.values),
-        "S_VALUES": list(S.values),
-    }
     cases = "\n".join(f"  case ({k}); call kernel_{k}<<<1, 1>>>(n, s, copy)" for k in seeds)
     module = LAUNCHER.format(cases=cases).splitlines()
     module += [line for seed in seeds for line in procedures(seed, statements)]
     lines = [
-        *(f"#define {name} {value}" for name, value in macros.items()),
-        Path(__file__).with_name("pool.inc").read_text(),
+        trials(),
+        included("pool.inc", SIDE=SIDE, SLOTS=SLOTS),
         "module generated\n  use pools\n  implicit none\ncontains",
         *map(continued, indented(module)),
         "end module\n\nprogram main\n  use generated",

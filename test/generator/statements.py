@@ -1,6 +1,6 @@
 """Statements and constructs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from array_functions import mask
 from calls import filled_shape, subroutine_call
@@ -19,7 +19,7 @@ from model import (
 )
 from ranges import fit, storable
 from rounded import rounded
-from scope import Dimension, Loop, Scope, Variable, indented
+from scope import Dimension, Loop, Scope, Statement, Variable, indented
 
 
 def assignment(c: Scope, shape: Shape, loops: Sequence[Loop] = (), of: Type | None = None) -> str:
@@ -172,7 +172,7 @@ def associate(c: Scope) -> list[str]:
     else:
         found = designator(c, of, shape, "alias")
         selector, name.bound, name.alias_of = found.value.text, found.value.bound, found.variable
-        if selector == found.variable.name:
+        if selector == found.variable.name and not selector.endswith(")"):
             name.dimensions = found.variable.dimensions
         elif shape and selector.endswith("%w"):
             selector += "(:)"
@@ -214,7 +214,6 @@ def call(c: Scope) -> list[str]:
         return [subroutine_call(c, lambda callee: about(callee, callee.dummies[-1]))]
 
 
-Statement = Callable[[Scope], list[str]]
 SIMPLE: list[Statement] = [plain] * 5
 SIMPLE += [result] * 5
 SIMPLE += [where, forall, call, where, forall, call]
@@ -223,4 +222,4 @@ COMPOUND: list[Statement] = [do, do, do, branch, branch, do_while, select_case]
 
 
 def statement(c: Scope) -> list[str]:
-    return c.pick(SIMPLE + COMPOUND * (c.depth > 0))(c)
+    return c.pick((c.simple or SIMPLE) + COMPOUND * (c.depth > 0))(c)
