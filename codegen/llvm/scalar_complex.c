@@ -85,17 +85,41 @@ static Parts square_root(const Ir *ir, Parts z) {
     return (Parts){re, math2(ir, "copysign", choose(ir, is_left, major, minor), z.im)};
 }
 
-// (a cos y, b sin y), with no NaN where an infinite b meets y = 0.
-static Parts rotated(const Ir *ir, LLVMValueRef a, LLVMValueRef b, LLVMValueRef y) {
-    LLVMValueRef re = multiply(ir, a, math(ir, "cos", y));
+// exp(x) may overflow where its product with a sine does not. It is exp(rest) times the factors,
+// which are 1 unless x is that large.
+typedef struct Growth {
+    LLVMValueRef rest, factors[2];
+} Growth;
+
+static Growth growth_of(const Ir *ir, LLVMValueRef x) {
+    double largest = floor((model_of(x)->max_exponent - 1) * M_LN2);
+    // It leaves so much that sinh and cosh are still half of exp.
+    double step = largest - ceil(0.4 * model_of(x)->digits);
+    Growth growth = {.rest = x};
+    for (int i = 0; i < COUNT_OF(growth.factors); i++) {
+        LLVMValueRef is_large = holds(ir, growth.rest, OP_GT, largest);
+        growth.factors[i] = choose(ir, is_large, like(x, exp(step)), like(x, 1));
+        growth.rest = choose(ir, is_large, subtract(ir, growth.rest, like(x, step)), growth.rest);
+    }
+    return growth;
+}
+
+static LLVMValueRef grown(const Ir *ir, Growth growth, LLVMValueRef x) {
+    return multiply(ir, multiply(ir, x, growth.factors[0]), growth.factors[1]);
+}
+
+// (a cos y, b sin y) times the factors, with no NaN where an infinite b meets y = 0.
+static Parts rotated(const Ir *ir, Growth growth, LLVMValueRef a, LLVMValueRef b, LLVMValueRef y) {
+    LLVMValueRef re = multiply(ir, a, grown(ir, growth, math(ir, "cos", y)));
     LLVMValueRef on_axis = multiply(ir, math2(ir, "copysign", like(b, 1), b), y);
-    LLVMValueRef im = multiply(ir, b, math(ir, "sin", y));
+    LLVMValueRef im = multiply(ir, b, grown(ir, growth, math(ir, "sin", y)));
     return (Parts){re, choose(ir, holds(ir, y, OP_EQ, 0), on_axis, im)};
 }
 
 static Parts exponential(const Ir *ir, Parts z) {
-    LLVMValueRef modulus = math(ir, "exp", z.re);
-    return rotated(ir, modulus, modulus, z.im);
+    Growth growth = growth_of(ir, z.re);
+    LLVMValueRef modulus = math(ir, "exp", growth.rest);
+    return rotated(ir, growth, modulus, modulus, z.im);
 }
 
 // Scaled, where the modulus would overflow or be subnormal.
@@ -127,9 +151,10 @@ static Parts logarithm(const Ir *ir, Parts z) {
 }
 
 static Parts hyperbolic(const Ir *ir, Parts z, bool is_sine) {
-    LLVMValueRef sine = math(ir, "sinh", z.re);
-    LLVMValueRef cosine = math(ir, "cosh", z.re);
-    return is_sine ? rotated(ir, sine, cosine, z.im) : rotated(ir, cosine, sine, z.im);
+    Growth growth = growth_of(ir, math(ir, "fabs", z.re));
+    LLVMValueRef sine = math(ir, "sinh", math2(ir, "copysign", growth.rest, z.re));
+    LLVMValueRef cosine = math(ir, "cosh", growth.rest);
+    return rotated(ir, growth, is_sine ? sine : cosine, is_sine ? cosine : sine, z.im);
 }
 
 static Parts hyperbolic_tangent(const Ir *ir, Parts z) {

@@ -117,6 +117,12 @@ static LLVMValueRef complex_power(const Ir *ir, LLVMValueRef base, LLVMValueRef 
     return choose(ir, both(ir, scalar_compare(ir, base, OP_EQ, zero), is_positive), zero, power);
 }
 
+// Unlike the square root, it is positive for -0 and -infinity.
+static LLVMValueRef half_power(const Ir *ir, LLVMValueRef base) {
+    return choose(ir, holds(ir, base, OP_EQ, -INFINITY), like(base, INFINITY),
+                  math(ir, "fabs", math(ir, "sqrt", base)));
+}
+
 LLVMValueRef scalar_power(const Ir *ir, LLVMValueRef base, LLVMValueRef exponent) {
     if (is_integer(exponent))
         return whole_power(ir, base, exponent);
@@ -126,7 +132,7 @@ LLVMValueRef scalar_power(const Ir *ir, LLVMValueRef base, LLVMValueRef exponent
     double constant =
         LLVMIsAConstantFP(exponent) ? LLVMConstRealGetDouble(exponent, &inexact) : NAN;
     if (constant == 0.5)
-        return math(ir, "sqrt", base);
+        return half_power(ir, base);
     if (constant >= -1 && constant <= HIGHEST_UNROLLED_REAL_EXPONENT && constant == (int)constant)
         return whole_power(ir, base, scalar_cast(ir, exponent, LLVMInt32TypeInContext(ir->llvm)));
     return math2(ir, "pow", base, exponent);
