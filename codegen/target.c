@@ -1,6 +1,7 @@
 // What the PTX and CPU targets share: small builders, the inlining policy and the aliasing rule.
 #include "codegen/target.h"
 
+#include "codegen/contraction.h"
 #include "codegen/debug_units.h"
 
 #include <string.h>
@@ -107,6 +108,12 @@ static int64_t instructions_in(LLVMModuleRef module) {
     return count;
 }
 
+static void stop_inlining(LLVMValueRef function) {
+    static const char name[] = "alwaysinline";
+    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                   LLVMGetEnumAttributeKindForName(name, strlen(name)));
+}
+
 // Marks the function always-inline unless it is recursive or too large once its own calls are
 // inlined. Returns the instructions that a call to it will become. `costs` holds the answers.
 static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function, int64_t most) {
@@ -128,9 +135,7 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function, 
     bool inlined = (size < LARGEST_INLINED || (is_marked && size < most)) &&
                    !target_has_attribute(function, LLVMAttributeFunctionIndex, "noinline");
     if (is_marked && !inlined)
-        LLVMRemoveEnumAttributeAtIndex(
-            function, LLVMAttributeFunctionIndex,
-            LLVMGetEnumAttributeKindForName("alwaysinline", strlen("alwaysinline")));
+        stop_inlining(function);
     if (inlined && LLVMGetFirstUse(function))
         ir_add_attribute(function, LLVMAttributeFunctionIndex, "alwaysinline");
     *cost = inlined ? size : 1;
@@ -138,7 +143,7 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function, 
 }
 
 // Inlining is what tells a device procedure the address spaces and the aliasing of its arguments.
-bool target_inline(const Ir *ir, LLVMTargetMachineRef machine) {
+bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
     if (!debug_units_prepare(ir, machine))
         return false;
     Map costs = {0};
@@ -146,13 +151,28 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine) {
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))
         choose_inlining(&ir->context->arena, &costs, function, most);
-    // The other target's branches must go, or a breakpoint could be put in one.
-    if (debug_keeps_variables(&ir->context->options))
-        return backend_verify(ir) &&
-               backend_run_passes(ir, machine, "function(sccp),always-inline,globaldce");
-    return backend_verify(ir) &&
-           backend_run_passes(ir, machine,
-                              "always-inline,globaldce,function(sroa),cgscc(function-attrs)");
+    // Products are fused while each kernel still has one body for all its variants.
+    VEC(LLVMValueRef) bodies = {0};
+    EACH_FUNCTION(function, ir->module)
+    if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, COMMON_BODY,
+                                      strlen(COMMON_BODY))) {
+        stop_inlining(function);
+        VEC_PUSH(&ir->context->arena, &bodies, function);
+    }
+    // SCCP removes the other target's branches, in which a breakpoint could be put.
+    bool keeps_variables = debug_keeps_variables(&ir->context->options);
+    if (!backend_verify(ir) ||
+        !backend_run_passes(ir, machine,
+                            keeps_variables ? "function(sccp),always-inline"
+                                            : "function(sccp),always-inline,function(sroa)"))
+        return false;
+    contraction_fuse(ir, is_gpu);
+    VEC_EACH (body, bodies)
+        ir_add_attribute(*body, LLVMAttributeFunctionIndex, "alwaysinline");
+    return backend_run_passes(ir, machine,
+                              keeps_variables
+                                  ? "always-inline,globaldce"
+                                  : "always-inline,globaldce,function(sroa),cgscc(function-attrs)");
 }
 
 // LLVM takes `noalias` to mean that not even a barrier changes the data, so a kernel that may see

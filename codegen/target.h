@@ -48,8 +48,9 @@ IndexWord target_index_word(LLVMValueRef call);
 // Whether a variant shares the usual variant's code.
 bool target_variant_is_repeat(const DeviceKernel *kernel, int variant);
 
-// Inlines all that can reasonably be, and finds out which pointer parameters are only read.
-bool target_inline(const Ir *ir, LLVMTargetMachineRef machine);
+// Inlines all that can reasonably be, fuses products into sums, and finds out which pointer
+// parameters are only read.
+bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu);
 
 // After target_inline: whether `noalias` is true of the function's parameter that holds the slot.
 bool target_slot_is_noalias(const DeviceKernel *kernel, const Slot *slot, LLVMValueRef function,

@@ -301,7 +301,7 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
     cpu_locate_waits(ir, true);
     cpu_check_races(ir, true);
-    if (!target_inline(ir, machine))
+    if (!target_inline(ir, machine, false))
         return false;
     uint32_t *flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++) {

@@ -2,6 +2,8 @@
 // function that others call chooses between them.
 #include "codegen/cpu/cpu.h"
 
+#include "codegen/contraction.h"
+
 #include <llvm-c/Linker.h>
 #include <string.h>
 
@@ -112,6 +114,7 @@ static bool optimize_both(const Ir *ir, LLVMTargetMachineRef machine) {
     Globals exposed = expose_variables(ir);
     Ir wide = *ir;
     wide.module = copy_functions(ir);
+    contraction_undo(ir);
     if (!optimize_wide(&wide, machine) || !backend_run_passes(ir, machine, "default<O1>") ||
         !forward_stores(ir, machine))
         return false;
@@ -131,10 +134,11 @@ static bool optimize_both(const Ir *ir, LLVMTargetMachineRef machine) {
 
 bool cpu_optimize(const Ir *ir, LLVMTargetMachineRef machine, int only_level) {
     bool has_levels = strstr(LLVMGetTarget(ir->module), "x86_64") == LLVMGetTarget(ir->module);
-    if (!has_levels || ir->context->options.optimization < 2)
-        return optimize_fully(ir, machine);
-    if (!only_level)
+    bool may_be_wide = has_levels && ir->context->options.optimization >= 2;
+    if (may_be_wide && !only_level)
         return optimize_both(ir, machine);
-    return only_level >= CUF_CPU_LEVEL_WIDE ? optimize_wide(ir, machine)
-                                            : optimize_fully(ir, machine);
+    if (may_be_wide && only_level >= CUF_CPU_LEVEL_WIDE)
+        return optimize_wide(ir, machine);
+    contraction_undo(ir);
+    return optimize_fully(ir, machine);
 }

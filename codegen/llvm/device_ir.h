@@ -30,6 +30,9 @@
 
 #define SITE_KIND "cuf.site"
 
+// The attribute of the function that all of a kernel's variants call.
+#define COMMON_BODY "cuf.common_body"
+
 enum { SPACE_GENERIC = 0, SPACE_GLOBAL = 1, SPACE_SHARED = 3, SPACE_CONSTANT = 4 };
 
 // One argument of a kernel's body after `thread`, and one PTX parameter.

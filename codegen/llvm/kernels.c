@@ -1,5 +1,6 @@
 // Kernels: the layout of their parameters, and their bodies.
 #include "codegen/llvm/build.h"
+#include "codegen/target.h"
 #include "frontend/ast/linkage.h"
 
 typedef struct Signature {
@@ -155,6 +156,7 @@ static LLVMValueRef stack_budget(Emitter *e) {
 static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
     VEC_PUSH(e->arena, &signature->types, int_type(e, 1));
     LLVMValueRef function = add_body(e, signature, signature->types.count, "body");
+    target_add_string_attribute(&e->ir, function, COMMON_BODY, "");
     e->frame.is_usual = LLVMGetLastParam(function);
     LLVMValueRef *slots = parameters_of(e, function) + 1;
     e->frame.stack_left = stack_variable(e, int_type(e, 64), stack_budget(e));

@@ -146,27 +146,15 @@ LLVMValueRef scalar_convert(const Ir *ir, LLVMValueRef value, Type from, Type to
 
 // ---- Operators ----
 
-static LLVMValueRef contracted(const Ir *ir, LLVMValueRef result) {
-    if (LLVMIsAInstruction(result) && !ir->context->options.arithmetic.unfused)
-        LLVMSetFastMathFlags(result, LLVMFastMathAllowContract);
-    return result;
-}
-
 LLVMValueRef scalar_arithmetic(const Ir *ir, Operator op, LLVMValueRef a, LLVMValueRef b) {
     LLVMBuilderRef builder = ir->builder;
     if (is_complex(a))
         return complex_arithmetic(ir, op, a, b);
     bool whole = is_integer(a);
     switch (op) {
-    case OP_ADD:
-        return whole ? LLVMBuildNSWAdd(builder, a, b, "")
-                     : contracted(ir, LLVMBuildFAdd(builder, a, b, ""));
-    case OP_SUBTRACT:
-        return whole ? LLVMBuildNSWSub(builder, a, b, "")
-                     : contracted(ir, LLVMBuildFSub(builder, a, b, ""));
-    case OP_MULTIPLY:
-        return whole ? LLVMBuildNSWMul(builder, a, b, "")
-                     : contracted(ir, LLVMBuildFMul(builder, a, b, ""));
+    case OP_ADD: return (whole ? LLVMBuildNSWAdd : LLVMBuildFAdd)(builder, a, b, "");
+    case OP_SUBTRACT: return (whole ? LLVMBuildNSWSub : LLVMBuildFSub)(builder, a, b, "");
+    case OP_MULTIPLY: return (whole ? LLVMBuildNSWMul : LLVMBuildFMul)(builder, a, b, "");
     default: return (whole ? LLVMBuildSDiv : LLVMBuildFDiv)(builder, a, b, "");
     }
 }
@@ -210,11 +198,26 @@ static LLVMValueRef logical_operation(const Ir *ir, Operator op, LLVMValueRef le
     return scalar_compare(ir, a, op == OP_EQV ? OP_EQ : OP_NE, b);
 }
 
+// Parentheses keep a product out of a sum around them (F2018 10.1.8); see contraction.c. A sum
+// needs no fence, and one would hide a reduction.
+static LLVMValueRef parenthesized(const Ir *ir, LLVMValueRef x) {
+    if (is_complex(x)) {
+        Parts z = complex_parts(ir, x);
+        z.re = parenthesized(ir, z.re);
+        z.im = parenthesized(ir, z.im);
+        return complex_join(ir, z);
+    }
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(x);
+    if (is_integer(x) || LLVMIsConstant(x) || opcode == LLVMFAdd || opcode == LLVMFSub)
+        return x;
+    return scalar_llvm(ir, "arithmetic.fence", &x, 1);
+}
+
 LLVMValueRef scalar_operation(const Ir *ir, Operator op, Type operands, LLVMValueRef left,
                               LLVMValueRef right) {
     switch (op) {
-    case OP_PLUS:
-    case OP_PARENTHESES: return left;
+    case OP_PLUS: return left;
+    case OP_PARENTHESES: return parenthesized(ir, left);
     case OP_NEGATE: return scalar_negate(ir, left);
     case OP_ADD:
     case OP_SUBTRACT:

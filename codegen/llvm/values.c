@@ -70,7 +70,8 @@ Value apply_elemental(Emitter *e, const Expr *expr, const Value *operands) {
     if (expr->kind == EXPR_INTRINSIC)
         return apply_elemental_intrinsic(e, expr, operands);
     Value left = operands[0];
-    if (expr->kind == EXPR_OPERATION && expr->operation.op == OP_PARENTHESES)
+    if (expr->kind == EXPR_OPERATION && expr->operation.op == OP_PARENTHESES &&
+        type_is_in_memory(left.type))
         return value_copy(e, left);
     if (left.type.category == TYPE_CHARACTER)
         return character_operation(e, expr, operands);

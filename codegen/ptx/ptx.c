@@ -332,7 +332,7 @@ static bool lower(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *de
     if (!LLVMGetIntrinsicID(function) &&
         !target_has_attribute(function, LLVMAttributeFunctionIndex, "nosync"))
         ir_add_attribute(function, LLVMAttributeFunctionIndex, "convergent");
-    if (!target_inline(ir, machine))
+    if (!target_inline(ir, machine, true))
         return false;
     VEC_EACH (entry, entries)
         add_noalias(entry);
