@@ -1,6 +1,9 @@
 // The calls of cudafor that a Fortran interface cannot express or check.
+#include "codegen/host/half.h"
 #include "codegen/host/lowering.h"
 #include "rt/include/cufrt_abi.h"
+
+#include <string.h>
 
 enum { ANY_RANK = -1 };
 
@@ -73,13 +76,30 @@ static bool is_address(const Expr *expr) {
     return type && (derived_is(type, "cuf_types", "c_devptr") || name_is(type->name, "c_ptr"));
 }
 
-// A specific for typed data would copy the address itself, and not what it points to.
+// Whether a count of one's elements means nothing for the other. Complex data can be copied as its
+// parts, and anything as bytes or as a derived type.
+static bool sizes_clash(Type a, Type b) {
+    return a.category >= TYPE_INTEGER && a.category <= TYPE_LOGICAL && b.category >= TYPE_INTEGER &&
+           b.category <= TYPE_LOGICAL && a.kind != b.kind && a.kind > 1 && b.kind > 1 &&
+           type_size(a) != type_size(b);
+}
+
+// A specific for typed data would copy an address itself, and not what it points to. It converts
+// nothing.
 static void check_sides(Site *site, const Call *call) {
+    Context *context = site->lowering->context;
     const Expr *address = NULL, *typed = NULL;
     for (int i = 0; i < call->actuals.count; i++) {
         const Expr *side = call->actuals.items[i];
         if (!side || !(host_dummy_of(call, i)->ignored & IGNORE_MEMORY))
             continue;
+        if (typed && sizes_clash(typed->type, side->type)) {
+            diag_error(context, side->span.location, "'%s' cannot copy %s data to %s data",
+                       call->generic->name, type_text(context, side->type),
+                       type_text(context, typed->type));
+            diag_note(context, NOWHERE,
+                      "assign to convert the values, or copy bytes with c_devloc and c_loc");
+        }
         if (is_address(side) && side->rank == 0 && host_memory(side) == MEMORY_HOST)
             address = side;
         else if (!is_address(side) && side->type.category != TYPE_UNKNOWN)
@@ -87,11 +107,45 @@ static void check_sides(Site *site, const Call *call) {
     }
     if (!address || !typed)
         return;
-    diag_error(site->lowering->context, address->span.location,
+    diag_error(context, address->span.location,
                "'%s' is given an address on one side and typed data on the other",
                call->generic->name);
-    diag_note(site->lowering->context, NOWHERE,
+    diag_note(context, NOWHERE,
               "pass both as addresses, with c_devloc or c_loc, and count in bytes");
+}
+
+// The index of the dummy, or -1.
+static int find_dummy(const Call *call, const char *name) {
+    for (int i = 0; i < call->actuals.count; i++)
+        if (name_is(host_dummy_of(call, i)->name, name))
+            return i;
+    return -1;
+}
+
+// The runtime takes an integer(8) in the direction's place for the stream, unless it is told more.
+static void mark_direction(Site *site, const Call *call) {
+    int kdir = find_dummy(call, "kdir"), stream = find_dummy(call, "stream");
+    const Expr *given = kdir < 0 ? NULL : call->actuals.items[kdir];
+    if (!given || given->type.kind != 8 || stream < 0 || call->actuals.items[stream])
+        return;
+    const char *text = site_read(site, given);
+    bool is_default = given->type.kind_is_default || !text[strspn(text, "0123456789")];
+    VEC_EACH (argument, call->written)
+        if (argument->value == given && (argument->keyword || is_default))
+            site_replace(site, given->span, "%s, stream=%d_4", text,
+                         argument->keyword ? CUF_DIRECTION_ALONE : CUF_DIRECTION_OR_STREAM);
+}
+
+// Under -r8 and -i8 a plain constant does not have the kind of a real(4) or integer(4) array.
+static void convert_fill_value(Site *site, const Call *call) {
+    int index = find_dummy(call, "value");
+    const Expr *value = index < 0 ? NULL : call->actuals.items[index];
+    Type wanted = call->actuals.items[0]->type;
+    if (value && !value->rank && value->type.kind != wanted.kind &&
+        type_differs_in_kind_alone(value->type, wanted) && !type_is_half(wanted) &&
+        !type_is_half(value->type))
+        site_replace(site, value->span, "%s",
+                     default_kinds_converted(site, site_read(site, value), wanted));
 }
 
 bool cudafor_is_transfer(const Call *call) {
@@ -114,8 +168,11 @@ void cudafor_note_sites(Site *site, const Call *call) {
 
 bool cudafor_lower_call(Site *site, const Expr *expr) {
     const Call *call = &expr->call;
-    if (call->generic && cudafor_is_transfer(call))
+    if (call->generic && cudafor_is_transfer(call)) {
         check_sides(site, call);
+        mark_direction(site, call);
+        convert_fill_value(site, call);
+    }
     if (!call->generic || !is_in_module(call->procedure, "cuf_memory"))
         return false;
     for (size_t i = 0; i < sizeof variable_routines / sizeof *variable_routines; i++)

@@ -12,7 +12,7 @@ static bool is_converted(const Site *site, const Call *call, int index) {
            default_kinds_convert_argument(site->lowering->scope, false, dummy, actual);
 }
 
-static const char *converted(Site *site, const char *value, Type type) {
+const char *default_kinds_converted(Site *site, const char *value, Type type) {
     static const char *const functions[] = {[TYPE_INTEGER] = "int",
                                             [TYPE_REAL] = "real",
                                             [TYPE_COMPLEX] = "cmplx",
@@ -47,7 +47,7 @@ static const char *check_fits(Site *site, const Expr *actual, const Symbol *dumm
 static void convert_value(Site *site, const Expr *actual, const Symbol *dummy) {
     bool may_not_fit = dummy->type.category == TYPE_INTEGER && dummy->type.kind == 4;
     const char *value = may_not_fit ? check_fits(site, actual, dummy) : site_read(site, actual);
-    site_replace(site, actual->span, "%s", converted(site, value, dummy->type));
+    site_replace(site, actual->span, "%s", default_kinds_converted(site, value, dummy->type));
 }
 
 // Returns the assignment that follows the call.

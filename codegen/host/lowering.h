@@ -171,6 +171,7 @@ void cudafor_lower_call_statement(Site *site, const Expr *call);
 // For a call whose arguments are lowered. Returns the assignments that must follow it.
 StringList default_kinds_convert_arguments(Site *site, const Call *call);
 void default_kinds_finish_call(Site *site, const Expr *call, StringList returns);
+const char *default_kinds_converted(Site *site, const char *value, Type type); // to its kind
 
 // ---- transfers.c ----
 

@@ -40,7 +40,9 @@ void scope_set_default_kinds(Scope *scope, DefaultKinds kinds) {
 Type scope_default_type(const Scope *scope, TypeCategory category) {
     bool is_floating = category == TYPE_REAL || category == TYPE_COMPLEX;
     DefaultKinds kinds = scope->default_kinds;
-    return type_of(category, (is_floating ? kinds.wide_real : kinds.wide_integer) ? 8 : 4);
+    return (Type){.category = category,
+                  .kind = (is_floating ? kinds.wide_real : kinds.wide_integer) ? 8 : 4,
+                  .kind_is_default = true};
 }
 
 int scope_double_kind(const Scope *scope) {

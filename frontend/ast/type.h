@@ -29,6 +29,7 @@ typedef struct Type {
     TypeCategory category;
     int kind; // as in gfortran: bytes, and for complex the bytes of one part
     bool polymorphic;
+    bool kind_is_default; // and so may be 8 only because of -i8 or -r8
     DerivedType *derived;
     int64_t length; // of a character type; LENGTH_UNKNOWN unless it is constant
 } Type;

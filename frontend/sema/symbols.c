@@ -55,6 +55,7 @@ Type check_type_spec(Checker *checker, const TypeSpec *spec, bool complete_deriv
         return (Type){0};
     }
     type.kind = (int)kind;
+    type.kind_is_default = !written && !spec->is_double;
     return type;
 }
 

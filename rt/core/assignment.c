@@ -4,6 +4,7 @@
 #include "rt/core/errors.h"
 #include "rt/core/flights.h"
 #include "rt/core/memory.h"
+#include "rt/core/peers.h"
 #include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
@@ -95,6 +96,8 @@ static Status assign(Section *target, Section *source, const char *site) {
     Stream stream = written.stream ?: read.stream ?: cufrt_default_stream();
     if (cufrt_is_captured(stream))
         return capture(target, source, stream) ?: cufrt_after_write(&written, stream);
+    TRY(cufrt_order_with_owner(target, &written, stream));
+    TRY(cufrt_order_with_owner(source, &read, stream));
     TraceSpan span = cufrt_begin_span(stream);
     return cufrt_end_copy_span(span, transfer(target, source, &written, stream), site, "copy",
                                target, source);

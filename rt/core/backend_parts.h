@@ -63,6 +63,12 @@ struct KernelOperations {
 enum { HOST_AS_DEVICE = -1 }; // cudaCpuDeviceId
 enum { ATTACH_GLOBAL = 1, ATTACH_HOST = 2, ATTACH_SINGLE = 4 };
 
+// Some systems give registered host memory another address on the device.
+typedef struct Residence {
+    int device;                          // negative if the memory is none of CUDA's
+    void *host_address, *device_address; // NULL where it cannot be reached
+} Residence;
+
 struct MemoryOperations {
     // For device memory. `release` can also take it, but does not wait for the work that uses it.
     Status (*allocate_in_stream)(int device, size_t size, Stream stream, void **address);
@@ -70,7 +76,7 @@ struct MemoryOperations {
 
     Status (*register_host)(int device, void *address, size_t size, unsigned flags);
     Status (*unregister_host)(int device, void *address);
-    int (*device_of)(const void *address); // of memory that only `classify` knows
+    Residence (*locate)(int device, void *address); // of memory that only `classify` knows
 
     // For managed memory. A `place` is a device or HOST_AS_DEVICE.
     Status (*advise)(int device, void *address, size_t size, unsigned advice, int place);

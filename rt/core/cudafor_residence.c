@@ -31,11 +31,24 @@ static Status check_pinned(const void *address) {
     return cufrt_memory_at(address) == CUF_MEMORY_PINNED ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-// Addresses are unified, so the two are the same.
+// Of memory that is not pageable. The runtime's own has one address, since addresses are unified.
+static Residence residence_of(void *address) {
+    Allocation allocation;
+    if (!cufrt_find_allocation(address, &allocation))
+        return cufrt_backend->memory->locate(cufrt_device(), address);
+    bool is_hidden = allocation.memory >= CUF_MEMORY_DEVICE;
+    return (Residence){allocation.device, is_hidden ? NULL : address, address};
+}
+
+static Status find_device_address(void *address, void **device_address) {
+    TRY(check_pinned(address));
+    *device_address = residence_of(address).device_address;
+    return *device_address ? STATUS_OK : STATUS_INVALID_VALUE;
+}
+
 int32_t cuf_host_get_device_pointer(void **device_address, void *address, int32_t flags) {
-    int32_t status = ANSWER_IF(!flags, check_pinned(address));
-    *device_address = status ? NULL : address;
-    return status;
+    *device_address = NULL;
+    return ANSWER_IF(!flags, find_device_address(address, device_address));
 }
 
 int32_t cuf_host_get_flags(int32_t *flags, void *address) {
@@ -57,15 +70,13 @@ int32_t cuf_pointer_get_attributes_d_(PointerAttributes *attributes, void *addre
     };
     Status status = cufrt_ready();
     int32_t type = status ? TYPE_UNREGISTERED : types[cufrt_memory_at(address)];
-    *attributes = (PointerAttributes){
-        .type = type, .device = NO_DEVICE, .host_address = type == TYPE_DEVICE ? NULL : address};
-    if (type != TYPE_UNREGISTERED) {
-        Allocation allocation;
-        attributes->device_address = address;
-        attributes->device = cufrt_find_allocation(address, &allocation)
-                                 ? allocation.device
-                                 : cufrt_backend->memory->device_of(address);
-    }
+    Residence found =
+        type == TYPE_UNREGISTERED ? (Residence){NO_DEVICE, address, NULL} : residence_of(address);
+    *attributes =
+        (PointerAttributes){.type = type == TYPE_DEVICE && found.host_address ? TYPE_HOST : type,
+                            .device = found.device,
+                            .device_address = found.device_address,
+                            .host_address = found.host_address};
     return cufrt_answer(status);
 }
 

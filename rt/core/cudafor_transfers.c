@@ -3,6 +3,7 @@
 #include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
 #include "rt/core/memory.h"
+#include "rt/core/peers.h"
 #include "rt/core/trace.h"
 #include "rt/core/transfer.h"
 
@@ -18,7 +19,7 @@ static Section typed_operand(Any data) {
 }
 
 static Section untyped_operand(void *address) {
-    return cufrt_byte_section(address, 1, CUF_MEMORY_HOST);
+    return (Section){.address = address, .is_exact = true, .element_size = 1};
 }
 
 // Slices of rows, counted in the target's elements.
@@ -81,9 +82,19 @@ static Order synchronous(Any direction) {
     return (Order){check_direction(direction), cufrt_default_stream(), false};
 }
 
-// The direction can be left out with no keyword on the stream, which is told by its kind.
+static bool holds_stream(Any direction, int64_t stream_mark) {
+    int64_t value = cufrt_integer(direction, NULL, "the direction of a copy");
+    int64_t first_direction = stream_mark == CUF_DIRECTION_OR_STREAM ? 1 : LAST_BUILT_IN_STREAM + 1;
+    return direction->element_size == sizeof(Stream) && stream_mark != CUF_DIRECTION_ALONE &&
+           (value < first_direction || value > LAST_DIRECTION);
+}
+
+// The direction can be left out with no keyword on the stream, which is told by its kind and value.
 static Order asynchronous(Any direction, Any stream) {
-    if (!stream && direction && direction->element_size == sizeof(Stream))
+    int64_t mark = direction && stream ? cufrt_integer(stream, NULL, "a stream") : 0;
+    if (mark == CUF_DIRECTION_ALONE || mark == CUF_DIRECTION_OR_STREAM)
+        stream = NULL;
+    if (!stream && direction && holds_stream(direction, mark))
         return asynchronous(NULL, direction);
     return (Order){check_direction(direction), cufrt_stream_argument(stream), true};
 }
@@ -97,13 +108,18 @@ typedef struct Operand {
     void *packed;
 } Operand;
 
+static Status place(Operand *operand, Section *section, Stream stream) {
+    section->memory = cufrt_memory_at(section->address);
+    return cufrt_place_section(section, &operand->allocation)
+               ?: cufrt_order_with_owner(section, &operand->allocation, stream);
+}
+
 static Status pack(Operand *operand, int64_t used_bytes, Stream stream) {
     Section *given = &operand->given;
     int64_t size = cufrt_element_count(given) * given->element_size;
     if (used_bytes > size)
         return STATUS_INVALID_VALUE;
-    given->memory = cufrt_memory_at(given->address);
-    TRY(cufrt_place_section(given, &operand->allocation));
+    TRY(place(operand, given, stream));
     if (!(operand->packed = malloc(size)))
         return STATUS_MEMORY_ALLOCATION;
     operand->rows.address = operand->packed;
@@ -122,14 +138,20 @@ static Status open_operand(Operand *operand, Rows rows, struct Spacing spacing, 
     if ((rows.count > 1 || rows.slices > 1) && pitch > MAX_PITCH)
         return STATUS_INVALID_PITCH_VALUE;
     operand->rows = (Section){.address = operand->given.address,
+                              .is_exact = operand->given.is_exact,
                               .element_size = unit,
                               .rank = rows.slices > 1 ? 3 : 2,
                               .extents = {rows.width, rows.count, rows.slices},
                               .strides = {unit, pitch, slice_pitch}};
+    int64_t used_bytes = reach - pitch + rows.width * unit;
     if (!cufrt_is_contiguous(&operand->given))
-        return pack(operand, reach - pitch + rows.width * unit, stream);
-    operand->rows.memory = cufrt_memory_at(operand->rows.address);
-    return cufrt_place_section(&operand->rows, &operand->allocation);
+        return pack(operand, used_bytes, stream);
+    // A count that suits the target's elements may pass the end of a source with smaller ones. An
+    // assumed-size array has no size to check.
+    int64_t size = cufrt_element_count(&operand->given) * operand->given.element_size;
+    if (operand->given.element_size != unit && operand->given.rank && size > 0 && used_bytes > size)
+        return STATUS_INVALID_VALUE;
+    return place(operand, &operand->rows, stream);
 }
 
 static Status finish_target(const Operand *target, Stream stream) {
@@ -141,14 +163,18 @@ static Status finish_target(const Operand *target, Stream stream) {
 }
 
 static Status close_operand(Operand *operand, Stream stream) {
-    Status status = operand->packed ? cufrt_await(stream) : STATUS_OK;
+    Status status = operand->packed
+                        ? cufrt_await(stream)
+                        : cufrt_order_with_owner(&operand->rows, &operand->allocation, stream);
     free(operand->packed);
     return status;
 }
 
 // As in CUDA, a synchronous routine does not wait if the host cannot see either side.
 static bool is_hidden_from_host(const Operand *operand) {
-    return operand->rows.memory == CUF_MEMORY_DEVICE || operand->rows.memory == CUF_MEMORY_CONSTANT;
+    return operand->rows.memory >= CUF_MEMORY_DEVICE &&
+           (operand->allocation.address ||
+            !cufrt_backend->memory->locate(cufrt_device(), operand->rows.address).host_address);
 }
 
 // ---- Copies ----

@@ -7,6 +7,7 @@
 typedef struct Section {
     char *address; // of the first element
     CufMemory memory;
+    bool is_exact; // the program gave this address, so it is not from a view that threads share
     int64_t element_size;
     int rank;
     int64_t extents[CUF_MAX_RANK], strides[CUF_MAX_RANK];

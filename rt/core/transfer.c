@@ -310,7 +310,8 @@ Status cufrt_place_section(Section *section, Allocation *allocation) {
         return cufrt_explain(STATUS_INVALID_VALUE, "the %s data is not allocated",
                              cufrt_memory_name(section->memory));
     TRY(cufrt_check_not_lost(section->address, NULL));
-    section->address = cufrt_on_own_device(section->address);
+    if (!section->is_exact)
+        section->address = cufrt_on_own_device(section->address);
     if (!cufrt_find_allocation(section->address, allocation))
         return STATUS_OK;
     section->memory = allocation->memory;

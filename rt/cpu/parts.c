@@ -48,12 +48,17 @@ static Status attach(int device, void *address, size_t size, unsigned flags, Str
     return prefetch(device, address, size, device, stream);
 }
 
+static Residence locate(int device, void *address) {
+    (void)device;
+    return (Residence){cufrt_registering_device(address), address, address};
+}
+
 const MemoryOperations cufrt_cpu_memory = {
     .allocate_in_stream = allocate_in_stream,
     .release_in_stream = release_in_stream,
     .register_host = cufrt_register_host,
     .unregister_host = cufrt_unregister_host,
-    .device_of = cufrt_registering_device,
+    .locate = locate,
     .advise = advise,
     .prefetch = prefetch,
     .attach = attach,

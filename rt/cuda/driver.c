@@ -152,16 +152,21 @@ Status cufrt_reset_context(int device) {
     return status;
 }
 
-// Unlike cuPointerGetAttribute, this gives zeros and no error for pageable memory.
+// Unlike cuPointerGetAttribute, this gives zeros and no error for pageable memory. Where registered
+// memory has another address on the device, the host cannot use that one, so it counts as device
+// memory.
 CufMemory cufrt_classify(const void *address) {
     unsigned attributes[] = {DRIVER_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                             DRIVER_POINTER_ATTRIBUTE_IS_MANAGED};
+                             DRIVER_POINTER_ATTRIBUTE_IS_MANAGED,
+                             DRIVER_POINTER_ATTRIBUTE_HOST_POINTER};
     unsigned type = 0, managed = 0;
-    if (cufrt_driver.cuPointerGetAttributes(2, attributes, (void *[]){&type, &managed},
-                                            (DriverAddress)address))
+    void *on_host = NULL;
+    if (cufrt_driver.cuPointerGetAttributes(
+            3, attributes, (void *[]){&type, &managed, (void *)&on_host}, (DriverAddress)address))
         return CUF_MEMORY_HOST;
-    return managed                            ? CUF_MEMORY_MANAGED
-           : type == DRIVER_MEMORYTYPE_DEVICE ? CUF_MEMORY_DEVICE
-           : type == DRIVER_MEMORYTYPE_HOST   ? CUF_MEMORY_PINNED
-                                              : CUF_MEMORY_HOST;
+    if (managed)
+        return CUF_MEMORY_MANAGED;
+    if (type == DRIVER_MEMORYTYPE_HOST)
+        return on_host && on_host != address ? CUF_MEMORY_DEVICE : CUF_MEMORY_PINNED;
+    return type == DRIVER_MEMORYTYPE_DEVICE ? CUF_MEMORY_DEVICE : CUF_MEMORY_HOST;
 }

@@ -45,11 +45,16 @@ static Status unregister_host(int device, void *address) {
     return IN_CONTEXT(device, cuMemHostUnregister(address));
 }
 
-static int device_of(const void *address) {
-    int device = 0;
-    cufrt_driver.cuPointerGetAttributes(1, &(unsigned){DRIVER_POINTER_ATTRIBUTE_DEVICE_ORDINAL},
-                                        (void *[]){&device}, (DriverAddress)address);
-    return device;
+// The device's address is that for the current context.
+static Residence locate(int device, void *address) {
+    unsigned attributes[] = {DRIVER_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                             DRIVER_POINTER_ATTRIBUTE_HOST_POINTER,
+                             DRIVER_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    Residence found = {0};
+    void *values[] = {&found.device, (void *)&found.host_address, (void *)&found.device_address};
+    return IN_CONTEXT(device, cuPointerGetAttributes(3, attributes, values, (DriverAddress)address))
+               ? (Residence){.device = -1}
+               : found;
 }
 
 static DriverDevice driver_place(int place) {
@@ -80,7 +85,7 @@ const MemoryOperations cufrt_cuda_memory = {
     .release_in_stream = release_in_stream,
     .register_host = register_host,
     .unregister_host = unregister_host,
-    .device_of = device_of,
+    .locate = locate,
     .advise = advise,
     .prefetch = prefetch,
     .attach = attach,

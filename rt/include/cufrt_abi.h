@@ -399,6 +399,10 @@ void cuf_borrow_(CufDescriptor *variable, void *address, const int64_t *extents)
 typedef uint32_t CufDeclared;
 enum { CUF_DECLARED_MANAGED = 1, CUF_DECLARED_POINTER = 2 };
 
+// As the `stream` of an asynchronous copy, these say that the program gave none, and what its
+// integer(8) `kdir` is: a direction, or a default integer that is a direction if it is from 1 to 4.
+enum { CUF_DIRECTION_ALONE = -1, CUF_DIRECTION_OR_STREAM = -2 };
+
 // Copies the descriptor, and its dimensions, to where a CufLocator was asked to put them.
 void cuf_locate_(const CufDescriptor *variable, CufDescriptor *result);
 

@@ -102,7 +102,10 @@ void cufrt_mpi_discard(StagedBuffer *staged) {
 
 static Status copy_piece(const StagedBuffer *staged, char *address, const Piece *piece,
                          bool to_host) {
-    Section device = {address + piece->offset, staged->memory, piece->width, .rank = piece->rank};
+    Section device = {.address = address + piece->offset,
+                      .memory = staged->memory,
+                      .element_size = piece->width,
+                      .rank = piece->rank};
     for (int i = 0; i < piece->rank; i++) {
         device.extents[i] = piece->extents[i];
         device.strides[i] = piece->strides[i];

@@ -1,5 +1,5 @@
 // A stand-in for libcuda.so.1, compiled against cuda.h, with two devices. It runs nothing on a GPU.
-// It holds its caller to the documented rules, and does a stream's work only when something waits
+// It holds its caller to the documented rules, and does a device's work only when something waits
 // for it, so a missing wait gives wrong data. A "PTX" module is a list of its constants' names, and
 // a kernel is a function of the test program, or does nothing if there is none. One with "faulty"
 // in its name faults, and a "greedy" one needs too many registers. FAKE_VERSION sets the driver's
@@ -56,6 +56,7 @@ struct CUevent_st {
 
 typedef struct Work {
     struct Work *next;
+    CUcontext context;
     CUDA_MEMCPY3D copy;
     int unit; // of a fill, whose value is in `bytes`
     CUfunction function;
@@ -72,6 +73,7 @@ typedef struct Memory {
 // Tests read these, and may change the last two.
 int fake_copies, fake_loads, fake_allocations, fake_jit_option;
 int fake_free_bytes = MEMORY_BYTES, fake_refuses_pinning;
+int fake_mirror; // they may change this too
 
 // Of this thread's last launch.
 _Thread_local const char *fake_module_text;
@@ -115,6 +117,7 @@ static CUresult submit(Work work) {
     Work *queued = malloc(sizeof work);
     RULE(queued);
     *queued = work;
+    queued->context = current;
     pthread_mutex_lock(&lock);
     *queue_end = queued;
     queue_end = &queued->next;
@@ -123,13 +126,19 @@ static CUresult submit(Work work) {
     return state();
 }
 
-static CUresult drain(void) {
+// Does the work of one context, or of all for NULL.
+static CUresult drain(CUcontext context) {
     pthread_mutex_lock(&lock);
-    for (Work *work; (work = queue); free(work)) {
-        queue = work->next;
-        perform(work);
-    }
     queue_end = &queue;
+    for (Work *work; (work = *queue_end);) {
+        if (context && work->context != context) {
+            queue_end = &work->next;
+            continue;
+        }
+        *queue_end = work->next;
+        perform(work);
+        free(work);
+    }
     pthread_mutex_unlock(&lock);
     return state();
 }
@@ -192,7 +201,7 @@ static Memory memory_at(CUdeviceptr address) {
 
 static CUresult release(void *address) {
     UNSAFE_IN_CAPTURE;
-    CUresult result = drain();
+    CUresult result = drain(NULL);
     pthread_mutex_lock(&lock);
     Memory **link = link_to((CUdeviceptr)address), *memory = *link;
     RULE(memory && memory->address == address);
@@ -211,6 +220,23 @@ __attribute__((destructor)) static void count_leaks(void) {
     for (const Memory *each = memories; each; each = each->next)
         count++;
     fprintf(stderr, "leaks: %d\n", count);
+}
+
+// With fake_mirror set, registered memory has its device address that many bytes further on.
+static Memory registered;
+
+static void describe_pointer(CUpointer_attribute which, void *value, CUdeviceptr address) {
+    CUdeviceptr start = (CUdeviceptr)registered.address;
+    bool is_mirror = address - fake_mirror - start < registered.size;
+    bool is_registered = is_mirror || address - start < registered.size;
+    CUdeviceptr on_host = is_mirror ? address - fake_mirror : address;
+    unsigned type = is_registered ? CU_MEMORYTYPE_HOST : memory_at(address).type;
+    if (which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        *(unsigned *)value = type;
+    else if (which == CU_POINTER_ATTRIBUTE_HOST_POINTER)
+        *(CUdeviceptr *)value = type && type != CU_MEMORYTYPE_DEVICE ? on_host : 0;
+    else if (which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+        *(CUdeviceptr *)value = is_registered ? on_host + fake_mirror : type ? address : 0;
 }
 
 // ---- The interface ----
@@ -244,7 +270,7 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) { RULE(!(fl
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) { *active = 1; return GIVE(flags, contexts[device].flags); }
 CUresult cuCtxGetCurrent(CUcontext *context) { return GIVE(context, current); }
 CUresult cuCtxSetCurrent(CUcontext context) { return GIVE(&current, context); }
-CUresult cuCtxSynchronize(void) { RULE(!captured); return drain(); }
+CUresult cuCtxSynchronize(void) { RULE(!captured); return drain(current); }
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) { RULE(peer != current); return current->peer ? CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : GIVE(&current->peer, true); }
 CUresult cuCtxDisablePeerAccess(CUcontext peer) { return current->peer ? GIVE(&current->peer, false) : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED; }
 
@@ -255,7 +281,7 @@ CUresult cuMemFreeHost(void *address) { return release(address); }
 CUresult cuMemFree(CUdeviceptr address) { return release((void *)address); }
 CUresult cuMemGetInfo(size_t *free, size_t *total) { *free = fake_free_bytes; *total = MEMORY_BYTES; return state(); }
 CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *size, CUdeviceptr address) { Memory found = memory_at(address); *size = found.size; return found.size ? GIVE(base, (CUdeviceptr)found.address) : CUDA_ERROR_NOT_FOUND; }
-CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *which, void **values, CUdeviceptr address) { return *which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ? GIVE((unsigned *)*values, memory_at(address).type) : CUDA_SUCCESS; }
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *which, void **values, CUdeviceptr address) { for (unsigned i = 0; i < count; i++) describe_pointer(which[i], values[i], address); return CUDA_SUCCESS; }
 
 static CUresult fill(CUdeviceptr address, unsigned value, int unit, size_t count) {
     RULE(address % unit == 0);
@@ -285,13 +311,13 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) { *stream = malloc(1); return state(); }
 CUresult cuStreamDestroy(CUstream stream) { free(stream); return state(); }
 CUresult cuStreamQuery(CUstream stream) { return queue ? CUDA_ERROR_NOT_READY : state(); }
-CUresult cuStreamSynchronize(CUstream stream) { UNSAFE_IN_CAPTURE; RULE(!captured || (stream && stream != captured)); return drain(); }
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return state(); }
+CUresult cuStreamSynchronize(CUstream stream) { UNSAFE_IN_CAPTURE; RULE(!captured || (stream && stream != captured)); return drain(stream ? NULL : current); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return event->context == current ? state() : drain(event->context); }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { return MAKE(event, .context = current, .timed = !(flags & CU_EVENT_DISABLE_TIMING)); }
 CUresult cuEventDestroy(CUevent event) { free(event); return state(); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { return event->context == current ? GIVE(&event->recorded, true) : CUDA_ERROR_INVALID_HANDLE; }
 CUresult cuEventQuery(CUevent event) { return cuStreamQuery(NULL); }
-CUresult cuEventSynchronize(CUevent event) { return drain(); }
+CUresult cuEventSynchronize(CUevent event) { return drain(event->context); }
 CUresult cuEventElapsedTime(float *time, CUevent a, CUevent b) { return a->timed && a->recorded && b->timed && b->recorded ? GIVE(time, 1) : CUDA_ERROR_INVALID_HANDLE; }
 
 CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute which, CUdevice device, CUdevice peer) { return GIVE(value, 1); }
@@ -305,7 +331,7 @@ CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) { return GIVE(flags,
 CUresult cuStreamGetPriority(CUstream stream, int *priority) { return GIVE(priority, 0); }
 CUresult cuProfilerStart(void) { return state(); }
 CUresult cuProfilerStop(void) { return state(); }
-CUresult cuMemHostRegister(void *address, size_t size, unsigned flags) { return fake_refuses_pinning ? CUDA_ERROR_OUT_OF_MEMORY : state(); }
+CUresult cuMemHostRegister(void *address, size_t size, unsigned flags) { if (fake_mirror) registered = (Memory){.address = address, .size = size}; return fake_refuses_pinning ? CUDA_ERROR_OUT_OF_MEMORY : state(); }
 CUresult cuMemHostUnregister(void *address) { return state(); }
 CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, unsigned flags) { return state(); }
 
