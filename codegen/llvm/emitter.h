@@ -6,6 +6,7 @@
 
 #include "codegen/llvm/device_ir.h"
 #include "codegen/llvm/scalar.h"
+#include "frontend/effects/overlap.h"
 #include "frontend/support/diagnostics.h"
 
 typedef struct Place Place;
@@ -260,12 +261,6 @@ void list_without(Emitter *e, const LLVMValueRef *list, int count, LLVMValueRef 
                   LLVMValueRef *shorter);
 void list_with(Emitter *e, const LLVMValueRef *list, int count, LLVMValueRef index,
                LLVMValueRef item, LLVMValueRef *longer);
-
-// overlap.c
-bool may_overlap(const Expr *a, const Expr *b);
-bool assignment_needs_copy(const Expr *target, const Expr *value);
-bool may_read(const Expr *target, const Expr *read); // at any time, in any order
-bool iterations_interfere(const Expr *target, const Expr *read);
 
 // assignments.c, forall.c
 void emit_assignment(Emitter *e, const Stmt *stmt, const Array *mask);

@@ -99,6 +99,20 @@ Expr *expr_base(const Expr *expr) {
     }
 }
 
+Expr *expr_on_base(Arena *arena, const Expr *designator, Expr *base) {
+    Expr *copy = ARENA_NEW(arena, Expr);
+    *copy = *designator;
+    if (copy->kind == EXPR_SUBSCRIPT)
+        copy->subscript.base = base;
+    else if (copy->kind == EXPR_COMPONENT)
+        copy->component.base = base;
+    else if (copy->kind == EXPR_COMPLEX_PART)
+        copy->complex_part.base = base;
+    else
+        copy->substring.base = base;
+    return copy;
+}
+
 Symbol *expr_root_symbol(const Expr *expr) {
     while (expr_base(expr))
         expr = expr_base(expr);
@@ -187,6 +201,13 @@ bool expr_same(const Expr *a, const Expr *b) {
     case EXPR_SUBSCRIPT:
         return expr_same(a->subscript.base, b->subscript.base) &&
                same_list(a->subscript.subscripts, b->subscript.subscripts);
+    case EXPR_COMPLEX_PART:
+        return a->complex_part.imaginary == b->complex_part.imaginary &&
+               expr_same(a->complex_part.base, b->complex_part.base);
+    case EXPR_SUBSTRING:
+        return expr_same(a->substring.base, b->substring.base) &&
+               expr_same(a->substring.first, b->substring.first) &&
+               expr_same(a->substring.last, b->substring.last);
     case EXPR_RANGE:
         return expr_same(a->range.first, b->range.first) &&
                expr_same(a->range.last, b->range.last) && expr_same(a->range.step, b->range.step);

@@ -199,6 +199,9 @@ void expr_visit_operands(Expr *expr, ExprVisitor *visit, void *state);
 // The designator that this one selects from: a of a(i), a%b, a%re, a(1:2). Otherwise NULL.
 Expr *expr_base(const Expr *expr);
 
+// The same selection from another base. It shares the designator's subscripts.
+Expr *expr_on_base(Arena *arena, const Expr *designator, Expr *base);
+
 // The variable that a designator starts with; NULL for anything else.
 Symbol *expr_root_symbol(const Expr *expr);
 

@@ -173,9 +173,10 @@ static void declare_equivalence(Checker *checker, ExprList objects) {
         const Expr *root = *object;
         while (root->kind == EXPR_APPLY)
             root = root->apply.base;
-        if (root->kind == EXPR_NAME)
-            declare_local(checker, (NameRef){root->name, root->span})->in_storage_association =
-                true;
+        if (root->kind != EXPR_NAME)
+            continue;
+        Symbol *symbol = declare_local(checker, (NameRef){root->name, root->span});
+        symbol->in_storage_association = symbol->is_equivalenced = true;
     }
 }
 

@@ -1,18 +1,9 @@
 // Executable statements that hold no others.
+#include "frontend/effects/aliasing.h"
 #include "frontend/sema/host_rules.h"
 #include "frontend/sema/parts.h"
 
 #include <string.h>
-
-static bool goes_through_pointer(const Expr *expr) {
-    for (; expr; expr = expr_base(expr)) {
-        const Symbol *whole = expr_whole_symbol(expr);
-        if (whole && symbol_is_indirect(whole) &&
-            (SYMBOL_HAS(whole, POINTER) || whole->kind == SYMBOL_COMPONENT))
-            return true;
-    }
-    return false;
-}
 
 static const Stmt *loop_counted_by(const Checker *checker, const Expr *expr) {
     if (expr->kind == EXPR_VARIABLE)

@@ -1,0 +1,13 @@
+// Whether storing to a variable can change what an expression has yet to read.
+#pragma once
+
+#include "frontend/effects/aliasing.h"
+
+// When the elements of `value` are computed and stored one at a time.
+bool assignment_needs_copy(const Expr *target, const Expr *value);
+
+// At any time, in any order. `read` may be NULL.
+bool may_read(const Expr *target, const Expr *read);
+
+// Of a FORALL: whether one iteration may read what another stores. `read` may be NULL.
+bool iterations_interfere(const Expr *target, const Expr *read);
