@@ -4,14 +4,13 @@
 
 #include "driver/command/files.h"
 #include "driver/command/report.h"
+#include "driver/command/symbols.h"
 #include "driver/command/toolkit.h"
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
 #include "frontend/ast/linkage.h"
 
 #include <ctype.h>
-#include <llvm-c/Core.h>
-#include <llvm-c/Object.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,36 +22,6 @@ static const char wrapped[] =
     "--wrap=cudaLaunchKernel,--wrap=cudaLaunchKernel_ptsz,--wrap=__cudaLaunchKernel,"
     "--wrap=__cudaLaunchKernel_ptsz,--wrap=cudaSetDevice,--wrap=__cudaRegisterFatBinary,"
     "--wrap=__cudaUnregisterFatBinary,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar";
-
-typedef struct Symbols {
-    StringList defined, undefined;
-} Symbols;
-
-static Symbols read_symbols(Arena *arena, const char *path) {
-    Symbols symbols = {0};
-    LLVMMemoryBufferRef bytes = NULL;
-    char *message = NULL;
-    LLVMBinaryRef binary = LLVMCreateMemoryBufferWithContentsOfFile(path, &bytes, &message)
-                               ? NULL
-                               : LLVMCreateBinary(bytes, NULL, &message);
-    LLVMSymbolIteratorRef symbol = binary ? LLVMObjectFileCopySymbolIterator(binary) : NULL;
-    if (symbol) {
-        LLVMSectionIteratorRef section = LLVMObjectFileCopySectionIterator(binary);
-        for (; !LLVMObjectFileIsSymbolIteratorAtEnd(binary, symbol); LLVMMoveToNextSymbol(symbol)) {
-            LLVMMoveToContainingSection(section, symbol);
-            StringList *list = LLVMObjectFileIsSectionIteratorAtEnd(binary, section)
-                                   ? &symbols.undefined
-                                   : &symbols.defined;
-            VEC_PUSH(arena, list, arena_format(arena, "%s", LLVMGetSymbolName(symbol)));
-        }
-        LLVMDisposeSectionIterator(section);
-        LLVMDisposeSymbolIterator(symbol);
-    }
-    LLVMDisposeBinary(binary);
-    LLVMDisposeMemoryBuffer(bytes);
-    LLVMDisposeMessage(message);
-    return symbols;
-}
 
 static bool has(StringList names, const char *name) {
     VEC_EACH (each, names)

@@ -6,6 +6,7 @@
 #include "driver/command/dependencies.h"
 #include "driver/command/files.h"
 #include "driver/command/libraries.h"
+#include "driver/command/mpi_symbols.h"
 #include "driver/command/objects.h"
 #include "driver/command/outputs.h"
 #include "driver/command/report.h"
@@ -45,7 +46,8 @@ static bool run_program(const Request *request, const char *executable) {
 static bool link_program(const Request *request, StringList inputs) {
     const char *executable = workspace_path("a.out");
     Request link = *request;
-    if (!libraries_replace(&link, &inputs) || !cuda_c_link(&link, inputs, executable)) {
+    if (!libraries_replace(&link, &inputs) || !mpi_require_symbols(&link, &inputs) ||
+        !cuda_c_link(&link, inputs, executable)) {
         objects_explain_failure(request->arena, inputs);
         return false;
     }

@@ -1,10 +1,12 @@
 #include "driver/command/mpi_symbols.h"
 
 #include "driver/command/files.h"
+#include "driver/command/symbols.h"
+#include "driver/command/tools.h"
+#include "driver/command/workspace.h"
 #include "frontend/support/names.h"
 #include "rt/mpi/bindings.def"
 
-#include <elf.h>
 #include <string.h>
 
 static const char *const symbols[] = {
@@ -19,24 +21,10 @@ static void add_if_listed(Arena *arena, StringList *found, const char *name) {
             VEC_PUSH(arena, found, symbols[i]);
 }
 
-// gfortran has just written the object. What is wrong with it is for objcopy to say.
 StringList mpi_symbols_called_by(Arena *arena, const char *object) {
-    StringList found = {0};
-    Buffer file = {.arena = arena};
-    if (!file_read(object, &file) || file.length < sizeof(Elf64_Ehdr) ||
-        memcmp(file.data, ELFMAG, SELFMAG) != 0 || file.data[EI_CLASS] != ELFCLASS64)
-        return found;
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file.data;
-    const Elf64_Shdr *sections = (const Elf64_Shdr *)(file.data + header->e_shoff);
-    for (size_t i = 0, count = header->e_shnum ?: sections[0].sh_size; i < count; i++) {
-        if (sections[i].sh_type != SHT_SYMTAB)
-            continue;
-        const Elf64_Sym *table = (const Elf64_Sym *)(file.data + sections[i].sh_offset);
-        const char *names = file.data + sections[sections[i].sh_link].sh_offset;
-        for (size_t j = 0; j < sections[i].sh_size / sizeof *table; j++)
-            if (table[j].st_shndx == SHN_UNDEF)
-                add_if_listed(arena, &found, names + table[j].st_name);
-    }
+    StringList found = {0}, undefined = read_symbols(arena, object).undefined;
+    VEC_EACH (name, undefined)
+        add_if_listed(arena, &found, *name);
     return found;
 }
 
@@ -65,4 +53,28 @@ const char *mpi_wrap_flag(Arena *arena, StringList link_words) {
     for (int i = 0; i < COUNT_OF(symbols); i++)
         buffer_format(&flag, ",--wrap=%s", symbols[i]);
     return buffer_text(&flag);
+}
+
+// The runtime stands in for every routine, and refers to MPI's only weakly. So a table of their
+// addresses goes first, which has the linker report one that the MPI lacks.
+bool mpi_require_symbols(const Request *request, StringList *inputs) {
+    Arena *arena = request->arena;
+    const char *prefix = mpi_wrap_flag(arena, link_command(request, *inputs, "")) ? "__real_" : "";
+    Buffer table = {.arena = arena};
+    VEC_EACH (input, *inputs) {
+        if (strcmp(path_suffix(*input), ".o") != 0)
+            continue;
+        StringList called = mpi_symbols_called_by(arena, *input);
+        VEC_EACH (symbol, called)
+            buffer_format(&table, ".data\n.quad %s%s\n", prefix, *symbol);
+    }
+    if (!table.length)
+        return true;
+    buffer_add_text(&table, ".section .note.GNU-stack,\"\",@progbits\n");
+    StringList all = {0};
+    VEC_PUSH(arena, &all, workspace_path("mpi-routines.s"));
+    VEC_EACH (input, *inputs)
+        VEC_PUSH(arena, &all, *input);
+    *inputs = all;
+    return workspace_write(all.items[0], &table);
 }

@@ -39,13 +39,15 @@ static Operation *prepare_buffers(MpiCall *call) {
     for (int i = 0; i < MPI_BUFFERS && routine->buffers[i].at; i++) {
         const BufferRule *rule = &routine->buffers[i];
         const void *address = cufrt_mpi_buffer_address(call, rule);
-        if (cufrt_mpi_is_one_of(address, cufrt_mpi()->bottom) &&
-            cufrt_mpi()->reach == REACHES_HOST && cufrt_mpi_bottom_is_on_device(call, rule))
-            refuse(call, "device memory by MPI_BOTTOM");
-        CufMemory memory = address ? cufrt_memory_at(address) : CUF_MEMORY_HOST;
+        bool is_bottom = cufrt_mpi_is_one_of(address, cufrt_mpi()->bottom);
+        CufMemory memory = is_bottom ? cufrt_mpi_memory_from_bottom(call, rule)
+                           : address ? cufrt_memory_at(address)
+                                     : CUF_MEMORY_HOST;
         if (cufrt_is_host_memory(memory))
             continue;
-        if (needs_staging(call, address, memory)) {
+        if (is_bottom && memory != CUF_MEMORY_MANAGED && cufrt_mpi()->reach == REACHES_HOST)
+            refuse(call, "device memory by MPI_BOTTOM");
+        if (!is_bottom && needs_staging(call, address, memory)) {
             operation = operation ?: cufrt_mpi_require_memory(calloc(1, sizeof *operation));
             operation->routine = routine;
             cufrt_mpi_stage(&operation->buffers[i], call, rule, memory);
@@ -69,6 +71,25 @@ static void communicate(MpiCall *call) {
         cufrt_mpi_follow(operation, call);
 }
 
+// The call may come here again on its way to MPI, through interposers.c.
+static void act_on_requests(MpiCall *call) {
+    static _Thread_local bool is_acting;
+    if (is_acting) {
+        cufrt_mpi_forward(call);
+        return;
+    }
+    is_acting = true;
+    if (call->routine->kind == STARTS && starts_follow_kernels)
+        cufrt_mpi_await_kernels(call->routine->name, NULL);
+    if (call->routine->kind == STARTS)
+        cufrt_mpi_start(call);
+    else if (call->routine->kind == COMPLETES)
+        cufrt_mpi_complete(call);
+    else
+        cufrt_mpi_free_request(call);
+    is_acting = false;
+}
+
 void cufrt_mpi_call(MpiCall *call) {
     if (!call->procedure)
         cufrt_stop(NULL, "cannot call %s: no library of the program has it", call->routine->name);
@@ -78,13 +99,9 @@ void cufrt_mpi_call(MpiCall *call) {
     }
     switch (call->routine->kind) {
     case STARTS:
-        if (starts_follow_kernels)
-            cufrt_mpi_await_kernels(call->routine->name, NULL);
-        cufrt_mpi_start(call);
-        break;
-    case COMPLETES: cufrt_mpi_complete(call); break;
+    case COMPLETES:
+    case FREES: act_on_requests(call); break;
     case ENDS: cufrt_mpi_end_split(call); break;
-    case FREES: cufrt_mpi_free_request(call); break;
     default: communicate(call); break;
     }
 }

@@ -6,8 +6,8 @@
 
 #include <stdint.h>
 
-// On x86-64 such a call passes addresses as a call with any prototype does.
-typedef void MpiProcedure(void *first, ...);
+// On x86-64 such a call passes addresses as a call with any prototype does. Only C's give a result.
+typedef int MpiProcedure(void *first, ...);
 
 #define SERVICE(name) __attribute__((weak)) MpiProcedure pmpi_##name##_;
 #include "rt/mpi/services.def"
@@ -41,6 +41,10 @@ typedef struct MpiLibrary {
     MpiReach reach;
     const void *bottom[2], *in_place[2]; // the addresses that stand for each, or NULL
 } MpiLibrary;
+
+// Of an array of C's requests: the Fortran handle of one, and making the first MPI_REQUEST_NULL.
+int32_t cufrt_mpi_c_request(const void *requests, int index);
+void cufrt_mpi_clear_c_request(void *request);
 
 // After MPI_Init, and once the runtime has started.
 const MpiLibrary *cufrt_mpi(void);

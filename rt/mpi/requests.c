@@ -103,13 +103,24 @@ void cufrt_mpi_follow(Operation *operation, const MpiCall *call) {
 }
 
 static int32_t count_requests(const MpiCall *call) {
-    return call->routine->request == 1 ? 1 : cufrt_mpi_integer(call, 1);
+    if (call->routine->request == 1)
+        return 1;
+    return call->is_from_c ? (int32_t)(intptr_t)cufrt_mpi_argument(call, 1)
+                           : cufrt_mpi_integer(call, 1);
 }
 
-void cufrt_mpi_start(const MpiCall *call) {
-    const int32_t *requests = cufrt_mpi_argument(call, call->routine->request);
-    for (int i = 0; i < count_requests(call); i++) {
-        Operation *operation = find(requests[i], false);
+// As Fortran's handle.
+static int32_t request_at(const MpiCall *call, int index) {
+    const void *requests = call->has_request_by_value
+                               ? (const void *)call->arguments
+                               : cufrt_mpi_argument(call, call->routine->request);
+    return call->is_from_c ? cufrt_mpi_c_request(requests, index)
+                           : ((const int32_t *)requests)[index];
+}
+
+void cufrt_mpi_start(MpiCall *call) {
+    for (int i = 0; listed && i < count_requests(call); i++) {
+        Operation *operation = find(request_at(call, i), false);
         if (operation)
             cufrt_mpi_fetch_all(operation);
     }
@@ -117,21 +128,20 @@ void cufrt_mpi_start(const MpiCall *call) {
 }
 
 // Asking about each request afterwards serves every form of wait and test, whatever it reports.
-void cufrt_mpi_complete(const MpiCall *call) {
+void cufrt_mpi_complete(MpiCall *call) {
     int32_t count = count_requests(call);
     if (!listed || count <= 0) {
         cufrt_mpi_forward(call);
         return;
     }
-    const int32_t *requests = cufrt_mpi_argument(call, call->routine->request);
     Operation **found = cufrt_mpi_require_memory(calloc(count, sizeof *found));
     for (int i = 0; i < count; i++)
-        found[i] = find(requests[i], false);
+        found[i] = find(request_at(call, i), false);
     cufrt_mpi_forward(call);
     for (int i = 0; i < count; i++) {
         Operation *operation = found[i];
-        bool is_freed = operation && requests[i] != operation->handle;
-        if (!operation || !(is_freed || (operation->is_active && is_over(requests[i]))))
+        bool is_freed = operation && request_at(call, i) != operation->handle;
+        if (!operation || !(is_freed || (operation->is_active && is_over(operation->handle))))
             continue;
         deliver_all(operation);
         if (is_freed || operation->routine->kind != PERSISTENT) {
@@ -142,7 +152,7 @@ void cufrt_mpi_complete(const MpiCall *call) {
     free(found);
 }
 
-void cufrt_mpi_end_split(const MpiCall *call) {
+void cufrt_mpi_end_split(MpiCall *call) {
     Operation *operation = find(cufrt_mpi_integer(call, call->routine->request), true);
     if (operation)
         unlist(operation);
@@ -151,12 +161,11 @@ void cufrt_mpi_end_split(const MpiCall *call) {
         cufrt_mpi_free_operation(operation);
 }
 
-void cufrt_mpi_free_request(const MpiCall *call) {
-    int32_t *request = cufrt_mpi_argument(call, 1), *error = cufrt_mpi_argument(call, 2);
-    Operation *operation = find(*request, false);
+void cufrt_mpi_free_request(MpiCall *call) {
+    Operation *operation = listed ? find(request_at(call, 0), false) : NULL;
     if (operation)
         unlist(operation);
-    if (!operation || !operation->is_active || is_over(*request)) {
+    if (!operation || !operation->is_active || is_over(operation->handle)) {
         cufrt_mpi_forward(call);
         if (operation)
             cufrt_mpi_free_operation(operation);
@@ -169,6 +178,11 @@ void cufrt_mpi_free_request(const MpiCall *call) {
                        "before its data arrived",
                        operation->routine->name);
     abandon(operation);
+    if (call->is_from_c) {
+        cufrt_mpi_clear_c_request(cufrt_mpi_argument(call, 1));
+        return;
+    }
+    int32_t *request = cufrt_mpi_argument(call, 1), *error = cufrt_mpi_argument(call, 2);
     *request = cufrt_mpi()->constants.request_null;
     if (error)
         *error = 0;

@@ -18,7 +18,7 @@ void cufrt_mpi_free_operation(Operation *operation);
 void cufrt_mpi_follow(Operation *operation, const MpiCall *call);
 
 // Each makes a call of its kind.
-void cufrt_mpi_start(const MpiCall *call);
-void cufrt_mpi_complete(const MpiCall *call);
-void cufrt_mpi_end_split(const MpiCall *call);
-void cufrt_mpi_free_request(const MpiCall *call);
+void cufrt_mpi_start(MpiCall *call);
+void cufrt_mpi_complete(MpiCall *call);
+void cufrt_mpi_end_split(MpiCall *call);
+void cufrt_mpi_free_request(MpiCall *call);

@@ -1,9 +1,9 @@
-// A Fortran call of MPI, and what routines.def says about its arguments.
+// A call of MPI, and what routines.def says about its arguments.
 #pragma once
 
 #include "rt/mpi/library.h"
 
-enum { MPI_ARGUMENTS = 13, MPI_BUFFERS = 3 }; // the most that a routine has
+enum { MPI_ARGUMENTS = 14, MPI_BUFFERS = 3 }; // the most that a routine has
 
 typedef enum RoutineKind {
     BLOCKING,
@@ -59,6 +59,9 @@ typedef struct MpiCall {
     MpiProcedure *procedure;
     bool has_descriptors, has_wide_counts;
     void *arguments[MPI_ARGUMENTS];
+    // For the routines of requests. C passes a count by value, and has handles of its own.
+    bool is_from_c, has_request_by_value;
+    int result; // the error code that C is given
 } MpiCall;
 
 static inline void *cufrt_mpi_argument(const MpiCall *call, int position) {
@@ -70,10 +73,10 @@ static inline int32_t cufrt_mpi_integer(const MpiCall *call, int position) {
     return *(const int32_t *)cufrt_mpi_argument(call, position);
 }
 
-static inline void cufrt_mpi_forward(const MpiCall *call) {
+static inline void cufrt_mpi_forward(MpiCall *call) {
     void *const *a = call->arguments;
-    call->procedure(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
-                    a[12]);
+    call->result = call->procedure(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
+                                   a[10], a[11], a[12], a[13]);
 }
 
 // Makes the call, with whatever its buffers need.

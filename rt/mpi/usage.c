@@ -118,9 +118,15 @@ Layout cufrt_mpi_layout(const MpiCall *call, const BufferRule *rule) {
     return layout;
 }
 
-bool cufrt_mpi_bottom_is_on_device(const MpiCall *call, const BufferRule *rule) {
+static CufMemory furthest(CufMemory memory, int64_t address) {
+    CufMemory found = cufrt_memory_at((void *)address);
+    return found > memory ? found : memory;
+}
+
+CufMemory cufrt_mpi_memory_from_bottom(const MpiCall *call, const BufferRule *rule) {
     if (!rule->type || cufrt_mpi_usage(call, rule) == UNUSED)
-        return false;
+        return CUF_MEMORY_HOST;
+    CufMemory memory = CUF_MEMORY_HOST;
     int types = rule->spread == BY_TYPES ? count_partners(call, rule) : 1;
     for (int i = 0; i < types; i++) {
         int32_t type = element(call, rule->type, i, false);
@@ -128,9 +134,8 @@ bool cufrt_mpi_bottom_is_on_device(const MpiCall *call, const BufferRule *rule) 
         if (rule->spread == BY_TYPES && count_at(call, rule, i) == 0)
             continue;
         ASK_MPI(type_get_true_extent, &type, &lower, &span);
-        if (span && (cufrt_memory_at((void *)lower) >= CUF_MEMORY_DEVICE ||
-                     cufrt_memory_at((void *)(lower + span - 1)) >= CUF_MEMORY_DEVICE))
-            return true;
+        if (span)
+            memory = furthest(furthest(memory, lower), lower + span - 1);
     }
-    return false;
+    return memory;
 }

@@ -1,6 +1,7 @@
 // What a call does with a buffer on this rank.
 #pragma once
 
+#include "rt/include/cufrt_abi.h"
 #include "rt/mpi/layout.h"
 #include "rt/mpi/routines.h"
 
@@ -10,5 +11,6 @@ Usage cufrt_mpi_usage(const MpiCall *call, const BufferRule *rule);
 Layout cufrt_mpi_layout(const MpiCall *call, const BufferRule *rule); // of a buffer that is used
 void *cufrt_mpi_buffer_address(const MpiCall *call, const BufferRule *rule);
 
-// Whether the datatypes, which hold absolute addresses, reach device memory from MPI_BOTTOM.
-bool cufrt_mpi_bottom_is_on_device(const MpiCall *call, const BufferRule *rule);
+// The memory furthest from the host that the datatypes, which hold absolute addresses, reach from
+// MPI_BOTTOM.
+CufMemory cufrt_mpi_memory_from_bottom(const MpiCall *call, const BufferRule *rule);
