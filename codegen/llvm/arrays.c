@@ -79,6 +79,16 @@ Value array_element(Emitter *e, const Array *array, const LLVMValueRef *index) {
     return array->read(e, array, index);
 }
 
+// The index of the element at `position` in array element order.
+void index_in_order(Emitter *e, int rank, const LLVMValueRef *extents, LLVMValueRef position,
+                    LLVMValueRef *index) {
+    for (int d = 0; d + 1 < rank; d++) {
+        index[d] = LLVMBuildURem(BUILDER, position, extents[d], "");
+        position = LLVMBuildUDiv(BUILDER, position, extents[d], "");
+    }
+    index[rank - 1] = position;
+}
+
 LLVMValueRef array_count(Emitter *e, const Array *array) {
     LLVMValueRef count = i64(e, 1);
     for (int d = 0; d < array->rank; d++)
@@ -130,6 +140,8 @@ Array *array_of(Emitter *e, const Expr *expr) {
         if (expr_is_variable(expr))
             array->scalar = value_copy(e, array->scalar);
         array->length = array->scalar.length;
+        if (expr->type.polymorphic)
+            array->type = array->scalar.type;
         return array;
     }
     const Symbol *whole = expr_whole_symbol(expr);

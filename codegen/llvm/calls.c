@@ -1,21 +1,26 @@
 // Calls: how each actual argument is given to its dummy. procedures.c has the convention.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
+#include "codegen/llvm/sequences.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <assert.h>
 
-// A contiguous copy that stands in for an array that may not be contiguous.
-typedef struct CopyOut {
-    Place original, copy;
-    LLVMValueRef was_copied;
-} CopyOut;
+// Where a sequence's address is among a call's arguments, and what serves instead if the array
+// turns out to be contiguous.
+typedef struct Shortcut {
+    const Symbol *dummy;
+    int argument;
+    LLVMValueRef address, is_contiguous;
+} Shortcut;
 
 typedef struct CallSite {
     const Expr *expr;
     const Procedure *callee;
     ValueList arguments; // for the dummies
-    VEC(CopyOut) copies;
+    TraitList traits;
+    VEC(Shortcut) shortcuts;
+    VEC(PackedCopy) copies;
 } CallSite;
 
 static const Procedure *callee_of(const Expr *call) {
@@ -40,6 +45,7 @@ bool may_be_absent(const Symbol *dummy, const Expr *actual) {
 }
 
 static void pass_place(Emitter *e, CallSite *site, const Symbol *dummy, const Place *place) {
+    note_trait(e, &site->traits, dummy, place);
     pass(e, site, generic(e, place->address));
     if (dummy_takes_length(dummy))
         pass(e, site, place->length ? place->length : i64(e, 0));
@@ -97,52 +103,6 @@ static void pass_scalar(Emitter *e, CallSite *site, const Symbol *dummy, const P
     }
 }
 
-// Copies only if the array turns out not to be contiguous. In a kernel's usual variant the
-// test usually folds away.
-static Place make_contiguous(Emitter *e, CallSite *site, const Symbol *dummy, const Place *place,
-                             bool changes) {
-    const Array *array = array_of_place(e, *place);
-    LLVMValueRef needs_copy =
-        both(e, negation(e, place_is_contiguous(e, place)), is_not_null(e, place->address));
-    LLVMValueRef address =
-        stack_variable(e, pointer_type(e, SPACE_GENERIC), generic(e, place->address));
-    LLVMBasicBlockRef after = open_if(e, needs_copy);
-    Place copy = place_temporary(e, array->type, array->length, array->rank, array->extents,
-                                 array->most_elements);
-    // Even for intent(out), since the procedure need not define every element.
-    array_store(e, &copy, array, NULL);
-    set(e, address, copy.address);
-    fall_into(e, after);
-    copy = place_contiguous(e, array->type, get(e, address), array->length, array->rank,
-                            array->extents);
-    if (changes && !SYMBOL_HAS(dummy, INTENT_IN))
-        VEC_PUSH(e->arena, &site->copies, (CopyOut){*place, copy, needs_copy});
-    return copy;
-}
-
-// Only what has changed is written back, since other threads may be reading the rest.
-static void copy_out(Emitter *e, const CopyOut *copy) {
-    LLVMBasicBlockRef after = open_if(e, copy->was_copied);
-    const Array *array = array_of_place(e, copy->copy);
-    LoopNest nest;
-    nest_open(e, &nest, array->rank, array->extents);
-    Place from = place_element(e, &copy->copy, nest.index);
-    Place to = place_element(e, &copy->original, nest.index);
-    LLVMValueRef differs = bit(e, true);
-    if (!type_is_in_memory(from.type)) {
-        from.type = to.type = type_of(TYPE_INTEGER, (int)type_size(from.type));
-        if (array->type.category == TYPE_COMPLEX)
-            from.type = to.type = array->type;
-        else
-            differs = compare(e, LLVMIntNE, place_load(e, &from).ref, place_load(e, &to).ref);
-    }
-    LLVMBasicBlockRef next = open_if(e, differs);
-    place_store(e, &to, place_load(e, &from));
-    fall_into(e, next);
-    nest_close(e, &nest);
-    fall_into(e, after);
-}
-
 static bool is_in_place(const Expr *actual) {
     return expr_is_variable(actual) || expr_is_pointer_call(actual);
 }
@@ -154,14 +114,50 @@ static Place place_of_actual(Emitter *e, const Symbol *dummy, const Expr *actual
     return place;
 }
 
-static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Expr *actual) {
-    Place place = place_of_actual(e, dummy, actual);
-    bool changes = is_in_place(actual) && expr_memory(actual) != MEMORY_CONSTANT;
-    if (place_has_vector(&place))
+// Whether no other thread can reach it.
+static bool is_private(const Expr *variable) {
+    const Symbol *whole = expr_whole_symbol(variable);
+    if (whole && symbol_is_indirect(whole))
+        return false;
+    if (variable->kind != EXPR_VARIABLE)
+        return expr_base(variable) && is_private(expr_base(variable));
+    const Symbol *symbol = variable->symbol;
+    if (symbol->selector)
+        return !is_in_place(symbol->selector) || is_private(symbol->selector);
+    return symbol->memory == MEMORY_THREAD && !symbol->cray_pointer &&
+           (!symbol->is_dummy || SYMBOL_HAS(symbol, VALUE));
+}
+
+// An array that must seem contiguous is packed into a copy, unless other threads could tell.
+static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Expr *actual,
+                       Place place) {
+    bool is_variable = is_in_place(actual) && expr_memory(actual) != MEMORY_CONSTANT;
+    bool is_shared = is_variable && !is_private(actual);
+    bool changes = is_variable && !SYMBOL_HAS(dummy, INTENT_IN);
+    bool has_gaps = !place.contiguous &&
+                    (dummy->shape.kind != SHAPE_ASSUMED_SHAPE || SYMBOL_HAS(dummy, CONTIGUOUS));
+    const Symbol *whole = expr_whole_symbol(actual);
+    if (place.sequence && whole && whole->shape.kind == SHAPE_ASSUMED_SIZE) {
+        place.position = place.address;
+        place = sequence_from(e, &place);
+    }
+    if (place_has_vector(&place)) {
         place = array_copy(e, array_of_place(e, place));
-    else if (!place.contiguous &&
-             (dummy->shape.kind != SHAPE_ASSUMED_SHAPE || SYMBOL_HAS(dummy, CONTIGUOUS)))
-        place = make_contiguous(e, site, dummy, &place, changes);
+    } else if ((place.sequence ||
+                (has_gaps && is_shared && (changes || site->callee->facts.communicates))) &&
+               sequence_suits(site->callee, dummy, &place)) {
+        if (!place.sequence)
+            VEC_PUSH(e->arena, &site->shortcuts,
+                     (Shortcut){dummy, site->arguments.count, generic(e, place.address),
+                                place_is_contiguous(e, &place)});
+        if (has_gaps)
+            place = sequence_over(e, &place);
+    } else if (has_gaps || place.sequence) {
+        PackedCopy copy = sequence_pack(e, &place, is_shared && changes);
+        if (changes)
+            VEC_PUSH(e->arena, &site->copies, copy);
+        place = copy.packed;
+    }
     pass_place(e, site, dummy, &place);
 }
 
@@ -187,7 +183,7 @@ static void require_declared_type(Emitter *e, const CallSite *site, const Symbol
                                   const Expr *actual) {
     if (dummy->type.polymorphic && !type_equal(dummy->type, actual->type) &&
         (site->callee->facts.dispatches || site->callee->facts.calls_external ||
-         !site->callee->has_body || SYMBOL_HAS(dummy, INTENT_OUT)))
+         !site->callee->has_body))
         unsupported_value(
             e, actual,
             arena_format(e->arena,
@@ -204,21 +200,30 @@ static void pass_actual(Emitter *e, CallSite *site, const Symbol *dummy, const E
     if (symbol_is_indirect(dummy)) {
         pass_descriptor(e, site, dummy, actual);
     } else if (actual->rank) {
-        pass_array(e, site, dummy, actual);
+        pass_array(e, site, dummy, actual, place_of_actual(e, dummy, actual));
     } else if (is_in_place(actual) || (dummy->shape.rank && actual->kind == EXPR_SUBSCRIPT)) {
         // An element that starts a sequence must be the one in its array, even if it is constant.
         Expr element = *actual;
         element.value = NULL;
         Place place = place_of_actual(e, dummy, &element);
-        pass_scalar(e, site, dummy, &place, may_be_absent(dummy, actual));
+        if (dummy->shape.rank && place.sequence)
+            pass_array(e, site, dummy, actual, sequence_from(e, &place));
+        else
+            pass_scalar(e, site, dummy, &place, may_be_absent(dummy, actual));
     } else {
         pass_value(e, site, dummy, value_of(e, actual));
     }
 }
 
-static LLVMValueRef call_own(Emitter *e, const CallSite *site, bool for_shape,
-                             LLVMValueRef result) {
-    LLVMValueRef function = function_of(e, site->callee, for_shape);
+static LLVMValueRef call_instance(Emitter *e, const CallSite *site, bool for_shape,
+                                  LLVMValueRef result) {
+    TraitList traits = {0};
+    VEC_EACH (trait, site->traits)
+        VEC_PUSH(e->arena, &traits, *trait);
+    VEC_EACH (symbol, site->callee->facts.captures)
+        if (!symbol_has_accessor(*symbol))
+            note_trait(e, &traits, *symbol, &variable_of(e, *symbol)->place);
+    LLVMValueRef function = instance_of(e, site->callee, for_shape, traits);
     ValueList words = {0};
     VEC_PUSH(e->arena, &words, e->frame.thread);
     VEC_PUSH(e->arena, &words, get(e, e->frame.stack_left));
@@ -228,10 +233,55 @@ static LLVMValueRef call_own(Emitter *e, const CallSite *site, bool for_shape,
     VEC_EACH (word, site->arguments)
         VEC_PUSH(e->arena, &words, *word);
     pass_captures(e, site->callee, &words);
+    VEC_EACH (trait, traits)
+        sequence_to_words(e, trait->sequence, &words);
     return site_mark(e,
                      LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(function), function,
                                     words.items, (unsigned)words.count, ""),
                      NULL, NULL);
+}
+
+// The same call with its arrays' own addresses in place of sequences.
+static CallSite with_shortcuts(Emitter *e, const CallSite *site) {
+    CallSite direct = {.expr = site->expr, .callee = site->callee};
+    VEC_EACH (word, site->arguments)
+        pass(e, &direct, *word);
+    VEC_EACH (trait, site->traits) {
+        bool is_needed = true;
+        VEC_EACH (shortcut, site->shortcuts)
+            if (shortcut->dummy == trait->symbol) {
+                direct.arguments.items[shortcut->argument] = shortcut->address;
+                is_needed = false;
+            }
+        if (is_needed)
+            VEC_PUSH(e->arena, &direct.traits, *trait);
+    }
+    return direct;
+}
+
+// Arrays that turn out to be contiguous go to the ordinary procedure, which is faster. But threads
+// must all wait at the same copy of a barrier.
+static LLVMValueRef call_own(Emitter *e, const CallSite *site, bool for_shape,
+                             LLVMValueRef result) {
+    LLVMValueRef are_contiguous = bit(e, true);
+    VEC_EACH (shortcut, site->shortcuts)
+        are_contiguous = both(e, are_contiguous, shortcut->is_contiguous);
+    if (!site->shortcuts.count || equals_constant(are_contiguous, 0) ||
+        site->callee->facts.synchronizes)
+        return call_instance(e, site, for_shape, result);
+    CallSite direct = with_shortcuts(e, site);
+    LLVMBasicBlockRef scattered = new_block(e, "scattered"), done = new_block(e, "called");
+    continue_if(e, are_contiguous, scattered);
+    LLVMValueRef value = call_instance(e, &direct, for_shape, result);
+    LLVMValueRef kept =
+        LLVMTypeOf(value) == void_type(e) ? NULL : stack_variable(e, LLVMTypeOf(value), value);
+    LLVMBuildBr(BUILDER, done);
+    start_block(e, scattered);
+    value = call_instance(e, site, for_shape, result);
+    if (kept)
+        set(e, kept, value);
+    fall_into(e, done);
+    return kept ? get(e, kept) : NULL;
 }
 
 static Place room_for_result(Emitter *e, const CallSite *site) {
@@ -305,7 +355,7 @@ static Array *finish_call(Emitter *e, const CallSite *site) {
         array = array_of_place(e, place);
     }
     VEC_EACH (copy, site->copies)
-        copy_out(e, copy);
+        sequence_unpack(e, copy);
     return array ? array : scalar_array(e, site->expr, value);
 }
 
@@ -353,10 +403,6 @@ static Array *array_of_elemental_call(Emitter *e, const Expr *call) {
         bool maybe_absent = may_be_absent(callee->dummies.items[i], actual);
         const Array *operand =
             maybe_absent ? array_of_place(e, place_or_nothing(e, actual)) : array_of(e, actual);
-        // The right side of an assignment is complete before the left changes.
-        if (call->call.form == CALL_ASSIGNMENT && i == 1 && operand->rank &&
-            may_read(actuals.items[0], actual))
-            operand = array_of_place(e, array_copy(e, operand));
         array->operands[i] = operand;
         for (int d = 0; d < operand->rank; d++)
             if (!array->extents[d] || (!maybe_absent && !LLVMIsAConstantInt(array->extents[d])))
@@ -407,10 +453,50 @@ Place place_of_pointer_call(Emitter *e, const Expr *call) {
     return array_in_memory(e, array_of_call(e, call));
 }
 
+// Whether an argument of an elemental subroutine is a value, which is complete before the first
+// call, and which the calls may change. A variable must not overlap what they change.
+static bool is_overwritten_value(const Expr *call, int index, const Array *operand) {
+    const Procedure *callee = callee_of(call);
+    Expr *const *actuals = call->call.actuals.items;
+    const Expr *actual = actuals[index];
+    if (call->call.form == CALL_ASSIGNMENT && index == 1 && may_read(actuals[0], actual))
+        return true;
+    if (is_in_place(actual) && !place_has_vector(operand->place) &&
+        !SYMBOL_HAS(callee->dummies.items[index], VALUE))
+        return false;
+    for (int i = 0; i < callee->dummies.count; i++) {
+        const Symbol *dummy = callee->dummies.items[i];
+        if (actuals[i] && !SYMBOL_HAS(dummy, INTENT_IN) && !SYMBOL_HAS(dummy, VALUE) &&
+            assignment_needs_copy(actuals[i], actual))
+            return true;
+    }
+    VEC_EACH (symbol, callee->facts.captures)
+        if (!symbol_is_pure(callee->symbol) && (*symbol)->memory != MEMORY_CONSTANT &&
+            may_read(&(Expr){.kind = EXPR_VARIABLE, .symbol = *symbol}, actual))
+            return true;
+    return false;
+}
+
+// Only the elements under the mask are computed.
+static const Array *computed_first(Emitter *e, const Array *operand, const Array *mask) {
+    Place copy = place_temporary(e, operand->type, operand->length, operand->rank, operand->extents,
+                                 operand->most_elements);
+    LLVMValueRef present = operand->place ? is_not_null(e, operand->place->address) : bit(e, true);
+    LLVMBasicBlockRef after = open_if(e, present);
+    array_store(e, &copy, operand, mask);
+    fall_into(e, after);
+    copy.address = choose(e, present, copy.address, null_address(e));
+    return array_of_place(e, copy);
+}
+
 void emit_subroutine_call(Emitter *e, const Expr *call, const Array *mask) {
     const Array *array = array_of_call(e, call);
     if (array->read != read_elemental_call)
         return;
+    for (int i = 0; i < call->call.actuals.count; i++)
+        if (array->operands[i] && array->operands[i]->rank &&
+            is_overwritten_value(call, i, array->operands[i]))
+            array->operands[i] = computed_first(e, array->operands[i], mask);
     LoopNest nest;
     nest_open(e, &nest, array->rank, array->extents);
     LLVMBasicBlockRef after = open_if(

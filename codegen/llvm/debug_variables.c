@@ -100,7 +100,8 @@ static const Variable *bound_variable(Emitter *e, const Symbol *symbol) {
 
 static void describe(Emitter *e, const Symbol *symbol, const char *name, unsigned argument) {
     const Variable *variable = bound_variable(e, symbol);
-    if (!variable || !(variable->descriptor || variable->place.address))
+    if (!variable || !(variable->descriptor || variable->place.address) ||
+        (variable->place.rank && variable->place.sequence))
         return;
     Shown shown = {name, symbol->location, argument};
     if (variable->descriptor) {

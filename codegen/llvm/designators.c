@@ -1,6 +1,7 @@
 // Where the data that a designator selects is.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
+#include "codegen/llvm/sequences.h"
 
 #include <stdlib.h>
 
@@ -74,6 +75,7 @@ static Place across_elements(Emitter *e, Place part, const Place *whole) {
         part.dimensions[d].lower = i64(e, 1);
     }
     part.most_elements = whole->most_elements;
+    part.sequence = whole->sequence;
     part.offset = NULL;
     part.contiguous = false;
     return part;
@@ -235,7 +237,7 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
                    place.address);
     place.is_small = NULL;
     place.contiguous |= !place.rank;
-    return place;
+    return place.rank ? place : sequence_resolve(e, place);
 }
 
 static Place place_of_subscript(Emitter *e, const Expr *expr) {

@@ -25,6 +25,10 @@ struct Place {
     LLVMValueRef length;   // of a character type
     LLVMValueRef is_small; // if not NULL, whether it has under CUF_SMALL_ELEMENTS, with its gaps
     LLVMValueRef offset;   // if not NULL, minus the sum of lower * stride
+    // If not NULL, the array whose elements these really are; see sequences.c. An array's address
+    // is then not one in memory. An element's is, and `position` is the other.
+    const Place *sequence;
+    LLVMValueRef position;
     int rank;
     Dimension *dimensions;
     int64_t most_elements; // 0 when no bound is known
@@ -84,6 +88,16 @@ typedef struct Jump {
 
 typedef VEC(LLVMValueRef) ValueList;
 
+// What a call knows of a dummy, or of a variable that the callee captures, that an address cannot
+// say. The callee has an instance for each set of these.
+typedef struct Trait {
+    const Symbol *symbol;
+    Type type;             // the dynamic type
+    const Place *sequence; // may be NULL
+} Trait;
+
+typedef VEC(Trait) TraitList;
+
 // The function being written.
 typedef struct Frame {
     const Procedure *procedure;
@@ -94,6 +108,7 @@ typedef struct Frame {
     LLVMBasicBlockRef locals, exit;
     Map variables;    // Symbol to Variable
     Map arguments;    // dummy Symbol to its first parameter, as `LLVMValueRef *`
+    Map traits;       // Symbol to Trait
     Map labels;       // label to Jump
     Map leaves;       // Stmt to two Jumps: its EXIT and its CYCLE
     Map wide_indices; // the Symbol of a loop kernel's index to its value as an i64
@@ -110,6 +125,7 @@ typedef struct QueuedFunction {
     const Procedure *procedure;
     LLVMValueRef function;
     bool gives_shape;
+    TraitList traits; // of its first caller
 } QueuedFunction;
 
 struct Emitter {
@@ -117,10 +133,10 @@ struct Emitter {
     Arena *arena;
     const Program *program;
     DeviceIr *device;
-    Map functions, shape_functions; // Procedure to function
-    Map globals;                    // Constant, or saved Symbol, to global variable
-    Map names;                      // the address of a Value in memory to its Place's name
-    Map accessors;                  // Symbol to the name of its Storage's accessor
+    Map functions; // the Name of an instance to its function
+    Map globals;   // Constant, or saved Symbol, to global variable
+    Map names;     // the address of a Value in memory to its Place's name
+    Map accessors; // Symbol to the name of its Storage's accessor
     VEC(QueuedFunction) queue;
     DebugInfo *debug; // NULL when none is wanted
     Frame frame;
@@ -228,6 +244,8 @@ Array *array_new(Emitter *e, const Expr *expr, ElementReader *read);
 Array *array_of(Emitter *e, const Expr *expr); // NULL for NULL
 Array *array_of_place(Emitter *e, Place place);
 Value array_element(Emitter *e, const Array *array, const LLVMValueRef *index);
+void index_in_order(Emitter *e, int rank, const LLVMValueRef *extents, LLVMValueRef position,
+                    LLVMValueRef *index);
 LLVMValueRef array_count(Emitter *e, const Array *array);
 Place array_copy(Emitter *e, const Array *array);      // a contiguous temporary
 Place array_in_memory(Emitter *e, const Array *array); // copies only if it must
@@ -255,7 +273,7 @@ bool may_be_absent_dummy(const Expr *argument);
 bool is_reduction_mask(const Expr *call, int argument);
 
 // For DIM arguments, which need not be constant.
-LLVMValueRef dimension_of(Emitter *e, const Expr *dim, int rank);
+LLVMValueRef dimension_of(Emitter *e, const Array *dim, int rank);
 LLVMValueRef list_element(Emitter *e, const LLVMValueRef *list, int count, LLVMValueRef index);
 void list_without(Emitter *e, const LLVMValueRef *list, int count, LLVMValueRef index,
                   LLVMValueRef *shorter);
@@ -293,6 +311,9 @@ bool procedure_is_foreign(const Procedure *procedure);
 bool dummy_takes_length(const Symbol *dummy);
 void pass_captures(Emitter *e, const Procedure *callee, ValueList *arguments);
 LLVMValueRef function_of(Emitter *e, const Procedure *procedure, bool gives_shape);
+void note_trait(Emitter *e, TraitList *list, const Symbol *symbol, const Place *actual);
+LLVMValueRef instance_of(Emitter *e, const Procedure *procedure, bool gives_shape,
+                         TraitList traits);
 LLVMValueRef linked_function_of(Emitter *e, const Procedure *procedure, bool gives_shape);
 LLVMValueRef add_function(Emitter *e, const char *name, LLVMTypeRef type, bool always_inline);
 void frame_open(Emitter *e, const Procedure *procedure, LLVMValueRef function);

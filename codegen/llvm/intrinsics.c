@@ -143,6 +143,15 @@ static Value size_in_bytes(Emitter *e, const Expr *call, bool of_all, int scale)
     return value_from_index(e, times(e, place_element_size(e, &place), count), call->type);
 }
 
+// Dynamic types are known here; see Trait.
+static LLVMValueRef types_are_related(Emitter *e, const Expr *call) {
+    const DerivedType *a = bounds_of(e, call->intrinsic.arguments.items[0]).type.derived;
+    const DerivedType *b = bounds_of(e, call->intrinsic.arguments.items[1]).type.derived;
+    return bit(
+        e, derived_extends(a, b) &&
+               (call->intrinsic.which->id == INTRINSIC_EXTENDS_TYPE_OF || derived_extends(b, a)));
+}
+
 static bool scalar_result(Emitter *e, const Expr *call, Value *result) {
     Expr *const *arguments = call->intrinsic.arguments.items;
     Type type = call->type;
@@ -156,9 +165,14 @@ static bool scalar_result(Emitter *e, const Expr *call, Value *result) {
     case INTRINSIC_PRESENT: *result = value_from_bit(e, is_present(e, arguments[0]), type); break;
     case INTRINSIC_IS_CONTIGUOUS: {
         Place place = bounds_of(e, arguments[0]);
+        place.sequence = NULL; // the procedure sees one that is
         *result = value_from_bit(e, place_is_contiguous(e, &place), type);
         break;
     }
+    case INTRINSIC_EXTENDS_TYPE_OF:
+    case INTRINSIC_SAME_TYPE_AS:
+        *result = value_from_bit(e, types_are_related(e, call), type);
+        break;
     case INTRINSIC_LEN: *result = size_in_bytes(e, call, false, 1); break;
     case INTRINSIC_STORAGE_SIZE: *result = size_in_bytes(e, call, false, 8); break;
     case INTRINSIC_SIZEOF:
@@ -185,10 +199,10 @@ static bool scalar_result(Emitter *e, const Expr *call, Value *result) {
 }
 
 // Counting from 0. One that is out of range is taken as the first, to keep indices in bounds.
-LLVMValueRef dimension_of(Emitter *e, const Expr *dim, int rank) {
+LLVMValueRef dimension_of(Emitter *e, const Array *dim, int rank) {
     if (!dim || rank == 1)
         return i64(e, 0);
-    LLVMValueRef dimension = minus(e, index_of(e, dim), i64(e, 1));
+    LLVMValueRef dimension = minus(e, value_as_index(e, dim->scalar), i64(e, 1));
     return choose(e, compare(e, LLVMIntULT, dimension, i64(e, rank)), dimension, i64(e, 0));
 }
 
@@ -259,11 +273,14 @@ Array *array_of_intrinsic(Emitter *e, const Expr *call) {
 
 static void emit_mvbits(Emitter *e, const Expr *call) {
     enum { FROM, FROM_POSITION, LENGTH, TO, TO_POSITION, ARGUMENTS };
-    Place target = place_of(e, call->intrinsic.arguments.items[TO]);
+    Expr *const *arguments = call->intrinsic.arguments.items;
+    Place target = place_of(e, arguments[TO]);
     const Array *arrays[ARGUMENTS];
-    for (int i = 0; i < ARGUMENTS; i++)
-        arrays[i] =
-            i == TO ? array_of_place(e, target) : array_of(e, call->intrinsic.arguments.items[i]);
+    for (int i = 0; i < ARGUMENTS; i++) {
+        arrays[i] = i == TO ? array_of_place(e, target) : array_of(e, arguments[i]);
+        if (i != TO && assignment_needs_copy(arguments[TO], arguments[i]))
+            arrays[i] = array_of_place(e, array_copy(e, arrays[i]));
+    }
     LoopNest nest;
     nest_open(e, &nest, target.rank, arrays[TO]->extents);
     // Twice the widest integer, so that no shift is by the whole width.

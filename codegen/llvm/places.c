@@ -1,5 +1,6 @@
 // Data in memory: making room for it, finding its elements, loading and storing them.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/sequences.h"
 #include "frontend/ast/constant.h"
 
 // A temporary whose size is only bounded gets that much room if it is no more than this.
@@ -103,13 +104,14 @@ Place place_element(Emitter *e, const Place *place, const LLVMValueRef *index) {
     element.address = advance(e, place->address, bytes);
     element.rank = 0;
     element.offset = NULL;
-    return element;
+    return place->rank ? sequence_resolve(e, element) : element;
 }
 
 Place place_flattened(Emitter *e, const Place *place) {
     LLVMValueRef count = place_count(e, place);
     Place flat = place_contiguous(e, place->type, place->address, place->length, 1, &count);
     flat.name = place->name;
+    flat.sequence = place->sequence;
     flat.is_volatile = place->is_volatile;
     return flat;
 }
@@ -122,9 +124,12 @@ bool place_has_vector(const Place *place) {
 }
 
 LLVMValueRef place_is_contiguous(Emitter *e, const Place *place) {
-    if (place->contiguous || place_has_vector(place))
-        return bit(e, place->contiguous);
-    LLVMValueRef contiguous = bit(e, true);
+    if (place_has_vector(place))
+        return bit(e, false);
+    LLVMValueRef contiguous =
+        place->sequence ? place_is_contiguous(e, place->sequence) : bit(e, true);
+    if (place->contiguous)
+        return contiguous;
     LLVMValueRef expected = place_element_size(e, place);
     for (int d = 0; d < place->rank; d++) {
         const Dimension *dimension = &place->dimensions[d];

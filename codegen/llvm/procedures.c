@@ -9,11 +9,16 @@
 //     any other                    its address, which is null when it is absent
 //     and after an address, the length of a character(*)
 //   the variables of modules and host procedures that it reaches; see add_capture_types
+//   the arrays behind those of the above that are sequences; see sequences.c
 //
 // A result whose size is not constant has a second function with the same parameters, which writes
 // the extents and then the length to the result's address.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/sequences.h"
 #include "frontend/ast/linkage.h"
+#include "frontend/support/buffer.h"
+
+#include <inttypes.h>
 
 // A longer procedure is left to LLVM's judgement, lest inlining take for ever.
 enum { MOST_INLINED_STATEMENTS = 1500 };
@@ -136,6 +141,24 @@ Place place_from_host_array(Emitter *e, const Symbol *symbol, const LLVMValueRef
     return place;
 }
 
+void note_trait(Emitter *e, TraitList *list, const Symbol *symbol, const Place *actual) {
+    bool is_extended = symbol->type.polymorphic && actual->type.category == TYPE_DERIVED &&
+                       actual->type.derived != symbol->type.derived;
+    const Place *sequence = actual->rank ? actual->sequence : NULL;
+    if (is_extended || sequence)
+        VEC_PUSH(e->arena, list,
+                 (Trait){symbol, is_extended ? actual->type : symbol->type, sequence});
+}
+
+static Place with_trait(Emitter *e, const Symbol *symbol, Place place) {
+    const Trait *trait = map_get(&e->frame.traits, symbol);
+    if (trait) {
+        place.type = trait->type;
+        place.sequence = trait->sequence;
+    }
+    return place;
+}
+
 void bind_capture(Emitter *e, const Symbol *symbol, const LLVMValueRef *words) {
     Variable variable = {0};
     bool has_length = type_size(symbol->type) < 0;
@@ -146,6 +169,7 @@ void bind_capture(Emitter *e, const Symbol *symbol, const LLVMValueRef *words) {
     else
         variable.place = place_from_words(e, symbol, words[0], has_length ? words[1] : NULL,
                                           words + 1 + has_length);
+    variable.place = with_trait(e, symbol, variable.place);
     variable_bind(e, symbol, variable);
 }
 
@@ -188,7 +212,7 @@ static Place place_of_dummy(Emitter *e, const Symbol *dummy, const LLVMValueRef 
 Variable bind_dummy(Emitter *e, const Symbol *dummy, const LLVMValueRef *words) {
     if (symbol_has_descriptor(dummy))
         return (Variable){.descriptor = words[0]};
-    Place place = place_of_dummy(e, dummy, words);
+    Place place = with_trait(e, dummy, place_of_dummy(e, dummy, words));
     // A kernel's threads would race with each other's results.
     if (SYMBOL_HAS(dummy, INTENT_OUT) && dummy->type.category == TYPE_DERIVED &&
         dummy->shape.kind != SHAPE_ASSUMED_SIZE && !e->frame.procedure->is_kernel) {
@@ -224,7 +248,8 @@ static bool should_inline(const Procedure *procedure) {
     return !procedure->facts.recursive && count <= MOST_INLINED_STATEMENTS;
 }
 
-static LLVMTypeRef function_type(Emitter *e, const Procedure *procedure, SymbolList captures) {
+static LLVMTypeRef function_type(Emitter *e, const Procedure *procedure, SymbolList captures,
+                                 TraitList traits) {
     TypeList types = {0};
     VEC_PUSH(e->arena, &types, pointer_type(e, SPACE_GENERIC));
     add_words(e, &types, 2);
@@ -237,13 +262,18 @@ static LLVMTypeRef function_type(Emitter *e, const Procedure *procedure, SymbolL
         add_dummy_types(e, *dummy, &types);
     VEC_EACH (symbol, captures)
         add_capture_types(e, *symbol, &types);
+    ValueList words = {0};
+    VEC_EACH (trait, traits)
+        sequence_to_words(e, trait->sequence, &words);
+    VEC_EACH (word, words)
+        VEC_PUSH(e->arena, &types, LLVMTypeOf(*word));
     return LLVMFunctionType(result, types.items, (unsigned)types.count, false);
 }
 
 // The function by which objects call each other's procedures; see exports.c.
 LLVMValueRef linked_function_of(Emitter *e, const Procedure *procedure, bool gives_shape) {
     const char *name = linkage_device_function(e->ir.context, procedure, gives_shape);
-    LLVMTypeRef type = function_type(e, procedure, (SymbolList){0});
+    LLVMTypeRef type = function_type(e, procedure, (SymbolList){0}, (TraitList){0});
     LLVMValueRef function = LLVMGetNamedFunction(e->ir.module, name);
     if (function && LLVMGlobalGetValueType(function) == type)
         return function;
@@ -257,22 +287,42 @@ LLVMValueRef linked_function_of(Emitter *e, const Procedure *procedure, bool giv
     return function;
 }
 
+static Name instance_key(Emitter *e, const Procedure *procedure, bool gives_shape,
+                         TraitList traits) {
+    Buffer key = {.arena = e->arena};
+    buffer_format(&key, "%p %d", (const void *)procedure, gives_shape);
+    VEC_EACH (trait, traits) {
+        buffer_format(&key, ", %p %p", (const void *)trait->symbol,
+                      trait->sequence ? NULL : (const void *)trait->type.derived);
+        for (const Place *array = trait->sequence; array; array = array->sequence)
+            buffer_format(&key, " %d %u %" PRId64, array->rank,
+                          LLVMGetPointerAddressSpace(LLVMTypeOf(array->address)),
+                          type_size(array->type));
+    }
+    return context_name(e->ir.context, buffer_text(&key));
+}
+
 LLVMValueRef function_of(Emitter *e, const Procedure *procedure, bool gives_shape) {
+    return instance_of(e, procedure, gives_shape, (TraitList){0});
+}
+
+LLVMValueRef instance_of(Emitter *e, const Procedure *procedure, bool gives_shape,
+                         TraitList traits) {
     if (!procedure->has_body)
         return linked_function_of(e, procedure, gives_shape);
-    Map *known = gives_shape ? &e->shape_functions : &e->functions;
-    LLVMValueRef function = map_get(known, procedure);
+    Name key = instance_key(e, procedure, gives_shape, traits);
+    LLVMValueRef function = map_get(&e->functions, key);
     if (function)
         return function;
     const char *name = arena_format(e->arena, "%s$%s", linkage_procedure(e->ir.context, procedure),
                                     gives_shape ? "shape" : "body");
     bool is_inlined = gives_shape || should_inline(procedure);
-    function =
-        add_function(e, name, function_type(e, procedure, procedure->facts.captures), is_inlined);
+    function = add_function(e, name, function_type(e, procedure, procedure->facts.captures, traits),
+                            is_inlined);
     if (is_inlined) // so target_inline may think again, which it must not for a kernel's parts
         ir_add_attribute(function, LLVMAttributeFunctionIndex, "inlinehint");
-    map_put(e->arena, known, procedure, function);
-    VEC_PUSH(e->arena, &e->queue, (QueuedFunction){procedure, function, gives_shape});
+    map_put(e->arena, &e->functions, key, function);
+    VEC_PUSH(e->arena, &e->queue, (QueuedFunction){procedure, function, gives_shape, traits});
     return function;
 }
 
@@ -314,9 +364,20 @@ void frame_close(Emitter *e, LLVMValueRef result) {
         LLVMBuildRetVoid(BUILDER);
 }
 
-static void take_parameters(Emitter *e, const Procedure *procedure) {
+// Their words end at `end`.
+static void take_traits(Emitter *e, TraitList traits, const LLVMValueRef *end) {
+    for (int i = traits.count - 1; i >= 0; i--) {
+        Trait *own = ARENA_NEW(e->arena, Trait);
+        *own = traits.items[i];
+        own->sequence = sequence_from_words(e, own->sequence, &end);
+        map_put(e->arena, &e->frame.traits, own->symbol, own);
+    }
+}
+
+static void take_parameters(Emitter *e, const Procedure *procedure, TraitList traits) {
     LLVMValueRef *words = ARENA_ARRAY(e->arena, LLVMValueRef, LLVMCountParams(e->frame.function));
     LLVMGetParams(e->frame.function, words);
+    take_traits(e, traits, words + LLVMCountParams(e->frame.function));
     e->frame.stack_left = stack_variable(e, int_type(e, 64), words[1]);
     e->frame.dynamic_shared_used = words[2];
     words += 3;
@@ -354,7 +415,7 @@ static int64_t frame_bytes(const Procedure *procedure) {
 void emit_queued_function(Emitter *e, QueuedFunction queued) {
     const Procedure *procedure = queued.procedure;
     frame_open(e, procedure, queued.function);
-    take_parameters(e, procedure);
+    take_parameters(e, procedure, queued.traits);
     if (queued.gives_shape) {
         write_result_shape(e, procedure->result);
         frame_close(e, NULL);

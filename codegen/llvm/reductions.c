@@ -195,7 +195,7 @@ static Value read_along_dimension(Emitter *e, const Array *array, const LLVMValu
     return accumulated(e, array, &sum, dimension);
 }
 
-static Array *reduce_along(Emitter *e, Array *array, const Expr *dim) {
+static Array *reduce_along(Emitter *e, Array *array, const Array *dim) {
     const Array *source = array->operands[SOURCE];
     array->scalar.ref = dimension_of(e, dim, source->rank);
     list_without(e, source->extents, source->rank, array->scalar.ref, array->extents);
@@ -330,6 +330,6 @@ Array *array_of_reduction(Emitter *e, const Expr *call) {
     if (array->operands[MASK] && !may_be_absent_dummy(arguments[layout->mask]))
         check_conforms(e, arguments[layout->mask], "the mask", array->operands[MASK],
                        array->operands[SOURCE]);
-    const Expr *dim = layout->dim ? arguments[layout->dim] : NULL;
+    const Array *dim = layout->dim ? array_of(e, arguments[layout->dim]) : NULL;
     return dim && call->rank ? reduce_along(e, array, dim) : reduce_whole(e, array);
 }

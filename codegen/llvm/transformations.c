@@ -1,5 +1,6 @@
 // The intrinsics that rearrange arrays. Most only compute another index into their argument.
 #include "codegen/llvm/build.h"
+#include "frontend/effects/side_effects.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <string.h>
@@ -9,8 +10,13 @@ static Array *begin(Emitter *e, const Expr *call, ElementReader *read) {
     ExprList arguments = call->intrinsic.arguments;
     Array *array = array_new(e, call, read);
     array->operands = ARENA_ARRAY(e->arena, const Array *, arguments.count);
-    for (int i = 0; i < arguments.count; i++)
-        array->operands[i] = array_of(e, arguments.items[i]);
+    for (int i = 0; i < arguments.count; i++) {
+        const Array *operand = array_of(e, arguments.items[i]);
+        // Its elements may be read in another order, or more or less than once.
+        if (has_side_effects(arguments.items[i]) && operand->rank && !operand->place)
+            operand = array_of_place(e, array_copy(e, operand));
+        array->operands[i] = operand;
+    }
     const Array *source = array->operands[0];
     memcpy((void *)array->extents, (const void *)source->extents, sizeof array->extents);
     array->length = source->length;
@@ -21,8 +27,7 @@ static Array *begin(Emitter *e, const Expr *call, ElementReader *read) {
 
 // DIM is kept in `scalar`.
 static void keep_dimension(Emitter *e, Array *array, int argument) {
-    array->scalar.ref =
-        dimension_of(e, array->expr->intrinsic.arguments.items[argument], array->rank);
+    array->scalar.ref = dimension_of(e, array->operands[argument], array->rank);
 }
 
 // Two ways to one value, of which only the chosen is computed.
@@ -126,11 +131,7 @@ static Value element_in_order(Emitter *e, const Array *array, LLVMValueRef posit
         return place_load(e, &element);
     }
     LLVMValueRef index[MAX_RANK];
-    for (int d = 0; d + 1 < array->rank; d++) {
-        index[d] = LLVMBuildURem(BUILDER, position, array->extents[d], "");
-        position = LLVMBuildUDiv(BUILDER, position, array->extents[d], "");
-    }
-    index[array->rank - 1] = position;
+    index_in_order(e, array->rank, array->extents, position, index);
     return array_element(e, array, index);
 }
 
@@ -221,7 +222,8 @@ static Array *unpack(Emitter *e, const Expr *call) {
 static Array *transfer(Emitter *e, const Expr *call) {
     Expr *const *arguments = call->intrinsic.arguments.items;
     const Array *given = array_of(e, arguments[0]);
-    Place source = given->place && given->place->contiguous ? *given->place : array_copy(e, given);
+    bool is_whole = given->place && given->place->contiguous && !given->place->sequence;
+    Place source = is_whole ? *given->place : array_copy(e, given);
     LLVMValueRef bytes = times(e, place_count(e, &source), place_element_size(e, &source));
     bool needs_length =
         call->type.category == TYPE_CHARACTER && call->type.length == LENGTH_UNKNOWN;

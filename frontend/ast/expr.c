@@ -218,9 +218,7 @@ bool expr_same(const Expr *a, const Expr *b) {
                expr_same(a->operation.left, b->operation.left) &&
                expr_same(a->operation.right, b->operation.right);
     case EXPR_CALL:
-        return a->call.procedure && a->call.procedure == b->call.procedure &&
-               (a->call.procedure->attributes & (ATTR_BIT(PURE) | ATTR_BIT(ELEMENTAL))) &&
-               !SYMBOL_HAS(a->call.procedure, IMPURE) &&
+        return a->call.procedure == b->call.procedure && symbol_is_pure(a->call.procedure) &&
                same_list(a->call.actuals, b->call.actuals);
     case EXPR_INTRINSIC:
         return a->intrinsic.which == b->intrinsic.which &&

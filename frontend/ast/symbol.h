@@ -118,6 +118,12 @@ struct Symbol {
 
 #define SYMBOL_HAS(symbol, id) (((symbol)->attributes & ATTR_BIT(id)) != 0)
 
+// Of a procedure, which may be NULL if it is not known.
+static inline bool symbol_is_pure(const Symbol *procedure) {
+    return procedure && (SYMBOL_HAS(procedure, PURE) || SYMBOL_HAS(procedure, ELEMENTAL)) &&
+           !SYMBOL_HAS(procedure, IMPURE);
+}
+
 struct DerivedType {
     Name name;
     Location location;
@@ -145,9 +151,10 @@ typedef struct DeviceFacts {
     bool synchronizes; // may wait for, or exchange values with, another thread
     bool communicates; // that, or may see another thread's write: atomics, fences, VOLATILE
     bool has_atomics, has_volatiles;
-    bool has_open_loops; // whose count of trips is not known at the start
-    bool calls_external; // a device procedure whose body is in another object
-    bool dispatches;     // calls a binding of a CLASS dummy, as if its type were the declared one
+    bool has_open_loops;  // whose count of trips is not known at the start
+    bool calls_external;  // a device procedure whose body is in another object
+    bool dispatches;      // calls a binding of a CLASS dummy, as if its type were the declared one
+    bool takes_addresses; // by LOC or C_LOC
     bool recursive;
     bool closed; // the above include everything that it calls
 } DeviceFacts;

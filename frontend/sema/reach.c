@@ -2,6 +2,7 @@
 // variables that it names but does not own. Imported procedures are checked as they are reached.
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/cuda_intrinsics.h"
+#include "frontend/sema/intrinsics.h"
 #include "frontend/sema/parts.h"
 
 #include <string.h>
@@ -148,6 +149,9 @@ static void scan_expr(Expr **slot, void *state) {
         note_variable(state, expr->symbol, expr->span.location);
     if (expr->kind == EXPR_COMPONENT)
         note_component(state, expr);
+    if (expr->kind == EXPR_INTRINSIC && (expr->intrinsic.which->id == INTRINSIC_LOC ||
+                                         expr->intrinsic.which->id == INTRINSIC_C_LOC))
+        ((Reach *)state)->procedure->facts.takes_addresses = true;
     if (expr->kind == EXPR_CALL)
         note_call(state, expr);
     expr_visit_operands(expr, scan_expr, state);
@@ -233,6 +237,7 @@ static DeviceFacts close_facts(Arena *arena, Procedure *procedure) {
         all.has_atomics |= facts->has_atomics;
         all.has_volatiles |= facts->has_volatiles;
         all.has_open_loops |= facts->has_open_loops;
+        all.takes_addresses |= facts->takes_addresses;
         all.dispatches |= facts->dispatches;
         VEC_EACH (symbol, facts->automatic_shared)
             VEC_PUSH(arena, &all.automatic_shared, *symbol);
