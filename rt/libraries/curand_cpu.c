@@ -24,12 +24,14 @@ enum { MOST_STATE_BYTES = 64, LEGACY_LANES = 4096, MRG_LANES = 81920, PHILOX_LAN
 
 typedef struct Generator {
     int32_t type;
-    bool is_legacy;       // the other orderings are all the same
+    bool is_on_host;
+    int32_t ordering;     // all but the legacy one give the same order
     int64_t seed, offset; // which goes on as values are given
+    int64_t restart;      // the offset at which the lanes start if they are seeded again
     void *states;         // NULL until the lanes are seeded
 } Generator;
 
-int32_t cufrt_random_create(void **handle, int32_t type) {
+int32_t cufrt_random_create(void **handle, int32_t type, bool is_on_host) {
     switch (type) {
     case CURAND_RNG_PSEUDO_DEFAULT:
     case CURAND_RNG_PSEUDO_XORWOW:
@@ -47,7 +49,8 @@ int32_t cufrt_random_create(void **handle, int32_t type) {
     Generator *generator = malloc(sizeof *generator);
     if (!generator)
         return CURAND_STATUS_ALLOCATION_FAILED;
-    *generator = (Generator){.type = type};
+    *generator = (Generator){
+        .type = type, .is_on_host = is_on_host, .ordering = CURAND_ORDERING_PSEUDO_DEFAULT};
     *handle = generator;
     return CURAND_STATUS_SUCCESS;
 }
@@ -60,8 +63,13 @@ static int32_t forget_states(Generator *generator) {
     if (generator) {
         free(generator->states);
         generator->states = NULL;
+        generator->offset = generator->restart ?: generator->offset;
     }
     return cufrt_random_check(generator);
+}
+
+int32_t cufrt_random_seed_again(void *handle) {
+    return forget_states(handle);
 }
 
 int32_t cufrt_random_destroy(void *handle) {
@@ -84,21 +92,21 @@ int32_t cufrt_random_set_offset(void *handle, int64_t offset) {
         cufrt_stop(NULL,
                    "curandSetGeneratorOffset: the CPU target takes no offset above 2**63 - 1");
     if (generator)
-        generator->offset = offset;
+        generator->offset = generator->restart = offset;
     return forget_states(generator);
 }
 
 int32_t cufrt_random_set_ordering(void *handle, int32_t ordering) {
     Generator *generator = handle;
-    if (ordering < CURAND_ORDERING_PSEUDO_BEST || ordering > CURAND_ORDERING_PSEUDO_DYNAMIC)
+    if (ordering < CURAND_ORDERING_PSEUDO_BEST || ordering > CURAND_ORDERING_PSEUDO_DYNAMIC ||
+        (ordering == CURAND_ORDERING_PSEUDO_DYNAMIC && generator && generator->is_on_host))
         return CURAND_STATUS_OUT_OF_RANGE;
     if (ordering == CURAND_ORDERING_PSEUDO_SEEDED)
         cufrt_stop(NULL, "curandSetGeneratorOrdering: CURAND_ORDERING_PSEUDO_SEEDED is not "
                          "available on the CPU target");
-    bool is_legacy = ordering == CURAND_ORDERING_PSEUDO_LEGACY;
-    if (!generator || generator->is_legacy == is_legacy)
+    if (!generator || generator->ordering == ordering)
         return cufrt_random_check(generator);
-    generator->is_legacy = is_legacy;
+    generator->ordering = ordering;
     return forget_states(generator);
 }
 
@@ -134,7 +142,7 @@ int32_t cufrt_random_fill(void *handle, void *array, size_t count, Distribution 
         request.skipped = generator->offset % request.width;
     } else if (generator->type == CURAND_RNG_PSEUDO_MRG32K3A) {
         fill = cufrt_fill_mrg;
-        if (!generator->is_legacy)
+        if (generator->ordering != CURAND_ORDERING_PSEUDO_LEGACY)
             request.lanes = MRG_LANES;
     }
     if (!generator->states)
@@ -143,5 +151,7 @@ int32_t cufrt_random_fill(void *handle, void *array, size_t count, Distribution 
         return CURAND_STATUS_ALLOCATION_FAILED;
     fill(&request, generator->states, array);
     generator->offset += advance;
+    // NVIDIA's Philox moves its offset by one for each turn of four values.
+    generator->restart += (request.skipped + request.count) / request.width;
     return CURAND_STATUS_SUCCESS;
 }

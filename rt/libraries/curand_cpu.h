@@ -13,8 +13,9 @@ typedef enum Distribution {
     RANDOM_LOG_NORMAL
 } Distribution;
 
-int32_t cufrt_random_create(void **handle, int32_t type);
+int32_t cufrt_random_create(void **handle, int32_t type, bool is_on_host);
 int32_t cufrt_random_check(const void *handle);
+int32_t cufrt_random_seed_again(void *handle);
 int32_t cufrt_random_destroy(void *handle);
 int32_t cufrt_random_set_seed(void *handle, int64_t seed);
 int32_t cufrt_random_set_offset(void *handle, int64_t offset);
