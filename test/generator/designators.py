@@ -158,7 +158,7 @@ def designator(c: Scope, of: Type, axes: Sequence[Axis], use: str = "read") -> D
     """`use` is "read", "write", or "alias" for one that has no vector subscript."""
     holders = [of, ITEM] if of in COMPONENTS else [of]
     known = [v for v in c.visible if v.type in holders and (use == "read" or v.is_definable)]
-    candidates = c.random.sample(known, len(known)) * 2 if c.chance(0.85) else []
+    candidates = c.random.sample(known, len(known)) * 2 if c.chance(c.program.thrift) else []
     if candidates and c.chance(0.5):
         candidates.insert(0, known[-1])
     while True:

@@ -32,7 +32,7 @@ def promoted(a: Type, b: Type) -> Type:
 
 
 def operand_types(c: Scope, result: Type) -> tuple[Type, Type]:
-    if c.chance(0.5):
+    if c.chance(c.program.uniformity):
         return result, result
     family = LOGICALS if result in LOGICALS else NUMBERS
     return c.pick([(a, b) for a in family for b in family if promoted(a, b) == result])
@@ -54,10 +54,15 @@ def converted(text: str, to: Type, bound: int) -> Value:
     return Value(text if to.kind == 4 else f"int({text}, {to.kind})", to, bound)
 
 
+def sum_of(c: Scope, of: Type, *operands: Value) -> Value:
+    """Or the difference, of two."""
+    a, b = (term(c, v, of, terms=2) for v in operands)
+    return operation(f"{a} {c.pick('+-')} {b}", of, a.bound + b.bound, max(a.fraction, b.fraction))
+
+
 @rule(NUMERIC, weight=6)
 def add_or_subtract(c: Scope, of: Type, shape: Shape) -> Value:
-    a, b = (term(c, v, of, terms=2) for v in pair(c, operand_types(c, of), shape))
-    return operation(f"{a} {c.pick('+-')} {b}", of, a.bound + b.bound, max(a.fraction, b.fraction))
+    return sum_of(c, of, *pair(c, operand_types(c, of), shape))
 
 
 @rule(NUMERIC, weight=3)

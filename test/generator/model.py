@@ -115,11 +115,8 @@ class Index:
         for base in (N, S, self, other):
             offsets = set(map(sub, values, base.values))
             if len(offsets) == 1:
-                offset = offsets.pop()
-                return Index(f"{base}{offset:+}" if offset else base.text, values)
-        if symbol != "*" and other.is_constant:
-            stem, tail = re.split(r"(?=[+-]\d+$)|$", self.text, maxsplit=1)
-            return Index(f"{stem}{apply(int(tail or 0), other.least):+}".removesuffix("+0"), values)
+                stem, tail = re.split(r"(?=[+-]\d+$)|$", base.text, maxsplit=1)
+                return Index(f"{stem}{offsets.pop() + int(tail or 0):+}".removesuffix("+0"), values)
         return Index(f"{self.operand}{symbol}{other.operand}", values)
 
     def __add__(self, other: "Index | int") -> "Index":

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field, replace
 from math import prod
 
 from designators import literal, part_of
+from elementals import comparison, sum_of
 from model import (
     COMPLEXES,
     INTEGER,
     INTEGERS,
     LOGICALS,
+    NUMBERS,
     REALS,
     SMALL,
     Index,
@@ -25,6 +27,7 @@ from model import (
     constant,
     listed,
     number,
+    operation,
 )
 from ranges import fit, storable
 from scope import Dimension, Loop, Scope, Statement, Variable, indented
@@ -114,6 +117,7 @@ class Nest(Scope):
         self.mapped_axes = [sweep.axis for sweep in self.sweeps[: self.mapped]]
         self.reductions: list[Reduction] = []
         self.privates: list[Variable] = []
+        self.assigned: list[Variable] = []
         self.locality: list[str] = []
         self.body: list[str] = []
         self.simple = [store] * 12 + [reduce] * 2 + [define] * 2
@@ -199,7 +203,7 @@ class Nest(Scope):
     def write(self, of: Field) -> None:
         """Several views of it give recurrences along an inner loop, or use its pointers."""
         count = 2 if len(of.names) > 1 or self.mapped < len(self.sweeps) else 1
-        self.visible += self.own_views(of, count)
+        self.visible[:0] = self.own_views(of, count)  # a designator prefers the last variable
         self.host.fields.remove(of)
         self.host.fields.append(of)
 
@@ -220,13 +224,11 @@ class Nest(Scope):
                 self.write(of)
             else:
                 self.read(of)
-        scalars = (v for v in self.host.scalars[-2:] if self.chance(0.6))
-        self.visible += [replace(v, is_definable=False) for v in scalars]
-        everywhere = range(len(self.host.grid))
         if not known:
-            self.read(self.host.usable_field(self.type(), everywhere))
-        if not any(v.is_definable for v in self.visible):
-            self.write(self.host.usable_field(self.pick(self.visible).type, everywhere))
+            of_numbers = self.type(NUMBERS) if self.chance(0.7) else self.type()
+            self.read(self.host.usable_field(of_numbers, range(len(self.host.grid))))
+        scalars = (v for v in self.host.scalars[-2:] if self.chance(0.6))
+        self.visible[:0] = [replace(v, is_definable=False) for v in scalars]
 
     def new_variable(self, of: Type, shape: Shape, component: str = "") -> Variable:
         return self.own_views(self.host.new_field(of, self.mapped_axes, shape), 1)[0]
@@ -234,7 +236,7 @@ class Nest(Scope):
     def variable_for(self, use: str, of: Type, shape: Shape) -> Variable:
         if use != "read":
             return self.own_views(self.host.usable_field(of, self.mapped_axes, shape), 1)[0]
-        if not shape and self.chance(0.7):
+        if not shape and self.chance(0.85):
             attribute = self.pick([""] * 7 + ["DEVICE", "CONSTANT"])
             scalar = self.host.any_scalar(of, attribute)
             self.host.scalars.append(self.host.filled(scalar))
@@ -245,19 +247,35 @@ class Nest(Scope):
 
     # ---- Scalars ----
 
-    def stored(self, target: Variable) -> str:
-        """An assignment to the scalar."""
-        value = storable(self, self.value(target.type), target.type, target.bound)
+    def value(self, of: Type, shape: Shape = ()) -> Value:
+        """Its operands are seldom the same, and a condition mostly depends on the data."""
+        if not shape and self.visible and self.chance(0.7):
+            self.visible.insert(0, self.visible.pop())
+        if of in LOGICALS and self.depth == 0 and self.chance(0.8):
+            with self.nested(-1):
+                return comparison(self, of, shape) or super().value(of, shape)
+        return super().value(of, shape)
+
+    def stored(self, target: Variable, kept: Sequence[Variable] = ()) -> str:
+        """An assignment of an operation's result to the scalar. It also depends on `kept`."""
+        of = target.type
+        with self.nested(max(self.depth - 1, 0)):
+            value = self.pick(self.program.rules[of.category])(self, of, ()) or self.value(of)
+        for other in (v for v in kept if v.type == of and of in NUMBERS + LOGICALS):
+            a, b = value, Value(other.name, of, other.bound, other.fraction)
+            value = operation(f"{a} .neqv. {b}", of) if of in LOGICALS else sum_of(self, of, a, b)
+        value = storable(self, value, of, target.bound)
         return f"{target.name} = {value.text}"
 
     def add_private(self) -> Variable:
         """A scalar that each iteration assigns before it uses it, and that is dead afterwards."""
-        of = self.type()
+        of = self.pick(self.visible).type if self.chance(0.8) else self.type()
         private = Variable(self.host.temporary(of, "t"), of, [], 256 if of.kind > 2 else SMALL)
         with self.nested(1):
             self.body.append(self.stored(private))
         self.visible.append(private)
         self.privates.append(private)
+        self.assigned.append(private)
         if self.is_concurrent and self.chance(0.5):
             self.locality.append(f"local({private.name})")
         return private
@@ -363,23 +381,31 @@ def reduce(c: Nest) -> list[str]:
         return [update(c, reduction)]
 
 
-def assign(c: Nest, targets: list[Variable]) -> list[str]:
-    """To an element of one of the variables."""
-    target = c.pick(targets)
+def assign(c: Nest, target: Variable, kept: list[Variable]) -> list[str]:
+    """To one of its elements. What an earlier statement stored there is mostly not lost."""
     with c.nested(0):
-        element = part_of(c, target, target.type, (), "write")
-    with c.nested(max(c.depth, 1) + c.chance(0.3)):
-        return [c.stored(replace(target, name=str(element)))]
+        element = replace(target, name=str(part_of(c, target, target.type, (), "write")))
+    if target.root in c.assigned and c.chance(0.8):
+        kept = [*kept, element]
+    c.assigned.append(target.root)
+    with c.nested(max(c.depth, 1) + c.chance(0.2)):
+        return [c.stored(element, kept)]
 
 
 @in_nest
 def store(c: Nest) -> list[str]:
-    return assign(c, [v for v in c.visible if v.is_definable and v not in c.privates] or c.privates)
+    def targets() -> list[Variable]:
+        return [v for v in c.visible if v.is_definable and v not in c.privates]
+
+    if not targets():
+        of = c.pick(c.privates or c.visible).type if c.chance(0.8) else c.type()
+        c.write(c.host.usable_field(of, range(len(c.host.grid))))
+    return assign(c, c.pick(targets()), c.privates)
 
 
 @in_nest
 def define(c: Nest) -> list[str]:
-    return assign(c, c.privates) if c.privates else store(c)
+    return assign(c, c.pick(c.privates), []) if c.privates else store(c)
 
 
 @dataclass(frozen=True)
@@ -402,6 +428,7 @@ def nest(host: Host, before: Nest | None, special: Hazard | None = None) -> Nest
         special.add(c)
     for _ in range(c.pick([0, 0, 1] if special else [0, 0, 1, 1, 1, 2])):
         c.body += statement(c)
-    c.body += reduce(c) if c.chance(0.15) else store(c)
+    if not (c.assigned[len(c.privates) :] or c.reductions or special) or c.chance(0.5):
+        c.body += reduce(c) if c.chance(0.15) else store(c)
     host.scalars += [reduction.variable for reduction in c.reductions]
     return c

@@ -7,11 +7,20 @@ from pathlib import Path
 from random import Random
 
 import harness
-from elementals import add_or_subtract, comparison, conversion, extremum, merge, multiply, structure
+from elementals import (
+    NUMERIC,
+    add_or_subtract,
+    comparison,
+    conversion,
+    extremum,
+    merge,
+    multiply,
+    structure,
+)
 from hazards import HAZARDS
 from model import Stuck
 from nests import Nest, nest
-from runner import MARK, Outcome, Runner, agrees, command_line, execute, try_seeds
+from runner import MARK, Outcome, Runner, agrees, command_line, execute, positive, try_seeds
 from scope import RULES, indented
 from source import continued
 from storage import Host
@@ -19,8 +28,12 @@ from transfers import transfer
 
 ORDINARY = "none"
 # The operations of most loops in real programs, which also compile quickly.
-COMMON = {add_or_subtract, multiply, extremum, conversion, comparison, merge, structure}
+COMMON = {add_or_subtract, multiply, extremum, comparison, merge, structure}
 COMMON_RULES = {category: [r for r in rules if r in COMMON] for category, rules in RULES.items()}
+for category in NUMERIC.split():
+    COMMON_RULES[category].append(conversion)
+FLAGS = ["-w", "--host=-O0"]
+CPU_ONLY = ["-gpu=none,cpulevel:3"]
 # gfortran's own rewriting of array code has faults.
 ORACLE_FLAGS = ["-O0", "-fno-frontend-optimize", "-ffree-line-length-none", "-w", "-cpp"]
 
@@ -49,10 +62,11 @@ def body(host: Host, count: int, hazard: str) -> list[str]:
     return lines
 
 
-def program(seed: int, hazard: str) -> tuple[list[str], list[str]]:
+def program(seed: int, options: argparse.Namespace) -> tuple[list[str], list[str]]:
     """Its lines before the module's CONTAINS, and after."""
-    random = Random(seed)
-    count = random.choices([1, 2, 3, 4, 6], [80, 14, 4, 1.5, 0.5])[0]
+    random, hazard = Random(seed), hazard_of(seed, options.hazard)
+    count = random.choices([1, 2, 3, 4, 6], [85, 11, 2.5, 1, 0.5])[0]
+    count = options.nests or count
     while True:
         host = Host(seed, random)
         host.program.rules = RULES if host.chance(0.1) else COMMON_RULES
@@ -63,8 +77,8 @@ def program(seed: int, hazard: str) -> tuple[list[str], list[str]]:
         return [f"{MARK}{seed}", *host.specification], [f"{MARK}{seed}: {hazard}", *procedures]
 
 
-def source(seeds: list[int], hazards: list[str]) -> str:
-    programs = [program(seed, hazard_of(seed, hazards)) for seed in seeds]
+def source(seeds: list[int], options: argparse.Namespace) -> str:
+    programs = [program(seed, options) for seed in seeds]
     dispatcher = [
         "subroutine dispatch(seed, n, s, m)",
         "  integer, value :: seed, n, s, m",
@@ -114,7 +128,7 @@ end program
 
 class ProgramRunner(Runner):
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        super().__init__(options, folder, ["-w"])
+        super().__init__(options, folder, FLAGS + (CPU_ONLY if options.cpu_only else []))
         self.gfortran = [*shlex.split(options.gfortran), *ORACLE_FLAGS]
         self.plain, self.device = folder / "plain.F90", folder / "device.F90"
         self.plain.write_text(harness.plain())
@@ -132,7 +146,7 @@ class ProgramRunner(Runner):
         return f"seed {seed}" + f" ({hazard})" * (hazard != ORDINARY)
 
     def build(self, seeds: list[int], path: Path) -> Outcome:
-        path.write_text(source(seeds, self.options.hazard))
+        path.write_text(source(seeds, self.options))
         oracle, work = self.folder / "oracle.o", len(seeds)
         as_fortran = "-ffree-form", "-x", "f95-cpp-input"
         status, output = execute(
@@ -145,7 +159,7 @@ class ProgramRunner(Runner):
 
     def is_gfortrans_fault(self, seed: int, folder: Path) -> bool:
         path = folder / "program.F90"
-        path.write_text(source([seed], self.options.hazard))
+        path.write_text(source([seed], self.options))
 
         def device_agrees_with(compiler: list[str]) -> bool:
             sources = self.plain, self.device, path
@@ -175,6 +189,8 @@ def main() -> int:
         choices=[ORDINARY, *HAZARDS],
         help="give every program this one, or one of these",
     )
+    parser.add_argument("--nests", type=positive, help="nests in each program")
+    parser.add_argument("--cpu-only", action="store_true", help="compile for x86-64-v3 alone")
     options = parser.parse_args()
     return try_seeds(options, lambda folder: ProgramRunner(options, folder))
 

@@ -99,6 +99,8 @@ class Program:
         # Few types, so that statements meet in the same variables.
         self.favourites = random.sample(TYPES, 2)
         self.loyalty = 0.7  # the chance that a type is one of those
+        self.uniformity = 0.5  # that operands have their result's type
+        self.thrift = 0.85  # that a designator looks for a variable before it makes one
         self.rules = RULES
         self.procedures: list[str] = []
         self.counts: Counter[str] = Counter()

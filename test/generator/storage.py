@@ -31,6 +31,7 @@ M = Index("m", (150, 9, 37))
 # From here on, each of a GPU's threads takes several iterations.
 HUGE = Index("merge(2**19 + 7, m, n == 3)", (150, (1 << 19) + 7, 37))
 COMMON_TYPES = [INTEGER, INTEGER, Type("integer", 8), *REALS, *REALS]
+RARE_TYPES = [ITEM, ITEM, *COMPLEXES, Type("integer", 2)]
 
 
 @dataclass(eq=False)
@@ -69,11 +70,13 @@ class Host(Scope):
 
     def __init__(self, seed: int, random: Random) -> None:
         super().__init__(Program(seed, random))
-        self.program.favourites = [self.pick(COMMON_TYPES), self.pick(COMMON_TYPES)]
-        if self.chance(0.15):
-            self.program.favourites[1] = self.pick([ITEM, *COMPLEXES, Type("integer", 2)])
-        self.program.favourites.append(LOGICAL)
-        self.program.loyalty = 0.93
+        # Compiling takes nearly all of the time, and each variable adds to it.
+        program = self.program
+        program.loyalty, program.uniformity, program.thrift = 0.95, 0.9, 0.95
+        program.favourites = [self.pick(COMMON_TYPES)] * 12 + [LOGICAL]
+        if self.chance(0.3):
+            program.favourites += [self.pick([*COMMON_TYPES, *RARE_TYPES])] * 8
+        self.has_fixed_bounds = self.chance(0.5)
         self.grid = self.make_grid()
         self.fields: list[Field] = []  # the most recently written is last
         self.scalars: list[Variable] = []  # with values that a nest may read
@@ -108,8 +111,8 @@ class Host(Scope):
 
     def component(self, declaration: str, name: str) -> str:
         """The one array or scalar of interest in a new host structure."""
-        structure = self.global_name("holder")
-        self.specification += [
+        structure = self.program.name("holder")
+        self.declarations += [
             f"type {structure}",
             "  integer :: pad",
             f"  {declaration}",
@@ -185,7 +188,10 @@ class Host(Scope):
         interior = self.grid[axis]
         halo = self.pick([0, 1, 1, 1, 2] if interior.extent.least else [1])
         lower = interior.lower - halo if self.chance(0.8) else self.lower_bound()
-        return Dimension(lower, interior.extent * self.pick([1] * 9 + [2]) + 2 * halo)
+        extent = interior.extent * self.pick([1] * 9 + [2]) + 2 * halo
+        if self.has_fixed_bounds:
+            return Dimension(constant(lower.least), constant(extent.most))
+        return Dimension(lower, extent)
 
     def new_field(self, of: Type, axes: Sequence[int], extra: Shape = (), form: str = "") -> Field:
         """It is not yet among the fields that nests may choose."""
@@ -201,7 +207,7 @@ class Host(Scope):
         if size(variable.shape).most > 12000 + 2 * self.grid[0].extent.most:
             raise Stuck
         made = Field([variable], [axis for axis, _ in layout])
-        forms = ["automatic"] * 5 + [
+        forms = ["automatic"] * 9 + [
             "allocatable",
             "module",
             "component",
