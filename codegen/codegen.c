@@ -4,6 +4,7 @@
 #include "codegen/cpu/cpu.h"
 #include "codegen/ptx/ptx.h"
 #include "codegen/report.h"
+#include "frontend/ast/linkage.h"
 
 #include <string.h>
 
@@ -68,8 +69,19 @@ static bool add_ptx(Ir ir, Image *image) {
     return true;
 }
 
+// The runtime refuses to launch these kernels on a GPU. Their records are named after the entries.
+static void omit_ptx(const Ir *ir, Image *image) {
+    Arena *arena = &ir->context->arena;
+    int count = image->device->kernels.count;
+    image->ptx.entries = ARENA_ARRAY(arena, EntryNames, count);
+    image->ptx.reads_stack_size = ARENA_ARRAY(arena, bool, count);
+    for (int i = 0; i < count; i++)
+        image->ptx.entries[i].variants[CUF_VARIANT_USUAL] =
+            linkage_procedure(ir->context, image->device->kernels.items[i].procedure);
+}
+
 static bool add_machine_code(const DeviceObject *object, Image *image) {
-    return !object->assembler || !image->device->kernels.count ||
+    return !object->assembler || !image->device->kernels.count || !image->assembly.ptx ||
            object->assembler(&image->assembly, object->assembler_state);
 }
 
@@ -96,12 +108,16 @@ static bool write_object(Ir ir, void *state) {
     const Request *request = state;
     const Program *program = request->program;
     DeviceObject *object = request->object;
+    const Options *options = &ir.context->options;
     Image image = {.program = program,
                    .source_path = object->source_path,
+                   .only_cpu_level = options->only_cpu_level,
                    .device = build_device_ir(&ir, request)};
     if (!image.device)
         return false;
-    if ((program->kernels.count || program->exported.count) && !add_ptx(ir, &image))
+    if (options->omits_ptx)
+        omit_ptx(&ir, &image);
+    else if ((program->kernels.count || program->exported.count) && !add_ptx(ir, &image))
         return false;
 
     LLVMTargetMachineRef machine = add_cpu_code(&ir, request, &image);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OLDEST_GPU = 50, FEWEST_REGISTERS = 16, MOST_REGISTERS = 255 };
+enum { OLDEST_GPU = 50, FEWEST_REGISTERS = 16, MOST_REGISTERS = 255, HIGHEST_CPU_LEVEL = 4 };
 
 static const char *const harmless[] = {
     "ccall",
@@ -124,6 +124,7 @@ static bool take_word(Request *request, const char *item, StringList *others) {
         {"nolineinfo", &request->line_tables, false},
         {"nodebug", &request->debugs_host_alone, true},
         {"emu", &request->emulate, true},
+        {"none", &options->omits_ptx, true},
         {"specialize", &options->specialize, true},
         {"managed", &options->managed, true},
         {"mem:managed", &options->managed, true},
@@ -169,11 +170,19 @@ static bool take_item(Request *request, const char *word, const char *item) {
                report_error("'%s' should be 'maxregcount:N', with N from %d to %d", item,
                             FEWEST_REGISTERS, MOST_REGISTERS);
     }
+    if (text_after(item, "cpulevel")) {
+        int level = number_in(text_after(item, "cpulevel:"));
+        request->options.only_cpu_level = level;
+        return (level >= 1 && level <= HIGHEST_CPU_LEVEL) ||
+               report_error("'%s' should be 'cpulevel:N', with N from 1 to %d", item,
+                            HIGHEST_CPU_LEVEL);
+    }
     if (strcmp(item, "unified") == 0 || text_after(item, "mem:unified"))
         return report_error("'%s' is not supported: device code cannot reach all host memory; "
                             "'mem:managed' covers allocatable data",
                             item);
     VEC_PUSH(request->arena, &known, "maxregcount:N");
+    VEC_PUSH(request->arena, &known, "cpulevel:N");
     const char *nearest = spelling_nearest(request->arena, item, known);
     if (nearest)
         return report_error("unknown GPU option '%s' in '%s'; did you mean '%s'?", item, word,
@@ -199,5 +208,6 @@ bool gpu_options_apply(Request *request, const char *word, const char *list) {
         if (*item && !take_item(request, word, item)) // an unset variable leaves an empty one
             return false;
     }
+    request->emulate |= request->options.omits_ptx;
     return true;
 }

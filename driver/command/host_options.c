@@ -145,7 +145,6 @@ void host_options_finish(Request *request, const char *level) {
         const char *flag;
         StringList *list;
     } flags[] = {
-        {true, level, &request->host_flags},
         {request->options.openmp, "-fopenmp", &request->host_flags},
         {request->options.wrapping_integers, "-fwrapv", &request->host_flags},
         {request->options.gfortran_openacc, "-fopenacc", &request->host_flags},
@@ -162,8 +161,9 @@ void host_options_finish(Request *request, const char *level) {
     VEC_EACH (trap, request->traps)
         VEC_PUSH(arena, &request->fortran_flags, *trap);
 
-    // This goes first, so that it cannot lower a level that -g gave.
+    // These go first, so that they cannot undo a level that --host= or -g gave.
     StringList all = {0};
+    VEC_PUSH(arena, &all, level);
     if (request->debug_information || request->line_tables)
         VEC_PUSH(arena, &all, request->debug_information ? "-g" : "-g1");
     VEC_EACH (flag, request->host_flags)

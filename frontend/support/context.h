@@ -62,6 +62,8 @@ typedef struct Options {
     StringList include_paths; // for #include, INCLUDE and USE, in order
     int optimization;         // of device code, 0 to 3
     bool cpu_unoptimized;     // whatever that is, so that gdb sees all
+    bool omits_ptx;           // device code can run only on the CPU
+    int only_cpu_level;       // of x86-64, if device code is not compiled for several; or 0
     int gpu_architecture;     // as in sm_90; 0 for the oldest that serves
     int register_limit;       // for each thread of a kernel; 0 for none
     DebugLevel debug;
