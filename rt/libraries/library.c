@@ -1,6 +1,7 @@
 // Chooses between a routine of NVIDIA's and its CPU version.
 #include "rt/libraries/library.h"
 
+#include "rt/core/capture.h"
 #include "rt/core/flights.h"
 #include "rt/core/memory.h"
 #include "rt/cpu/capture.h"
@@ -74,20 +75,38 @@ int32_t cufrt_narrow(int64_t value, const char *routine) {
     return (int32_t)value;
 }
 
-// Managed scalars suit either mode. They are read on the device if they can be, in stream order.
+enum { POINTER_MODE_HOST };
+
+// False in a capture, where there can be no wait. A fault is the library's to report.
+static bool await_stream(const PointerMode *mode) {
+    Stream stream;
+    if (mode->get_stream(mode->handle, &stream) || cufrt_is_captured(stream))
+        return false;
+    cufrt_await_flights(&stream);
+    return true;
+}
+
+// Managed scalars suit either mode, and both the stream's earlier work and the host's next
+// statement may use them. So unless the program has asked for the device's mode, and with it the
+// duty to wait, they are used after that work and before the return.
 void cufrt_suit_pointer_mode(PointerMode *mode, const char *routine, const void *const *scalars,
                              size_t count) {
     if (mode->get(mode->handle, &mode->before))
         return; // the routine refuses the handle too
-    bool on_host = false, on_device = false;
+    bool on_host = false, on_device = false, is_managed = false;
     for (size_t i = 0; i < count; i++) {
         CufMemory memory = cufrt_memory_at(scalars[i]);
-        on_device |= memory == CUF_MEMORY_DEVICE;
-        on_host |= memory != CUF_MEMORY_DEVICE && memory != CUF_MEMORY_MANAGED;
+        on_host |= cufrt_is_host_memory(memory);
+        on_device |= memory == CUF_MEMORY_DEVICE || memory == CUF_MEMORY_CONSTANT;
+        is_managed |= memory == CUF_MEMORY_MANAGED;
     }
     if (on_host && on_device)
         cufrt_stop(NULL, "cannot call %s: its scalars must be all on the host or all on the device",
                    routine);
+    if (is_managed && (on_host || mode->before == POINTER_MODE_HOST)) {
+        mode->waits_after = on_device;
+        on_host |= !on_device && await_stream(mode);
+    }
     mode->is_on_host = on_host;
     mode->is_changed = mode->before != !on_host;
     if (mode->is_changed)
@@ -97,6 +116,8 @@ void cufrt_suit_pointer_mode(PointerMode *mode, const char *routine, const void 
 void cufrt_restore_pointer_mode(const PointerMode *mode) {
     if (mode->is_changed)
         mode->set(mode->handle, mode->before);
+    if (mode->waits_after)
+        await_stream(mode);
 }
 
 void *cufrt_align_scalar(AlignedScalar *aligned, const PointerMode *mode, void *scalar) {

@@ -58,8 +58,9 @@ typedef struct PointerMode {
     void *handle;
     int32_t (*get)(void *handle, int32_t *mode);
     int32_t (*set)(void *handle, int32_t mode);
+    int32_t (*get_stream)(void *handle, Stream *stream);
     int32_t before;
-    bool is_changed, is_on_host;
+    bool is_changed, is_on_host, waits_after;
 } PointerMode;
 
 #define ADDRESSES(...)                                                                             \

@@ -28,6 +28,7 @@ static void add_include(Table *table, const Words *words) {
 static void set_pointer_mode(Table *table, const Words *words) {
     table->get_mode = words->items[1];
     table->set_mode = words->items[2];
+    table->get_stream = words->items[3];
 }
 
 static void set_invalid(Table *table, const Words *words) {
@@ -96,7 +97,7 @@ static const struct {
 } directives[] = {
     {"library", 3, add_library}, {"standalone", 1, add_standalone},
     {"header", 2, add_header},   {"include", 2, add_include},
-    {"module", 2, start_module}, {"pointer_mode", 3, set_pointer_mode},
+    {"module", 2, start_module}, {"pointer_mode", 4, set_pointer_mode},
     {"use", 2, use_module},      {"constants", 2, add_constants},
     {"type", 3, add_wrapper},    {"enum", 2, add_enum},
     {"struct", 2, add_struct},   {"typed", 3, add_typed},

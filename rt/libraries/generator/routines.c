@@ -92,9 +92,11 @@ static void add_fortran_entry(const Table *table, const Row *row) {
         fail("a scalar needs a pointer_mode line");
     if (*scalars)
         fprintf(table->source,
-                "    PointerMode mode_ = {.handle = %s, .get = cuf_%s, .set = cuf_%s};\n"
+                "    PointerMode mode_ = {.handle = %s, .get = cuf_%s, .set = cuf_%s, "
+                ".get_stream = cuf_%s};\n"
                 "    cufrt_suit_pointer_mode(&mode_, \"%s\", ADDRESSES(%s));\n",
-                row->arguments[0].name, table->get_mode, table->set_mode, row->name, scalars);
+                row->arguments[0].name, table->get_mode, table->set_mode, table->get_stream,
+                row->name, scalars);
     const char *last = *scalars ? "cufrt_restore_pointer_mode(&mode_)" : "";
     EACH_ARGUMENT (argument, row) {
         if (argument->passing < SCALAR || argument->type != find_type("dcomplex", 0))

@@ -8,7 +8,9 @@
 //   standalone               It needs no device. `cpu` then serves wherever it is not installed
 //   header FILE              NVIDIA's header, against which a test checks rows and constants
 //   include FILE             Our header, for the C expressions in rows
-//   pointer_mode GET SET     The rows that choose where `scalar` arguments are
+//   pointer_mode GET SET STREAM   The rows that choose where `scalar` arguments are, and that gives
+//   a
+//                            handle's stream
 //   invalid CONSTANT         Its status for an invalid argument
 //   module NAME              What follows goes into this module, which may be opened again
 //   use NAME                 The module passes on all of another
@@ -88,7 +90,7 @@ typedef struct Row {
 
 // What the table has given so far.
 typedef struct Table {
-    const char *get_mode, *set_mode, *invalid;
+    const char *get_mode, *set_mode, *get_stream, *invalid;
     FILE *source, *header;
     FILE *claims; // what NVIDIA's header should say, for the test
 } Table;
