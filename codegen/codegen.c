@@ -16,7 +16,7 @@ typedef struct Request {
 
 bool codegen_has_device_part(const Program *program) {
     return program->kernels.count || program->exported.count || program->static_variables.count ||
-           program->reads_last_error;
+           program->exposed_constants.count || program->reads_last_error;
 }
 
 static const DeviceIr *build_device_ir(Ir *ir, const Request *request) {

@@ -396,11 +396,11 @@ static LLVMValueRef declare_writer(const Ir *ir) {
 
 // Through the C API, llvm.global_ctors becomes the old .ctors section, which some linkers ignore.
 static void call_from_section(const Ir *ir, const char *section, const char *runtime_function,
-                              LLVMValueRef image) {
+                              LLVMValueRef argument) {
     const char *name = arena_format(&ir->context->arena, "%s.caller", runtime_function);
     LLVMValueRef caller = target_begin_function(ir, name, NULL, 0);
     LLVMSetLinkage(caller, LLVMInternalLinkage);
-    ir_call_named(ir, runtime_function, LLVMVoidTypeInContext(ir->llvm), &image, 1);
+    ir_call_named(ir, runtime_function, LLVMVoidTypeInContext(ir->llvm), &argument, 1);
     LLVMBuildRetVoid(ir->builder);
     LLVMValueRef entry = add_data(ir, "", caller, sizeof(void *));
     LLVMSetLinkage(entry, LLVMPrivateLinkage);
@@ -441,12 +441,16 @@ bool records_define(const Ir *ir, const Image *image) {
                 device->module_table ? records_variable(ir, device->module_table) : NULL),
         POINTER(CufImage, module_data, add_parameters(ir, &device->module_data)),
         INTEGER(CufImage, module_data_count, device->module_data.parameters.count),
+        INTEGER(CufImage, flags, CUF_IMAGE_AWAITS_ROOM | CUF_IMAGE_RAISES_TARGET),
         POINTER(CufImage, machine_codes, machine_codes),
         INTEGER(CufImage, machine_code_count, machine_code_count),
         POINTER(CufImage, bitcode, add_bitcode(ir, &image->ptx)),
     };
     LLVMValueRef global = define_record(ir, records_image(ir), RECORD(ir, CufImage, fields));
     call_from_section(ir, ".init_array", "cuf_register_image", global);
+    VEC_EACH (variable, image->program->exposed_constants)
+        call_from_section(ir, ".init_array", "cuf_expose_constant",
+                          records_variable(ir, *variable));
     call_from_section(ir, ".fini_array", "cuf_unregister_image", global);
     return defined;
 }

@@ -2,6 +2,8 @@
 // calls the runner, whose own parameters carry the aliasing facts across all the threads it runs.
 #include "codegen/cpu/cpu.h"
 
+#include "codegen/votes.h"
+#include "codegen/waits.h"
 #include "frontend/ast/linkage.h"
 
 #include <string.h>
@@ -155,6 +157,14 @@ static RowLoop fix_row_words(const Ir *ir, LLVMValueRef thread, int axis) {
     return (RowLoop){.block_index = words[0], .block_size = words[1], .grid_size = words[2]};
 }
 
+static bool may_spin(const DeviceKernel *kernel) {
+    return kernel->polls || procedure_may_spin(kernel->procedure);
+}
+
+static bool threads_take_turns(const DeviceKernel *kernel) {
+    return kernel->polls || procedure_takes_turns(kernel->procedure);
+}
+
 // A loop kernel has its own loops, in a block of one thread.
 static bool has_row_loop(const Ir *ir, const Procedure *kernel) {
     return !ir->context->options.check_races && ir->context->options.optimization >= 2 &&
@@ -173,6 +183,7 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
                      variant == CUF_VARIANT_USUAL ? "run" : "run_general");
     LLVMValueRef runner = target_begin_function(ir, name, types, count);
     ir_add_attribute(runner, LLVMAttributeFunctionIndex, "noinline");
+    target_add_string_attribute(ir, runner, STARTS_THREADS, "");
 
     LLVMValueRef *arguments = ARENA_ARRAY(arena, LLVMValueRef, count);
     LLVMValueRef thread = arguments[0] = add_local(ir, sizeof(CufThread), _Alignof(CufThread));
@@ -183,7 +194,7 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     }
     fill_local(ir, thread, LLVMGetParam(runner, 0));
 
-    bool takes_turns = procedure_takes_turns(kernel->procedure);
+    bool takes_turns = threads_take_turns(kernel);
     ThreadLoops loops = {0};
     if (!takes_turns) {
         RowLoop rows[] = {fix_row_words(ir, thread, 0), fix_row_words(ir, thread, 1)};
@@ -229,6 +240,8 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValue
         if (slot->aggregate_bytes || target_slot_is_noalias(kernel, slot, runner, i))
             ir_add_attribute(runner, i + 1, "noalias");
     }
+    if (may_spin(kernel))
+        waits_allow_aliases(ir, runner);
     target_call(ir, runner, arguments, count);
     LLVMBuildRetVoid(ir->builder);
     return arena_format(arena, "%s", target_name_of(entry));
@@ -237,10 +250,10 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValue
 typedef LLVMValueRef Runners[CUF_VARIANT_COUNT];
 
 // A kernel's variants share its flags, so fibers run both or neither.
-static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const Procedure *kernel,
+static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const DeviceKernel *kernel,
                          const Runners runners) {
     const Options *options = &ir->context->options;
-    return kernel->facts.synchronizes && !procedure_may_spin(kernel) && options->optimization &&
+    return kernel->procedure->facts.synchronizes && !may_spin(kernel) && options->optimization &&
            !options->keeps_fibers && !options->check_races &&
            cpu_split_at_barriers(ir, machine, runners, CUF_VARIANT_COUNT);
 }
@@ -281,7 +294,7 @@ static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
     Map never_spins = {0};
     for (int k = 0; k < device->kernels.count; k++)
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
-            if (runners[k][variant] && !procedure_may_spin(device->kernels.items[k].procedure))
+            if (runners[k][variant] && !may_spin(&device->kernels.items[k]))
                 map_put(&ir->context->arena, &never_spins, runners[k][variant], (void *)runners);
     EACH_FUNCTION(function, ir->module)
     if (!map_get(&never_spins, function))
@@ -293,6 +306,8 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     Arena *arena = &ir->context->arena;
     const DeviceIr *device = image->device;
     expand_abstract_functions(ir, image);
+    if (!cpu_find_polling_kernels(ir, machine, device))
+        return false;
 
     Runners *runners = ARENA_ARRAY(arena, Runners, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++)
@@ -303,12 +318,16 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     cpu_check_races(ir, true);
     if (!target_inline(ir, machine, false))
         return false;
+    EACH_FUNCTION(function, ir->module)
+    waits_make_polls_volatile(ir, function);
+    if (!votes_give_masks(ir, machine, false))
+        return false;
     uint32_t *flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++) {
         const DeviceKernel *kernel = &device->kernels.items[k];
-        if (!procedure_takes_turns(kernel->procedure))
+        if (!threads_take_turns(kernel))
             flags[k] = shape_rows(ir, machine, kernel, runners[k]);
-        else if (!split_kernel(ir, machine, kernel->procedure, runners[k]))
+        else if (!split_kernel(ir, machine, kernel, runners[k]))
             flags[k] = CUF_KERNEL_SYNCHRONIZES;
     }
     image->cpu_flags = flags;

@@ -46,6 +46,9 @@ void cpu_number_sites(const Ir *ir);
 
 bool cpu_calls(LLVMValueRef instruction, const char *name);
 
+// polls.c. Sets `polls` in the kernels that are not already known to spin.
+bool cpu_find_polling_kernels(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *device);
+
 // thread_loops.c
 enum { CPU_AXES = 3, CPU_MOST_THREADS = 1024 };
 typedef struct ThreadLoops {

@@ -88,6 +88,7 @@ static bool is_harmless_call(LLVMValueRef call) {
                                            "cuf.",
                                            "cuf_device_fail",
                                            "cuf_device_mailbox",
+                                           "cuf_device_send",
                                            "cuf_device_clock",
                                            "cuf_device_stack_size",
                                            "cuf_device_rounded"};

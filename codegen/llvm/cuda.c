@@ -178,7 +178,7 @@ static LLVMValueRef emit_vote(Emitter *e, const CudaCall *call) {
     LLVMValueRef words[2];
     int count = 0;
     if (call->intrinsic->family == CUDA_ACTIVE_VOTE)
-        words[count++] = active_lanes(e);
+        words[count++] = operate(e, "warp_voters", (LLVMValueRef[]){i32(e, 0)}, 1);
     else if (call->count > 1)
         words[count++] = word_or(e, call->values[0], -1);
     LLVMValueRef holds = scalar_is_true(&e->ir, call->values[call->count > 1].ref);

@@ -59,6 +59,7 @@ typedef struct DeviceKernel {
     // the same pointer when the kernel has only one variant.
     const char *bodies[CUF_VARIANT_COUNT];
     bool varies_on_cpu;
+    bool polls; // set by the CPU target; see cpu/polls.c
     VEC(Slot) slots;
     VEC(KernelParameter) parameters; // its dummies in order, then module data
     int parameter_bytes;

@@ -8,11 +8,13 @@
 
 enum { WORD = sizeof(int64_t), STANDARD_ERROR = 0, STANDARD_OUTPUT = 6 };
 
-// A message is gone through twice: to measure it, with no `ring`, and then to write it.
+// A message is gathered on the thread's stack, and sent a part at a time, so it can be of any size.
 typedef struct Message {
-    LLVMValueRef mailbox, ring, mask;
-    LLVMValueRef position; // a variable
+    LLVMValueRef mailbox, part;
+    LLVMValueRef kind, used; // variables: of this part, and its bytes so far
 } Message;
+
+enum { PART_BYTES = 128 };
 
 typedef struct Item {
     const Array *array;
@@ -40,32 +42,47 @@ static LLVMValueRef add_to_field(Emitter *e, const Message *message, size_t offs
         LLVMAtomicOrderingMonotonic, LLVMGetSyncScopeID(e->ir.llvm, device, strlen(device)));
 }
 
-static void store_at(Emitter *e, const Message *message, LLVMValueRef position,
-                     LLVMValueRef value) {
-    LLVMSetVolatile(
-        LLVMBuildStore(BUILDER, value, advance(e, message->ring, both(e, position, message->mask))),
-        true);
+// Returns its position in the mailbox.
+static LLVMValueRef send_part(Emitter *e, const Message *message, int flags) {
+    LLVMValueRef arguments[] = {message->mailbox, either(e, get(e, message->kind), i64(e, flags)),
+                                generic(e, message->part), get(e, message->used)};
+    return ir_call_named(&e->ir, "cuf_device_send", int_type(e, 64), arguments,
+                         COUNT_OF(arguments));
 }
 
+static void make_room(Emitter *e, const Message *message, int words) {
+    LLVMBasicBlockRef after = open_if(
+        e, compare(e, LLVMIntSGT, get(e, message->used), i64(e, PART_BYTES - (words * WORD))));
+    LLVMBuildStore(BUILDER, send_part(e, message, CUF_MESSAGE_IS_CONTINUED), message->part);
+    set(e, message->used, i64(e, WORD));
+    set(e, message->kind, either(e, get(e, message->kind), i64(e, CUF_MESSAGE_CONTINUES)));
+    fall_into(e, after);
+}
+
+// There is room for it.
 static void put_word(Emitter *e, const Message *message, LLVMValueRef value) {
-    LLVMValueRef position = increase(e, message->position, i64(e, WORD));
-    if (message->ring)
-        store_at(e, message, position, value);
+    LLVMBuildStore(BUILDER, value,
+                   advance(e, message->part, increase(e, message->used, i64(e, WORD))));
 }
 
 static void put_text(Emitter *e, const Message *message, Value text) {
+    make_room(e, message, 1);
     put_word(e, message,
              either(e, LLVMBuildShl(BUILDER, text.length, i64(e, CUF_ITEM_LENGTH_SHIFT), ""),
                     i64(e, CUF_ITEM_CHARACTER)));
-    LLVMValueRef start = increase(e, message->position,
-                                  both(e, plus(e, text.length, i64(e, WORD - 1)), i64(e, -WORD)));
-    if (!message->ring)
-        return;
     // A limit that is not constant keeps LLVM from unrolling this cold loop.
+    LLVMValueRef is_open = LLVMBuildIsNotNull(BUILDER, message->mailbox, "");
     Counter counter;
-    LLVMValueRef index = counter_open(e, &counter, smaller(e, text.length, message->mask));
-    store_at(e, message, plus(e, start, index),
-             LLVMBuildLoad2(BUILDER, int_type(e, 8), advance(e, text.ref, index), ""));
+    LLVMValueRef index = counter_open(e, &counter, choose(e, is_open, text.length, i64(e, 0)));
+    LLVMValueRef in_word = both(e, index, i64(e, WORD - 1));
+    LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, in_word, i64(e, 0)));
+    make_room(e, message, 1);
+    put_word(e, message, i64(e, 0));
+    fall_into(e, after);
+    LLVMValueRef offset = plus(e, minus(e, get(e, message->used), i64(e, WORD)), in_word);
+    LLVMBuildStore(BUILDER,
+                   LLVMBuildLoad2(BUILDER, int_type(e, 8), advance(e, text.ref, index), ""),
+                   advance(e, message->part, offset));
     counter_close(e, &counter);
 }
 
@@ -94,6 +111,7 @@ static void put_value(Emitter *e, const Message *message, Value value) {
     if (type.category == TYPE_REAL && type.kind < 4)
         type.kind = 4;
     LLVMValueRef number = scalar_convert(&e->ir, value.ref, value.type, type);
+    make_room(e, message, type.category == TYPE_COMPLEX ? 3 : 2);
     put_word(e, message, i64(e, categories[type.category] + type.kind));
     if (type.category != TYPE_COMPLEX)
         put_word(e, message, number);
@@ -102,11 +120,6 @@ static void put_value(Emitter *e, const Message *message, Value value) {
 }
 
 static void put_array(Emitter *e, const Message *message, const Array *array) {
-    if (!message->ring && !type_is_in_memory(array->type)) {
-        int64_t words = array->type.category == TYPE_COMPLEX ? 3 : 2;
-        increase(e, message->position, times(e, array_count(e, array), i64(e, words * WORD)));
-        return;
-    }
     LoopNest nest;
     nest_open(e, &nest, array->rank, array->extents);
     put_value(e, message, array_element(e, array, nest.index));
@@ -136,21 +149,8 @@ static const Array *array_of_value(Emitter *e, Value value) {
     return array_of_place(e, place_of_value(e, value));
 }
 
-// Zeros that take as much room as an expression of constant size, or NULL.
-static const Array *stand_in_for(Emitter *e, const Expr *expr) {
-    int64_t count = expr_element_count(expr);
-    if (count == EXTENT_UNKNOWN || type_size(expr->type) < 0)
-        return NULL;
-    Place place = place_of_value(e, value_zero(e, expr->type));
-    place.rank = 1;
-    place.dimensions = ARENA_NEW(e->arena, Dimension);
-    *place.dimensions =
-        (Dimension){.lower = i64(e, 1), .extent = i64(e, count), .stride = i64(e, 0)};
-    return array_of_place(e, place);
-}
-
 // Computes each item that is not in an implied DO, so that its functions are called only once.
-static void add_items(Emitter *e, ItemList *items, ExprList written, bool only_to_measure) {
+static void add_items(Emitter *e, ItemList *items, ExprList written) {
     VEC_EACH (each, written) {
         const Expr *expr = *each;
         if (expr->kind == EXPR_IMPLIED_DO) {
@@ -159,8 +159,7 @@ static void add_items(Emitter *e, ItemList *items, ExprList written, bool only_t
             CountedLoop loop = open_implied_do(e, expr);
             loop_close(e, &loop);
         } else {
-            const Array *array = only_to_measure ? stand_in_for(e, expr) : NULL;
-            array = array ? array : array_of(e, expr);
+            const Array *array = array_of(e, expr);
             if (array->costly || (!array->rank && !type_is_in_memory(array->type)))
                 array = array_of_place(e, array_copy(e, array));
             VEC_PUSH(e->arena, items, (Item){.array = array});
@@ -179,34 +178,37 @@ static void put_items(Emitter *e, const Message *message, ItemList items) {
         StackMark mark;
         stack_open(e, &mark);
         ItemList inner = {0};
-        add_items(e, &inner, expr->implied_do.items, !message->ring);
+        add_items(e, &inner, expr->implied_do.items);
         put_items(e, message, inner);
         stack_close(e, &mark);
         loop_close(e, &loop);
     }
 }
 
-static void send(Emitter *e, int kind, ItemList items) {
-    Message message = {.position = stack_variable(e, int_type(e, 64), i64(e, sizeof(CufMessage)))};
-    put_items(e, &message, items);
-    LLVMValueRef size = get(e, message.position);
+static LLVMValueRef find_mailbox(Emitter *e) {
+    return ir_call_named(&e->ir, "cuf_device_mailbox", pointer_type(e, SPACE_GLOBAL),
+                         &e->frame.thread, 1);
+}
 
-    message.mailbox = ir_call_named(&e->ir, "cuf_device_mailbox", pointer_type(e, SPACE_GLOBAL),
-                                    &e->frame.thread, 1);
-    LLVMValueRef capacity = read_field(e, &message, offsetof(CufMailbox, capacity));
-    message.ring = mailbox_field(e, &message, offsetof(CufMailbox, ring));
-    message.mask = minus(e, capacity, i64(e, 1));
-    LLVMValueRef start = add_to_field(e, &message, offsetof(CufMailbox, claimed), size);
-    LLVMValueRef used =
-        minus(e, plus(e, start, size), read_field(e, &message, offsetof(CufMailbox, taken)));
-    LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntULE, used, capacity));
-    set(e, message.position, plus(e, start, i64(e, offsetof(CufMessage, size))));
-    put_word(e, &message, size);
-    put_word(e, &message, i64(e, kind));
+// A procedure's messages share one.
+static LLVMValueRef room_for_part(Emitter *e) {
+    static const char name[] = "message_part";
+    for (LLVMValueRef at = LLVMGetFirstInstruction(e->frame.locals); at;
+         at = LLVMGetNextInstruction(at))
+        if (strcmp(LLVMGetValueName2(at, &(size_t){0}), name) == 0)
+            return at;
+    LLVMValueRef part = stack_fixed(e, PART_BYTES, WORD);
+    LLVMSetValueName2(part, name, strlen(name));
+    return part;
+}
+
+static void send(Emitter *e, int kind, ItemList items) {
+    Message message = {.mailbox = find_mailbox(e),
+                       .part = room_for_part(e),
+                       .kind = stack_variable(e, int_type(e, 64), i64(e, kind)),
+                       .used = stack_variable(e, int_type(e, 64), i64(e, 0))};
     put_items(e, &message, items);
-    LLVMBuildFence(BUILDER, LLVMAtomicOrderingAcquireRelease, false, "");
-    store_at(e, &message, start, LLVMBuildXor(BUILDER, start, i64(e, CUF_MESSAGE_SEAL), ""));
-    fall_into(e, after);
+    send_part(e, &message, 0);
 }
 
 // ---- The kinds of message ----
@@ -253,9 +255,7 @@ static void end_kernel(Emitter *e, const char *cause, LLVMBasicBlockRef next) {
 
 // Only the first thread to fail sends. The others wait for it, since their traps would end it too.
 static void send_first_failure(Emitter *e, ItemList items) {
-    Message message = {.mailbox =
-                           ir_call_named(&e->ir, "cuf_device_mailbox",
-                                         pointer_type(e, SPACE_GLOBAL), &e->frame.thread, 1)};
+    Message message = {.mailbox = find_mailbox(e)};
     LLVMValueRef earlier = add_to_field(e, &message, offsetof(CufMailbox, failures), i64(e, 1));
     LLVMBasicBlockRef wait = open_if(e, compare(e, LLVMIntEQ, earlier, i64(e, 0)));
     send(e, CUF_MESSAGE_CHECK, items);
@@ -478,7 +478,7 @@ void emit_io(Emitter *e, const Stmt *stmt) {
     if (!read_controls(e, stmt, &controls) || !choose_kind(e, controls, &kind) ||
         !add_format(e, &items, controls.format) || !check_printable(e, stmt->io.items))
         return;
-    add_items(e, &items, stmt->io.items, false);
+    add_items(e, &items, stmt->io.items);
     send(e, kind, items);
     if (!e->device->writes)
         e->device->first_write = stmt->span.location;

@@ -2,6 +2,7 @@
 // C's maths library from NVIDIA's libdevice.
 #include "codegen/ptx/parts.h"
 
+#include "codegen/votes.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/diagnostics.h"
 
@@ -25,6 +26,11 @@ static const Operation operations[] = {
      "define " result " @" OPERATION_PREFIX #name "(" parameters ") convergent {" body "}\n"},
 #include "codegen/ptx/operations.def"
 };
+
+_Static_assert(offsetof(CufMailbox, drops) == 24 && offsetof(CufMailbox, claimed) == 64 &&
+                   offsetof(CufMailbox, taken) == 128 && offsetof(CufMailbox, ring) == 192 &&
+                   sizeof(CufMessage) == 24 && CUF_MESSAGE_SEAL == 0x5ea1edc0ffee5ea1,
+               "as in the operation 'send'");
 
 static bool is_needed_declaration(LLVMValueRef function) {
     return LLVMIsDeclaration(function) && LLVMGetFirstUse(function);
@@ -96,7 +102,15 @@ bool ptx_link_operations(const Ir *ir, PtxLevel *level) {
     if (failed)
         diag_internal(ir->context, NOWHERE, "invalid definition of a GPU operation: %s", message);
     LLVMDisposeMessage(message);
-    return !failed && link_library(ir, library);
+    if (failed || !link_library(ir, library))
+        return false;
+    // The first is long, and votes.c has yet to find the calls of the second.
+    static const char *const outlined[] = {OPERATION_PREFIX "send", VOTERS};
+    for (int i = 0; i < COUNT_OF(outlined); i++)
+        if (LLVMGetNamedFunction(ir->module, outlined[i]))
+            ir_add_attribute(LLVMGetNamedFunction(ir->module, outlined[i]),
+                             LLVMAttributeFunctionIndex, "noinline");
+    return true;
 }
 
 #define LIBDEVICE_PREFIX "__nv_"

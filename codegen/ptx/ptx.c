@@ -2,6 +2,8 @@
 // entry for each variant of each kernel.
 #include "codegen/ptx/parts.h"
 
+#include "codegen/votes.h"
+#include "codegen/waits.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/diagnostics.h"
 
@@ -210,6 +212,7 @@ static Entry add_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValueRef bo
         types[i] = entry.parameters.items[i].type;
     entry.function = target_begin_function(ir, "", types, count);
     LLVMSetFunctionCallConv(entry.function, LLVMPTXKernelCallConv);
+    target_add_string_attribute(ir, entry.function, STARTS_THREADS, "");
     add_launch_bounds(ir, entry.function, kernel->procedure);
     add_cluster_dims(ir, entry.function, kernel->procedure->cluster_dims);
 
@@ -252,12 +255,13 @@ static EntryNames add_entries(const Ir *ir, const DeviceKernel *kernel, EntryLis
 }
 
 // With `readonly`, which LLVM infers, this is also what turns loads into ld.global.nc.
-static void add_noalias(const Entry *entry) {
+static void add_noalias(const Ir *ir, const Entry *entry) {
     for (int i = 0; i < entry->parameters.count; i++) {
         const Slot *slot = entry->parameters.items[i].slot;
         if (slot && target_slot_is_noalias(entry->kernel, slot, entry->function, i))
             ir_add_attribute(entry->function, i + 1, "noalias");
     }
+    waits_allow_aliases(ir, entry->function);
 }
 
 // ---- For -gpu=specialize ----
@@ -334,8 +338,12 @@ static bool lower(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *de
         ir_add_attribute(function, LLVMAttributeFunctionIndex, "convergent");
     if (!target_inline(ir, machine, true))
         return false;
+    EACH_FUNCTION(function, ir->module)
+    waits_make_polls_volatile(ir, function);
     VEC_EACH (entry, entries)
-        add_noalias(entry);
+        add_noalias(ir, entry);
+    if (!votes_give_masks(ir, machine, true))
+        return false;
     ptx_approximate(ir);
     if (!ptx_link_libdevice(ir, device, ptx))
         return false;

@@ -5,6 +5,7 @@
 #include "driver/command/toolkit.h"
 #include "driver/command/workspace.h"
 #include "frontend/support/diagnostics.h"
+#include "rt/cuda/ptx_target.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ typedef struct Job {
     const Request *request;
     Context *context;
     Assembly *assembly;
-    const char *ptxas, *input, *stem;
+    const char *ptxas, *stem;
 } Job;
 
 static bool keep(const Job *job, const char *suffix, const Buffer *contents) {
@@ -39,9 +40,15 @@ static bool keep(const Job *job, const char *suffix, const Buffer *contents) {
 
 static bool assemble_for(const Job *job, int architecture, bool embeds) {
     Arena *arena = &job->context->arena;
-    const char *output = workspace_path("device.cubin");
+    const char *input = workspace_path("device.ptx"), *output = workspace_path("device.cubin");
+    Buffer ptx = {.arena = arena};
+    buffer_add_text(&ptx, job->assembly->ptx);
+    if (ptx_target_is_too_low(job->assembly->ptx, architecture))
+        ptx_raise_target(ptx.data);
+    if (!workspace_write(input, &ptx))
+        return false;
     const char *words[] = {job->ptxas, "-v", arena_format(arena, "-arch=sm_%d", architecture),
-                           job->input, "-o", output,
+                           input,      "-o", output,
                            NULL,       NULL};
     int count = COUNT_OF(words) - 2;
     if (job->assembly->calls_other_images)
@@ -74,11 +81,10 @@ bool ptxas_assemble(const Request *request, Context *context, const char *source
                .context = context,
                .assembly = assembly,
                .ptxas = find_ptxas(request),
-               .input = workspace_path("device.ptx"),
                .stem = path_stem(arena, source)};
     Buffer ptx = {.arena = arena};
     buffer_add_text(&ptx, assembly->ptx);
-    if (!keep(&job, "ptx", &ptx) || !workspace_write(job.input, &ptx))
+    if (!keep(&job, "ptx", &ptx))
         return false;
     if (!job.ptxas && request->ptx_info) {
         diag_warning(context, NOWHERE, "'ptxinfo' needs ptxas, which was not found");

@@ -1,4 +1,5 @@
 #include "frontend/modules/modules.h"
+#include "frontend/sema/constant_addresses.h"
 #include "frontend/sema/openacc.h"
 #include "frontend/sema/parts.h"
 
@@ -23,6 +24,9 @@ Program *sema_check(Context *context, SourceUnit *source) {
     VEC_EACH (unit, source->units)
         check_unit_bodies(&checker, *unit);
     reach_device_code(&checker);
+    VEC_EACH (unit, source->units)
+        if (!context->error_count)
+            find_exposed_constants(&checker, *unit);
     blame_missing_modules(context, program);
     module_refuse_stale(context, program);
     openacc_check(context, source->texts, program);

@@ -21,8 +21,9 @@ typedef struct Program {
     ProcedureList exported;      // device procedures that other objects call by symbol
     SymbolList static_variables; // those with linkage_has_record
 
-    NameRefList missing_modules; // that host code uses
-    bool reads_last_error;       // host code calls cudaGetLastError or cudaPeekAtLastError
+    SymbolList exposed_constants; // whose addresses host code gives out
+    NameRefList missing_modules;  // that host code uses
+    bool reads_last_error;        // host code calls cudaGetLastError or cudaPeekAtLastError
 } Program;
 
 // The result is fit for code generation only if context->error_count is 0.

@@ -45,9 +45,11 @@ static void at_exit(int exit_status, void *unused) {
     if (exit_status == EXIT_SUCCESS && getpid() == starting_process)
         cufrt_fail_on_unseen_fault();
     else if (getpid() == starting_process)
-        cufrt_read_mail(false);
+        cufrt_read_last_mail();
     if (exit_status == EXIT_SUCCESS && !exiting && cufrt_under_sanitizer())
         cufrt_release_runtimes_memory();
+    if (getpid() == starting_process)
+        cufrt_end_mail();
     exiting = true;
 }
 

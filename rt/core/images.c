@@ -39,13 +39,21 @@ void cuf_register_image(CufImage *image) {
     *registration = (Registration){image, registrations};
     registrations = registration;
     readers_of_last_error += image->reads_last_error != 0;
-    cufrt_set_writer(image->writer);
     image->shared_base = static_shared_bytes;
     static_shared_bytes +=
         (image->shared_bytes + SHARED_BASE_ALIGNMENT - 1) & -SHARED_BASE_ALIGNMENT;
     for (int device = 0; device < CUF_MAX_DEVICES; device++)
         constants_prepared[device] = false;
     pthread_mutex_unlock(&lock);
+    if (image->writer)
+        cufrt_expect_output(image);
+}
+
+atomic_bool cufrt_any_constant_is_exposed;
+
+void cuf_expose_constant(CufVariable *variable) {
+    variable->is_exposed = true;
+    cufrt_any_constant_is_exposed = true;
 }
 
 static void *library_of(const void *address) {
@@ -78,6 +86,8 @@ void cuf_unregister_image(CufImage *image) {
         return;
     cufrt_forget_flight_names();
     cufrt_backend->forget_image(image);
+    if (image->writer) // it may be going too
+        cufrt_read_mail(false);
     cufrt_forget_links(image);
     // An image does not list its variables, but its whole library is going.
     void *library = library_of(image);

@@ -3,6 +3,8 @@
 
 #include "rt/core/backend.h"
 
+#include <stdatomic.h>
+
 bool cufrt_program_reads_last_error(void);
 
 // Of the static shared variables of all images, as the CPU target lays them out.
@@ -13,6 +15,8 @@ void cufrt_make_room_for_shared(int64_t bytes); // for an image that is not regi
 // another image, so its own is not enough.
 Status cufrt_prepare_constants(void);
 void cufrt_reset_images(int device); // after a reset
+
+extern atomic_bool cufrt_any_constant_is_exposed; // see cuf_expose_constant
 
 // Makes every image that reads the constant variable ready on the current device.
 Status cufrt_load_readers(const CufVariable *variable);

@@ -1,34 +1,211 @@
-// Messages are read when a call into the runtime returns, as CUDA's printf is flushed. Only a
-// device changes `claimed`, and only the host changes `taken`.
+// Empties each device's ring, and joins the parts in it into messages. Output goes on to
+// device_output.c. STOPs and failures are acted on when a call into the runtime next returns.
+//
+// A sender waits for room, so in a program whose device code writes, a thread empties the rings
+// while kernels run. It calls neither the driver nor gfortran, so nothing that the program is
+// blocked in can hold it up. Only a device changes `claimed`, and only the host changes `taken`.
 #include "rt/core/mailbox.h"
 
 #include "rt/core/backend_parts.h"
+#include "rt/core/device_output.h"
 #include "rt/core/devices.h"
+#include "rt/core/flights.h"
+#include "rt/core/own_thread.h"
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <unistd.h>
 
-extern void _gfortran_flush_i4(int32_t *unit) __attribute__((weak));
-
-enum {
-    WORD = sizeof(int64_t),
-    LEAST_CAPACITY = 8 << 20,
-    MOST_CAPACITY = 1 << 30,
-    TEXT_BYTES = 512
-};
+enum { WORD = sizeof(int64_t), LEAST_CAPACITY = 8 << 20, MOST_CAPACITY = 1 << 30 };
+enum { SHORTEST_SLEEP = 250, LONGEST_SLEEP = 32000 }; // microseconds
+enum { SECOND = 1000000000 };
 
 static _Atomic(CufMailbox *) mailboxes[CUF_MAX_DEVICES];
-static _Atomic(char *) failures[CUF_MAX_DEVICES];
-static atomic_bool any_is_open, stopped;
-static CufWriter *writer;
+static atomic_bool any_is_open;
+static _Atomic uint64_t parts_taken;
 
-void cufrt_set_writer(CufWriter *given) {
-    writer = given ?: writer;
+// It guards what follows, and the reading and closing of a mailbox.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *unfinished[CUF_MAX_DEVICES]; // trees of messages, by position
+static MessageQueue notices;              // all but output
+static bool expects_output, drops, has_thread, has_ended;
+
+// ---- The ring ----
+
+static int64_t word_at(const CufMailbox *mailbox, uint64_t position) {
+    return __atomic_load_n(&mailbox->ring[(position & (mailbox->capacity - 1)) / WORD],
+                           __ATOMIC_ACQUIRE);
+}
+
+static bool is_sealed(const CufMailbox *mailbox, uint64_t position) {
+    return (uint64_t)word_at(mailbox, position) == (position ^ CUF_MESSAGE_SEAL);
+}
+
+static _Noreturn void give_up(const char *cause) {
+    has_ended = true;
+    pthread_mutex_unlock(&lock);
+    cufrt_stop(NULL, "%s", cause);
+}
+
+static int compare_positions(const void *left, const void *right) {
+    const Message *a = left, *b = right;
+    return (a->position > b->position) - (a->position < b->position);
+}
+
+// NULL if an earlier part was lost.
+static Message *take_unfinished(int device, uint64_t position) {
+    Message **node =
+        (Message **)tfind(&(Message){.position = position}, &unfinished[device], compare_positions);
+    Message *message = node ? *node : NULL;
+    if (message)
+        tdelete(message, &unfinished[device], compare_positions);
+    return message;
+}
+
+static void forget_unfinished(int device) {
+    tdestroy(unfinished[device], free);
+    unfinished[device] = NULL;
+}
+
+// `message` is NULL for a new one.
+static Message *with_room_for(Message *message, int64_t more) {
+    int64_t count = message ? message->count : 0;
+    if (message && count + more <= message->room)
+        return message;
+    int64_t room = (2 * count) + more + 1;
+    Message *larger = realloc(message, sizeof *message + (room * WORD));
+    if (!larger)
+        give_up(NO_ROOM_FOR_MESSAGE);
+    larger->count = count;
+    larger->room = room;
+    return larger;
+}
+
+static void deliver(Message *message, int64_t kind) {
+    message->kind = kind & ~(CUF_MESSAGE_CONTINUES | CUF_MESSAGE_IS_CONTINUED);
+    if (kind & CUF_MESSAGE_IS_CONTINUED) {
+        if (!tsearch(message, &unfinished[message->device], compare_positions))
+            give_up(NO_ROOM_FOR_MESSAGE);
+    } else if (message->kind >= CUF_MESSAGE_WRITE) {
+        cufrt_queue_output(message);
+    } else {
+        cufrt_push_message(&notices, message);
+    }
+}
+
+// Returns its size.
+static int64_t take_part(int device, const CufMailbox *mailbox, uint64_t position) {
+    int64_t size = word_at(mailbox, position + offsetof(CufMessage, size));
+    int64_t kind = word_at(mailbox, position + offsetof(CufMessage, kind));
+    if (size < (int64_t)sizeof(CufMessage) || (uint64_t)size > mailbox->capacity)
+        give_up("device code has overwritten the buffer for its messages");
+    uint64_t at = position + sizeof(CufMessage), end = position + size;
+    Message *message = NULL;
+    if (kind & CUF_MESSAGE_CONTINUES) {
+        if (!(message = take_unfinished(device, word_at(mailbox, at))))
+            return size;
+        at += WORD;
+    }
+    message = with_room_for(message, size / WORD);
+    message->device = device;
+    message->position = position;
+    for (; at + WORD <= end; at += WORD)
+        message->words[message->count++] = word_at(mailbox, at);
+    deliver(message, kind);
+    return size;
+}
+
+// A part that was dropped, or whose thread a fault ended, is a gap that is never sealed. Gaps can
+// be passed only once the device is idle.
+static void empty_mailbox(int device, CufMailbox *mailbox, bool is_idle) {
+    uint64_t position = mailbox->taken, end = __atomic_load_n(&mailbox->claimed, __ATOMIC_ACQUIRE);
+    uint64_t end_of_room = position + mailbox->capacity;
+    bool has_dropped = drops && end > end_of_room;
+    if (has_dropped && !is_idle)
+        cufrt_backend->synchronize(device);
+    is_idle |= has_dropped;
+    while (position < end_of_room) {
+        if (is_sealed(mailbox, position)) {
+            position += take_part(device, mailbox, position);
+            parts_taken++;
+        } else if (is_idle && position < end) {
+            position += WORD;
+        } else {
+            break;
+        }
+    }
+    if (is_idle)
+        forget_unfinished(device);
+    if (has_dropped && cufrt_write_queued_output())
+        fprintf(stderr,
+                "cufrt: warning: device code's output overflowed a buffer of %" PRIu64
+                " MiB, and the rest was lost; compile again the files that print\n",
+                mailbox->capacity >> 20);
+    if (is_idle && position < end)
+        position = end;
+    if (position != mailbox->taken)
+        __atomic_store_n(&mailbox->taken, position, __ATOMIC_RELEASE);
+}
+
+// Called with the lock. `idle_device` is -1 if none is known to be.
+static void empty_all(int idle_device) {
+    for (int device = 0; device < cufrt_facts.device_count && !has_ended; device++)
+        if (mailboxes[device])
+            empty_mailbox(device, mailboxes[device], device == idle_device);
+}
+
+void cufrt_empty_mailboxes(void) {
+    cufrt_await_room_for_output();
+    pthread_mutex_lock(&lock);
+    if (!drops)
+        empty_all(-1);
+    pthread_mutex_unlock(&lock);
+}
+
+// ---- Opening ----
+
+static void *empty_for_ever(void *unused) {
+    for (int sleep = SHORTEST_SLEEP;; usleep(sleep)) {
+        uint64_t before = parts_taken;
+        cufrt_empty_mailboxes();
+        sleep = parts_taken != before ? SHORTEST_SLEEP : sleep < LONGEST_SLEEP ? 2 * sleep : sleep;
+    }
+    return unused;
+}
+
+// Tells the open mailboxes what the program's images need, and starts the thread if it is wanted.
+static void serve_images(void) {
+    pthread_mutex_lock(&lock);
+    for (int device = 0; device < CUF_MAX_DEVICES; device++)
+        if (mailboxes[device] && drops)
+            mailboxes[device]->drops = true;
+    bool starts = any_is_open && expects_output && !drops && !has_thread;
+    has_thread |= starts;
+    pthread_mutex_unlock(&lock);
+    if (starts)
+        cufrt_start_background_thread(empty_for_ever, "read device code's output");
+}
+
+static void restart_after_fork(void) {
+    pthread_mutex_init(&lock, NULL);
+    has_thread = false;
+}
+
+void cufrt_expect_output(const CufImage *image) {
+    cufrt_set_writer(image->writer);
+    pthread_mutex_lock(&lock);
+    if (!expects_output)
+        pthread_atfork(NULL, NULL, restart_after_fork);
+    expects_output = true;
+    drops |=
+        !(image->flags & CUF_IMAGE_AWAITS_ROOM); // a sender would wait for ever behind its gaps
+    pthread_mutex_unlock(&lock);
+    serve_images();
 }
 
 static Status create(int device) {
@@ -43,281 +220,100 @@ static Status create(int device) {
     mailbox->capacity = capacity;
     mailboxes[device] = mailbox;
     any_is_open = true;
+    serve_images();
     return STATUS_OK;
 }
 
 Status cufrt_open_mailbox(int device, CufMailbox **mailbox) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
     if ((*mailbox = mailboxes[device]))
         return STATUS_OK;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&opening);
     Status status = mailboxes[device] ? STATUS_OK : create(device);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&opening);
     *mailbox = mailboxes[device];
     return status;
 }
 
-// ---- One message ----
+// ---- Reading ----
 
-// A copy of a message's items, and where each starts.
-typedef struct Items {
-    int64_t *words;
-    int32_t *starts;
-    int count;
-} Items;
-
-static int code_of(int64_t heading) {
-    return (int)(heading & ((1 << CUF_ITEM_LENGTH_SHIFT) - 1));
-}
-
-static int length_of(const Items *items, int index) {
-    return (int)(items->words[items->starts[index]] >> CUF_ITEM_LENGTH_SHIFT);
-}
-
-static const void *data_of(const Items *items, int index) {
-    return &items->words[items->starts[index] + 1];
-}
-
-static int64_t integer_of(const Items *items, int index) {
-    int unused_bits = 8 * (WORD - (code_of(items->words[items->starts[index]]) - CUF_ITEM_INTEGER));
-    return (int64_t)(*(const uint64_t *)data_of(items, index) << unused_bits) >> unused_bits;
-}
-
-static const char *text_of(const Items *items, int index, char text[TEXT_BYTES]) {
-    snprintf(text, TEXT_BYTES, "%.*s", length_of(items, index),
-             (const char *)data_of(items, index));
-    return text;
-}
-
-static void find_items(Items *items, int64_t words) {
-    for (int64_t at = 0, next; at >= 0 && at < words; at = next) {
-        int64_t heading = items->words[at];
-        int code = code_of(heading);
-        next = at + 1 +
-               (code == CUF_ITEM_CHARACTER
-                    ? (int64_t)(((uint64_t)heading >> CUF_ITEM_LENGTH_SHIFT) + WORD - 1) / WORD
-                : code > CUF_ITEM_COMPLEX && code < CUF_ITEM_LOGICAL ? 2
-                                                                     : 1);
-        if (next <= words)
-            items->starts[items->count++] = (int32_t)at;
-    }
-}
-
-static void write_items(int64_t kind, const Items *items) {
-    bool has_format = !(kind & CUF_WRITE_LIST_DIRECTED);
-    int skipped = has_format ? 2 : 0;
-    const void *all = items->words;
-    char cause[CUF_WRITER_CAUSE_BYTES], site[TEXT_BYTES];
-    writer((int32_t)kind, has_format ? data_of(items, 1) : "", has_format ? length_of(items, 1) : 0,
-           items->count - skipped, items->starts + skipped, all, all, all, all, all, all, all, all,
-           all, all, all, cause);
-    if (*cause)
-        cufrt_stop(has_format ? text_of(items, 0, site) : NULL,
-                   "output from device code failed: %s", cause);
-}
-
-enum { ORIGIN_ITEMS = 7 }; // the site, the block and the thread
-
-static const char *describe_thread(const Items *items, char text[TEXT_BYTES]) {
-    int at[ORIGIN_ITEMS];
-    for (int i = 1; i < ORIGIN_ITEMS; i++)
-        at[i] = (int)integer_of(items, i);
-    snprintf(text, TEXT_BYTES, "block (%d,%d,%d), thread (%d,%d,%d)", at[1], at[2], at[3], at[4],
-             at[5], at[6]);
-    return text;
-}
-
-// With the statuses that gfortran gives.
-static _Noreturn void stop(bool is_error, const Items *items) {
-    char site[TEXT_BYTES], thread[TEXT_BYTES], code[TEXT_BYTES] = "";
-    int64_t status = is_error;
-    if (items->count > ORIGIN_ITEMS &&
-        code_of(items->words[items->starts[ORIGIN_ITEMS]]) == CUF_ITEM_CHARACTER)
-        text_of(items, ORIGIN_ITEMS, code);
-    else if (items->count > ORIGIN_ITEMS)
-        snprintf(code, sizeof code, "%" PRId64, status = integer_of(items, ORIGIN_ITEMS));
-    cufrt_begin_stop();
-    fprintf(stderr, "%s: %sSTOP %s%sin %s\n", text_of(items, 0, site), is_error ? "ERROR " : "",
-            code, *code ? " " : "", describe_thread(items, thread));
-    stopped = true;
-    exit((int)status);
-}
-
-// It ends the program, as a check in host code does: many programs ignore a kernel's status.
-static void report_check(const Items *items) {
-    char site[TEXT_BYTES], pattern[TEXT_BYTES], thread[TEXT_BYTES], cause[2 * TEXT_BYTES] = "";
-    text_of(items, ORIGIN_ITEMS, pattern);
-    int next = ORIGIN_ITEMS + 1;
-    for (char *rest = pattern; rest;) {
-        size_t used = strlen(cause);
-        const char *piece = strsep(&rest, "#");
-        if (rest && next < items->count)
-            snprintf(cause + used, sizeof cause - used, "%s%" PRId64, piece,
-                     integer_of(items, next++));
-        else
-            snprintf(cause + used, sizeof cause - used, "%s", piece);
-    }
-    if (!cufrt_host_report)
-        stopped = true;
-    (cufrt_host_report ? cufrt_report : cufrt_stop)(text_of(items, 0, site), "%s, %s", cause,
-                                                    describe_thread(items, thread));
-}
-
-// A fault follows, and its report will hold this.
-static void keep_failure(int device, const Items *items) {
-    char site[TEXT_BYTES], cause[TEXT_BYTES], thread[TEXT_BYTES], *text;
-    text_of(items, 0, site);
-    text_of(items, ORIGIN_ITEMS, cause);
-    describe_thread(items, thread);
-    if (asprintf(&text, "%s: in %s: %s", site, thread, cause) >= 0)
-        failures[device] = text;
-    if (cufrt_host_report)
-        cufrt_report(site, "in %s: %s", thread, cause);
-}
-
-const char *cufrt_device_failure(int device) {
-    return failures[device];
-}
-
-static void act_on(int device, int64_t kind, const Items *items) {
-    char site[TEXT_BYTES], thread[TEXT_BYTES];
-    if (kind >= CUF_MESSAGE_WRITE) {
-        write_items(kind, items);
-    } else if (kind == CUF_MESSAGE_CHECK) {
-        report_check(items);
-    } else if (kind != CUF_MESSAGE_FAILURE && cufrt_host_report) {
-        cufrt_report(text_of(items, 0, site), "STOP in %s", describe_thread(items, thread));
-    } else if (kind != CUF_MESSAGE_FAILURE) {
-        stop(kind == CUF_MESSAGE_ERROR_STOP, items);
-    } else if (!failures[device]) {
-        keep_failure(device, items);
-    }
-}
-
-// ---- The ring ----
-
-static int64_t word_at(const CufMailbox *mailbox, uint64_t position) {
-    return __atomic_load_n(&mailbox->ring[(position & (mailbox->capacity - 1)) / WORD],
-                           __ATOMIC_ACQUIRE);
-}
-
-static bool is_sealed(const CufMailbox *mailbox, uint64_t position) {
-    return (uint64_t)word_at(mailbox, position) == (position ^ CUF_MESSAGE_SEAL);
-}
-
-// Returns its size.
-static int64_t read_message(int device, const CufMailbox *mailbox, uint64_t position) {
-    int64_t size = word_at(mailbox, position + offsetof(CufMessage, size));
-    int64_t words = (size - (int64_t)sizeof(CufMessage)) / WORD;
-    if (words < 0 || (uint64_t)size > mailbox->capacity)
-        cufrt_stop(NULL, "device code has overwritten the buffer for its messages");
-    Items items = {.words = calloc(words + 1, WORD),
-                   .starts = calloc(words + ORIGIN_ITEMS + 1, sizeof *items.starts)};
-    if (!items.words || !items.starts)
-        cufrt_stop(NULL, "cannot read a message from device code: out of memory");
-    for (int64_t i = 0; i < words; i++)
-        items.words[i] = word_at(mailbox, position + sizeof(CufMessage) + (i * WORD));
-    find_items(&items, words);
-    act_on(device, word_at(mailbox, position + offsetof(CufMessage, kind)), &items);
-    free(items.words);
-    free(items.starts);
-    return size;
-}
-
-// A message that did not fit, or whose thread a fault ended, is a gap that is never sealed.
-static void read_mailbox(int device, CufMailbox *mailbox, bool device_is_idle) {
-    uint64_t position = mailbox->taken, end = __atomic_load_n(&mailbox->claimed, __ATOMIC_ACQUIRE);
-    uint64_t end_of_room = position + mailbox->capacity;
-    bool overflowed = end > end_of_room;
-    if (overflowed && !device_is_idle)
-        cufrt_backend->synchronize(device);
-    while (position < end && position < end_of_room) {
-        if (is_sealed(mailbox, position))
-            position += read_message(device, mailbox, position);
-        else if (device_is_idle || overflowed)
-            position += WORD;
-        else
-            break;
-    }
-    if (overflowed && !cufrt_host_report)
-        fprintf(stderr,
-                "cufrt: warning: device code's output overflowed a buffer of %" PRIu64
-                " MiB, and the rest was lost; "
-                "synchronize more often, or first raise cudaLimitPrintfFifoSize\n",
-                mailbox->capacity >> 20);
-    __atomic_store_n(&mailbox->taken, overflowed ? end : position, __ATOMIC_RELEASE);
-}
-
-static void *flush_units(void *unused) {
-    _gfortran_flush_i4(&(int32_t){6});
-    _gfortran_flush_i4(&(int32_t){0});
-    return unused;
-}
-
-static struct timespec in_a_second(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    time.tv_sec++;
-    return time;
-}
-
-// In `print *, cudaDeviceSynchronize()` this thread holds the unit, and writing to it would hang.
-// gfortran cannot be asked, but another thread can find out by waiting for it.
-static bool units_are_free(void) {
-    pthread_t probe;
-    if (!writer || !_gfortran_flush_i4 || pthread_create(&probe, NULL, flush_units, NULL))
-        return true;
-    struct timespec deadline = in_a_second();
-    if (pthread_timedjoin_np(probe, NULL, &deadline) == 0)
-        return true;
-    pthread_detach(probe);
-    return false;
-}
-
-static bool has_mail(const CufMailbox *mailbox) {
-    return mailbox && __atomic_load_n(&mailbox->claimed, __ATOMIC_ACQUIRE) !=
-                          __atomic_load_n(&mailbox->taken, __ATOMIC_ACQUIRE);
+static Message *take_notice(void) {
+    pthread_mutex_lock(&lock);
+    Message *message = notices.first;
+    if (message)
+        notices.first = message->next;
+    pthread_mutex_unlock(&lock);
+    return message;
 }
 
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool this_thread_reads; // and may have begun to exit
 
 // The thread that has the lock may have failed too, and will then never go on.
 static bool begin_reading(void) {
     if (!cufrt_is_stopping())
         return pthread_mutex_lock(&reading) == 0;
-    struct timespec deadline = in_a_second();
+    struct timespec deadline = cufrt_deadline(SECOND);
     return pthread_mutex_timedlock(&reading, &deadline) == 0;
 }
 
+// A STOP comes after the output before it, so it is left for later while the program has the unit.
 void cufrt_read_mail(bool after_fault) {
-    if (!any_is_open || this_thread_reads || cufrt_is_exiting())
+    static _Thread_local bool this_thread_reads; // and may have begun to exit
+    if (!any_is_open || this_thread_reads || cufrt_is_exiting() || !begin_reading())
         return;
-    int device = cufrt_device();
-    for (int each = 0; each < CUF_MAX_DEVICES; each++) {
-        if (!mailboxes[each])
-            continue;
-        if (!begin_reading())
-            return;
-        this_thread_reads = true;
-        if (has_mail(mailboxes[each]) && units_are_free())
-            read_mailbox(each, mailboxes[each], after_fault && each == device);
-        this_thread_reads = false;
-        pthread_mutex_unlock(&reading);
+    this_thread_reads = true;
+    pthread_mutex_lock(&lock);
+    empty_all(after_fault ? cufrt_device() : -1);
+    bool has_notices = notices.first;
+    pthread_mutex_unlock(&lock);
+    if (cufrt_write_queued_output()) {
+        cufrt_stop_if_write_failed();
+        for (Message *message; has_notices && (message = take_notice()); free(message))
+            cufrt_act_on_message(message);
     }
+    this_thread_reads = false;
+    pthread_mutex_unlock(&reading);
 }
 
-bool cufrt_device_code_stopped(void) {
-    return stopped;
+static void *await_kernels(void *unused) {
+    for (int device = 0; device < cufrt_facts.device_count; device++)
+        if (mailboxes[device] && cufrt_suspects(device).count)
+            cufrt_backend->synchronize(device);
+    return unused;
 }
+
+void cufrt_read_last_mail(void) {
+    pthread_t waiter;
+    if (any_is_open && expects_output && !cufrt_device_code_stopped() && !cufrt_is_exiting() &&
+        pthread_create(&waiter, NULL, await_kernels, NULL) == 0) {
+        uint64_t before;
+        struct timespec deadline;
+        do {
+            cufrt_await_room_for_output();
+            before = parts_taken;
+            deadline = cufrt_deadline(SECOND);
+        } while (pthread_timedjoin_np(waiter, NULL, &deadline) != 0 && parts_taken != before);
+    }
+    cufrt_read_mail(false);
+}
+
+// ---- Closing ----
 
 void cufrt_close_mailbox(int device) {
     if (!mailboxes[device])
         return;
     cufrt_read_mail(cufrt_status_is_sticky(cufrt_backend->synchronize(device)));
-    pthread_mutex_lock(&reading);
+    pthread_mutex_lock(&lock);
     CufMailbox *mailbox = atomic_exchange(&mailboxes[device], NULL);
-    free(atomic_exchange(&failures[device], NULL));
-    pthread_mutex_unlock(&reading);
+    forget_unfinished(device);
+    pthread_mutex_unlock(&lock);
+    cufrt_forget_device_failure(device);
     cufrt_backend->release(device, CUF_MEMORY_PINNED, mailbox);
+}
+
+void cufrt_end_mail(void) {
+    pthread_mutex_lock(&lock);
+    has_ended = true;
+    pthread_mutex_unlock(&lock);
+    cufrt_end_output();
 }

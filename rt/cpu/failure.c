@@ -2,6 +2,7 @@
 #include "rt/core/mailbox.h"
 #include "rt/cpu/faults.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 
 int64_t cuf_device_stack_size(void) {
@@ -17,6 +18,29 @@ CufMailbox *cuf_device_mailbox(const CufThread *thread) {
     if (status)
         cufrt_raise_fault(STATUS_LAUNCH_FAILURE, "there is no memory for device code's output");
     return mailbox;
+}
+
+static void put_word(CufMailbox *mailbox, uint64_t position, int64_t word) {
+    __atomic_store_n(&mailbox->ring[(position & (mailbox->capacity - 1)) / sizeof word], word,
+                     __ATOMIC_RELEASE);
+}
+
+// No fiber gives way in here, so the parts before this one are soon sealed.
+int64_t cuf_device_send(CufMailbox *mailbox, int64_t kind, const int64_t *words, int64_t bytes) {
+    int64_t size = (int64_t)sizeof(CufMessage) + bytes;
+    uint64_t start = __atomic_fetch_add(&mailbox->claimed, size, __ATOMIC_RELAXED);
+    while (start + size - __atomic_load_n(&mailbox->taken, __ATOMIC_ACQUIRE) > mailbox->capacity) {
+        if (mailbox->drops)
+            return (int64_t)start;
+        cufrt_empty_mailboxes();
+        sched_yield();
+    }
+    put_word(mailbox, start + offsetof(CufMessage, size), size);
+    put_word(mailbox, start + offsetof(CufMessage, kind), kind);
+    for (int64_t at = sizeof(CufMessage); at < size; at += sizeof *words)
+        put_word(mailbox, start + at, *words++);
+    put_word(mailbox, start, (int64_t)(start ^ CUF_MESSAGE_SEAL));
+    return (int64_t)start;
 }
 
 void cuf_device_fail(const char *cause) {

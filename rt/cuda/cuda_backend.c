@@ -1,5 +1,6 @@
 // The backend for NVIDIA's GPUs. Addresses are unified, so the driver works out what each one is.
 #include "rt/core/devices.h"
+#include "rt/core/images.h"
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/kernels.h"
@@ -216,6 +217,8 @@ static Status launch_kernel(int device, const Launch *launch) {
         TRY(cufrt_borrow_cuda_c_variables(device, launch));
     else if (launch->kernel->flags & CUF_KERNEL_SPECIALIZES)
         cufrt_specialize(device, launch, &function);
+    if (cufrt_any_constant_is_exposed)
+        TRY(cufrt_renew_exposed_constants(device, launch->kernel->image, launch->stream));
     size_t size = launch->kernel->parameter_bytes;
     void *extra[] = {(void *)DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, launch->parameters,
                      (void *)DRIVER_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &size,

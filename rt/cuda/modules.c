@@ -1,12 +1,13 @@
 // Loads PTX, finds kernels in it, and keeps its .const copies equal to their variables. A copy is
 // written when its module is loaded and after each write to the variable, so a launch does nothing
-// for it.
+// for it, unless the program has given out the variable's address.
 #include "rt/cuda/modules.h"
 
 #include "rt/core/devices.h"
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/machine_code.h"
+#include "rt/cuda/ptx_target.h"
 #include "rt/cuda/services.h"
 
 #include <ctype.h>
@@ -62,13 +63,11 @@ static bool explain_old_driver(const CufImage *image, Status status) {
 }
 
 static Status check_architecture(const CufImage *image, int device) {
-    const char *directive = image->ptx ? strstr(image->ptx, ".target sm_") : NULL;
-    int major, minor;
-    long needed = directive ? strtol(strchr(directive, '_') + 1, NULL, 10) : 0;
+    int major, minor, needed = ptx_target_of(image->ptx);
     if (!cufrt_read_capability(device, &major, &minor) || needed <= (major * 10) + minor)
         return STATUS_OK;
     return cufrt_explain(STATUS_NO_KERNEL_IMAGE_FOR_DEVICE,
-                         "%s needs compute capability %ld.%ld, and the GPU has %d.%d; compile it "
+                         "%s needs compute capability %d.%d, and the GPU has %d.%d; compile it "
                          "with -gpu=cc%d%d",
                          image->source_path, needed / 10, needed % 10, major, minor, major, minor);
 }
@@ -170,10 +169,37 @@ static unsigned debug_option(const char *ptx) {
                                                     : DRIVER_JIT_GENERATE_LINE_INFO;
 }
 
-static Status load_text(const char *ptx, DriverModule *module) {
-    unsigned option = debug_option(ptx);
-    return option ? cufrt_driver.cuModuleLoadDataEx(module, ptx, 1, &option, (void *[]){(void *)1})
-                  : cufrt_driver.cuModuleLoadData(module, ptx);
+// A copy, for the caller to free, whose target gives this GPU's threads their own scheduling. NULL
+// if there is no memory.
+static char *text_for(int device, const char *ptx) {
+    char *text = strdup(ptx);
+    int major, minor;
+    if (text && cufrt_read_capability(device, &major, &minor) &&
+        ptx_target_is_too_low(text, (major * 10) + minor))
+        ptx_raise_target(text);
+    return text;
+}
+
+static Status load_text(int device, const char *ptx, DriverModule *module) {
+    char *text = text_for(device, ptx);
+    if (!text)
+        return STATUS_MEMORY_ALLOCATION;
+    unsigned option = debug_option(text);
+    Status status =
+        option ? cufrt_driver.cuModuleLoadDataEx(module, text, 1, &option, (void *[]){(void *)1})
+               : cufrt_driver.cuModuleLoadData(module, text);
+    free(text);
+    return status;
+}
+
+static Status link_text(int device, DriverLink link, const char *ptx, const char *name) {
+    char *text = text_for(device, ptx);
+    if (!text)
+        return STATUS_MEMORY_ALLOCATION;
+    Status status = cufrt_driver.cuLinkAddData(link, DRIVER_JIT_INPUT_PTX, text, strlen(text) + 1,
+                                               name, 0, NULL, NULL);
+    free(text);
+    return status;
 }
 
 static void keep_cubin(struct Cubin *kept, const void *bytes, size_t size) {
@@ -185,7 +211,7 @@ static void keep_cubin(struct Cubin *kept, const void *bytes, size_t size) {
 }
 
 // `ptx` stands for that of the first image.
-static Status link_and_load(const Linked *linked, const char *ptx, DriverModule *module,
+static Status link_and_load(int device, const Linked *linked, const char *ptx, DriverModule *module,
                             struct Cubin *kept) {
     char log[LOG_BYTES] = "";
     unsigned debug = 0;
@@ -199,12 +225,9 @@ static Status link_and_load(const Linked *linked, const char *ptx, DriverModule 
     Status status = STATUS_OK;
     for (int i = 0; i < linked->count && !status; i++) {
         const CufImage *image = linked->images[i];
-        const char *text = i ? image->ptx : ptx;
-        status =
-            image == cuf_cuda_c_image
-                ? cufrt_link_cuda_c(link)
-                : cufrt_driver.cuLinkAddData(link, DRIVER_JIT_INPUT_PTX, (void *)text,
-                                             strlen(text) + 1, image->source_path, 0, NULL, NULL);
+        status = image == cuf_cuda_c_image
+                     ? cufrt_link_cuda_c(link)
+                     : link_text(device, link, i ? image->ptx : ptx, image->source_path);
     }
     void *cubin = NULL;
     size_t size = 0;
@@ -229,9 +252,9 @@ static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *pt
     for (int i = 0; i < linked->count; i++)
         TRY(check_architecture(linked->images[i], device));
     if (linked->count > 1)
-        TRY(link_and_load(linked, ptx, &module, &loaded->cubins[device]));
+        TRY(link_and_load(device, linked, ptx, &module, &loaded->cubins[device]));
     else if (!(ptx == image->ptx && cufrt_load_machine_code(image, device, &module)) &&
-             (status = load_text(ptx, &module)))
+             (status = load_text(device, ptx, &module)))
         return explain_load_failure(image, ptx, status);
     status = set_constants(loaded, linked, ptx, device, module);
     if (!status && mentions(linked, ptx, CUF_SERVICES_NAME) &&
@@ -339,6 +362,18 @@ Status cufrt_publish_constant(int device, const CufVariable *variable, int owner
     pthread_mutex_lock(&lock);
     Status status =
         cufrt_order_side_stream_after(owner, stream) ?: update_copies(variable, owner, stream);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+Status cufrt_renew_exposed_constants(int device, const CufImage *image, Stream stream) {
+    Status status = STATUS_OK;
+    pthread_mutex_lock(&lock);
+    for (const LoadedImage *loaded = loaded_images; loaded; loaded = loaded->next)
+        if (loaded->image == image && loaded->modules[device])
+            for (int i = 0; i < loaded->constant_count && !status; i++)
+                if (loaded->constants[i].use->variable->is_exposed)
+                    status = copy_constant(loaded, i, device, stream);
     pthread_mutex_unlock(&lock);
     return status;
 }

@@ -14,6 +14,9 @@ bool cufrt_find_global(int device, const CufImage *image, const char *name, Driv
 Status cufrt_load_copy(int device, CufKernel *kernel, int variant, const char *ptx,
                        DriverFunction *function);
 
+// Before a launch of one of the image's kernels, once that is loaded.
+Status cufrt_renew_exposed_constants(int device, const CufImage *image, Stream stream);
+
 // Operations of the backend.
 Status cufrt_publish_constant(int device, const CufVariable *variable, int owner, Stream stream);
 void cufrt_unload_image(CufImage *image);

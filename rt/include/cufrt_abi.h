@@ -37,7 +37,8 @@ typedef struct CufDescriptor {
 // (managed: once in all).
 typedef struct CufVariable {
     const char *name;
-    int32_t memory; // CufMemory
+    int32_t memory;     // CufMemory
+    int32_t is_exposed; // set by cuf_expose_constant
     int64_t size;
     const void *initial; // repeated to fill `size`; NULL for zeros
     int64_t initial_size;
@@ -183,6 +184,11 @@ typedef struct CufMachineCode {
     const void *cubin;
 } CufMachineCode;
 
+// Its device code sends with cuf_device_send. Without this it drops what finds no room.
+enum { CUF_IMAGE_AWAITS_ROOM = 1 };
+// Its machine code for sm_70 and later was made from PTX whose target was at least that.
+enum { CUF_IMAGE_RAISES_TARGET = 2 };
+
 // The device code of one object. `abi_version` and `source_path` keep their places in every
 // version.
 struct CufImage {
@@ -208,6 +214,7 @@ struct CufImage {
     CufVariable *module_table; // NULL if there is none
     const CufParameter *module_data;
     int32_t module_data_count;
+    uint32_t flags;
     void *links; // the runtime's own
 
     const CufMachineCode *machine_codes; // none if it has imports
@@ -221,11 +228,12 @@ extern CufImage *const cuf_cuda_c_image;
 // ---- Messages from device code ----
 
 // A ring of bytes in pinned memory. Positions count on for ever, and are taken modulo the capacity.
-// A thread adds its message's size to `claimed`, and writes it only if it ends within a capacity of
+// A thread adds its message's size to `claimed`, and writes it once it ends within a capacity of
 // `taken`.
 typedef struct CufMailbox {
     uint64_t capacity;                  // a power of two
     uint64_t failures, failure_is_sent; // of CUF_MESSAGE_CHECK, which only one thread sends
+    uint64_t drops;                     // nothing will make room, so a thread does not wait
     _Alignas(64) uint64_t claimed;
     _Alignas(64) uint64_t taken;
     _Alignas(64) int64_t ring[];
@@ -245,6 +253,10 @@ enum { CUF_MESSAGE_FAILURE, CUF_MESSAGE_STOP, CUF_MESSAGE_ERROR_STOP };
 enum { CUF_MESSAGE_CHECK = 3 }; // a failure, then an integer for each # in its cause
 enum { CUF_MESSAGE_WRITE = 8 }; // plus any of these:
 enum { CUF_WRITE_TO_ERROR = 1, CUF_WRITE_LIST_DIRECTED = 2, CUF_WRITE_NO_ADVANCE = 4 };
+
+// A long message is sent in parts, with these added to its kind. A part that continues another
+// starts with a word that holds the other's position.
+enum { CUF_MESSAGE_IS_CONTINUED = 16, CUF_MESSAGE_CONTINUES = 32 };
 
 // An item is a word of 8 bytes with one of these plus the kind, then a word with the value, or with
 // each part of a complex one. A character item has no kind, its length from bit 8, and whole words.
@@ -274,6 +286,10 @@ enum { CUF_CPU_LEVEL_WIDE = 3 };
 void cuf_register_image(CufImage *image);
 void cuf_unregister_image(CufImage *image);
 
+// From a constructor, for constant data whose address the object gives out. Anything may write
+// there, so its .const copies are renewed before each launch of a kernel whose image reads it.
+void cuf_expose_constant(CufVariable *variable);
+
 // Launches with the configuration that this thread pushed last, and pops it. Each argument points
 // to the data, or for the two array forms to a CufDescriptor; it is NULL when absent.
 void cuf_launch(CufKernel *kernel, void *const *arguments);
@@ -290,6 +306,8 @@ enum { CUF_LOOP_SLOT_BYTES = 16 };
 // The bytes that each thread may take for automatic arrays, temporaries and recursion.
 int64_t cuf_device_stack_size(void);
 CufMailbox *cuf_device_mailbox(const CufThread *thread);
+// Sends a message or a part, and returns its position.
+int64_t cuf_device_send(CufMailbox *mailbox, int64_t kind, const int64_t *words, int64_t bytes);
 _Noreturn void cuf_device_fail(const char *cause);
 _Noreturn void cuf_device_call_cuda_c(void); // takes the place of such a function on the CPU
 

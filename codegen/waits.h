@@ -1,0 +1,29 @@
+// The loops in which a thread waits for another to write to memory. All of this follows
+// target_inline, and comes before optimisation.
+#pragma once
+
+#include "codegen/flow.h"
+
+typedef struct Wait {
+    const FlowBlock *loop;
+    VEC(LLVMValueRef) reads; // that decide when it ends: polls, atomics and volatile loads
+    bool has_polls;          // plain loads
+    bool does_no_more;       // it has no other access to memory that threads share
+} Wait;
+
+typedef VEC(Wait) WaitList;
+
+WaitList waits_of(const Ir *ir, const Flow *flow);
+
+// Makes each poll a volatile load. Returns whether the function has any.
+bool waits_make_polls_volatile(const Ir *ir, LLVMValueRef function);
+
+// Takes `noalias` from each parameter that is used in or after a wait, or after a fence. Another
+// kernel or the host may have written there since this kernel began.
+void waits_allow_aliases(const Ir *ir, LLVMValueRef function);
+
+// The argument or variable in which an instruction reads or writes. NULL if that is not known.
+LLVMValueRef waits_object_of(LLVMValueRef access);
+
+// A call of a procedure of the program's that was not inlined.
+bool waits_calls_procedure(LLVMValueRef instruction);

@@ -1,0 +1,30 @@
+// The architecture that PTX text names. The runtime and the command both raise it before PTX is
+// compiled for a GPU: ptxas lets a warp's threads wait for one another only if the text itself asks
+// for sm_70 or later, whatever GPU it compiles for.
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { INDEPENDENT_THREADS = 70 };
+
+#define PTX_TARGET_DIRECTIVE ".target sm_"
+
+// As in sm_90; 0 if it names none.
+static inline int ptx_target_of(const char *ptx) {
+    const char *directive = ptx ? strstr(ptx, PTX_TARGET_DIRECTIVE) : NULL;
+    return directive ? (int)strtol(directive + strlen(PTX_TARGET_DIRECTIVE), NULL, 10) : 0;
+}
+
+static inline bool ptx_target_is_too_low(const char *ptx, int architecture) {
+    int target = ptx_target_of(ptx);
+    return architecture >= INDEPENDENT_THREADS && target && target < INDEPENDENT_THREADS;
+}
+
+// For a target that is too low. Every PTX version that we write has sm_70.
+static inline void ptx_raise_target(char *ptx) {
+    char *digits = strstr(ptx, PTX_TARGET_DIRECTIVE) + strlen(PTX_TARGET_DIRECTIVE);
+    digits[0] = '0' + (INDEPENDENT_THREADS / 10);
+    digits[1] = '0' + (INDEPENDENT_THREADS % 10);
+}
