@@ -1,6 +1,6 @@
 // ALLOCATE and DEALLOCATE. A statement with CUDA data in it becomes one step for each object.
+#include "codegen/host/components.h"
 #include "codegen/host/half.h"
-#include "codegen/host/lowering.h"
 
 typedef struct Allocation {
     Site *site;
@@ -23,7 +23,8 @@ static bool involves_cuda(const Stmt *stmt) {
         if (storage_home(without_bounds(*object)) != MEMORY_HOST)
             return true;
     VEC_EACH (option, stmt->allocate.options)
-        if (name_is(option->keyword, "source") && we_copy_deeply(option->value))
+        if (name_is(option->keyword, "source") &&
+            (we_copy_deeply(option->value) || components_have_managed_home(option->value->type)))
             return true;
     return false;
 }
@@ -258,6 +259,11 @@ static void allocate_one_by_one(Site *site, Stmt *stmt) {
                 runtime_relocate(site, data_of_expr(site, without_bounds(*object)), home);
                 close_if_no_failure(&allocation);
             }
+        }
+        if (allocation.source) {
+            open_if_no_failure(&allocation);
+            transfer_rehome(site, without_bounds(*object));
+            close_if_no_failure(&allocation);
         }
         close_if_no_failure(&allocation);
     }

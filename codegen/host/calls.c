@@ -1,5 +1,5 @@
 // Calls and launches: their arguments, the specific of a generic, and C_F_POINTER.
-#include "codegen/host/lowering.h"
+#include "codegen/host/elements.h"
 #include "frontend/sema/intrinsics.h"
 
 static bool can_add_lines(Site *site, const Expr *actual) {
@@ -174,7 +174,7 @@ static bool needs_data(const Call *call, const Symbol *dummy) {
     return (callee && callee->is_kernel) || cudafor_is_transfer(call);
 }
 
-static void lower_actual(Site *site, const Call *call, int index) {
+static void lower_actual(Site *site, const Call *call, int index, StringList *after) {
     Expr *actual = call->actuals.items[index];
     const Symbol *dummy = host_dummy_of(call, index);
     bool by_value = host_use_of_actual(call, index) == HOST_USE_VALUE;
@@ -182,8 +182,10 @@ static void lower_actual(Site *site, const Call *call, int index) {
         lower_value(site, actual);
     else
         lower_address(site, actual);
-    if (!by_value)
+    if (!by_value) {
         check_allocated(site, actual, !needs_data(call, dummy));
+        elements_pass(site, actual, dummy, after);
+    }
     if (!dummy)
         return;
     if (takes_kernel(dummy))
@@ -248,10 +250,11 @@ static void lower_cuda_intrinsic(Site *site, const Expr *expr, const Procedure *
 static void lower_procedure_call(Site *site, Expr *expr) {
     const Call *call = &expr->call;
     bool object_is_passed = false;
+    StringList after = {0};
     for (int i = 0; i < call->actuals.count; i++)
         if (call->actuals.items[i]) {
             object_is_passed |= call->actuals.items[i] == call->object;
-            lower_actual(site, call, i);
+            lower_actual(site, call, i, &after);
         }
     if (call->object && !object_is_passed)
         lower_address(site, call->object);
@@ -280,6 +283,12 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         site->replaces = name != NULL;
         break;
     }
+    // A launch is not yet complete, so a subroutine's lines wait until the statement ends.
+    for (int i = 0; i < after.count; i++)
+        if (expr->type.category == TYPE_NONE)
+            VEC_PUSH(site->lowering->arena, &site->closers, after.items[after.count - 1 - i]);
+        else
+            VEC_PUSH(site->lowering->arena, &returns, after.items[i]);
     default_kinds_finish_call(site, expr, returns);
 }
 

@@ -4,9 +4,10 @@
 //
 // Only gfortran knows a dynamic type. It copies a polymorphic value with a routine from the type's
 // table, so the module also gains a replacement for that routine, which the linker puts in its
-// place.
+// place. A type that is local to a procedure, or whose allocatables only -gpu=managed moves, gets
+// the one of components.c.
 #include "codegen/codegen.h"
-#include "codegen/host/lowering.h"
+#include "codegen/host/components.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -220,6 +221,10 @@ bool may_hold_cuda_data(const Site *site, const Expr *value) {
         VEC_EACH (symbol, ((const Scope *)entry->value)->declared)
             if (host_may_have_cuda_type(value, *symbol))
                 return true;
+    for (const Scope *scope = site->lowering->scope; scope; scope = scope->parent)
+        VEC_EACH (symbol, scope->declared)
+            if (host_may_have_cuda_type(value, *symbol))
+                return true;
     return false;
 }
 
@@ -228,18 +233,31 @@ static bool has_copier(DerivedType *type) {
 }
 
 static bool has_replacement(DerivedType *type) {
-    return has_copier(type) && type->owner->unit->kind == UNIT_MODULE &&
-           !(type->attributes & (ATTR_BIT(ABSTRACT) | ATTR_BIT(SEQUENCE)));
+    AttributeSet never_dynamic =
+        ATTR_BIT(ABSTRACT) | (type && is_in_module(type) ? ATTR_BIT(SEQUENCE) : 0);
+    return type && components_have_home(type_derived(type)) && !(type->attributes & never_dynamic);
 }
 
-static const char *replacement_label(Context *context, const DerivedType *type) {
-    return arena_format(&context->arena, "cuf_copy_%s_IN_%s", type->owner->name, type->name);
+// "module", or "module.submodule".
+static const char *module_of(Context *context, const DerivedType *type) {
+    const Unit *unit = type->owner->unit;
+    return unit->kind == UNIT_MODULE
+               ? type->owner->name
+               : arena_format(&context->arena, "%s.%s", unit->ancestor.name, unit->name.name);
+}
+
+static const char *replacement_label(Context *context, DerivedType *type) {
+    const Unit *unit = type->owner->unit;
+    if (!has_copier(type))
+        return arena_format(&context->arena, "%s_", components_clone_name(context, type));
+    return arena_format(&context->arena, "cuf_copy_%s%s%s_IN_%s", unit->ancestor.name ?: "",
+                        unit->kind == UNIT_MODULE ? "" : "_SUB_", type->owner->name, type->name);
 }
 
 // gfortran names a type by its module and itself, or by a hash of them if they are long.
 static const char *symbol_of_gfortran_copy(Context *context, const DerivedType *type) {
     enum { LONGEST_TYPE_NAME = 48, HASH_LIMIT = 100000000 };
-    const char *module = type->owner->name;
+    const char *module = module_of(context, type);
     const char *name = arena_format(&context->arena, "%s_%c%s", module,
                                     toupper((unsigned char)type->name[0]), type->name + 1);
     unsigned hash = 0;
@@ -256,7 +274,7 @@ StringList codegen_replaced_symbols(Context *context, const Program *program) {
         VEC_EACH (stmt, (*unit)->statements) {
             bool defines = (*stmt)->kind == STMT_TYPE_DEFINITION;
             DerivedType *type = defines ? (*stmt)->type_definition.derived : NULL;
-            if (has_replacement(type))
+            if (has_replacement(type) && is_in_module(type))
                 VEC_PUSH(&context->arena, &replaced,
                          arena_format(&context->arena, "%s=%s",
                                       symbol_of_gfortran_copy(context, type),
@@ -270,7 +288,8 @@ static void define_replacement(Lowering *lowering, DerivedType *type) {
     Frame *frame = lowering->frame;
     Site site = site_at(lowering, NULL, type->location);
     const char *name = lowering_name_for(lowering, "clone", type->owner, type->name);
-    lowering_add(lowering, &frame->declarations, site.location, "private :: %s", name);
+    if (frame->scope->unit->kind == UNIT_MODULE)
+        lowering_add(lowering, &frame->declarations, site.location, "private :: %s", name);
     site_add(&site, "recursive subroutine %s(cuf__from_at, cuf__to_at) bind(C, name=\"%s\")", name,
              replacement_label(lowering->context, type));
     site_add(&site, "use, intrinsic :: iso_c_binding, only: cuf__address => c_ptr, "
@@ -288,14 +307,28 @@ static void define_replacement(Lowering *lowering, DerivedType *type) {
     site_add(&site, "call cuf_copy_bytes(cuf__to_at, cuf__at(cuf__blank), "
                     "storage_size(cuf__blank, 8)/8)");
     site_add(&site, "call %s(cuf__to, cuf__from, .false.)", copier_name(lowering, type));
+    if (components_have_managed_home(type_derived(type)))
+        components_rehome(&site, (Data){.text = "cuf__to", .type = type_derived(type)});
     site_add(&site, "end subroutine");
     edits_append(&lowering->edits, &frame->procedures, site.lines);
 }
 
+static void replace_by_layout(Lowering *lowering, DerivedType *type) {
+    const Procedure *procedure = lowering->scope->procedure;
+    if (!has_replacement(type) || lowering->scope->kind == SCOPE_INTERFACE_BODY ||
+        (procedure && !procedure->on_host))
+        return;
+    components_define_clone(lowering, type);
+    if (!is_in_module(type))
+        components_install_clone(lowering, type);
+}
+
 void define_copier(Lowering *lowering, const TypeDefinition *definition) {
     DerivedType *type = definition->derived;
-    if (!has_copier(type))
+    if (!has_copier(type)) {
+        replace_by_layout(lowering, type);
         return;
+    }
     Frame *frame = lowering->frame;
     Site site = site_at(lowering, NULL, type->location);
     const char *name = copier_name(lowering, type);

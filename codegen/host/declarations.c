@@ -169,13 +169,10 @@ static void lower_entity(Site *site, const Declaration *declaration, const Entit
 // gfortran makes a contiguous copy of an argument, and gives an INTENT(OUT) dummy its default
 // value, with code of its own on the host.
 static bool would_touch_data(AttributeKind kind, const Symbol *symbol) {
-    if (!symbol || !symbol->is_dummy || symbol_is_indirect(symbol))
-        return false;
-    Memory memory = host_symbol_memory(symbol);
-    if (kind == ATTR_CONTIGUOUS)
-        return memory >= MEMORY_MANAGED || (symbol->ignored & IGNORE_MEMORY);
-    return kind == ATTR_INTENT_OUT && memory_is_device_only(memory) &&
-           host_type_has(symbol->type, host_component_has_default);
+    if (kind == ATTR_INTENT_OUT)
+        return storage_initializes_dummy(symbol);
+    return kind == ATTR_CONTIGUOUS && symbol && symbol->is_dummy && !symbol_is_indirect(symbol) &&
+           (host_symbol_memory(symbol) >= MEMORY_MANAGED || (symbol->ignored & IGNORE_MEMORY));
 }
 
 // Returns whether the attribute is gone.
@@ -184,13 +181,12 @@ static bool lower_attribute(Site *site, const Declaration *declaration,
     int affected = 0;
     VEC_EACH (entity, declaration->entities)
         affected += would_touch_data(attribute->kind, entity->symbol);
-    if (affected && attribute->kind == ATTR_INTENT_OUT) {
-        if (affected < declaration->entities.count)
-            diag_unsupported(site->lowering->context, attribute->span.location,
-                             "one INTENT(OUT) for both host data and device data with defaults");
-        site_replace(site, attribute->span, "intent(inout)");
-        return false;
-    }
+    if (affected && attribute->kind == ATTR_INTENT_OUT)
+        VEC_EACH (entity, declaration->entities)
+            lowering_add(site->lowering, &site->lowering->frame->declarations,
+                         entity->span.location, "intent(%s) :: %s",
+                         storage_initializes_dummy(entity->symbol) ? "inout" : "out",
+                         entity->name.name);
     if (!affected && !is_cuda_attribute(attribute->kind))
         return false;
     edits_remove_item(&site->lowering->edits, site->text, attribute->span);

@@ -8,6 +8,7 @@
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/sema.h"
 #include "frontend/support/diagnostics.h"
+#include "rt/include/cufrt_copies.h"
 
 // A program unit or BLOCK that is being lowered, and the lines that it gains.
 typedef struct Frame {
@@ -22,13 +23,7 @@ typedef struct Frame {
     bool has_constructs;   // generated BLOCK or ASSOCIATE constructs
 } Frame;
 
-// What has been read of the latest `!$omp` directive.
-typedef struct OpenMpDirective {
-    const StatementText *first_line;
-    Name clause;
-    int depth; // of parentheses
-    bool continues;
-} OpenMpDirective;
+typedef struct OpenMpConstruct OpenMpConstruct;
 
 typedef struct Lowering {
     Context *context;
@@ -38,7 +33,7 @@ typedef struct Lowering {
     Frame *frame;
     Scope *scope;
     int temporaries;
-    OpenMpDirective directive;
+    OpenMpConstruct *construct; // the innermost around the current statement, or NULL
 } Lowering;
 
 // The code that one statement, or one heading of a construct, needs around it.
@@ -63,6 +58,7 @@ typedef struct Data {
     Memory memory;
     Memory home; // where it is to be allocated, if that is not `memory`
     bool is_allocatable, is_pointer;
+    bool has_fixed_length; // a character length that is neither constant nor deferred
 } Data;
 
 // ---- site.c: generating code ----
@@ -73,6 +69,15 @@ void lowering_add(Lowering *lowering, LineList *lines, Location at, const char *
 
 // The same wherever it is asked for, and different for each role and symbol.
 const char *lowering_name_for(Lowering *lowering, const char *role, const Scope *owner, Name name);
+
+// That of the program unit, around any BLOCKs.
+static inline Frame *lowering_unit_frame(const Lowering *lowering) {
+    Frame *frame = lowering->frame;
+    while (frame->scope->kind == SCOPE_BLOCK)
+        frame = frame->outer;
+    return frame;
+}
+
 bool lowering_is_inside(const Lowering *lowering, const Scope *module);
 
 // Makes a public name of a module known to the current unit as `alias`.
@@ -111,6 +116,7 @@ typedef struct BoundLists {
     const char *lower, *upper;
 } BoundLists;
 
+CufMemory runtime_memory(Memory memory);
 BoundLists runtime_bounds_of(Site *site, Data data);
 void runtime_prepare_to_allocate(Site *site, Data variable); // runtime_allocate does it itself
 void runtime_allocate(Site *site, Data variable, BoundLists bounds, const char *stat,
@@ -124,6 +130,13 @@ void runtime_borrow(Site *site, Data variable, const char *address, const char *
 const char *runtime_declare_for_variable(Site *site, const char *function, Data variable,
                                          const char *others);
 void runtime_relocate(Site *site, Data variable, Memory memory);
+void runtime_rehome(Site *site, Data variable, Memory home);
+void runtime_rehome_components(Site *site, Data objects, const char *layout, bool to_host);
+void runtime_open_if_on_host(Site *site, Data variable);          // until the site closes it
+void runtime_clone(Site *site, int64_t size, const char *layout); // of `from` into `to`
+void runtime_replace_copy(Site *site, const char *pointer, const char *subroutine);
+void runtime_addresses(Site *site, Data addresses, Data elements, int offset);
+void runtime_move_elements(Site *site, Data addresses, Data packed, bool scatters);
 void runtime_locate(Site *site, Data variable, const char *result);
 void runtime_copy(Site *site, Data target, Data source);
 void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments);
@@ -188,6 +201,10 @@ void transfer_store(Site *site, Data target, Data source);
 
 // The same, but an allocatable is first given the source's shape, or even its bounds.
 void transfer_assign(Site *site, Data target, Data source, bool keeps_bounds);
+
+// Follows gfortran's own copy into a designator, whose text can be repeated: under -gpu=managed,
+// the components that it allocated on the host are moved.
+void transfer_rehome(Site *site, Expr *target);
 void lower_assignment(Site *site, Stmt *stmt);
 
 // ---- copies.c: types that have CUDA allocatables ----
@@ -215,14 +232,20 @@ void lower_condition(Site *site, Expr *condition);
 void replace_refused_names(Lowering *lowering, const Program *program, const char *text,
                            Buffer *out);
 
-// ---- openmp.c ----
+// ---- openmp.c and openmp_sharing.c ----
 
-void openmp_check_line(Lowering *lowering, const StatementText *line);
+void openmp_enter(Lowering *lowering, const Stmt *stmt); // any directive
+void openmp_leave(Lowering *lowering, const Stmt *stmt); // any statement, once it is lowered
+void openmp_lower_cycle(Site *site, const Stmt *cycle);
+bool openmp_is_private(const Lowering *lowering, const Symbol *variable); // so its name is a copy's
 
 // ---- storage.c: variables and their memory ----
 
 // Whether the variable becomes allocatable in the lowering.
 bool storage_is_made_allocatable(const Symbol *symbol);
+
+// Whether it is an INTENT(OUT) device dummy with a default value. NULL is not.
+bool storage_initializes_dummy(const Symbol *symbol);
 
 // Makes a variable that host code names ready for use, if it is static.
 void storage_prepare(Site *site, const Symbol *variable, const char *name);
@@ -235,6 +258,8 @@ Memory storage_home(const Expr *designator);
 // Allocates a variable, and gives it its type's default value. `stat` and `pinned` may be NULL.
 void storage_allocate(Site *site, Data variable, BoundLists bounds, const char *stat,
                       const char *pinned);
+
+void storage_give_default_value(Site *site, Data variable);
 
 // Before gfortran deallocates a variable.
 void storage_forget_components(Site *site, Data variable);
@@ -278,6 +303,7 @@ void lower_kernel_loop(Site *site, const Stmt *stmt);
 
 // ---- statements.c and units.c ----
 
+const StatementText *statement_last_text(const Stmt *stmt);
 void lower_statement(Lowering *lowering, Stmt *stmt);
 void lower_block(Lowering *lowering, Stmt *stmt);
 void lower_unit(Lowering *lowering, Unit *unit, bool is_abstract);

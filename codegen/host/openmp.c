@@ -1,62 +1,521 @@
-// OpenMP clauses that give each thread a copy of a variable, which gfortran makes in host memory.
-// A directive comes a line at a time, and a list can go on to the next line.
-#include "codegen/host/lowering.h"
+// OpenMP constructs that copy CUDA data. gfortran makes each copy in host memory, at the moment
+// that OpenMP asks for, so the clauses stay. Where a thread starts its block, section or iteration,
+// the copy is moved to its own kind of memory; a copy that is there already is left alone.
+//
+// gfortran cannot read device memory. So the clause is given a host copy of such an original, and a
+// BLOCK inside the construct gives the thread's copy of that the original's name:
+//
+//                                         block; real, allocatable :: t(:); t = d
+//     !$omp do lastprivate(d)             !$omp do lastprivate(t)
+//     do i = 1, n                         do i = 1, n
+//                                           block; real, allocatable :: d(:); move_alloc(t, d)
+//       call k<<<1, 1>>>(d)                 d to the device; call k<<<1, 1>>>(d); d to the host
+//                                           move_alloc(d, t); end block
+//     end do                              end do
+//                                         d = t; end block
+//
+// COPYIN and COPYPRIVATE are given a host copy too, which each thread assigns to its variable.
+#include "codegen/host/components.h"
+#include "codegen/host/openmp_sharing.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
-static bool is_copying_clause(Name word) {
-    static const char *const clauses[] = {"private",   "firstprivate", "lastprivate",
-                                          "reduction", "copyin",       "copyprivate"};
-    for (int i = 0; i < COUNT_OF(clauses); i++)
-        if (name_is(word, clauses[i]))
+static TextEdits *edits_at(Lowering *lowering, const OpenMpConstruct *construct, int index) {
+    return edits_of(&lowering->edits, construct->statements.items[index]->text);
+}
+
+static bool is_one_of(const char *name, const char *const *names, int count) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
             return true;
     return false;
 }
 
-static void check_item(Lowering *lowering, Name name, Location at) {
-    const OpenMpDirective *directive = &lowering->directive;
-    const Symbol *symbol = scope_find(lowering->scope, name);
-    if (!symbol || symbol->kind != SYMBOL_VARIABLE || SYMBOL_HAS(symbol, POINTER) ||
-        !memory_is_device_only(host_symbol_memory(symbol)))
-        return;
-    if (!SYMBOL_HAS(symbol, ALLOCATABLE) || !name_is(directive->clause, "private")) {
-        diag_unsupported(lowering->context, at, "device data '%s' in OpenMP's %s clause", name,
-                         directive->clause);
-        diag_note(lowering->context, NOWHERE,
-                  "make it a private allocatable, and allocate it in the construct");
-        return;
-    }
-    Site site = site_at(lowering, directive->first_line, at);
-    site_add(&site,
-             "if (allocated(%s)) error stop %s // \": private device data '%s' must be "
-             "allocated inside the construct\"",
-             name, runtime_place(&site), name);
-    edits_append(&lowering->edits, &edits_of(&lowering->edits, directive->first_line)->before,
-                 site.lines);
+// Every thread of a team reaches it, and its originals must be shared among them.
+static bool is_worksharing(const OpenMpDirective *directive) {
+    static const char *const names[] = {"do", "dosimd", "sections", "single", "scope", "loop"};
+    return is_one_of(directive->name, names, COUNT_OF(names));
 }
 
-void openmp_check_line(Lowering *lowering, const StatementText *line) {
-    const char *text = line->text + strspn(line->text, " \t");
-    if (!lowering->context->options.openmp || strncasecmp(text, "!$omp", strlen("!$omp")) != 0)
+// Whether it has copies of its own, and statements can be added inside it.
+static bool can_be_lowered(const OpenMpDirective *directive) {
+    const char *name = directive->name;
+    return !strstr(name, "workshare") && !strstr(name, "target") && !strstr(name, "teams") &&
+           !strstr(name, "distribute") &&
+           (is_worksharing(directive) || strstr(name, "parallel") || strstr(name, "task") ||
+            strcmp(name, "simd") == 0);
+}
+
+// ---- Variables and their host copies ----
+
+static bool is_allocatable(const Symbol *symbol) {
+    return SYMBOL_HAS(symbol, ALLOCATABLE) || storage_is_made_allocatable(symbol);
+}
+
+static bool is_broadcast(const Private *variable) {
+    return (variable->sharing & (SHARING_COPYIN | SHARING_COPYPRIVATE)) &&
+           !variable->symbol->type.polymorphic;
+}
+
+// A copy that is not allocatable would be on the stack, from where it cannot be moved.
+static bool is_hidden(const Private *variable) {
+    const Symbol *symbol = variable->symbol;
+    bool is_read = variable->sharing & (SHARING_STARTS_AS_ORIGINAL | SHARING_UPDATES_ORIGINAL);
+    bool is_on_stack =
+        !is_allocatable(symbol) && (symbol->memory >= MEMORY_MANAGED || symbol->may_be_managed);
+    return (variable->sharing & SHARING_PRIVATE) && !variable->is_plain &&
+           (is_on_stack || (is_read && openmp_holds_device_data(symbol)));
+}
+
+static Data original(const Private *variable) {
+    Data data = data_of_symbol(variable->symbol, variable->name);
+    data.is_allocatable = SYMBOL_HAS(variable->symbol, ALLOCATABLE);
+    data.has_fixed_length = !data.is_allocatable || variable->symbol->length;
+    data.home = components_home(variable->symbol);
+    return data;
+}
+
+static Data own_copy(const Private *variable) {
+    Data data = original(variable);
+    data.is_allocatable = is_allocatable(variable->symbol) || is_hidden(variable);
+    if (variable->symbol->may_be_managed)
+        data.home = MEMORY_MANAGED;
+    return data;
+}
+
+static Data host_copy(const Private *variable) {
+    const Symbol *symbol = variable->symbol;
+    return (Data){variable->host_copy, symbol->type, symbol->shape.rank, .is_allocatable = true};
+}
+
+static const char *declaration(Lowering *lowering, const Private *variable, const char *name,
+                               const char *model, bool is_saved) {
+    const Symbol *symbol = variable->symbol;
+    const char *length =
+        original(variable).has_fixed_length ? lowering_format(lowering, "len(%s)", model) : ":";
+    return lowering_format(lowering, "%s, allocatable, target%s :: %s%s",
+                           lowering_type(lowering, symbol->type, length, variable->location),
+                           is_saved ? ", save" : "", name,
+                           lowering_deferred_shape(lowering, symbol->shape.rank));
+}
+
+static void assign_if_allocated(Site *site, Data target, Data source) {
+    if (source.is_allocatable)
+        site_add(site, "if (allocated(%s)) then", source.text);
+    int depth = site->closers.count;
+    transfer_assign(site, target, source, false);
+    site_close_to(site, depth);
+    if (source.is_allocatable && target.is_allocatable)
+        site_add(site, "else if (allocated(%s)) then; deallocate(%s)", target.text, target.text);
+    if (source.is_allocatable)
+        site_add(site, "end if");
+}
+
+static void discard(Site *site, const char *name) {
+    site_add(site, "if (allocated(%s)) deallocate(%s)", name, name);
+}
+
+static void prepare(Site *site, const Private *variable) {
+    site->bound = (Map){0};
+    storage_prepare(site, variable->symbol, variable->name);
+}
+
+static void load(Site *site, const Private *variable) {
+    prepare(site, variable);
+    discard(site, variable->host_copy);
+    assign_if_allocated(site, host_copy(variable), original(variable));
+    components_evict(site, host_copy(variable));
+}
+
+static void store(Site *site, const Private *variable) {
+    prepare(site, variable);
+    components_rehome(site, host_copy(variable));
+    assign_if_allocated(site, original(variable), host_copy(variable));
+    components_rehome(site, original(variable));
+    discard(site, variable->host_copy);
+}
+
+static bool check_private(Lowering *lowering, const Private *variable) {
+    const Symbol *symbol = variable->symbol;
+    bool is_device = memory_is_device_only(symbol->memory);
+    const char *fault = NULL;
+    if (symbol->memory == MEMORY_CONSTANT)
+        fault = "is constant data";
+    else if (is_device && host_type_has(symbol->type, host_component_is_allocatable))
+        fault = "is device data with allocatable components";
+    else if (is_hidden(variable) && SYMBOL_HAS(symbol, OPTIONAL))
+        fault = "is optional";
+    else if (is_hidden(variable) && (symbol->type.polymorphic || symbol->shape.rank < 0))
+        fault = "is a dummy whose type or rank is not known";
+    if (fault)
+        diag_unsupported(lowering->context, variable->location, "an OpenMP copy of '%s', which %s",
+                         variable->name, fault);
+    return !fault;
+}
+
+// ---- Around the construct ----
+
+typedef struct Wrapping {
+    Lowering *lowering;
+    OpenMpConstruct *construct;
+    bool hides;
+    const char *lock; // if the threads of a team share the host copies
+    Site before, start, finish, after;
+} Wrapping;
+
+static void begin_once(const Wrapping *wrapping, Site *site) {
+    if (!wrapping->lock)
         return;
-    OpenMpDirective *directive = &lowering->directive;
-    if (!directive->continues)
-        *directive = (OpenMpDirective){.first_line = line};
-    for (const char *c = text + strlen("!$omp"); *c && *c != '!'; c++) {
-        if (!isblank((unsigned char)*c))
-            directive->continues = *c == '&';
-        directive->depth += (*c == '(') - (*c == ')');
-        if (!isalpha((unsigned char)*c))
+    site_add(site, "!$omp single");
+    site_add(site, "continue");
+}
+
+static void end_once(const Wrapping *wrapping, Site *site) {
+    if (wrapping->lock)
+        site_add(site, "!$omp end single");
+}
+
+// To gfortran even a saved variable is private if it is declared inside a parallel construct.
+static void declare_for_team(Lowering *lowering, const Private *variable) {
+    lowering_add(lowering, &lowering_unit_frame(lowering)->declarations, variable->location, "%s",
+                 declaration(lowering, variable, variable->host_copy, variable->name, true));
+    for (const OpenMpConstruct *outer = lowering->construct; outer; outer = outer->outer)
+        VEC_EACH (item, outer->directive.items)
+            if (name_is(item->clause, "default"))
+                edits_replace(&lowering->edits, item->text, item->span,
+                              lowering_format(lowering, "%s) shared(%s",
+                                              edits_read(&lowering->edits, item->text, item->span),
+                                              variable->host_copy));
+}
+
+static void declare_host_copies(Wrapping *wrapping) {
+    Lowering *lowering = wrapping->lowering;
+    Site *site = &wrapping->before;
+    site_open_block(site);
+    if (wrapping->lock)
+        site_add(site, "integer, save :: %s = 0; integer :: %s_was", wrapping->lock,
+                 wrapping->lock);
+    VEC_EACH (variable, wrapping->construct->privates) {
+        if (!is_hidden(variable) && !is_broadcast(variable))
             continue;
-        const char *word = c;
-        while (isalnum((unsigned char)c[1]) || c[1] == '_' || c[1] == '$')
-            c++;
-        Name name = context_name_of(lowering->context, word, c + 1 - word);
-        if (!directive->depth)
-            directive->clause = name;
-        else if (is_copying_clause(directive->clause))
-            check_item(lowering, name, statement_text_location(line, (int)(word - line->text)));
+        const char *name = variable->host_copy = site_new_name(site);
+        bool is_copied_in = variable->sharing & SHARING_COPYIN;
+        if (wrapping->lock && is_hidden(variable))
+            declare_for_team(lowering, variable);
+        else
+            site_add(site, "%s",
+                     declaration(lowering, variable, name, variable->name, is_copied_in));
+        if (!is_copied_in)
+            continue;
+        site_add(site, "logical, save :: %s_is_new = .false.", name);
+        site_add(site, "!$omp threadprivate(%s, %s_is_new)", name, name);
     }
+}
+
+// The copies that a team shares are static, so another team waits for its turn.
+static void take_lock(Site *site, const char *lock) {
+    site_add(site, "do");
+    site_add(site, "!$omp atomic capture seq_cst");
+    site_add(site, "%s_was = %s; %s = 1", lock, lock, lock);
+    site_add(site, "!$omp end atomic");
+    site_add(site, "if (%s_was == 0) exit; end do", lock);
+}
+
+static void replace_in_clauses(Lowering *lowering, const OpenMpDirective *directive,
+                               const Private *variable, const char *text) {
+    VEC_EACH (item, directive->items)
+        if (item->name == variable->name && openmp_clause_sharing(item->clause))
+            edits_replace(&lowering->edits, item->text, item->span, text);
+}
+
+static void hide_originals(Wrapping *wrapping) {
+    Lowering *lowering = wrapping->lowering;
+    begin_once(wrapping, &wrapping->before);
+    if (wrapping->lock)
+        take_lock(&wrapping->before, wrapping->lock);
+    site_add(&wrapping->start, "block");
+    VEC_EACH (variable, wrapping->construct->privates)
+        if (is_hidden(variable)) {
+            load(&wrapping->before, variable);
+            replace_in_clauses(lowering, &wrapping->construct->directive, variable,
+                               variable->host_copy);
+            site_add(&wrapping->start, "%s",
+                     declaration(lowering, variable, variable->name, variable->host_copy, false));
+        }
+    end_once(wrapping, &wrapping->before);
+}
+
+static void restore_originals(Wrapping *wrapping) {
+    Site *site = &wrapping->after;
+    if (wrapping->lock)
+        site_add(site, "!$omp barrier");
+    begin_once(wrapping, site);
+    VEC_EACH (variable, wrapping->construct->privates)
+        if (is_hidden(variable) && (variable->sharing & SHARING_UPDATES_ORIGINAL))
+            store(site, variable);
+        else if (is_hidden(variable))
+            discard(site, variable->host_copy);
+    if (wrapping->lock) {
+        site_add(site, "!$omp atomic write seq_cst");
+        site_add(site, "%s = 0", wrapping->lock);
+    }
+    end_once(wrapping, site);
+}
+
+static void receive(Site *site, const Private *variable) {
+    site_add(site, "if (%s_is_new) then", variable->host_copy);
+    store(site, variable);
+    site_add(site, "%s_is_new = .false.; end if", variable->host_copy);
+}
+
+static void broadcast(Wrapping *wrapping, const Private *variable) {
+    Lowering *lowering = wrapping->lowering;
+    const char *name = variable->host_copy;
+    if (variable->sharing & SHARING_COPYPRIVATE) {
+        load(&wrapping->finish, variable);
+        store(&wrapping->after, variable);
+    } else {
+        load(&wrapping->before, variable);
+        site_add(&wrapping->before, "%s_is_new = .true.", name);
+        receive(&wrapping->start, variable);
+        if (strcmp(wrapping->construct->directive.name, "parallel") != 0) { // a thread had no work
+            site_add(&wrapping->after, "!$omp parallel");
+            receive(&wrapping->after, variable);
+            site_add(&wrapping->after, "!$omp end parallel");
+        }
+        name = lowering_format(lowering, "%s, %s_is_new", name, name);
+    }
+    replace_in_clauses(lowering, &wrapping->construct->directive, variable, name);
+    replace_in_clauses(lowering, &wrapping->construct->end, variable, name);
+}
+
+// ---- Inside the construct ----
+
+// gfortran gives no default value to the copy of an allocatable, which is what it sees.
+static void give_default_value(Site *site, const Private *variable) {
+    const Symbol *symbol = variable->symbol;
+    Data copy = own_copy(variable);
+    if (variable->sharing != SHARING_PRIVATE || SYMBOL_HAS(symbol, ALLOCATABLE) ||
+        !copy.is_allocatable || host_type_has(symbol->type, host_component_is_allocatable))
+        return;
+    runtime_open_if_on_host(site, copy);
+    copy.memory = MEMORY_HOST;
+    storage_give_default_value(site, copy);
+    site_close_to(site, 0);
+}
+
+static void move_own_copy(Wrapping *wrapping, const Private *variable) {
+    Data copy = own_copy(variable);
+    if (is_hidden(variable))
+        site_add(&wrapping->start, "call move_alloc(%s, %s)", variable->host_copy, copy.text);
+    if (host_type_has(copy.type, host_component_has_default))
+        give_default_value(&wrapping->start, variable);
+    components_rehome(&wrapping->start, copy);
+    components_rehome_variable(&wrapping->start, copy);
+
+    bool updates = variable->sharing & SHARING_UPDATES_ORIGINAL;
+    if (updates && memory_is_device_only(copy.memory))
+        runtime_rehome(&wrapping->finish, copy, MEMORY_HOST);
+    else if (updates && openmp_holds_device_data(variable->symbol))
+        components_evict(&wrapping->finish, copy);
+    if (is_hidden(variable))
+        site_add(&wrapping->finish, "call move_alloc(%s, %s)", copy.text, variable->host_copy);
+}
+
+// gfortran reads the original itself, and may give it new memory.
+static void share_original(Wrapping *wrapping, const Private *variable) {
+    Data data = original(variable);
+    prepare(&wrapping->before, variable);
+    if (!(variable->sharing & SHARING_UPDATES_ORIGINAL) ||
+        !(data.is_allocatable || components_have_home(data.type)))
+        return;
+    // The threads of a team do not all end it at once.
+    bool is_in_team = is_worksharing(&wrapping->construct->directive);
+    if (is_in_team) {
+        site_add(&wrapping->after, "!$omp barrier");
+        site_add(&wrapping->after, "!$omp single");
+        site_add(&wrapping->after, "continue");
+    }
+    components_rehome(&wrapping->after, data);
+    components_rehome_variable(&wrapping->after, data);
+    if (is_in_team)
+        site_add(&wrapping->after, "!$omp end single");
+}
+
+static Stmt *innermost_loop(Lowering *lowering, const OpenMpConstruct *construct) {
+    int64_t loops = construct->directive.loops;
+    VEC_EACH (item, construct->directive.items) {
+        const Symbol *constant = scope_find(lowering->scope, item->name);
+        if (name_is(item->clause, "collapse") && constant)
+            expr_integer_value(constant->initializer, &loops);
+    }
+    Stmt *loop = construct->statements.items[construct->directive.last + 1];
+    for (; loops > 1 && loop->loop.body.count && loop->loop.body.items[0]->kind == STMT_DO; loops--)
+        loop = loop->loop.body.items[0];
+    return loop;
+}
+
+static void place_in_loop(const Wrapping *wrapping) {
+    Edits *edits = &wrapping->lowering->edits;
+    const Stmt *loop = wrapping->construct->loop;
+    edits_append(edits, &edits_of(edits, loop->text)->after, wrapping->start.lines);
+    if (!loop->end_text) // see openmp_leave
+        return;
+    TextEdits *end = edits_of(edits, loop->end_text);
+    edits_append(edits, loop->loop.end_label ? &end->leading : &end->before,
+                 wrapping->finish.lines);
+}
+
+static void place_in_block(Wrapping *wrapping) {
+    Lowering *lowering = wrapping->lowering;
+    OpenMpConstruct *construct = wrapping->construct;
+    Edits *edits = &lowering->edits;
+    int head = construct->directive.last;
+    for (int i = head + 1; strstr(construct->directive.name, "sections") && i < construct->last;
+         i++) {
+        OpenMpDirective inner, end;
+        if (!openmp_read(lowering->context, construct->statements, i, &inner) || inner.is_end)
+            continue;
+        if (strstr(inner.name, "sections"))
+            i = openmp_find_end(lowering->context, construct->statements, &inner, &end);
+        if (strcmp(inner.name, "section") != 0)
+            continue;
+        if (i > construct->directive.last + 1) {
+            edits_append(edits, &edits_at(lowering, construct, head)->after, wrapping->start.lines);
+            edits_append(edits, &edits_at(lowering, construct, i)->leading, wrapping->finish.lines);
+        }
+        head = inner.last;
+    }
+    edits_append(edits, &edits_at(lowering, construct, head)->after, wrapping->start.lines);
+    if (construct->end.is_end) {
+        edits_append(edits, &edits_at(lowering, construct, construct->end.first)->leading,
+                     wrapping->finish.lines);
+        return;
+    }
+    // It was a BLOCK alone, and no longer is.
+    edits_append(edits, &construct->epilogue, wrapping->finish.lines);
+    lowering_add(lowering, &construct->epilogue, wrapping->after.location, "!$omp end %s",
+                 construct->directive.name);
+}
+
+static void wrap(Lowering *lowering, OpenMpConstruct *construct) {
+    const Stmt *first = construct->statements.items[construct->directive.first];
+    Site blank = site_at(lowering, NULL, statement_text_location(first->text, 0));
+    Wrapping wrapping = {lowering, construct, .before = blank, blank, blank, blank};
+    bool has_work = false;
+    VEC_EACH (variable, construct->privates) {
+        if (!variable->is_plain && !check_private(lowering, variable))
+            return;
+        has_work |= !variable->is_plain;
+        wrapping.hides |= is_hidden(variable);
+        if (variable->is_plain && variable->sharing) // managed data is bound on entry
+            storage_prepare(&blank, variable->symbol, variable->name);
+    }
+    if (!has_work)
+        return;
+    if (wrapping.hides && is_worksharing(&construct->directive))
+        wrapping.lock = site_new_name(&blank);
+    // OpenMP takes a BLOCK just after a directive for the whole of the construct.
+    site_add(&wrapping.start, "continue");
+    declare_host_copies(&wrapping);
+    if (wrapping.hides)
+        hide_originals(&wrapping);
+    VEC_EACH (variable, construct->privates) {
+        if (is_broadcast(variable))
+            broadcast(&wrapping, variable);
+        else if (!variable->is_plain)
+            move_own_copy(&wrapping, variable);
+        if (!variable->is_plain && !variable->host_copy)
+            share_original(&wrapping, variable);
+    }
+    edits_append(&lowering->edits, &construct->before_cycle, wrapping.finish.lines);
+    if (wrapping.hides) {
+        site_add(&wrapping.finish, "end block");
+        restore_originals(&wrapping);
+    }
+    site_add(&wrapping.after, "end block");
+
+    edits_append(&lowering->edits, &edits_of(&lowering->edits, first->text)->before,
+                 wrapping.before.lines);
+    if (construct->loop)
+        place_in_loop(&wrapping);
+    else
+        place_in_block(&wrapping);
+    construct->finish = wrapping.finish.lines;
+    edits_append(&lowering->edits, &construct->epilogue, wrapping.after.lines);
+}
+
+// ---- Following the statements ----
+
+typedef struct Children {
+    Arena *arena;
+    StmtList statements;
+} Children;
+
+static void add_child(Stmt *stmt, void *state) {
+    Children *children = state;
+    VEC_PUSH(children->arena, &children->statements, stmt);
+}
+
+// Narrows `statements` to those that the statement is directly among, and returns its index there.
+static int find_among(Arena *arena, StmtList *statements, const Stmt *stmt) {
+    Stmt *holder = NULL;
+    for (int i = 0; i < statements->count; i++) {
+        Stmt *each = statements->items[i];
+        if (each == stmt)
+            return i;
+        if (!each->synthetic && each->text->index < stmt->text->index)
+            holder = each;
+    }
+    Children children = {.arena = arena};
+    if (holder)
+        stmt_visit_children(holder, add_child, &children);
+    *statements = children.statements;
+    return holder ? find_among(arena, statements, stmt) : -1;
+}
+
+void openmp_enter(Lowering *lowering, const Stmt *stmt) {
+    Context *context = lowering->context;
+    if (!context->options.openmp)
+        return;
+    const Frame *frame = lowering_unit_frame(lowering);
+    OpenMpConstruct found = {lowering->construct, lowering->scope,
+                             .statements = frame->scope->unit->statements};
+    int index = find_among(lowering->arena, &found.statements, stmt);
+    if (!openmp_read(context, found.statements, index, &found.directive) || found.directive.is_end)
+        return;
+    found.last = can_be_lowered(&found.directive)
+                     ? openmp_find_end(context, found.statements, &found.directive, &found.end)
+                     : -1;
+    if (found.last < 0) {
+        openmp_refuse_privates(lowering, &found.directive);
+        return;
+    }
+    OpenMpConstruct *construct = ARENA_NEW(lowering->arena, OpenMpConstruct);
+    *construct = found;
+    if (openmp_is_for_loops(&construct->directive))
+        construct->loop = innermost_loop(lowering, construct);
+    openmp_find_privates(lowering, construct);
+    wrap(lowering, construct);
+    lowering->construct = construct;
+}
+
+void openmp_leave(Lowering *lowering, const Stmt *stmt) {
+    const OpenMpConstruct *construct = lowering->construct;
+    if (!construct)
+        return;
+    LineList *after = &edits_of(&lowering->edits, statement_last_text(stmt))->after;
+    const Stmt *loop = construct->loop;
+    if (loop && !loop->end_text && loop->loop.body.count && VEC_LAST(loop->loop.body) == stmt)
+        edits_append(&lowering->edits, after, construct->finish);
+    if (construct->statements.items[construct->last] != stmt)
+        return;
+    edits_append(&lowering->edits, after, construct->epilogue);
+    lowering->construct = construct->outer;
+}
+
+void openmp_lower_cycle(Site *site, const Stmt *cycle) {
+    const OpenMpConstruct *construct = site->lowering->construct;
+    if (construct && construct->loop == cycle->leave.construct)
+        edits_append(&site->lowering->edits, &site->lines, construct->before_cycle);
 }

@@ -4,12 +4,12 @@
 #include "codegen/host/half.h"
 #include "codegen/host/lowering.h"
 #include "frontend/ast/linkage.h"
-#include "rt/include/cufrt_abi.h"
 
 #define BOUNDS_DUMMIES "type(*), intent(in) :: cuf__lower, cuf__upper"
+#define LAYOUT_DUMMY "integer(8), intent(in) :: cuf__layout(*)"
 #define PLACE_DUMMY "character, intent(in) :: cuf__place(*)"
 
-static CufMemory runtime_memory(Memory memory) {
+CufMemory runtime_memory(Memory memory) {
     switch (memory) {
     case MEMORY_PINNED: return CUF_MEMORY_PINNED;
     case MEMORY_MANAGED: return CUF_MEMORY_MANAGED;
@@ -305,19 +305,96 @@ void runtime_reduce(Site *site, int operation, Type type, Data result, const cha
 
 // The dummy has the variable's own rank, so that gfortran passes the variable and no description of
 // it.
-void runtime_relocate(Site *site, Data variable, Memory memory) {
+static void move_variable(Site *site, const char *routine, Data variable, Memory memory) {
     Lowering *lowering = site->lowering;
     site_add(site, "if (%s(%s)) then", variable.is_pointer ? "associated" : "allocated",
              variable.text);
-    open_call(site, "cuf_relocate(cuf__variable, cuf__bytes, cuf__memory, cuf__place)",
+    open_call(site,
+              lowering_format(lowering, "%s(cuf__variable, cuf__bytes, cuf__memory, cuf__place)",
+                              routine),
               lowering_format(lowering,
                               "import; %s, %s, intent(inout) :: cuf__variable%s; integer(8), value "
                               ":: cuf__bytes; integer(4), value :: cuf__memory; " PLACE_DUMMY,
-                              lowering_type(lowering, variable.type, ":", site->location),
+                              lowering_type(lowering, variable.type,
+                                            variable.has_fixed_length ? "*" : ":", site->location),
                               variable.is_pointer ? "pointer" : "allocatable, target",
                               lowering_deferred_shape(lowering, variable.rank)));
-    site_add(site, "call cuf_relocate(%s, sizeof(%s), %d_4, %s)", variable.text, variable.text,
+    site_add(site, "call %s(%s, sizeof(%s), %d_4, %s)", routine, variable.text, variable.text,
              runtime_memory(memory), runtime_place(site));
     close_call(site);
     site_add(site, "end if");
+}
+
+void runtime_relocate(Site *site, Data variable, Memory memory) {
+    move_variable(site, "cuf_relocate", variable, memory);
+}
+
+void runtime_rehome(Site *site, Data variable, Memory home) {
+    move_variable(site, "cuf_rehome", variable, home);
+}
+
+void runtime_rehome_components(Site *site, Data objects, const char *layout, bool to_host) {
+    open_call(
+        site, "cuf_rehome_components(cuf__objects, cuf__layout, cuf__to_host, cuf__place)",
+        lowering_format(
+            site->lowering, "%s; " LAYOUT_DUMMY "; integer(4), value :: cuf__to_host; " PLACE_DUMMY,
+            typed_dummy(site, copied_type(objects.type), "target, intent(inout)", "cuf__objects")));
+    site_add(site, "call cuf_rehome_components(%s, %s, %d_4, %s)", objects.text, layout, to_host,
+             runtime_place(site));
+    close_call(site);
+}
+
+void runtime_open_if_on_host(Site *site, Data variable) {
+    site_open_block(site);
+    site_add(site,
+             "interface; pure logical(4) function cuf_is_on_host(cuf__data); %s; "
+             "end function; end interface",
+             typed_dummy(site, copied_type(variable.type), "intent(in)", "cuf__data"));
+    site_add(site, "if (cuf_is_on_host(%s)) then", variable.text);
+    VEC_PUSH(site->lowering->arena, &site->closers, "end if");
+}
+
+void runtime_clone(Site *site, int64_t size, const char *layout) {
+    open_call(site, "cuf_clone(from, to, bytes, cuf__layout, cuf__place)",
+              "integer(1), intent(in) :: from(*); integer(1), intent(inout) :: to(*); "
+              "integer(8), value :: bytes; " LAYOUT_DUMMY "; " PLACE_DUMMY);
+    site_add(site, "call cuf_clone(from, to, %lld_8, %s, %s)", (long long)size, layout,
+             runtime_place(site));
+    close_call(site);
+}
+
+void runtime_replace_copy(Site *site, const char *pointer, const char *subroutine) {
+    open_call(site, "cuf_replace_copy(cuf__pointer, cuf__copy)",
+              lowering_format(site->lowering,
+                              "import; class(*), pointer, intent(inout) :: cuf__pointer; "
+                              "procedure(%s) :: cuf__copy",
+                              subroutine));
+    site_add(site, "call cuf_replace_copy(%s, %s)", pointer, subroutine);
+    close_call(site);
+}
+
+void runtime_addresses(Site *site, Data addresses, Data elements, int offset) {
+    site_open_block(site);
+    site_add(site,
+             "interface; elemental integer(8) function cuf_address_of(cuf__element); import; "
+             "%s, intent(in) :: cuf__element; end function; end interface",
+             lowering_type(site->lowering, elements.type, "*", site->location));
+    site_add(site, "%s = cuf_address_of(%s) + %d", addresses.text, elements.text, offset);
+    close_call(site);
+}
+
+void runtime_move_elements(Site *site, Data addresses, Data packed, bool scatters) {
+    open_call(site,
+              "cuf_move_elements(cuf__addresses, cuf__packed, cuf__memory, cuf__scatters, "
+              "cuf__mover, cuf__place)",
+              lowering_format(site->lowering,
+                              "%s; integer(8), intent(in) :: cuf__addresses(..); integer(4), value "
+                              ":: cuf__memory, cuf__scatters; interface; pure subroutine "
+                              "cuf__mover(); end subroutine; end interface; " PLACE_DUMMY,
+                              typed_dummy(site, copied_type(packed.type), "target, intent(inout)",
+                                          "cuf__packed")));
+    site_add(site, "interface; pure subroutine cuf_mover(); end subroutine; end interface");
+    site_add(site, "call cuf_move_elements(%s, %s, %d_4, %d_4, cuf_mover, %s)", addresses.text,
+             packed.text, runtime_memory(packed.memory), scatters, runtime_place(site));
+    close_call(site);
 }

@@ -36,9 +36,7 @@ bool lowering_is_inside(const Lowering *lowering, const Scope *module) {
 
 void lowering_use(Lowering *lowering, const Scope *module, const char *alias, const char *name,
                   Location at) {
-    Frame *frame = lowering->frame;
-    while (frame->scope->kind == SCOPE_BLOCK)
-        frame = frame->outer;
+    Frame *frame = lowering_unit_frame(lowering);
     Name key = context_name(lowering->context, alias);
     if (map_get(&frame->added, key))
         return;

@@ -1,7 +1,7 @@
 // Executable statements: puts the lines that each needs around it, keeping labels, loops and
 // branches as they were.
+#include "codegen/host/components.h"
 #include "codegen/host/half.h"
-#include "codegen/host/lowering.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);
@@ -37,13 +37,14 @@ static void surround(Site *site, const StatementText *last) {
     close_after(site, last);
 }
 
-static const StatementText *last_text(const Stmt *stmt) {
+const StatementText *statement_last_text(const Stmt *stmt) {
     if (stmt->kind == STMT_KERNEL_LOOP)
-        return last_text(stmt->kernel_loop.loop);
+        return statement_last_text(stmt->kernel_loop.loop);
     if (stmt->end_text)
         return stmt->end_text;
     bool is_loop = stmt->kind == STMT_DO || stmt->kind == STMT_DO_CONCURRENT;
-    return is_loop && stmt->loop.body.count ? last_text(VEC_LAST(stmt->loop.body)) : stmt->text;
+    return is_loop && stmt->loop.body.count ? statement_last_text(VEC_LAST(stmt->loop.body))
+                                            : stmt->text;
 }
 
 // ---- WHERE and FORALL ----
@@ -97,6 +98,7 @@ static void lower_action(Site *site, Stmt *stmt) {
     case STMT_CALL: lower_call_statement(site, stmt); break;
     case STMT_ALLOCATE:
     case STMT_DEALLOCATE: lower_allocate(site, stmt); break;
+    case STMT_CYCLE: openmp_lower_cycle(site, stmt); break;
     case STMT_WHERE:
     case STMT_FORALL: lower_masked_construct(site, stmt); break;
     default: stmt_visit_expressions(stmt, lower_value_at, site); break;
@@ -187,7 +189,7 @@ static void lower_do(Site *site, Stmt *stmt) {
     stmt_visit_children(stmt, lower_child, lowering);
 
     // A label can no longer end the loop when its statement has become several.
-    const StatementText *last = last_text(stmt);
+    const StatementText *last = statement_last_text(stmt);
     TextEdits *end = edits_for(lowering, last);
     if (!stmt->end_text && stmt->loop.end_label && (end->before.count || end->after.count)) {
         site_replace(site, stmt->loop.end_label_span, " ");
@@ -228,7 +230,7 @@ static void lower_associate(Site *site, Stmt *stmt) {
 }
 
 static void replace_kernel_loop(Site *site, const Stmt *stmt) {
-    const StatementText *last = last_text(stmt);
+    const StatementText *last = statement_last_text(stmt);
     lower_kernel_loop(site, stmt);
     site->text = stmt->kernel_loop.loop->text;
     site->replaces = true;
@@ -240,11 +242,7 @@ static void replace_kernel_loop(Site *site, const Stmt *stmt) {
                  "continue");
 }
 
-void lower_statement(Lowering *lowering, Stmt *stmt) {
-    if (stmt->kind == STMT_DIRECTIVE)
-        openmp_check_line(lowering, stmt->text);
-    if (stmt->synthetic || !stmt_is_executable(stmt))
-        return;
+static void lower_executable(Lowering *lowering, Stmt *stmt) {
     Site site = site_at(lowering, stmt->text, stmt->span.location);
     switch (stmt->kind) {
     case STMT_IF:
@@ -259,11 +257,22 @@ void lower_statement(Lowering *lowering, Stmt *stmt) {
     case STMT_SELECT_TYPE:
     case STMT_SELECT_RANK: lower_select(&site, stmt); break;
     case STMT_ASSOCIATE: lower_associate(&site, stmt); break;
-    case STMT_BLOCK: lower_block(lowering, stmt); break;
+    case STMT_BLOCK:
+        components_name_block(&site, stmt);
+        lower_block(lowering, stmt);
+        break;
     case STMT_KERNEL_LOOP: replace_kernel_loop(&site, stmt); break;
     default:
         lower_action(&site, stmt);
-        surround(&site, last_text(stmt));
+        surround(&site, statement_last_text(stmt));
         break;
     }
+}
+
+void lower_statement(Lowering *lowering, Stmt *stmt) {
+    if (stmt->kind == STMT_DIRECTIVE)
+        openmp_enter(lowering, stmt);
+    else if (!stmt->synthetic && stmt_is_executable(stmt))
+        lower_executable(lowering, stmt);
+    openmp_leave(lowering, stmt);
 }

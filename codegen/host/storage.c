@@ -1,6 +1,6 @@
 // The memory of device, constant, managed and pinned variables. gfortran sees each as allocatable
 // or a pointer, the runtime fills its descriptor, and gfortran's own calls of free release it.
-#include "codegen/host/lowering.h"
+#include "codegen/host/components.h"
 #include "frontend/ast/linkage.h"
 
 #define USE_C_KINDS                                                                                \
@@ -11,6 +11,12 @@ bool storage_is_made_allocatable(const Symbol *symbol) {
     return symbol->kind == SYMBOL_VARIABLE && memory != MEMORY_HOST && memory != MEMORY_PINNED &&
            !symbol_is_indirect(symbol) && !symbol->is_dummy && !symbol->selector &&
            !symbol->cray_pointer && !symbol->predefined;
+}
+
+bool storage_initializes_dummy(const Symbol *symbol) {
+    return symbol && symbol->is_dummy && SYMBOL_HAS(symbol, INTENT_OUT) &&
+           !symbol_is_indirect(symbol) && memory_is_device_only(host_symbol_memory(symbol)) &&
+           host_type_has(symbol->type, host_component_has_default);
 }
 
 // ---- Static variables ----
@@ -40,7 +46,8 @@ static void bind(Site *site, const Symbol *variable, const char *name) {
 // host code may use it anywhere, so it is bound on entry to the procedure or BLOCK.
 void storage_prepare(Site *site, const Symbol *variable, const char *name) {
     Lowering *lowering = site->lowering;
-    if (!linkage_has_record(variable) || map_get(&site->bound, variable))
+    if (!linkage_has_record(variable) || map_get(&site->bound, variable) ||
+        openmp_is_private(lowering, variable))
         return;
     map_put(lowering->arena, &site->bound, variable, site);
     if (variable->memory != MEMORY_MANAGED) {
@@ -110,9 +117,14 @@ bool storage_can_allocate(Type type) {
 
 Memory storage_home(const Expr *designator) {
     const Symbol *whole = expr_whole_symbol(designator);
-    bool by_option = whole && whole->may_be_managed && symbol_is_indirect(whole) &&
-                     storage_can_allocate(whole->type) && whole->type.category != TYPE_UNKNOWN;
+    bool by_option = whole && whole->may_be_managed && components_home(whole) == MEMORY_MANAGED;
     return by_option ? MEMORY_MANAGED : host_memory(designator);
+}
+
+void storage_give_default_value(Site *site, Data variable) {
+    int depth = site->closers.count;
+    runtime_copy(site, variable, site_temporary(site, (Data){.type = variable.type}, MEMORY_HOST));
+    site_close_to(site, depth);
 }
 
 void storage_allocate(Site *site, Data variable, BoundLists bounds, const char *stat,
@@ -130,9 +142,7 @@ void storage_allocate(Site *site, Data variable, BoundLists bounds, const char *
         return;
     if (stat)
         site_add(site, "if (%s == 0) then", stat);
-    int depth = site->closers.count;
-    runtime_copy(site, variable, site_temporary(site, (Data){.type = variable.type}, MEMORY_HOST));
-    site_close_to(site, depth);
+    storage_give_default_value(site, variable);
     if (stat)
         site_add(site, "end if");
 }
@@ -176,9 +186,29 @@ static bool is_cuda_variable(const Symbol *symbol) {
            !symbol->predefined && !symbol->selector;
 }
 
+// gfortran does not see the intent, since it would write the value on the host.
+static void initialize_dummies(Lowering *lowering) {
+    Frame *frame = lowering->frame;
+    if (frame->scope->kind != SCOPE_PROCEDURE)
+        return;
+    VEC_EACH (item, frame->scope->procedure->dummies) {
+        const Symbol *dummy = *item;
+        if (!storage_initializes_dummy(dummy))
+            continue;
+        Site site = site_at(lowering, NULL, dummy->location);
+        if (SYMBOL_HAS(dummy, OPTIONAL))
+            site_add(&site, "if (present(%s)) then", dummy->name);
+        storage_give_default_value(&site, data_of_symbol(dummy, dummy->name));
+        if (SYMBOL_HAS(dummy, OPTIONAL))
+            site_add(&site, "end if");
+        edits_append(&lowering->edits, &frame->entry, site.lines);
+    }
+}
+
 void storage_define(Lowering *lowering, const Map *declared_bounds) {
     Frame *frame = lowering->frame;
     bool in_module = frame->scope->kind == SCOPE_MODULE;
+    initialize_dummies(lowering);
     VEC_EACH (item, frame->scope->declared) {
         const Symbol *variable = *item;
         if (!is_cuda_variable(variable))

@@ -1,7 +1,9 @@
 // Assignment as a transfer. The runtime copies between two designators of one type; everything else
 // is done by gfortran in temporaries on the host.
+#include "codegen/host/components.h"
+#include "codegen/host/elements.h"
 #include "codegen/host/half.h"
-#include "codegen/host/lowering.h"
+#include "frontend/effects/aliasing.h"
 #include "frontend/sema/intrinsics.h"
 
 typedef struct Search {
@@ -25,20 +27,20 @@ bool transfer_can_take(const Site *site, Expr *designator) {
            (designator->rank != RANK_UNKNOWN || !expr_base(designator));
 }
 
-// The designator itself, or else the array that it selects from; NULL after an error.
+// The designator itself, or else the array that it selects from; NULL if that cannot be copied.
 static Expr *copyable_part(Site *site, Expr *designator) {
-    Location at = designator->span.location;
     Expr *part = designator;
     while (part && !transfer_can_take(site, part))
         part = expr_base(part);
     const Symbol *whole = part ? expr_whole_symbol(part) : NULL;
-    if (part && host_memory(part) != MEMORY_HOST &&
-        !(whole && whole->shape.kind == SHAPE_ASSUMED_SIZE))
-        return part;
+    return whole && whole->shape.kind == SHAPE_ASSUMED_SIZE ? NULL : part;
+}
+
+static void refuse_transfer(Site *site, const Expr *designator) {
     Context *context = site->lowering->context;
-    diag_unsupported(context, at, "a transfer of '%s' in this form", site_read(site, designator));
+    diag_unsupported(context, designator->span.location, "a transfer of '%s' in this form",
+                     site_read(site, designator));
     diag_note(context, NOWHERE, "assign a section of it to a host array first");
-    return NULL;
 }
 
 const char *transfer_bounds_like(Site *site, Data model, int rank) {
@@ -73,7 +75,8 @@ static Data repeatable(Site *site, Expr *expr) {
 
 static Data repeatable_target(Site *site, Expr *target) {
     Data data = repeatable(site, target);
-    data.home = storage_home(target);
+    if (storage_can_allocate(target->type))
+        data.home = storage_home(target);
     return data;
 }
 
@@ -85,11 +88,26 @@ static Data copy_to_host(Site *site, Data data) {
     return copy;
 }
 
+// A range just after the name of an array would choose elements, and not characters.
+static void replace_part(Site *site, const Expr *designator, const Expr *part, Data copy) {
+    bool has_substring = designator->kind == EXPR_SUBSTRING && designator->substring.base == part;
+    site_replace(site, part->span, "%s%s", copy.text,
+                 lowering_deferred_shape(site->lowering, has_substring ? part->rank : 0));
+}
+
 void transfer_fetch(Site *site, Expr *designator) {
     check_allocated(site, designator, false);
     Expr *part = copyable_part(site, designator);
-    if (part)
-        site_replace(site, part->span, "%s", copy_to_host(site, repeatable(site, part)).text);
+    if (part && host_memory(part) != MEMORY_HOST) {
+        replace_part(site, designator, part, copy_to_host(site, repeatable(site, part)));
+    } else if (!site->loop_variables.count && designator->rank != RANK_UNKNOWN) {
+        Data addresses = elements_addresses(site, designator);
+        Data copy = elements_packed(site, addresses, data_of_expr(site, designator), MEMORY_HOST);
+        runtime_move_elements(site, addresses, copy, false);
+        site_replace(site, designator->span, "%s", copy.text);
+    } else {
+        refuse_transfer(site, designator);
+    }
 }
 
 static bool has_same_elements(Type a, Type b) {
@@ -251,17 +269,18 @@ static void assign_expression_in_place(Site *site, Data target, Expr *value) {
     site_add(site, "end if");
 }
 
-// The runtime cannot pick out the elements, so the array around them makes a round trip.
-static void assign_through_host(Site *site, Expr *target, Expr *value) {
+// For a target that no descriptor describes.
+static void assign_elements(Site *site, Expr *target, Expr *value) {
     lower_right_side(site, value);
-    Expr *part = copyable_part(site, target);
-    if (!part)
+    if (target->rank == RANK_UNKNOWN) {
+        refuse_transfer(site, target);
         return;
-    Data whole = repeatable(site, part);
-    Data copy = copy_to_host(site, whole);
-    site_replace(site, part->span, "%s", copy.text);
-    site_add(site, "%s = %s", site_read(site, target), site_read(site, value));
-    runtime_copy(site, whole, copy);
+    }
+    Data addresses = elements_addresses(site, target);
+    Data copy = elements_packed(site, addresses, data_of_expr(site, target), MEMORY_HOST);
+    site_add(site, "%s%s = %s", copy.text, lowering_deferred_shape(site->lowering, copy.rank),
+             site_read(site, value));
+    runtime_move_elements(site, addresses, copy, true);
 }
 
 // When the target is in memory that the host can reach.
@@ -277,12 +296,9 @@ static bool needs_runtime(const Site *site, Expr *target, Expr *value) {
 static void assign_deeply(Site *site, Expr *target, Expr *value) {
     lower_address(site, value);
     Data to = repeatable_target(site, target), from = repeatable(site, value);
-    const Symbol *left = expr_root_symbol(target), *right = expr_root_symbol(value);
-    AttributeSet aliasing = ATTR_BIT(POINTER) | ATTR_BIT(TARGET);
-    bool may_overlap = left == right || left->selector || right->selector ||
-                       ((left->attributes & aliasing) && (right->attributes & aliasing));
     // One scalar cannot be part of another of its type, unless the type is recursive.
-    if (may_overlap && (to.rank || expr_base(value))) {
+    if (may_overlap(target, value) &&
+        (to.rank || expr_base(value) || goes_through_pointer(target))) {
         Data copy = site_temporary(site, from, MEMORY_HOST);
         transfer_assign(site, copy, from, false);
         from = copy;
@@ -303,14 +319,29 @@ static bool copies_result(Data target, const Expr *value) {
             (target.rank > 0 && !value->rank && !value->type.polymorphic));
 }
 
-void lower_assignment(Site *site, Stmt *stmt) {
+// gfortran allocates on the host what only it can: data that is polymorphic, has a finalizer or a
+// deferred length, and the components that -gpu=managed moves.
+static bool is_left_on_host(const Expr *target, const Expr *value) {
+    const Symbol *whole = expr_whole_symbol(target);
+    return whole && SYMBOL_HAS(whole, ALLOCATABLE) && !storage_can_allocate(target->type) &&
+           storage_home(target) != MEMORY_HOST && !host_is_device_data(target) &&
+           (value->rank || !target->rank || target->type.category == TYPE_CHARACTER ||
+            target->type.polymorphic);
+}
+
+void transfer_rehome(Site *site, Expr *target) {
+    Expr *part = copyable_part(site, target);
+    if (part && components_have_managed_home(target->type))
+        components_rehome(site, data_of_expr(site, part));
+}
+
+static void assign(Site *site, Stmt *stmt) {
     Expr *target = stmt->assignment.target;
     Expr *value = half_assigned_value(site, stmt);
-    lower_address(site, target);
     Data data = data_of_expr(site, target);
     bool is_device = memory_is_device_only(data.memory);
-    Memory home = storage_home(target);
-    bool may_allocate = data.is_allocatable && home != MEMORY_HOST;
+    bool may_allocate = data.is_allocatable && storage_home(target) != MEMORY_HOST &&
+                        storage_can_allocate(data.type);
 
     check_allocated(site, target, data.is_allocatable && (value->rank || !data.rank));
     site->replaces = true;
@@ -327,7 +358,7 @@ void lower_assignment(Site *site, Stmt *stmt) {
         site->assigns = ".true.";
         transfer_assign(site, data, hold_result(site, value), false);
     } else if (is_device && !transfer_can_take(site, target)) {
-        assign_through_host(site, target, value);
+        assign_elements(site, target, value);
     } else if (is_device || needs_runtime(site, target, value)) {
         data = repeatable_target(site, target);
         transfer_assign(site, data, source_for(site, value, data), false);
@@ -339,4 +370,23 @@ void lower_assignment(Site *site, Stmt *stmt) {
             allocate_missing_scalar(site, repeatable_target(site, target));
         site->replaces = false;
     }
+}
+
+void lower_assignment(Site *site, Stmt *stmt) {
+    Expr *target = stmt->assignment.target;
+    bool moves_target = is_left_on_host(target, stmt->assignment.value);
+    bool moves = moves_target || (expr_is_variable(target) && !host_is_device_data(target) &&
+                                  components_have_managed_home(target->type));
+    lower_address(site, target);
+    if (moves)
+        lower_fix_subscripts(site, target);
+    assign(site, stmt);
+    if (!moves)
+        return;
+    if (!site->replaces)
+        site_add(site, "%s", edits_read(&site->lowering->edits, site->text, stmt->span));
+    site->replaces = true;
+    transfer_rehome(site, target);
+    if (moves_target)
+        runtime_rehome(site, data_of_expr(site, target), storage_home(target));
 }

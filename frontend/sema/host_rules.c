@@ -90,7 +90,7 @@ static void check_direct(Rules *rules, const Expr *expr) {
     if (host_is_direct(expr))
         return;
     diag_unsupported(rules->context, expr->span.location,
-                     "passing or pointing to a vector subscript, or a part of each element, of %s",
+                     "pointing to a vector subscript, or a part of each element, of %s",
                      described(rules, expr));
     diag_note(rules->context, NOWHERE, "use the whole array, or assign the part to another array");
 }
@@ -106,8 +106,6 @@ static void check_actual(Rules *rules, const Call *call, int index) {
     check_address(rules, actual);
     bool goes_to_device = dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED;
     bool is_changed = dummy && (SYMBOL_HAS(dummy, INTENT_OUT) || SYMBOL_HAS(dummy, INTENT_INOUT));
-    if (goes_to_device || host_is_device_data(actual))
-        check_direct(rules, actual);
     if (goes_to_device && is_changed && !expr_is_variable(actual) && actual->kind != EXPR_OPAQUE &&
         host_memory(actual) == MEMORY_HOST)
         diag_error(rules->context, actual->span.location,
@@ -149,21 +147,6 @@ static void check_deep_copy(Rules *rules, const Expr *source) {
                      data_name(rules->context, source));
     diag_note(rules->context, NOWHERE,
               "assign it to a variable of its declared type, or assign its components");
-}
-
-// Only a module can gain the routine that copies a dynamic type.
-static void check_dynamic_types(Rules *rules, const Expr *source) {
-    for (const Scope *scope = rules->scope; scope; scope = scope->parent)
-        VEC_EACH (symbol, scope->declared) {
-            if (scope->kind == SCOPE_MODULE || !host_may_have_cuda_type(source, *symbol))
-                continue;
-            diag_unsupported(rules->context, source->span.location,
-                             "a polymorphic copy of '%s', whose type may be '%s'",
-                             data_name(rules->context, source), (*symbol)->name);
-            diag_note(rules->context, (*symbol)->location,
-                      "it has device, managed or pinned allocatables, so define it in a module");
-            return;
-        }
 }
 
 static void check_intrinsic(Rules *rules, Expr *expr) {
@@ -353,11 +336,10 @@ static void check_assignment(Rules *rules, Expr *target, Expr *value) {
         return;
     if (to_device)
         check_transferable(rules, target);
-    else if (target->type.polymorphic && !rules->construct && target->rank == value->rank)
-        check_dynamic_types(rules, value);
-    else if (rules->construct || target->type.polymorphic ||
-             !type_equal(target->type, value->type) || !host_is_direct(target) ||
-             !host_is_direct(value))
+    else if (rules->construct ||
+             (target->type.polymorphic ? target->rank != value->rank
+                                       : !type_equal(target->type, value->type) ||
+                                             !host_is_direct(target) || !host_is_direct(value)))
         check_deep_copy(rules, value);
     if (host_memory(target) != MEMORY_HOST || host_memory(value) != MEMORY_HOST)
         check_conformance(rules, target, value);
@@ -444,9 +426,7 @@ static void check_io(Rules *rules, Stmt *stmt) {
 static void check_allocate_option(Rules *rules, const Stmt *stmt, const Argument *option) {
     if (name_is(option->keyword, "source")) {
         check_value(rules, option->value);
-        if (option->value->type.polymorphic)
-            check_dynamic_types(rules, option->value);
-        else if (!host_is_direct(option->value))
+        if (!option->value->type.polymorphic && !host_is_direct(option->value))
             check_deep_copy(rules, option->value);
     } else if (name_is(option->keyword, "mold") || name_is(option->keyword, "stream") ||
                name_is(option->keyword, "align")) {

@@ -1,0 +1,51 @@
+// The routines that generated Fortran calls to keep data in its own kind of memory where gfortran
+// would copy it on the host. They follow the conventions of cufrt_abi.h.
+#pragma once
+
+#include "rt/include/cufrt_abi.h"
+
+// Moves an allocatable's host memory to `home`, or with CUF_MEMORY_HOST moves device memory to the
+// host. It keeps the data, and leaves other memory where it is.
+void cuf_rehome_(void **variable, size_t size, int32_t home, const char *site);
+int32_t cuf_is_on_host_(const CufDescriptor *data);
+
+typedef enum CufComponentForm {
+    CUF_COMPONENT_END,
+    CUF_COMPONENT_INLINE, // not allocatable, but its type has allocatables
+    CUF_COMPONENT_ALLOCATABLE,
+    CUF_COMPONENT_DEFERRED_LENGTH,
+    CUF_COMPONENT_CLASS,
+    CUF_COMPONENT_UNLIMITED, // class(*)
+} CufComponentForm;
+
+// A layout is an array of these. It starts with one type's, and goes on with those of the types
+// that it holds. Each type's end with CUF_COMPONENT_END.
+typedef struct CufComponent {
+    int64_t form, offset;
+    int64_t rank, count;   // of an allocatable, and of elements that are inline
+    int64_t size;          // of an element, or of a character if the length is deferred
+    int64_t length_offset; // of that length
+    int64_t memory, home;  // as declared, and where it is allocated
+    int64_t inner;         // the index of the first of its type's, or -1
+} CufComponent;
+
+// Does cuf_rehome_ to each allocatable, at any depth, whose home is not the host.
+void cuf_rehome_components_(const CufDescriptor *objects, const CufComponent *layout,
+                            int32_t to_host, const char *site);
+
+// Copies an object into raw memory, and each of its allocatables into its home.
+void cuf_clone_(const void *source, void *target, size_t size, const CufComponent *layout,
+                const char *site);
+
+// Changes the routine with which gfortran copies the dynamic type of a polymorphic scalar pointer.
+void cuf_replace_copy_(void *const *polymorphic, void (*copy)(void));
+
+// Launches a kernel that copies elements between `packed` and their offsets from it, in bytes.
+typedef void CufMover(const int64_t *offsets, int64_t count, void *packed, int64_t bytes,
+                      int32_t scatters, int64_t stream);
+
+// Copies device or managed elements, at an array of addresses from cuf_address_of_, to a contiguous
+// array in `memory`; or with `scatters`, from it. `mover` is cuf_mover_.
+void cuf_move_elements_(const CufDescriptor *addresses, const CufDescriptor *packed, int32_t memory,
+                        int32_t scatters, CufMover *mover, const char *site);
+intptr_t cuf_address_of_(const void *element);
