@@ -1,6 +1,7 @@
 // The first reading of a specification part: declares names, and keeps their syntax for later.
 #include "frontend/sema/parts.h"
 
+#include <ctype.h>
 #include <string.h>
 
 PendingDeclaration *pending_of(Checker *checker, Symbol *symbol) {
@@ -305,6 +306,21 @@ static int skip_declarative_directives(StmtList statements, int at, int end) {
     return at;
 }
 
+// A module's variable may be named only by PUBLIC, PRIVATE or NAMELIST (F2018 8.6.1).
+static void declare_mentioned(Checker *checker, const Stmt *stmt) {
+    const Scope *scope = checker->scope;
+    if ((stmt->kind != STMT_DECLARATION && stmt->kind != STMT_NAMELIST) ||
+        scope->kind != SCOPE_MODULE || scope_has_unread_module(scope))
+        return;
+    EntityList entities = stmt->kind == STMT_NAMELIST ? stmt->entities : stmt->declaration.entities;
+    VEC_EACH (entity, entities) {
+        Name name = entity->name.name;
+        if (islower((unsigned char)name[0]) && !strchr(name, '(') && !scope_find(scope, name) &&
+            type_is_known(scope->implicit_types[name[0] - 'a']))
+            declare_local(checker, entity->name);
+    }
+}
+
 int declare_specification(Checker *checker, StmtList statements) {
     int after_declarations = 0;
     int end = 0;
@@ -323,6 +339,7 @@ int declare_specification(Checker *checker, StmtList statements) {
             declare_entry(checker, statements.items[i]);
     for (int i = 0; i < statements.count; i++) {
         const Stmt *stmt = statements.items[i];
+        declare_mentioned(checker, stmt);
         if (stmt->kind == STMT_DATA)
             check_data_statement(checker, stmt);
         if (stmt->kind == STMT_DECLARATION && i < end)
