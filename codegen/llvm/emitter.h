@@ -102,9 +102,10 @@ typedef VEC(Trait) TraitList;
 typedef struct Frame {
     const Procedure *procedure;
     LLVMValueRef function, thread;
-    LLVMValueRef is_usual;   // in a kernel: whether this is CUF_VARIANT_USUAL on a GPU
-    LLVMValueRef stack_left; // the address of the count of bytes that automatic data may take
-    LLVMValueRef result;     // where the caller wants a result that is not one LLVM value
+    LLVMValueRef is_usual;      // in a kernel: whether this is CUF_VARIANT_USUAL on a GPU
+    LLVMValueRef sets_defaults; // in a kernel that has one, the parameter of defaults.c
+    LLVMValueRef stack_left;    // the address of the count of bytes that automatic data may take
+    LLVMValueRef result;        // where the caller wants a result that is not one LLVM value
     LLVMBasicBlockRef locals, exit;
     Map variables;    // Symbol to Variable
     Map arguments;    // dummy Symbol to its first parameter, as `LLVMValueRef *`
@@ -269,6 +270,8 @@ Value apply_elemental_intrinsic(Emitter *e, const Expr *call, const Value *argum
 void emit_intrinsic_subroutine(Emitter *e, const Expr *call);
 Array *array_of_reduction(Emitter *e, const Expr *call);
 Array *array_of_transformation(Emitter *e, const Expr *call);
+bool is_trim_call(const Expr *expr);
+Value trimmed_copy(Emitter *e, const Expr *call);
 bool may_be_absent_dummy(const Expr *argument);
 bool is_reduction_mask(const Expr *call, int argument);
 
@@ -364,4 +367,5 @@ Array *array_of_cuda_intrinsic(Emitter *e, const Expr *expr, const Procedure *ca
 bool may_be_absent(const Symbol *dummy, const Expr *actual);
 Array *array_of_call(Emitter *e, const Expr *call);
 Place place_of_pointer_call(Emitter *e, const Expr *call);
+void emit_call_on(Emitter *e, const Expr *call, const Place *scalars); // one for each dummy
 void emit_subroutine_call(Emitter *e, const Expr *call, const Array *mask);

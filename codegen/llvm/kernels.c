@@ -1,5 +1,6 @@
 // Kernels: the layout of their parameters, and their bodies.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/defaults.h"
 #include "codegen/target.h"
 #include "frontend/ast/linkage.h"
 
@@ -113,6 +114,9 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
         find_aliases(&signature);
     if (e->ir.context->options.check_bounds)
         add_rooms(e, &signature);
+    if (kernel_sets_defaults(procedure))
+        add_slot(e, &signature, int_type(e, 32), sizeof(int32_t),
+                 (Slot){.alignment = sizeof(int32_t)});
     return signature;
 }
 
@@ -159,6 +163,8 @@ static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
     target_add_string_attribute(&e->ir, function, COMMON_BODY, "");
     e->frame.is_usual = LLVMGetLastParam(function);
     LLVMValueRef *slots = parameters_of(e, function) + 1;
+    if (kernel_sets_defaults(signature->kernel.procedure))
+        e->frame.sets_defaults = slots[signature->kernel.slots.count - 1];
     e->frame.stack_left = stack_variable(e, int_type(e, 64), stack_budget(e));
     for (int i = 0; i < signature->kernel.parameters.count; i++) {
         const KernelParameter *parameter = &signature->kernel.parameters.items[i];

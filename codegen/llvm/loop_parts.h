@@ -20,6 +20,20 @@ static inline LLVMValueRef launch_word(Emitter *e, Predefined which, int axis) {
     return LLVMBuildZExt(BUILDER, word, int_type(e, 64), "");
 }
 
+// A thread's place in its block, or a block's in the grid.
+typedef struct Rank {
+    LLVMValueRef index, count;
+} Rank;
+
+static inline Rank rank_of(Emitter *e, Predefined index, Predefined size) {
+    Rank rank = {i64(e, 0), i64(e, 1)};
+    for (int axis = 0; axis < LOOP_AXES; axis++) {
+        rank.index = plus(e, rank.index, times(e, rank.count, launch_word(e, index, axis)));
+        rank.count = times(e, rank.count, launch_word(e, size, axis));
+    }
+    return rank;
+}
+
 static inline LLVMValueRef is_gpu(Emitter *e) {
     return ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0);
 }

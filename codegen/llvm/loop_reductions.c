@@ -112,20 +112,6 @@ void reduce_in_lanes(Emitter *e, const Reduction *reduction, LLVMBasicBlockRef f
         exclude_nans(e, reduction, updates, partial);
 }
 
-// A thread's place in its block, or a block's in the grid.
-typedef struct Rank {
-    LLVMValueRef index, count;
-} Rank;
-
-static Rank rank_of(Emitter *e, Predefined index, Predefined size) {
-    Rank rank = {i64(e, 0), i64(e, 1)};
-    for (int axis = 0; axis < LOOP_AXES; axis++) {
-        rank.index = plus(e, rank.index, times(e, rank.count, launch_word(e, index, axis)));
-        rank.count = times(e, rank.count, launch_word(e, size, axis));
-    }
-    return rank;
-}
-
 static void barrier(Emitter *e) {
     LLVMBasicBlockRef after = open_if(e, is_gpu(e));
     ir_call_named(&e->ir, "cuf_device_syncthreads", void_type(e), NULL, 0);

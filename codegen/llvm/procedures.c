@@ -14,6 +14,7 @@
 // A result whose size is not constant has a second function with the same parameters, which writes
 // the extents and then the length to the result's address.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/defaults.h"
 #include "codegen/llvm/sequences.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/buffer.h"
@@ -213,7 +214,7 @@ Variable bind_dummy(Emitter *e, const Symbol *dummy, const LLVMValueRef *words) 
     if (symbol_has_descriptor(dummy))
         return (Variable){.descriptor = words[0]};
     Place place = with_trait(e, dummy, place_of_dummy(e, dummy, words));
-    // A kernel's threads would race with each other's results.
+    // defaults.c does this for a kernel.
     if (SYMBOL_HAS(dummy, INTENT_OUT) && dummy->type.category == TYPE_DERIVED &&
         dummy->shape.kind != SHAPE_ASSUMED_SIZE && !e->frame.procedure->is_kernel) {
         LLVMBasicBlockRef after =
@@ -344,6 +345,8 @@ void frame_run(Emitter *e) {
     debug_open_procedure(e);
     VEC_EACH (dummy, procedure->dummies)
         variable_of(e, *dummy);
+    if (e->frame.sets_defaults)
+        emit_defaults_launch(e);
     if (procedure->result)
         variable_of(e, procedure->result);
     bind_scope(e, procedure->scope);
