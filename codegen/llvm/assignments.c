@@ -114,7 +114,9 @@ void emit_assignment(Emitter *e, const Stmt *stmt, const Array *mask) {
         place_store(e, &place, scalar);
         return;
     }
-    const Array *source = array_of(e, value);
+    const Array *source = is_trim_call(value) && may_read(target, value)
+                              ? array_of_place(e, place_of_value(e, trimmed_copy(e, value)))
+                              : array_of(e, value);
     Place place = place_of(e, target);
     const Symbol *whole = expr_whole_symbol(target);
     if (whole && SYMBOL_HAS(whole, ALLOCATABLE) && source->rank && !mask)

@@ -191,6 +191,25 @@ static void require_declared_type(Emitter *e, const CallSite *site, const Symbol
                          site->callee->symbol->name));
 }
 
+typedef bool ReadTest(const Expr *target, const Expr *read);
+
+// Whether the callee may store to something that an argument reads.
+static bool call_may_change(const Expr *call, const Expr *argument, ReadTest *reads) {
+    const Procedure *callee = callee_of(call);
+    for (int i = 0; i < callee->dummies.count; i++) {
+        const Symbol *dummy = callee->dummies.items[i];
+        const Expr *actual = call->call.actuals.items[i];
+        if (actual && is_in_place(actual) && !SYMBOL_HAS(dummy, INTENT_IN) &&
+            !SYMBOL_HAS(dummy, VALUE) && reads(actual, argument))
+            return true;
+    }
+    VEC_EACH (symbol, callee->facts.captures)
+        if (!symbol_is_pure(callee->symbol) && (*symbol)->memory != MEMORY_CONSTANT &&
+            may_read(&(Expr){.kind = EXPR_VARIABLE, .symbol = *symbol}, argument))
+            return true;
+    return false;
+}
+
 static void pass_actual(Emitter *e, CallSite *site, const Symbol *dummy, const Expr *actual) {
     if (!actual || (is_null_call(actual) && !symbol_is_indirect(dummy))) {
         pass_absent(e, site, dummy);
@@ -210,6 +229,8 @@ static void pass_actual(Emitter *e, CallSite *site, const Symbol *dummy, const E
             pass_array(e, site, dummy, actual, sequence_from(e, &place));
         else
             pass_scalar(e, site, dummy, &place, may_be_absent(dummy, actual));
+    } else if (is_trim_call(actual) && call_may_change(site->expr, actual, may_read)) {
+        pass_value(e, site, dummy, trimmed_copy(e, actual));
     } else {
         pass_value(e, site, dummy, value_of(e, actual));
     }
@@ -453,6 +474,16 @@ Place place_of_pointer_call(Emitter *e, const Expr *call) {
     return array_in_memory(e, array_of_call(e, call));
 }
 
+void emit_call_on(Emitter *e, const Expr *call, const Place *scalars) {
+    CallSite site = {.expr = call, .callee = callee_of(call)};
+    for (int i = 0; i < site.callee->dummies.count; i++) {
+        const Symbol *dummy = site.callee->dummies.items[i];
+        require_declared_type(e, &site, dummy, call->call.actuals.items[i]);
+        pass_scalar(e, &site, dummy, &scalars[i], false);
+    }
+    finish_call(e, &site);
+}
+
 // Whether an argument of an elemental subroutine is a value, which is complete before the first
 // call, and which the calls may change. A variable must not overlap what they change.
 static bool is_overwritten_value(const Expr *call, int index, const Array *operand) {
@@ -464,17 +495,7 @@ static bool is_overwritten_value(const Expr *call, int index, const Array *opera
     if (is_in_place(actual) && !place_has_vector(operand->place) &&
         !SYMBOL_HAS(callee->dummies.items[index], VALUE))
         return false;
-    for (int i = 0; i < callee->dummies.count; i++) {
-        const Symbol *dummy = callee->dummies.items[i];
-        if (actuals[i] && !SYMBOL_HAS(dummy, INTENT_IN) && !SYMBOL_HAS(dummy, VALUE) &&
-            assignment_needs_copy(actuals[i], actual))
-            return true;
-    }
-    VEC_EACH (symbol, callee->facts.captures)
-        if (!symbol_is_pure(callee->symbol) && (*symbol)->memory != MEMORY_CONSTANT &&
-            may_read(&(Expr){.kind = EXPR_VARIABLE, .symbol = *symbol}, actual))
-            return true;
-    return false;
+    return call_may_change(call, actual, assignment_needs_copy);
 }
 
 // Only the elements under the mask are computed.

@@ -198,6 +198,17 @@ static bool scalar_result(Emitter *e, const Expr *call, Value *result) {
     return true;
 }
 
+// Its value is a part of its argument's memory, which stores may change.
+bool is_trim_call(const Expr *expr) {
+    return expr->kind == EXPR_INTRINSIC && expr->intrinsic.which->id == INTRINSIC_TRIM &&
+           !expr->value;
+}
+
+// The whole string is copied, since its length is often constant.
+Value trimmed_copy(Emitter *e, const Expr *call) {
+    return character_trim(e, value_copy(e, value_of(e, call->intrinsic.arguments.items[0])));
+}
+
 // Counting from 0. One that is out of range is taken as the first, to keep indices in bounds.
 LLVMValueRef dimension_of(Emitter *e, const Array *dim, int rank) {
     if (!dim || rank == 1)

@@ -18,7 +18,7 @@ enum { PART_BYTES = 128 };
 
 typedef struct Item {
     const Array *array;
-    const Expr *loop; // an implied DO, in place of the array
+    const Expr *expr; // in place of the array; it is evaluated when its turn comes
 } Item;
 
 typedef VEC(Item) ItemList;
@@ -137,52 +137,33 @@ static bool is_printable(Type type) {
     return printable;
 }
 
-static CountedLoop open_implied_do(Emitter *e, const Expr *expr) {
-    CountedLoop loop =
-        loop_limits(e, &(LoopControl){expr->implied_do.variable, expr->implied_do.first,
-                                      expr->implied_do.last, expr->implied_do.step});
-    loop_open(e, &loop);
-    return loop;
-}
-
 static const Array *array_of_value(Emitter *e, Value value) {
     return array_of_place(e, place_of_value(e, value));
 }
 
-// Computes each item that is not in an implied DO, so that its functions are called only once.
-static void add_items(Emitter *e, ItemList *items, ExprList written) {
-    VEC_EACH (each, written) {
-        const Expr *expr = *each;
-        if (expr->kind == EXPR_IMPLIED_DO) {
-            VEC_PUSH(e->arena, items, (Item){.loop = expr});
-            // The items after it may read its variable.
-            CountedLoop loop = open_implied_do(e, expr);
-            loop_close(e, &loop);
-        } else {
-            const Array *array = array_of(e, expr);
-            if (array->costly || (!array->rank && !type_is_in_memory(array->type)))
-                array = array_of_place(e, array_copy(e, array));
-            VEC_PUSH(e->arena, items, (Item){.array = array});
-        }
+static void put_expr(Emitter *e, const Message *message, const Expr *expr) {
+    StackMark mark;
+    stack_open(e, &mark);
+    if (expr->kind == EXPR_IMPLIED_DO) {
+        CountedLoop loop =
+            loop_limits(e, &(LoopControl){expr->implied_do.variable, expr->implied_do.first,
+                                          expr->implied_do.last, expr->implied_do.step});
+        loop_open(e, &loop);
+        VEC_EACH (item, expr->implied_do.items)
+            put_expr(e, message, *item);
+        loop_close(e, &loop);
+    } else {
+        put_array(e, message, array_of(e, expr));
     }
+    stack_close(e, &mark);
 }
 
 static void put_items(Emitter *e, const Message *message, ItemList items) {
-    VEC_EACH (item, items) {
-        if (item->array) {
+    VEC_EACH (item, items)
+        if (item->array)
             put_array(e, message, item->array);
-            continue;
-        }
-        const Expr *expr = item->loop;
-        CountedLoop loop = open_implied_do(e, expr);
-        StackMark mark;
-        stack_open(e, &mark);
-        ItemList inner = {0};
-        add_items(e, &inner, expr->implied_do.items);
-        put_items(e, message, inner);
-        stack_close(e, &mark);
-        loop_close(e, &loop);
-    }
+        else
+            put_expr(e, message, item->expr);
 }
 
 static LLVMValueRef find_mailbox(Emitter *e) {
@@ -478,7 +459,8 @@ void emit_io(Emitter *e, const Stmt *stmt) {
     if (!read_controls(e, stmt, &controls) || !choose_kind(e, controls, &kind) ||
         !add_format(e, &items, controls.format) || !check_printable(e, stmt->io.items))
         return;
-    add_items(e, &items, stmt->io.items);
+    VEC_EACH (item, stmt->io.items)
+        VEC_PUSH(e->arena, &items, (Item){.expr = *item});
     send(e, kind, items);
     if (!e->device->writes)
         e->device->first_write = stmt->span.location;

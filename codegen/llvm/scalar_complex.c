@@ -79,7 +79,8 @@ static Parts square_root(const Ir *ir, Parts z) {
     x = multiply(ir, x, scale);
     LLVMValueRef modulus = math2(ir, "hypot", x, multiply(ir, y, scale));
     LLVMValueRef major = multiply(ir, math(ir, "sqrt", times(ir, add(ir, x, modulus), 0.5)), back);
-    LLVMValueRef minor = choose(ir, holds(ir, y, OP_EQ, 0), y, divide(ir, y, times(ir, major, 2)));
+    LLVMValueRef is_own_root = either(ir, holds(ir, y, OP_EQ, 0), holds(ir, y, OP_EQ, INFINITY));
+    LLVMValueRef minor = choose(ir, is_own_root, y, divide(ir, y, times(ir, major, 2)));
     LLVMValueRef is_left = holds(ir, z.re, OP_LT, 0);
     LLVMValueRef re = choose(ir, is_left, minor, major);
     return (Parts){re, math2(ir, "copysign", choose(ir, is_left, major, minor), z.im)};
