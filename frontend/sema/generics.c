@@ -158,8 +158,10 @@ void report_no_specific(Checker *checker, const Reference *reference, const Symb
     bool is_ours = checker->in_device_code;
     VEC_EACH (specific, generic->specifics)
         is_ours |= is_cuda_specific(checker, *specific);
+    bool has_device_data = false;
     VEC_EACH (argument, reference->arguments)
-        is_ours |= memory_is_device_only(expr_memory(argument->value));
+        has_device_data |= memory_is_device_only(expr_memory(argument->value));
+    is_ours |= has_device_data;
     VEC_EACH (specific, generic->specifics)
         is_ours &= checker->in_device_code || (*specific)->kind != SYMBOL_UNKNOWN;
     if (!is_ours || (checker->in_device_code && !all_arguments_known(reference)))
@@ -168,8 +170,9 @@ void report_no_specific(Checker *checker, const Reference *reference, const Symb
         return;
     Context *context = checker->context;
     diag_error(context, reference->name_span.location,
-               "no specific %s of '%s' takes these arguments",
-               reference->is_subroutine ? "subroutine" : "function", reference->name);
+               "no specific %s of '%s' takes these arguments%s",
+               reference->is_subroutine ? "subroutine" : "function", reference->name,
+               has_device_data && !checker->in_device_code ? ", which include device data" : "");
     VEC_EACH (argument, reference->arguments) {
         const Expr *value = argument->value;
         const char *shape = value->rank > 0
