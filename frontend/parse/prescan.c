@@ -17,7 +17,7 @@ typedef struct Prescanner {
     // The statement or directive being joined.
     TextBuilder joined;
     TextKind kind;
-    char quote;
+    LiteralScan literals;
     bool continued;
     Location ampersand;
 } Prescanner;
@@ -90,7 +90,7 @@ static void finish_statement(Prescanner *prescanner) {
     // The bytes stay until more are added, and an included file must find the builder empty.
     StatementText joined = prescanner->joined.text;
     text_clear(&prescanner->joined);
-    prescanner->quote = 0;
+    prescanner->literals = (LiteralScan){0};
     prescanner->continued = false;
     int begin = skip_blanks(&joined, 0);
     if (begin == joined.length)
@@ -110,25 +110,31 @@ static void finish_unmet_continuation(Prescanner *prescanner) {
     finish_statement(prescanner);
 }
 
+static bool is_in_literal(Prescanner *prescanner, char c) {
+    LiteralScan *scan = &prescanner->literals;
+    if (is_blank(c)) // which cannot stand before the H of a Hollerith constant
+        scan->count = 0;
+    bool is_label = !scan->start_length && is_digit(c);
+    return !is_label && literal_takes(scan, c);
+}
+
 static void scan_code(Prescanner *prescanner, const StatementText *line, int at, TextKind kind) {
     int begin = at;
     prescanner->continued = false;
     for (; at < line->length; at++) {
         char c = line->text[at];
-        if (c == '&' && (prescanner->quote ? skip_blanks(line, at + 1) == line->length
-                                           : is_comment_from(line, at + 1))) {
+        if (c == '&' &&
+            (literal_is_open(&prescanner->literals) ? skip_blanks(line, at + 1) == line->length
+                                                    : is_comment_from(line, at + 1))) {
             prescanner->continued = true;
             prescanner->ampersand = statement_text_location(line, at);
             break;
         }
-        if (prescanner->quote) {
-            if (c == prescanner->quote)
-                prescanner->quote = 0;
-        } else if (is_quote(c)) {
-            prescanner->quote = c;
-        } else if (c == '!') {
+        if (is_in_literal(prescanner, c))
+            continue;
+        if (c == '!')
             break;
-        } else if (c == ';' && kind == TEXT_STATEMENT) {
+        if (c == ';' && kind == TEXT_STATEMENT) {
             text_add_slice(&prescanner->joined, line, begin, at);
             prescanner->kind = kind;
             finish_statement(prescanner);
@@ -143,10 +149,10 @@ static void scan_code(Prescanner *prescanner, const StatementText *line, int at,
 
 static void scan_continuation(Prescanner *prescanner, const StatementText *line, int at) {
     if (line->text[at] != '&') {
-        if (!prescanner->quote)
+        if (!literal_is_open(&prescanner->literals))
             text_add(&prescanner->joined, " ", 1, statement_text_location(line, at), true);
         scan_code(prescanner, line, at, prescanner->kind);
-    } else if (prescanner->quote || !is_comment_from(line, at + 1)) {
+    } else if (literal_is_open(&prescanner->literals) || !is_comment_from(line, at + 1)) {
         scan_code(prescanner, line, at + 1, prescanner->kind);
     }
 }
