@@ -10,6 +10,16 @@ typedef struct Edits Edits;
 // The host code as standard free-form Fortran for gfortran. `edits` gets what was changed in it.
 bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran, const Edits **edits);
 
+// What gfortran would get wrong in plain Fortran.
+typedef struct PlainRepairs {
+    bool formats;      // that lack a width
+    bool main_program; // whose large variables it would put on the stack
+} PlainRepairs;
+
+// The source in free form, with only those changes. Returns whether it needs any.
+bool codegen_plain_fortran(Context *context, const Program *program, PlainRepairs repairs,
+                           Buffer *fortran);
+
 typedef struct HostWarning {
     const char *path, *message;
     int line;

@@ -1,5 +1,10 @@
-// nvfortran compiles a malformed format, so programs have them in statements that never run.
-#include "codegen/host/lowering.h"
+// A format that may lack a width goes through the runtime, with the types of the statement's items;
+// see rt/core/formats.c. A malformed one is hidden from gfortran in a variable, since nvfortran
+// compiles it and so programs have them in statements that never run.
+#include "codegen/host/formats.h"
+
+#include "rt/include/cufrt_abi.h"
+#include "rt/include/edit_descriptors.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -28,9 +33,10 @@ static bool is_malformed(const char *text, int64_t length) {
     return true;
 }
 
-static const Expr *format_of(const Stmt *stmt) {
-    if (!name_is(stmt->io.keyword, "read") && !name_is(stmt->io.keyword, "write") &&
-        !name_is(stmt->io.keyword, "print"))
+const Expr *formats_of_statement(const Stmt *stmt) {
+    if (stmt->kind != STMT_IO ||
+        !(name_is(stmt->io.keyword, "read") || name_is(stmt->io.keyword, "write") ||
+          name_is(stmt->io.keyword, "print")))
         return NULL;
     for (int i = 0; i < stmt->io.controls.count; i++) {
         const Argument *control = &stmt->io.controls.items[i];
@@ -40,11 +46,181 @@ static const Expr *format_of(const Stmt *stmt) {
     return NULL;
 }
 
+// ---- The items of a statement ----
+
+enum { MOST_LISTED_ITEMS = 1000 };
+
+typedef struct Items {
+    Arena *arena;
+    VEC(int) codes; // CUF_ITEM_*, plus the kind
+    bool in_order;  // or else each code is there once
+} Items;
+
+static bool has_code(const Items *items, int count, int code) {
+    for (int i = 0; i < count; i++)
+        if (items->codes.items[i] == code)
+            return true;
+    return false;
+}
+
+static void lose_order(Items *items) {
+    int kept = 0;
+    VEC_EACH (code, items->codes)
+        if (!has_code(items, kept, *code))
+            items->codes.items[kept++] = *code;
+    items->codes.count = kept;
+    items->in_order = false;
+}
+
+// Makes the codes from `first` on stand `times` times.
+static void repeat_codes(Items *items, int first, int64_t times) {
+    int count = items->codes.count - first;
+    if (!items->in_order || times < 0 || times > MOST_LISTED_ITEMS ||
+        first + (times * count) > MOST_LISTED_ITEMS) {
+        lose_order(items);
+        return;
+    }
+    for (int i = 0; i < (times - 1) * count; i++) {
+        int code = items->codes.items[first + i];
+        VEC_PUSH(items->arena, &items->codes, code);
+    }
+    items->codes.count = first + (int)(times * count);
+}
+
+static void add_code(Items *items, int code) {
+    VEC_PUSH(items->arena, &items->codes, code);
+}
+
+// A derived type is one item or all its components, as the format decides, so the order is lost.
+static void list_type(Items *items, Type type) {
+    switch (type.category) {
+    case TYPE_INTEGER: add_code(items, CUF_ITEM_INTEGER + type.kind); break;
+    case TYPE_REAL: add_code(items, CUF_ITEM_REAL + type.kind); break;
+    case TYPE_COMPLEX: add_code(items, CUF_ITEM_COMPLEX + type.kind); break;
+    case TYPE_LOGICAL: add_code(items, CUF_ITEM_LOGICAL + 4); break;
+    case TYPE_CHARACTER: add_code(items, CUF_ITEM_CHARACTER); break;
+    case TYPE_DERIVED:
+        VEC_EACH (component, type.derived->components)
+            if ((*component)->kind == SYMBOL_COMPONENT && !symbol_is_indirect(*component))
+                list_type(items, (*component)->type);
+        lose_order(items);
+        break;
+    case TYPE_UNKNOWN:
+    case TYPE_BOZ:
+    case TYPE_ANY:
+    case TYPE_NONE:
+        add_code(items, CUF_ITEM_INTEGER + 8);
+        add_code(items, CUF_ITEM_REAL + 8);
+        lose_order(items);
+        break;
+    }
+}
+
+// EXTENT_UNKNOWN unless it is constant.
+static int64_t trip_count(const Expr *loop) {
+    int64_t first, last, step = 1, span;
+    if (!expr_integer_value(loop->implied_do.first, &first) ||
+        !expr_integer_value(loop->implied_do.last, &last) ||
+        (loop->implied_do.step && !expr_integer_value(loop->implied_do.step, &step)) || !step ||
+        __builtin_sub_overflow(last, first, &span) || __builtin_add_overflow(span, step, &span) ||
+        span == INT64_MIN)
+        return EXTENT_UNKNOWN;
+    return span / step < 0 ? 0 : span / step;
+}
+
+static void list_items(Items *items, ExprList list) {
+    VEC_EACH (each, list) {
+        const Expr *item = *each;
+        int first = items->codes.count;
+        bool is_loop = item->kind == EXPR_IMPLIED_DO;
+        if (is_loop)
+            list_items(items, item->implied_do.items);
+        else
+            list_type(items, item->type);
+        repeat_codes(items, first, is_loop ? trip_count(item) : expr_element_count(item));
+    }
+}
+
+// ---- Widths ----
+
+static Name label_key(Lowering *lowering, int64_t label) {
+    return context_name(lowering->context, lowering_format(lowering, "format %d", (int)label));
+}
+
+static void collect_format(Stmt *stmt, void *state) {
+    Lowering *lowering = state;
+    stmt_visit_children(stmt, collect_format, lowering);
+    if (stmt->kind != STMT_FORMAT ||
+        !format_lacks_width(stmt->format, (int64_t)strlen(stmt->format)))
+        return;
+    Buffer literal = {.arena = lowering->arena};
+    buffer_add_char(&literal, '"');
+    for (const char *c = stmt->format; *c; c++) {
+        if (*c == '"')
+            buffer_add_char(&literal, '"');
+        buffer_add_char(&literal, *c);
+    }
+    buffer_add_char(&literal, '"');
+    map_put(lowering->arena, &lowering->frame->added, label_key(lowering, stmt->label),
+            (void *)buffer_text(&literal));
+    edits_of(&lowering->edits, stmt->text)->removed = true;
+}
+
+void formats_collect(Lowering *lowering, const Unit *unit) {
+    VEC_EACH (stmt, unit->statements)
+        collect_format(*stmt, lowering);
+}
+
+static const char *runtime_name(Site *site, const char *name) {
+    const char *alias = lowering_format(site->lowering, "cuf__%s", name);
+    lowering_use(site->lowering, &(Scope){.name = "cuf_formats"}, alias, name, site->location);
+    return alias;
+}
+
+// The format as a character scalar; NULL if it is known to have its widths.
+static const char *text_to_complete(Site *site, const Expr *format) {
+    Lowering *lowering = site->lowering;
+    int64_t label;
+    if (expr_integer_value(format, &label)) {
+        const Frame *frame = lowering->frame;
+        while (frame->scope->kind == SCOPE_BLOCK)
+            frame = frame->outer;
+        return map_get(&frame->added, label_key(lowering, label));
+    }
+    if (format->type.category != TYPE_CHARACTER || format->type.kind != 1 ||
+        format->rank == RANK_UNKNOWN)
+        return NULL;
+    const Constant *value = format->rank ? NULL : format->value;
+    if (value && !format_lacks_width(value->elements[0].characters, value->type.length))
+        return NULL;
+    const char *text = site_read(site, format);
+    return format->rank
+               ? lowering_format(lowering, "%s([%s])", runtime_name(site, "joined_format"), text)
+               : text;
+}
+
+bool formats_complete(Site *site, const Stmt *stmt) {
+    const Expr *format = formats_of_statement(stmt);
+    const char *text = format ? text_to_complete(site, format) : NULL;
+    if (!text)
+        return false;
+    Items items = {.arena = site->lowering->arena, .in_order = true};
+    list_items(&items, stmt->io.items);
+    Buffer codes = {.arena = items.arena};
+    VEC_EACH (code, items.codes)
+        buffer_format(&codes, "%s%d_1", codes.length ? "," : "", *code);
+    int use = (name_is(stmt->io.keyword, "read") ? CUF_FORMAT_FOR_INPUT : 0) +
+              (items.in_order ? CUF_FORMAT_ITEMS_IN_ORDER : 0);
+    site_replace(site, format->span, " %s(%s, [integer(1) :: %s], %d_4)",
+                 runtime_name(site, "completed_format"), text, buffer_text(&codes), use);
+    return true;
+}
+
 // gfortran checks the format in a variable only when the statement runs.
 void lower_format(Site *site, const Stmt *stmt) {
-    const Expr *format = format_of(stmt);
-    if (!format || !format->value || format->rank || format->type.category != TYPE_CHARACTER ||
-        format->type.kind != 1 ||
+    const Expr *format = formats_of_statement(stmt);
+    if (formats_complete(site, stmt) || !format || !format->value || format->rank ||
+        format->type.category != TYPE_CHARACTER || format->type.kind != 1 ||
         !is_malformed(format->value->elements[0].characters, format->value->type.length))
         return;
     diag_warning(site->lowering->context, format->span.location,

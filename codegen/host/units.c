@@ -1,7 +1,9 @@
 // Rewrites a file's host code as standard Fortran, one scope at a time, by editing the texts of its
 // statements. What touches nothing of CUDA is left as it was written.
 #include "codegen/codegen.h"
+#include "codegen/host/formats.h"
 #include "codegen/host/lowering.h"
+#include "codegen/host/main_program.h"
 
 #include <string.h>
 #include <strings.h>
@@ -145,11 +147,17 @@ static int first_text_of(const Unit *unit) {
     return (unit->contains ? unit->contains : unit->end)->index;
 }
 
+static Body body_of(const Unit *unit) {
+    return (Body){unit->statements, unit->first_executable, first_text_of(unit)};
+}
+
 static void lower_host_unit(Lowering *lowering, Unit *unit) {
     lower_header(lowering, unit);
+    formats_collect(lowering, unit);
+    main_program_save_large_variables(lowering, unit);
     generics_keep_for_submodules(lowering, unit);
     extensions_lower_unit(lowering, unit);
-    lower_body(lowering, (Body){unit->statements, unit->first_executable, first_text_of(unit)});
+    lower_body(lowering, body_of(unit));
     VEC_EACH (inner, unit->contained)
         lower_unit(lowering, *inner, false);
     LineList procedures = lowering->frame->procedures;
@@ -173,13 +181,17 @@ void lower_unit(Lowering *lowering, Unit *unit, bool is_abstract) {
     lowering->scope = outer;
 }
 
+static Lowering lowering_of(Context *context, const Program *program) {
+    return (Lowering){.context = context,
+                      .program = program,
+                      .arena = &context->arena,
+                      .edits = edits_new(&context->arena, program->source->texts),
+                      .scope = program->global};
+}
+
 bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran,
                           const Edits **edits) {
-    Lowering lowering = {.context = context,
-                         .program = program,
-                         .arena = &context->arena,
-                         .edits = edits_new(&context->arena, program->source->texts),
-                         .scope = program->global};
+    Lowering lowering = lowering_of(context, program);
     int errors = context->error_count;
     VEC_EACH (unit, program->source->units)
         lower_unit(&lowering, *unit, false);
@@ -192,4 +204,50 @@ bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran,
     edits_write(&lowering.edits, &text);
     replace_refused_names(&lowering, program, buffer_text(&text), fortran);
     return true;
+}
+
+// ---- Plain Fortran ----
+
+typedef struct Mending {
+    Lowering lowering;
+    PlainRepairs repairs;
+    bool has_changed;
+} Mending;
+
+static void mend_format(Stmt *stmt, void *state) {
+    Mending *mending = state;
+    Site site = site_at(&mending->lowering, stmt->text, stmt->span.location);
+    mending->has_changed |= formats_complete(&site, stmt);
+    stmt_visit_children(stmt, mend_format, mending);
+}
+
+static void mend_unit(Mending *mending, const Unit *unit) {
+    Lowering *lowering = &mending->lowering;
+    if (!unit->scope)
+        return;
+    Frame frame;
+    enter(lowering, &frame, unit->scope);
+    if (mending->repairs.formats) {
+        formats_collect(lowering, unit);
+        VEC_EACH (stmt, unit->statements)
+            mend_format(*stmt, mending);
+    }
+    if (mending->repairs.main_program)
+        main_program_save_large_variables(lowering, unit);
+    mending->has_changed |= frame.declarations.count || frame.added.entries.count;
+    prepend(lowering, first_text_of(unit), frame.uses);
+    insert_before(lowering, end_of_declarations(body_of(unit)), frame.declarations);
+    VEC_EACH (inner, unit->contained)
+        mend_unit(mending, *inner);
+    lowering->frame = frame.outer;
+}
+
+bool codegen_plain_fortran(Context *context, const Program *program, PlainRepairs repairs,
+                           Buffer *fortran) {
+    Mending mending = {lowering_of(context, program), repairs, false};
+    VEC_EACH (unit, program->source->units)
+        mend_unit(&mending, *unit);
+    if (mending.has_changed)
+        edits_write(&mending.lowering.edits, fortran);
+    return mending.has_changed;
 }

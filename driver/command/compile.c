@@ -8,6 +8,7 @@
 #include "driver/command/objects.h"
 #include "driver/command/outputs.h"
 #include "driver/command/ptxas.h"
+#include "driver/command/repairs.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
 #include "driver/command/warnings.h"
@@ -34,10 +35,13 @@ static Options options_for(const Request *request, const Input *input) {
     options.include_paths = search_folders(request, input->word);
     options.macros = (StringList){0};
     options.plain = input->kind != INPUT_CUDA_FORTRAN;
-    for (int i = options.plain ? 3 : 0; i < COUNT_OF(predefined); i++) // CUDA's three are first
+    for (int i = options.plain ? 4 : 0; i < COUNT_OF(predefined);
+         i++) // gfortran lacks the first four
         VEC_PUSH(request->arena, &options.macros, predefined[i]);
     if (options.openmp)
         VEC_PUSH(request->arena, &options.macros, GFORTRAN_OPENMP_MACRO);
+    if (options.gfortran_openacc)
+        VEC_PUSH(request->arena, &options.macros, "_OPENACC=201711");
     VEC_EACH (macro, request->options.macros)
         VEC_PUSH(request->arena, &options.macros, *macro);
     return options;
@@ -178,13 +182,25 @@ static bool check_plain_directives(const Request *request, const Input *input) {
     Context context = {.options = options_for(request, input)};
     const SourceFile *file = source_read(&context.arena, input->word);
     StatementTextList texts = file ? prescan_file(&context, file) : (StatementTextList){0};
+    Options asked = context.options;
+    context.options.openacc = context.options.openmp_offload = false;
+    const Program *program = file ? pipeline_check_statements(&context, texts) : NULL;
+    context.options = asked;
     context.diagnostics.count = context.error_count = 0;
-    openacc_check(&context, texts, NULL);
+    openacc_check(&context, texts, program);
     bool passed = !context.error_count;
     if (!passed || !request->no_warnings)
         report_diagnostics(&context);
     arena_release(&context.arena);
     return passed;
+}
+
+static bool run_plain(const Request *request, const Input *input, StringList command,
+                      Buffer *messages) {
+    if (isatty(STDERR_FILENO))
+        VEC_PUSH(request->arena, &command, "-fdiagnostics-color");
+    return module_files_run_plain(request, options_for(request, input), input->word, command,
+                                  messages);
 }
 
 // Fortran with no CUDA in it can still free a variable that has device components.
@@ -194,12 +210,18 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (!check_plain_directives(request, input))
         return false;
     const char *object = output ? workspace_path("host.o") : NULL;
-    StringList command = compile_plain_command(request, input, object);
-    if (isatty(STDERR_FILENO))
-        VEC_PUSH(request->arena, &command, "-fdiagnostics-color");
+    Buffer repaired = repair_plain_fortran(request, options_for(request, input), input->word);
+    const char *repaired_path = workspace_path("host.f90");
+    if (repaired.length && !workspace_write(repaired_path, &repaired))
+        return false;
     Buffer messages = {.arena = request->arena};
-    bool done = module_files_run_plain(request, options_for(request, input), input->word, command,
-                                       &messages);
+    bool done =
+        repaired.length &&
+        run_plain(request, input,
+                  compile_repaired_command(request, input->word, repaired_path, object), &messages);
+    // An error is reported from the source as it was written.
+    if (!done && !workspace_lost_a_tool())
+        done = run_plain(request, input, compile_plain_command(request, input, object), &messages);
     if (!done && !request->plain_fortran_flags.count && !workspace_lost_a_tool() &&
         compile_with_extensions(request, input, output, &done))
         return done;

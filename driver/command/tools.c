@@ -64,7 +64,20 @@ static void add_search_folders(const Request *request, StringList *command, cons
 // Those that nvfortran accepts in silence. gfortran has no flag for just their warnings.
 static void allow_extensions(Arena *arena, StringList *command) {
     ADD(arena, command, "-fallow-leading-underscore", "-fallow-argument-mismatch",
-        "-fallow-invalid-boz", "-fdollar-ok", "-fdec-format-defaults", "-fcray-pointer");
+        "-fallow-invalid-boz", "-fdollar-ok", "-fcray-pointer");
+}
+
+static void add_generated_source(Arena *arena, StringList *command, const char *source,
+                                 const char *generated, const char *object) {
+    // gfortran then takes the file's name from its first line, for its run-time messages.
+    ADD(arena, command, "-fpreprocessed", "-x", "f95", generated);
+    if (path_name(source) != source && !strchr(source, '='))
+        ADD(arena, command,
+            arena_format(arena, "-fdebug-prefix-map=%s=%s", path_name(source), source));
+    if (object)
+        ADD(arena, command, "-c", "-o", object);
+    else
+        ADD(arena, command, "-fsyntax-only");
 }
 
 StringList compile_generated_command(const Request *request, const char *source,
@@ -85,15 +98,29 @@ StringList compile_generated_command(const Request *request, const char *source,
 
     ADD(arena, &command, "-I", workspace_folder(), "-J", workspace_folder());
     add_search_folders(request, &command, source);
-    // gfortran then takes the file's name from its first line, for its run-time messages.
-    ADD(arena, &command, "-fpreprocessed", "-x", "f95", generated);
-    if (path_name(source) != source && !strchr(source, '='))
-        ADD(arena, &command,
-            arena_format(arena, "-fdebug-prefix-map=%s=%s", path_name(source), source));
-    if (object)
-        ADD(arena, &command, "-c", "-o", object);
-    else
-        ADD(arena, &command, "-fsyntax-only");
+    add_generated_source(arena, &command, source, generated, object);
+    return command;
+}
+
+static void add_plain_flags(const Request *request, StringList *command) {
+    Arena *arena = request->arena;
+    add_words(arena, command, request->fortran_flags.items, request->fortran_flags.count);
+    StringList flags = request->plain_fortran_flags;
+    if (!flags.count) // which ask for the standard
+        allow_extensions(arena, command);
+    add_words(arena, command, flags.items, flags.count);
+    if (request->goal != GOAL_TEXT && request->goal != GOAL_DEPENDENCIES)
+        ADD(arena, command, "-I", plain_module_folder(), "-J", plain_module_folder(),
+            "-gno-record-gcc-switches");
+}
+
+StringList compile_repaired_command(const Request *request, const char *source,
+                                    const char *repaired, const char *object) {
+    StringList command = gfortran(request);
+    add_plain_flags(request, &command);
+    ADD(request->arena, &command, "-ffree-form", "-ffree-line-length-none");
+    add_search_folders(request, &command, source);
+    add_generated_source(request->arena, &command, source, repaired, object);
     return command;
 }
 
@@ -101,20 +128,13 @@ StringList compile_plain_command(const Request *request, const Input *input, con
     Arena *arena = request->arena;
     StringList command = gfortran(request);
     if (input->kind == INPUT_FORTRAN) {
-        add_words(arena, &command, request->fortran_flags.items, request->fortran_flags.count);
-        StringList flags = request->plain_fortran_flags;
-        if (!flags.count) // which ask for the standard
-            allow_extensions(arena, &command);
-        add_words(arena, &command, flags.items, flags.count);
+        add_plain_flags(request, &command);
         ADD(arena, &command, input->preprocess ? "-cpp" : "-nocpp",
             input->fixed_form ? "-ffixed-form" : "-ffree-form");
         if (input->fixed_form)
             ADD(arena, &command,
                 arena_format(arena, "-ffixed-line-length-%d", request->options.fixed_line_length),
                 request->options.debug_lines ? "-fd-lines-as-code" : "-fd-lines-as-comments");
-        if (request->goal != GOAL_TEXT && request->goal != GOAL_DEPENDENCIES)
-            ADD(arena, &command, "-I", plain_module_folder(), "-J", plain_module_folder(),
-                "-gno-record-gcc-switches");
     }
     add_search_folders(request, &command, input->word);
     VEC_EACH (macro, request->options.macros) {
@@ -218,9 +238,7 @@ StringList link_command(const Request *request, StringList inputs, const char *o
     const char *runtime = arena_format(arena, "%s/libcufrt.a", request->own_folder);
     if (request->library_stubs) // for the routines that the runtime lacks
         ADD(arena, &command, runtime, request->library_stubs);
-    // Objects from other compilers can then free a type that has device components. For READ, see
-    // rt/core/wrap_read.c.
-    ADD(arena, &command, runtime, "-Wl,--wrap=free", "-Wl,--wrap=_gfortran_st_read", "-lm",
-        "-lpthread", "-ldl", "-o", output);
+    // Objects from other compilers can then free a type that has device components.
+    ADD(arena, &command, runtime, "-Wl,--wrap=free", "-lm", "-lpthread", "-ldl", "-o", output);
     return command;
 }

@@ -18,6 +18,10 @@ StringList compile_generated_command(const Request *request, const char *source,
 // For Fortran with no CUDA in it, and C. With -E, `output` gets the preprocessed text.
 StringList compile_plain_command(const Request *request, const Input *input, const char *output);
 
+// For plain Fortran that repairs.c has rewritten.
+StringList compile_repaired_command(const Request *request, const char *source,
+                                    const char *repaired, const char *object);
+
 // Makes gfortran's code release and pack arrays through the runtime; see cufrt_abi.h. Also adds
 // `notes`, unless that is NULL; see objects.h.
 bool add_hooks(const Request *request, const char *object, const Buffer *notes, const char *output);
