@@ -4,5 +4,5 @@
 
 #include "frontend/sema/sema.h"
 
-// `program` is NULL for plain Fortran, which has no device data and need not suit our parser.
+// `program` is NULL for plain Fortran that our front end cannot read.
 void openacc_check(Context *context, StatementTextList texts, const Program *program);
