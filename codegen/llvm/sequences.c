@@ -8,7 +8,8 @@
 //
 //   call s(a(1, :, :))    x(i) in s is at ORIGIN + 4*(i - 1), so it is element i of the section
 //
-// A copy remains for a callee that is in another object, or that may keep the dummy's address.
+// A copy remains for a callee that is in another object, or that may keep the dummy's address,
+// and for strings, which a callee may divide up differently.
 #include "codegen/llvm/sequences.h"
 
 #include "codegen/llvm/build.h"
@@ -23,7 +24,8 @@ bool sequence_suits(const Procedure *callee, const Symbol *dummy, const Place *a
     for (const Place *inner = array->sequence; inner; inner = inner->sequence)
         depth++;
     return callee->has_body && !callee->facts.takes_addresses && !SYMBOL_HAS(dummy, TARGET) &&
-           type_size(array->type) > 0 && type_size(dummy->type) == type_size(array->type) &&
+           array->type.category != TYPE_CHARACTER && type_size(array->type) > 0 &&
+           type_size(dummy->type) == type_size(array->type) &&
            (depth < MOST_NESTED || array->contiguous);
 }
 
