@@ -27,9 +27,9 @@ static const Operation operations[] = {
 #include "codegen/ptx/operations.def"
 };
 
-_Static_assert(offsetof(CufMailbox, drops) == 24 && offsetof(CufMailbox, claimed) == 64 &&
-                   offsetof(CufMailbox, taken) == 128 && offsetof(CufMailbox, ring) == 192 &&
-                   sizeof(CufMessage) == 24 && CUF_MESSAGE_SEAL == 0x5ea1edc0ffee5ea1,
+_Static_assert(offsetof(CufMailbox, claimed) == 64 && offsetof(CufMailbox, taken) == 128 &&
+                   offsetof(CufMailbox, ring) == 192 && sizeof(CufMessage) == 24 &&
+                   CUF_MESSAGE_SEAL == 0x5ea1edc0ffee5ea1,
                "as in the operation 'send'");
 
 static bool is_needed_declaration(LLVMValueRef function) {

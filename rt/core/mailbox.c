@@ -10,7 +10,9 @@
 #include "rt/core/device_output.h"
 #include "rt/core/devices.h"
 #include "rt/core/flights.h"
+#include "rt/core/least.h"
 #include "rt/core/own_thread.h"
+#include "rt/core/threads.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -33,7 +35,16 @@ static _Atomic uint64_t parts_taken;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *unfinished[CUF_MAX_DEVICES]; // trees of messages, by position
 static MessageQueue notices;              // all but output
-static bool expects_output, drops, has_thread, has_ended;
+static bool expects_output, has_thread, has_ended;
+
+// An image without CUF_IMAGE_AWAITS_ROOM drops a message that finds no room, and leaves a gap.
+static bool some_image_drops;
+static struct Gaps {
+    uint64_t end; // there are none past here
+    int64_t stalled_since;
+    uint64_t end_at_stall;
+    bool were_reported;
+} gaps[CUF_MAX_DEVICES];
 
 // ---- The ring ----
 
@@ -120,36 +131,57 @@ static int64_t take_part(int device, const CufMailbox *mailbox, uint64_t positio
     return size;
 }
 
-// A part that was dropped, or whose thread a fault ended, is a gap that is never sealed. Gaps can
-// be passed only once the device is idle.
+// Senders may be waiting behind a gap, so the device need never be idle. What has had room for a
+// second and is still not sealed is taken for one. Returns how far that holds.
+static uint64_t end_of_stale_gaps(struct Gaps *known, const CufMailbox *mailbox) {
+    enum { LONGEST_PART = 4096 }; // one that starts before this much from the end has had room
+    if (mailbox->taken >= known->end || is_sealed(mailbox, mailbox->taken)) {
+        known->stalled_since = 0;
+    } else if (!known->stalled_since) {
+        known->stalled_since = cufrt_nanoseconds();
+        known->end_at_stall = known->end;
+    } else if (cufrt_nanoseconds() - known->stalled_since > SECOND) {
+        known->stalled_since = 0;
+        return least((int64_t)known->end_at_stall,
+                     (int64_t)(mailbox->taken + mailbox->capacity - LONGEST_PART));
+    }
+    return 0;
+}
+
+static void report_gap(struct Gaps *known, const CufMailbox *mailbox) {
+    if (!known->were_reported)
+        fprintf(stderr,
+                "cufrt: warning: the output of an object from an earlier release overflowed a "
+                "buffer of %" PRIu64 " MiB, and some was lost; compile it again\n",
+                mailbox->capacity >> 20);
+    known->were_reported = true;
+}
+
+// A part whose thread a fault has ended is a gap too.
 static void empty_mailbox(int device, CufMailbox *mailbox, bool is_idle) {
-    uint64_t position = mailbox->taken, end = __atomic_load_n(&mailbox->claimed, __ATOMIC_ACQUIRE);
-    uint64_t end_of_room = position + mailbox->capacity;
-    bool has_dropped = drops && end > end_of_room;
-    if (has_dropped && !is_idle)
-        cufrt_backend->synchronize(device);
-    is_idle |= has_dropped;
-    while (position < end_of_room) {
+    struct Gaps *known = &gaps[device];
+    uint64_t position = mailbox->taken, end_of_room = position + mailbox->capacity;
+    uint64_t end_of_gaps = is_idle ? __atomic_load_n(&mailbox->claimed, __ATOMIC_ACQUIRE)
+                                   : end_of_stale_gaps(known, mailbox);
+    while (position < end_of_room || position < end_of_gaps) {
         if (is_sealed(mailbox, position)) {
             position += take_part(device, mailbox, position);
             parts_taken++;
-        } else if (is_idle && position < end) {
-            position += WORD;
+        } else if (position < end_of_gaps) {
+            if (position < known->end)
+                report_gap(known, mailbox);
+            position = position < end_of_room ? position + WORD : end_of_gaps;
         } else {
             break;
         }
     }
     if (is_idle)
         forget_unfinished(device);
-    if (has_dropped && cufrt_write_queued_output())
-        fprintf(stderr,
-                "cufrt: warning: device code's output overflowed a buffer of %" PRIu64
-                " MiB, and the rest was lost; compile again the files that print\n",
-                mailbox->capacity >> 20);
-    if (is_idle && position < end)
-        position = end;
     if (position != mailbox->taken)
-        __atomic_store_n(&mailbox->taken, position, __ATOMIC_RELEASE);
+        __atomic_store_n(&mailbox->taken, position, __ATOMIC_SEQ_CST);
+    uint64_t claimed = some_image_drops ? __atomic_load_n(&mailbox->claimed, __ATOMIC_SEQ_CST) : 0;
+    if (claimed > end_of_room)
+        known->end = claimed;
 }
 
 // Called with the lock. `idle_device` is -1 if none is known to be.
@@ -162,8 +194,7 @@ static void empty_all(int idle_device) {
 void cufrt_empty_mailboxes(void) {
     cufrt_await_room_for_output();
     pthread_mutex_lock(&lock);
-    if (!drops)
-        empty_all(-1);
+    empty_all(-1);
     pthread_mutex_unlock(&lock);
 }
 
@@ -178,13 +209,9 @@ static void *empty_for_ever(void *unused) {
     return unused;
 }
 
-// Tells the open mailboxes what the program's images need, and starts the thread if it is wanted.
-static void serve_images(void) {
+static void start_thread_if_wanted(void) {
     pthread_mutex_lock(&lock);
-    for (int device = 0; device < CUF_MAX_DEVICES; device++)
-        if (mailboxes[device] && drops)
-            mailboxes[device]->drops = true;
-    bool starts = any_is_open && expects_output && !drops && !has_thread;
+    bool starts = any_is_open && expects_output && !has_thread;
     has_thread |= starts;
     pthread_mutex_unlock(&lock);
     if (starts)
@@ -202,10 +229,9 @@ void cufrt_expect_output(const CufImage *image) {
     if (!expects_output)
         pthread_atfork(NULL, NULL, restart_after_fork);
     expects_output = true;
-    drops |=
-        !(image->flags & CUF_IMAGE_AWAITS_ROOM); // a sender would wait for ever behind its gaps
+    some_image_drops |= !(image->flags & CUF_IMAGE_AWAITS_ROOM);
     pthread_mutex_unlock(&lock);
-    serve_images();
+    start_thread_if_wanted();
 }
 
 static Status create(int device) {
@@ -220,7 +246,7 @@ static Status create(int device) {
     mailbox->capacity = capacity;
     mailboxes[device] = mailbox;
     any_is_open = true;
-    serve_images();
+    start_thread_if_wanted();
     return STATUS_OK;
 }
 
@@ -246,6 +272,18 @@ static Message *take_notice(void) {
     return message;
 }
 
+// Called with the lock, which it lets go of while it waits for a device.
+static void pass_gaps(void) {
+    for (int device = 0; some_image_drops && device < cufrt_facts.device_count; device++) {
+        if (!mailboxes[device] || mailboxes[device]->taken >= gaps[device].end)
+            continue;
+        pthread_mutex_unlock(&lock);
+        cufrt_backend->synchronize(device);
+        pthread_mutex_lock(&lock);
+        empty_all(device);
+    }
+}
+
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
 // The thread that has the lock may have failed too, and will then never go on.
@@ -264,6 +302,7 @@ void cufrt_read_mail(bool after_fault) {
     this_thread_reads = true;
     pthread_mutex_lock(&lock);
     empty_all(after_fault ? cufrt_device() : -1);
+    pass_gaps();
     bool has_notices = notices.first;
     pthread_mutex_unlock(&lock);
     if (cufrt_write_queued_output()) {
@@ -305,6 +344,7 @@ void cufrt_close_mailbox(int device) {
     cufrt_read_mail(cufrt_status_is_sticky(cufrt_backend->synchronize(device)));
     pthread_mutex_lock(&lock);
     CufMailbox *mailbox = atomic_exchange(&mailboxes[device], NULL);
+    gaps[device] = (struct Gaps){0};
     forget_unfinished(device);
     pthread_mutex_unlock(&lock);
     cufrt_forget_device_failure(device);

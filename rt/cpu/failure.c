@@ -30,8 +30,6 @@ int64_t cuf_device_send(CufMailbox *mailbox, int64_t kind, const int64_t *words,
     int64_t size = (int64_t)sizeof(CufMessage) + bytes;
     uint64_t start = __atomic_fetch_add(&mailbox->claimed, size, __ATOMIC_RELAXED);
     while (start + size - __atomic_load_n(&mailbox->taken, __ATOMIC_ACQUIRE) > mailbox->capacity) {
-        if (mailbox->drops)
-            return (int64_t)start;
         cufrt_empty_mailboxes();
         sched_yield();
     }
