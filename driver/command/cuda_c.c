@@ -21,7 +21,10 @@ static const char wrapped[] =
     "-Wl,--wrap=__cudaPushCallConfiguration,--wrap=__cudaPopCallConfiguration,"
     "--wrap=cudaLaunchKernel,--wrap=cudaLaunchKernel_ptsz,--wrap=__cudaLaunchKernel,"
     "--wrap=__cudaLaunchKernel_ptsz,--wrap=cudaSetDevice,--wrap=__cudaRegisterFatBinary,"
-    "--wrap=__cudaUnregisterFatBinary,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar";
+    "--wrap=__cudaUnregisterFatBinary,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar,"
+    "--wrap=cudaFree,--wrap=cudaFreeHost,--wrap=cudaFreeAsync,--wrap=cudaFreeAsync_ptsz,"
+    "--wrap=cudaDeviceReset,--wrap=cudaStreamBeginCapture,--wrap=cudaStreamBeginCapture_ptsz,"
+    "--wrap=cudaStreamEndCapture,--wrap=cudaStreamEndCapture_ptsz";
 
 static bool has(StringList names, const char *name) {
     VEC_EACH (each, names)

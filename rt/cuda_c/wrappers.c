@@ -1,9 +1,13 @@
 // Stands between nvcc's objects and libcudart, by `ld --wrap`, so that CUDA C and Fortran share a
-// current device and a last error. A kernel's host function in such an object gathers the
-// arguments, pops a configuration and launches; when Fortran calls it, the configuration is ours.
+// current device, a last error and their memory. A kernel's host function in such an object gathers
+// the arguments, pops a configuration and launches; when Fortran calls it, the configuration is
+// ours.
+#include "rt/core/allocations.h"
+#include "rt/core/cudafor.h"
 #include "rt/core/errors.h"
 #include "rt/core/flights.h"
 #include "rt/core/loops.h"
+#include "rt/cuda/recycling.h"
 #include "rt/cuda_c/registry.h"
 
 // The linker chose these names, and calls them.
@@ -98,6 +102,50 @@ WRAP_LAUNCH(__cudaLaunchKernel_ptsz)
 WRAP(Status, cudaSetDevice, int device) {
     return __real_cudaSetDevice(device) ?: cufrt_choose_device(device);
 }
+
+// ---- What the runtime keeps a record of ----
+
+static bool is_runtimes(const void *address) {
+    return cufrt_find_allocation(address, &(Allocation){0});
+}
+
+WRAP(Status, cudaFree, void *address) {
+    return is_runtimes(address) ? (Status)cuf_free_device_(address) : __real_cudaFree(address);
+}
+
+WRAP(Status, cudaFreeHost, void *address) {
+    return is_runtimes(address) ? (Status)cuf_free_host(address) : __real_cudaFreeHost(address);
+}
+
+WRAP(Status, cudaDeviceReset, void) {
+    return cufrt_has_started() ? (Status)cuf_device_reset() : __real_cudaDeviceReset();
+}
+
+// To keep freed memory takes a wait, which would break a capture.
+#define WRAP_STREAM_CALLS(suffix, own_default)                                                     \
+    __attribute__((weak)) WRAP(Status, cudaFreeAsync##suffix, void *address, Stream stream) {      \
+        Stream meant = stream ?: (Stream)(own_default);                                            \
+        CufDescriptor scalar = {                                                                   \
+            .base = (char *)&meant, .element_size = sizeof(int64_t), .type = 1};                   \
+        return is_runtimes(address) ? (Status)cuf_free_async_(address, &scalar)                    \
+                                    : __real_cudaFreeAsync##suffix(address, stream);               \
+    }                                                                                              \
+    WRAP(Status, cudaStreamBeginCapture##suffix, Stream stream, int mode) {                        \
+        cufrt_count_capture(cufrt_device());                                                       \
+        Status status = __real_cudaStreamBeginCapture##suffix(stream, mode);                       \
+        if (status)                                                                                \
+            cufrt_discount_capture(cufrt_device());                                                \
+        return status;                                                                             \
+    }                                                                                              \
+    WRAP(Status, cudaStreamEndCapture##suffix, Stream stream, void **graph) {                      \
+        Status status = __real_cudaStreamEndCapture##suffix(stream, graph);                        \
+        if (!status)                                                                               \
+            cufrt_discount_capture(cufrt_device());                                                \
+        return status;                                                                             \
+    }
+
+WRAP_STREAM_CALLS(, 0)
+WRAP_STREAM_CALLS(_ptsz, LAST_BUILT_IN_STREAM)
 
 // ---- Registration ----
 

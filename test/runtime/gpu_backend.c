@@ -117,6 +117,38 @@ static void test_machine_code(void) {
     }
 }
 
+// Machine code that was made from the low target serves only if no thread can wait for another.
+static void test_raised_target(void) {
+    static const CufMachineCode code = {80, "copy, as machine code"};
+    const struct {
+        const char *ptx, *loaded;
+        int code_count;
+        uint32_t flags;
+    } cases[] = {{".target sm_52 copy", ".target sm_70 copy", 0, 0},
+                 {".target sm_75 copy", ".target sm_75 copy", 0, 0},
+                 {".target sm_60 copy atom.", ".target sm_70 copy atom.", 1, 0},
+                 {".target sm_60 copy atom.", code.cubin, 1, CUF_IMAGE_RAISES_TARGET},
+                 {".target sm_60 copy", code.cubin, 1, 0}};
+    images[1].machine_codes = &code;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        images[1].ptx = cases[i].ptx;
+        images[1].machine_code_count = cases[i].code_count;
+        images[1].flags = cases[i].flags;
+        EXPECT(cuf_device_reset() == 0 && constant_seen_by(&kernels[1]) == 5);
+        const char **loaded =
+            (const char **)dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "fake_module_text");
+        EXPECT(strcmp(*loaded, cases[i].loaded) == 0);
+    }
+}
+
+// The stand-in's device memory is the host's, so this writes where the runtime cannot see.
+static void test_exposed_constant(void) {
+    *(int *)constant.addresses[0] = 9;
+    EXPECT(constant_seen_by(&kernels[1]) == 5);
+    cuf_expose_constant(&constant);
+    EXPECT(constant_seen_by(&kernels[1]) == 9);
+}
+
 static void test_debug_options(void) {
     enum { DEBUG_INFO = 11, LINE_INFO = 13 };
     const struct {
@@ -184,7 +216,9 @@ int main(int count, char **words) {
     test_modules();
     test_capture();
     test_machine_code();
+    test_raised_target();
     test_debug_options();
+    test_exposed_constant();
     test_copy_counts();
     return !cuf_print_device_info(stdout);
 }

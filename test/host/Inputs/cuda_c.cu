@@ -45,3 +45,18 @@ void negate(double *a, int n, int threads, cudaStream_t stream) {
     negate_kernel<<<1, threads, 0, stream>>>(a, n);
 }
 }
+
+extern "C" int regrow(void **address, size_t bytes) {
+    cudaError_t status = cudaFree(*address);
+    return status ? status : cudaMalloc(address, bytes);
+}
+
+extern "C" int capture(cudaStream_t stream, int begins) {
+    cudaGraph_t graph;
+    return begins ? cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed)
+                  : cudaStreamEndCapture(stream, &graph);
+}
+
+extern "C" int reset() {
+    return cudaDeviceReset();
+}
