@@ -1,6 +1,6 @@
 #include "codegen/report.h"
 
-#include "frontend/ast/loop_kernel.h"
+#include "frontend/effects/updates.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -28,14 +28,26 @@ static void add_extent(Buffer *text, const char *role, const Expr *extent) {
         buffer_format(text, ", %s given at run time", role);
 }
 
+static void add_line(Buffer *text, const LoopKernel *kernel, const char *words, const char *name) {
+    start_line(text, kernel->procedure);
+    buffer_format(text, ": %s%s\n", words, name);
+}
+
+static void report_variable(Buffer *text, const LoopKernel *kernel, const LoopVariable *variable) {
+    const char *name = variable->name;
+    if (variable->combiner)
+        add_line(text, kernel, arena_format(text->arena, "reduces %s by ", name),
+                 combiner_text(variable->combiner));
+    if (variable->last_value)
+        add_line(text, kernel, "keeps the last value of ", name);
+    if (variable->is_checked || variable->is_poisoned)
+        add_line(text, kernel, "checks that each iteration assigns ", name);
+    if (variable->may_be_aliased && variable->is_changed)
+        add_line(text, kernel, "runs in one thread if it has another name for ", name);
+}
+
 static void report_mapping(Buffer *text, const LoopKernel *kernel) {
-    static const char *const combiners[] = {
-        [COMBINE_ADD] = "+",     [COMBINE_MULTIPLY] = "*",  [COMBINE_MAX] = "max",
-        [COMBINE_MIN] = "min",   [COMBINE_IAND] = "iand",   [COMBINE_IOR] = "ior",
-        [COMBINE_IEOR] = "ieor", [COMBINE_AND] = ".and.",   [COMBINE_OR] = ".or.",
-        [COMBINE_EQV] = ".eqv.", [COMBINE_NEQV] = ".neqv.",
-    };
-    for (int i = kernel->loops.count - 1; i >= 0; i--) {
+    for (int i = kernel->loops.count - 1; i >= 0 && kernel->order != LOOP_IN_ORDER; i--) {
         int axis = i < LOOP_AXES ? i : LOOP_AXES - 1;
         start_line(text, kernel->procedure);
         buffer_format(text, ": '%s' on %c", kernel->loops.items[i].index->name, "xyz"[axis]);
@@ -50,11 +62,10 @@ static void report_mapping(Buffer *text, const LoopKernel *kernel) {
         }
         buffer_add_char(text, '\n');
     }
-    VEC_EACH (reduction, kernel->reductions) {
-        start_line(text, kernel->procedure);
-        buffer_format(text, ": reduces '%s' by %s\n", reduction->result->name,
-                      combiners[reduction->combiner]);
-    }
+    if (kernel->order == LOOP_IN_ORDER)
+        add_line(text, kernel, "runs in one thread", "");
+    VEC_EACH (variable, kernel->variables)
+        report_variable(text, kernel, *variable);
 }
 
 // ---- What ptxas said ----

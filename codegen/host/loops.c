@@ -1,6 +1,7 @@
 // Replaces a `!$cuf kernel do` and its loops by the launch of their kernel.
+#include "codegen/host/loop_arguments.h"
 #include "codegen/host/lowering.h"
-#include "frontend/ast/loop_kernel.h"
+#include "rt/include/cufrt_abi.h"
 
 // The expressions come from several statements, and each is read from its own.
 static const char *value_in(Site *site, const StatementText *text, Expr *expr, const char *absent) {
@@ -30,7 +31,7 @@ static const char *plan_of(Site *site, const StatementText *directive, const Loo
     add_shape(site, directive, kernel->grid, &list);
     add_shape(site, directive, kernel->block, &list);
     buffer_format(&list, "%s, %d, %d, %d", value_in(site, directive, kernel->bytes, "0"),
-                  kernel->reductions.count, kernel->host_results, kernel->loops.count);
+                  kernel->accumulators, kernel->host_results, kernel->loops.count);
     VEC_EACH (loop, kernel->loops) {
         buffer_format(&list, ", %s", value_in(site, loop->text, loop->control.first, NULL));
         buffer_format(&list, ", %s", value_in(site, loop->text, loop->control.last, NULL));
@@ -39,15 +40,32 @@ static const char *plan_of(Site *site, const StatementText *directive, const Loo
     return buffer_text(&list);
 }
 
-static const char *actual_for(Site *site, const Capture *capture) {
-    site->text = capture->text;
-    lower_address(site, capture->source);
-    const char *text = site_read(site, capture->source);
-    if (capture->part == CAPTURE_WHOLE)
-        return text;
-    return lowering_format(site->lowering, "%s(%s, %d, kind=8)",
-                           capture->part == CAPTURE_LOWER_BOUND ? "lbound" : "ubound", text,
-                           capture->dimension + 1);
+static unsigned passes_of(const LoopKernel *kernel) {
+    if (!kernel->pass)
+        return 0;
+    if (kernel->order == LOOP_IN_ORDER)
+        return 1U << CUF_PASS_IN_ORDER;
+    return (1U << CUF_PASS_PARALLEL) | (kernel->can_run_in_order ? 1U << CUF_PASS_IN_ORDER : 0) |
+           (kernel->order != LOOP_PARALLEL ? 1U << CUF_PASS_REVIEW : 0);
+}
+
+// A loop of no trips sets its variable, and makes it private in an OpenMP region as ours did.
+static void set_final_index(Site *site, const LoopKernel *kernel, const MappedLoop *loop) {
+    int depth = site->closers.count;
+    Type type = loop->control.variable->type;
+    const char *value =
+        site_temporary(site, (Data){.type = type_of(TYPE_INTEGER, 8)}, MEMORY_HOST).text;
+    const char *is_reached =
+        site_temporary(site, (Data){.type = type_of(TYPE_LOGICAL, 4)}, MEMORY_HOST).text;
+    runtime_final_index(site, (int)(loop - kernel->loops.items), value, is_reached);
+    site->text = loop->text;
+    lower_address(site, loop->control.variable);
+    site_add(site, "if (%s) then", is_reached);
+    site_add(site,
+             "block; intrinsic :: int; do %s = int(%s, %d), int(%s - 1, %d); end do; end block",
+             site_read(site, loop->control.variable), value, type.kind, value, type.kind);
+    site_add(site, "end if");
+    site_close_to(site, depth);
 }
 
 void lower_kernel_loop(Site *site, const Stmt *stmt) {
@@ -55,6 +73,11 @@ void lower_kernel_loop(Site *site, const Stmt *stmt) {
     const LoopKernel *kernel = stmt->kernel_loop.kernel;
     const char *plan = plan_of(site, stmt->text, kernel);
     const char *stream = value_in(site, stmt->text, kernel->stream, NULL);
+    runtime_push_loop(site, plan, kernel->loops.count, stream);
+    if (kernel->pass || (kernel->host_results && !kernel->reduces_on_host))
+        runtime_order_loop(site, lowering_format(lowering, "%u, %d, %d, %d", passes_of(kernel),
+                                                 kernel->changed_aliases, kernel->read_aliases,
+                                                 kernel->reduces_on_host));
     SymbolList dummies = {0};
     Buffer actuals = {.arena = lowering->arena};
     VEC_EACH (capture, kernel->captures) {
@@ -62,10 +85,14 @@ void lower_kernel_loop(Site *site, const Stmt *stmt) {
         *dummy = *capture->dummy;
         dummy->name = context_name(lowering->context,
                                    lowering_format(lowering, "cuf__dummy%d", dummies.count));
-        dummy->attributes |= dummies.count < kernel->host_results ? 0 : ATTR_BIT(INTENT_IN);
+        if (dummies.count >= kernel->host_results + kernel->changed_aliases)
+            dummy->attributes |= ATTR_BIT(INTENT_IN);
         VEC_PUSH(lowering->arena, &dummies, dummy);
-        buffer_format(&actuals, "%s%s", actuals.length ? ", " : "", actual_for(site, capture));
+        buffer_format(&actuals, "%s%s", actuals.length ? ", " : "",
+                      loop_argument(site, capture, dummy));
     }
-    runtime_push_loop(site, plan, kernel->loops.count, stream);
     call_launcher(site, kernel->procedure, dummies, buffer_text(&actuals));
+    VEC_EACH (loop, kernel->loops)
+        if (loop->sets_index)
+            set_final_index(site, kernel, loop);
 }

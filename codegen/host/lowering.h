@@ -142,6 +142,8 @@ void runtime_copy(Site *site, Data target, Data source);
 void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments);
 void runtime_push_launch(Site *site, const Chevrons *chevrons);
 void runtime_push_loop(Site *site, const char *plan, int depth, const char *stream);
+void runtime_order_loop(Site *site, const char *order);
+void runtime_final_index(Site *site, int loop, const char *value, const char *is_reached);
 void runtime_fail(Site *site, const char *cause);
 void runtime_note_site(Site *site);
 const char *runtime_place(Site *site); // the "file:line" that the runtime reports

@@ -280,6 +280,21 @@ void runtime_push_loop(Site *site, const char *plan, int depth, const char *stre
     close_call(site);
 }
 
+void runtime_order_loop(Site *site, const char *order) {
+    open_call(site, "cuf_order_loop(cuf__order)", "type(*), intent(in) :: cuf__order");
+    declare_integers(site, sizeof(CufLoopOrder) / sizeof(int64_t));
+    site_add(site, "call cuf_order_loop(%s)", integers(site, order));
+    close_call(site);
+}
+
+void runtime_final_index(Site *site, int loop, const char *value, const char *is_reached) {
+    open_call(site, "cuf_final_index(cuf__loop, cuf__value, cuf__reached)",
+              "integer(4), value :: cuf__loop; integer(8), intent(out) :: cuf__value; "
+              "logical(4), intent(out) :: cuf__reached");
+    site_add(site, "call cuf_final_index(%d_4, %s, %s)", loop, value, is_reached);
+    close_call(site);
+}
+
 void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments) {
     open_call(
         site,

@@ -154,12 +154,13 @@ static const char *host_name(Emitter *e, const Expr *source) {
     return base ? arena_format(e->arena, "%s%%%s", base, source->component.symbol->name) : NULL;
 }
 
-// A reduction's name goes to the thread's own part, which is a local variable.
+// The name of a variable that the loop assigns goes to the thread's own.
 static void describe_host_data(Emitter *e, const LoopKernel *kernel) {
     VEC_EACH (capture, kernel->captures) {
         const char *name = capture->part == CAPTURE_WHOLE ? host_name(e, capture->source) : NULL;
-        VEC_EACH (reduction, kernel->reductions)
-            name = reduction->result == capture->dummy ? NULL : name;
+        VEC_EACH (variable, kernel->variables)
+            if ((*variable)->home && expr_whole_symbol((*variable)->home) == capture->dummy)
+                name = NULL;
         if (name)
             describe(e, capture->dummy, name, 0);
     }

@@ -276,6 +276,7 @@ Place place_or_nothing(Emitter *e, const Expr *expr) {
     if (expr->value && !(expr->rank && expr_whole_symbol(expr)))
         return expr->rank || type_is_in_memory(expr->type) ? place_of_constant(e, expr->value)
                                                            : place_of_value(e, value_of(e, expr));
+    check_read_in_loop(e, expr);
     switch (expr->kind) {
     case EXPR_VARIABLE: return place_of_variable(e, expr->symbol, expr);
     case EXPR_SUBSCRIPT: {

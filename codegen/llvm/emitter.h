@@ -48,6 +48,7 @@ typedef struct Value {
 typedef struct Emitter Emitter;
 typedef struct Array Array;
 typedef struct DebugInfo DebugInfo;
+typedef struct LoopState LoopState;
 
 // Indices count from 0. It may add blocks.
 typedef Value ElementReader(Emitter *e, const Array *array, const LLVMValueRef *index);
@@ -117,6 +118,7 @@ typedef struct Frame {
     Map rooms;        // Symbol to the bytes of memory behind it, when bounds are checked
     bool speculates;  // addresses may go unused, so nothing is checked
     bool has_automatic_data;
+    LoopState *loop; // in a loop kernel
     StackMark *mark;
     LLVMValueRef dynamic_shared_used;        // by the automatic arrays that now exist, in bytes
     LLVMMetadataRef debug_scope, debug_line; // NULL without debug information
@@ -220,7 +222,6 @@ Value value_from_index(Emitter *e, LLVMValueRef index, Type type);
 Value value_from_bit(Emitter *e, LLVMValueRef bit, Type type);
 Value value_zero(Emitter *e, Type type);
 Value value_select(Emitter *e, LLVMValueRef condition, Value yes, Value no);
-bool expr_is_elemental(const Expr *expr);
 ExprList elemental_operands(Emitter *e, const Expr *expr);
 Value apply_elemental(Emitter *e, const Expr *expr, const Value *operands);
 
@@ -306,6 +307,7 @@ void emit_do_concurrent(Emitter *e, const Stmt *stmt);
 
 // statements.c
 void emit_statements(Emitter *e, StmtList statements);
+void leave_construct(Emitter *e, const Stmt *construct, bool cycles);
 void set_leaves(Emitter *e, const Stmt *construct, LLVMBasicBlockRef exit, LLVMBasicBlockRef cycle);
 
 // procedures.c: the calling convention.
@@ -358,6 +360,10 @@ void emit_exports(Emitter *e);
 
 // loop_kernels.c
 void emit_loop_kernel(Emitter *e, const LoopKernel *kernel);
+
+// loop_variables.c. They do nothing for other statements and designators.
+void note_loop_assignments(Emitter *e, const Stmt *stmt);
+void check_read_in_loop(Emitter *e, const Expr *expr);
 
 // cuda.c
 void converge_warp(Emitter *e); // on the CPU, lets the lanes that are behind catch up

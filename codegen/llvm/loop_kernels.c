@@ -10,7 +10,7 @@
 // In the usual variant there is no second trip, which saves the registers of all that LLVM would
 // hoist.
 static void grid_stride_close(Emitter *e, const LoopKernel *kernel, const Stride *loop) {
-    if (!kernel->reductions.count)
+    if (!kernel->accumulators)
         continue_if(e, negation(e, e->frame.is_usual), loop->done);
     stride_close(e, loop);
 }
@@ -27,6 +27,7 @@ static void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip) {
     Value index = value_from_index(e, wide, loop->index->type);
     map_put(e->arena, &e->frame.wide_indices, loop->index, wide);
     write_symbol(e, loop->index, index.ref);
+    e->frame.loop->trips[loop - e->frame.procedure->loop->loops.items] = trip;
 }
 
 // The loops from `first` outwards count as one.
@@ -50,12 +51,27 @@ static void set_indices_from(Emitter *e, const LoopKernel *kernel, int first, LL
     }
 }
 
-static void emit_iteration(Emitter *e, const LoopKernel *kernel) {
+static void emit_body(Emitter *e, const LoopKernel *kernel, StmtList statements) {
     LLVMBasicBlockRef next = new_block(e, "next");
     set_leaves(e, kernel->innermost, NULL, next);
-    emit_statements(e, kernel->procedure->unit->statements);
+    emit_statements(e, statements);
     fall_into(e, next);
     debug_at(e, kernel->innermost->span.location);
+}
+
+// Its place in the order of the serial loops.
+static LLVMValueRef iteration_number(Emitter *e, const LoopKernel *kernel) {
+    LLVMValueRef number = i64(e, 0);
+    for (int i = kernel->loops.count - 1; i >= 0; i--)
+        number = plus(e, times(e, number, read_symbol(e, kernel->loops.items[i].count)),
+                      e->frame.loop->trips[i]);
+    return number;
+}
+
+static void emit_iteration(Emitter *e, const LoopKernel *kernel) {
+    start_iteration(e, kernel);
+    emit_body(e, kernel, kernel->procedure->unit->statements);
+    end_iteration(e, kernel, keeps_last_values(kernel) ? iteration_number(e, kernel) : NULL);
 }
 
 // ---- Groups ----
@@ -215,24 +231,76 @@ static void iterate_on_cpu(Emitter *e, const LoopKernel *kernel) {
     site_mark_iteration(e, i64(e, -1), kernel->loops.count);
 }
 
-void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
-    start_reductions(e, kernel);
+// ---- The passes ----
+
+// Each copy of the body binds the variables of its own constructs.
+static Map copy_of_variables(Emitter *e) {
+    Map copy = {0};
+    VEC_EACH (entry, e->frame.variables.entries)
+        map_put(e->arena, &copy, entry->key, entry->value);
+    return copy;
+}
+
+static void run_in_parallel(Emitter *e, const LoopKernel *kernel) {
     LLVMBasicBlockRef on_cpu = new_block(e, "cpu");
     LLVMBasicBlockRef done = new_block(e, "iterated");
-    // Each copy of the body binds the variables of its own constructs.
-    Map outer = {0};
-    VEC_EACH (entry, e->frame.variables.entries)
-        map_put(e->arena, &outer, entry->key, entry->value);
+    Map outer = copy_of_variables(e);
     continue_if(e, is_gpu(e), on_cpu);
     iterate_on_gpu(e, kernel);
     LLVMBuildBr(BUILDER, done);
     start_block(e, on_cpu);
     e->frame.variables = outer;
     iterate_on_cpu(e, kernel);
-    VEC_EACH (reduction, kernel->reductions)
-        reduce_in_lanes(e, reduction, on_cpu);
+    reduce_in_lanes(e, kernel, on_cpu);
     fall_into(e, done);
     debug_at(e, kernel->procedure->symbol->location);
-    if (kernel->reductions.count)
+    end_parallel_pass(e, kernel, count_from(e, kernel, 0));
+    if (kernel->accumulators)
         finish_reductions(e, kernel);
+}
+
+// The loops as they were written, in one thread.
+static void run_in_order(Emitter *e, const LoopKernel *kernel) {
+    Stride strides[MAX_RANK];
+    start_ordered_pass(e, kernel);
+    for (int i = kernel->loops.count - 1; i >= 0; i--) {
+        const MappedLoop *loop = &kernel->loops.items[i];
+        emit_statements(e, loop->prologue);
+        strides[i] = stride_open(e, i64(e, 0), read_symbol(e, loop->count), i64(e, 1));
+        set_index(e, loop, strides[i].index);
+    }
+    emit_body(e, kernel, kernel->body);
+    for (int i = 0; i < kernel->loops.count; i++)
+        stride_close(e, &strides[i]);
+    end_ordered_pass(e, kernel, count_from(e, kernel, 0));
+    e->frame.wide_indices = (Map){0};
+}
+
+static LLVMValueRef pass_is(Emitter *e, const LoopKernel *kernel, CufLoopPass pass) {
+    return compare(e, LLVMIntEQ, read_symbol(e, kernel->pass), i64(e, pass));
+}
+
+void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
+    start_loop_variables(e, kernel);
+    start_reductions(e, kernel);
+    if (kernel->order == LOOP_IN_ORDER) {
+        run_in_order(e, kernel);
+        return;
+    }
+    if (kernel->pass) {
+        LLVMBasicBlockRef parallel = new_block(e, "parallel");
+        Map outer = copy_of_variables(e);
+        continue_if(e, negation(e, pass_is(e, kernel, CUF_PASS_PARALLEL)), parallel);
+        if (kernel->order != LOOP_PARALLEL) {
+            LLVMBasicBlockRef after = open_if(e, pass_is(e, kernel, CUF_PASS_REVIEW));
+            continue_if(e, review_findings(e, kernel), e->frame.exit);
+            fall_into(e, after);
+        }
+        if (kernel->can_run_in_order)
+            run_in_order(e, kernel);
+        LLVMBuildBr(BUILDER, e->frame.exit);
+        start_block(e, parallel);
+        e->frame.variables = outer;
+    }
+    run_in_parallel(e, kernel);
 }

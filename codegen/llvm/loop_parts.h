@@ -1,4 +1,4 @@
-// What the loops of a `!$cuf kernel do` share with its reductions.
+// What the loops of a `!$cuf kernel do` share with its reductions and its other variables.
 #pragma once
 
 #include "codegen/llvm/build.h"
@@ -62,8 +62,44 @@ static inline void stride_close(Emitter *e, const Stride *loop) {
     start_block(e, loop->done);
 }
 
+static inline unsigned device_scope(Emitter *e) {
+    static const char device[] = "device";
+    return LLVMGetSyncScopeID(e->ir.llvm, device, sizeof device - 1);
+}
+
+// What a thread knows of a LoopVariable, besides its value.
+typedef struct Tracker {
+    int number;
+    LLVMValueRef is_assigned; // in this iteration, by one of LoopKernel.assignments
+    Place first_value;
+    Place latest; // its value after the last iteration that assigned it, in LATEST_WORDS words
+    LLVMValueRef latest_iteration; // -1 for none
+} Tracker;
+
+struct LoopState {
+    LLVMValueRef trips[MAX_RANK]; // of each loop in the current iteration, from 0
+    Map trackers;                 // LoopVariable to Tracker
+    LLVMValueRef findings, last_iteration;
+    bool is_in_order;
+};
+
+// loop_variables.c. Iterations are numbered in the order of the serial loops, from 0.
+bool keeps_last_values(const LoopKernel *kernel);
+void start_loop_variables(Emitter *e, const LoopKernel *kernel);
+void start_iteration(Emitter *e, const LoopKernel *kernel);
+void end_iteration(Emitter *e, const LoopKernel *kernel, LLVMValueRef number); // NULL if unneeded
+void end_parallel_pass(Emitter *e, const LoopKernel *kernel, LLVMValueRef iterations);
+void start_ordered_pass(Emitter *e, const LoopKernel *kernel);
+void end_ordered_pass(Emitter *e, const LoopKernel *kernel, LLVMValueRef iterations);
+Place findings_place(Emitter *e, const LoopKernel *kernel);
+LLVMValueRef review_findings(Emitter *e, const LoopKernel *kernel); // whether to run in order
+
+// loop_lanes.c. `first` is the first block of the CPU's copy of the body, which must be the last
+// code written.
+void reduce_in_lanes(Emitter *e, const LoopKernel *kernel, LLVMBasicBlockRef first);
+
 // loop_reductions.c
+LLVMValueRef reduction_identity(Emitter *e, Combiner combiner, Type type);
 void start_reductions(Emitter *e, const LoopKernel *kernel);
-// `first` is the first block of the CPU's copy of the body, which must be the last code written.
-void reduce_in_lanes(Emitter *e, const Reduction *reduction, LLVMBasicBlockRef first);
 void finish_reductions(Emitter *e, const LoopKernel *kernel);
+void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef total);

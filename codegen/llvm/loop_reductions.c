@@ -1,15 +1,41 @@
 // The reductions of a `!$cuf kernel do`. Each thread gathers its iterations in a partial.
 //
 // A reduction gives the same bits on every run: threads, then blocks, are combined in an order that
-// depends only on the launch shape. The block that finishes last does the second step.
+// depends only on the launch shape. The block that finishes last does the second step. Reductions
+// of one type and operation form a family, which shares that code in a loop over its members.
+//
+// The last assignment to a variable is found in the same way. For each of its words, a thread has a
+// pair of the iteration's number and the word, and the later pair wins.
 #include "codegen/llvm/loop_parts.h"
 
 #include <math.h>
-#include <string.h>
 
-static LLVMValueRef identity(Emitter *e, const Reduction *reduction) {
-    Type type = reduction->partial->type;
-    Combiner combiner = reduction->combiner;
+// ---- Operations ----
+
+// A pair travels as the bits of a complex(8), which fills a slot.
+static Type pair_type(void) {
+    return type_of(TYPE_COMPLEX, 8);
+}
+
+static LLVMValueRef pair_of(Emitter *e, LLVMValueRef iteration, LLVMValueRef word) {
+    LLVMTypeRef real = LLVMDoubleTypeInContext(e->ir.llvm);
+    LLVMValueRef pair = LLVMGetPoison(scalar_type(&e->ir, pair_type()));
+    pair =
+        LLVMBuildInsertValue(BUILDER, pair, LLVMBuildBitCast(BUILDER, iteration, real, ""), 0, "");
+    return LLVMBuildInsertValue(BUILDER, pair, LLVMBuildBitCast(BUILDER, word, real, ""), 1, "");
+}
+
+static LLVMValueRef part_of_pair(Emitter *e, LLVMValueRef pair, bool is_word) {
+    return LLVMBuildBitCast(BUILDER, LLVMBuildExtractValue(BUILDER, pair, is_word, ""),
+                            int_type(e, 64), "");
+}
+
+static LLVMValueRef later_of(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
+    return choose(e, compare(e, LLVMIntSLT, part_of_pair(e, a, false), part_of_pair(e, b, false)),
+                  b, a);
+}
+
+LLVMValueRef reduction_identity(Emitter *e, Combiner combiner, Type type) {
     Scalar value = {0};
     if (type.category == TYPE_LOGICAL) {
         value.logical = combiner == COMBINE_AND || combiner == COMBINE_EQV;
@@ -29,88 +55,91 @@ static LLVMValueRef identity(Emitter *e, const Reduction *reduction) {
     return scalar_constant(&e->ir, type, value);
 }
 
-static LLVMValueRef combine(Emitter *e, const Reduction *reduction, LLVMValueRef a,
+static LLVMValueRef combine(Emitter *e, Combiner combiner, Type type, LLVMValueRef a,
                             LLVMValueRef b) {
     static const Operator operators[] = {[COMBINE_ADD] = OP_ADD, [COMBINE_MULTIPLY] = OP_MULTIPLY,
                                          [COMBINE_AND] = OP_AND, [COMBINE_OR] = OP_OR,
                                          [COMBINE_EQV] = OP_EQV, [COMBINE_NEQV] = OP_NEQV};
-    Type type = reduction->partial->type;
-    switch (reduction->combiner) {
+    switch (combiner) {
+    case COMBINE_NONE: return later_of(e, a, b);
     case COMBINE_MAX:
-    case COMBINE_MIN: return scalar_extreme(&e->ir, type, reduction->combiner == COMBINE_MAX, a, b);
+    case COMBINE_MIN: return scalar_extreme(&e->ir, type, combiner == COMBINE_MAX, a, b);
     case COMBINE_IAND: return both(e, a, b);
     case COMBINE_IOR: return either(e, a, b);
     case COMBINE_IEOR: return LLVMBuildXor(BUILDER, a, b, "");
-    default: return scalar_operation(&e->ir, operators[reduction->combiner], type, a, b);
+    default: return scalar_operation(&e->ir, operators[combiner], type, a, b);
     }
 }
 
-// Lets LLVM reorder the operations that lead from a partial's old value to `value`.
-static bool free_order(LLVMValueRef value, LLVMValueRef partial) {
-    if (LLVMIsALoadInst(value))
-        return LLVMGetOperand(value, 0) == partial;
-    LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
-    bool updates = (opcode == LLVMFAdd || opcode == LLVMFSub || opcode == LLVMFMul) &&
-                   (free_order(LLVMGetOperand(value, 0), partial) ||
-                    free_order(LLVMGetOperand(value, 1), partial));
-    if (updates)
-        LLVMSetFastMathFlags(value, LLVMGetFastMathFlags(value) | LLVMFastMathAllowReassoc);
-    return updates;
+// ---- Families ----
+
+// Its combiner is COMBINE_NONE if it is of pairs.
+typedef struct Family {
+    Combiner combiner;
+    Type type;
+    int count, first_slot;
+    Place partials;
+} Family;
+typedef VEC(Family) FamilyList;
+
+static Type partial_type(const LoopVariable *variable) {
+    return variable->combiner ? variable->own->type : pair_type();
 }
 
-// In `max(partial, x)` or the same with MIN, which operand x is; otherwise -1.
-static int candidate_in(LLVMValueRef value, LLVMValueRef partial, const char *function) {
-    size_t length;
-    if (!LLVMIsAIntrinsicInst(value) ||
-        strncmp(LLVMGetValueName2(LLVMGetCalledValue(value), &length), function,
-                strlen(function)) != 0)
-        return -1;
-    for (int i = 0; i < 2; i++)
-        if (LLVMIsALoadInst(LLVMGetOperand(value, i)) &&
-            LLVMGetOperand(LLVMGetOperand(value, i), 0) == partial)
-            return 1 - i;
-    return -1;
+static Family *family_of(Emitter *e, FamilyList *families, const LoopVariable *variable) {
+    VEC_EACH (family, *families)
+        if (family->combiner == variable->combiner &&
+            type_equal(family->type, partial_type(variable)))
+            return family;
+    VEC_PUSH(e->arena, families, (Family){variable->combiner, .type = partial_type(variable)});
+    return &VEC_LAST(*families);
 }
 
-// MAX and MIN pass over a NaN, which costs several instructions. With the identity in its place,
-// the partial is never a NaN and each step is one.
-static void exclude_nans(Emitter *e, const Reduction *reduction, ValueList updates,
-                         LLVMValueRef partial) {
-    bool is_max = reduction->combiner == COMBINE_MAX;
-    const char *function = is_max ? "llvm.maxnum" : "llvm.minnum";
-    VEC_EACH (update, updates)
-        if (candidate_in(*update, partial, function) < 0)
-            return;
-    LLVMBasicBlockRef current = LLVMGetInsertBlock(BUILDER);
-    VEC_EACH (update, updates) {
-        int index = candidate_in(*update, partial, function);
-        LLVMValueRef x = LLVMGetOperand(*update, index), worst = identity(e, reduction);
-        LLVMPositionBuilderBefore(BUILDER, *update);
-        LLVMValueRef counts =
-            LLVMBuildFCmp(BUILDER, is_max ? LLVMRealOGT : LLVMRealOLT, x, worst, "");
-        LLVMSetOperand(*update, index, choose(e, counts, x, worst));
-        LLVMSetFastMathFlags(*update, LLVMFastMathNoNaNs | LLVMFastMathNoSignedZeros);
+static Place member(Emitter *e, const Family *family, LLVMValueRef index) {
+    return place_element(e, &family->partials, &index);
+}
+
+static void store(Emitter *e, Place place, LLVMValueRef value) {
+    place_store(e, &place, (Value){.type = place.type, .ref = value});
+}
+
+static LLVMValueRef load(Emitter *e, Place place) {
+    return place_load(e, &place).ref;
+}
+
+static Place latest_word(Emitter *e, const Tracker *tracker, int word) {
+    return place_contiguous(e, type_of(TYPE_INTEGER, 8),
+                            advance(e, tracker->latest.address, i64(e, word * 8L)), NULL, 0, NULL);
+}
+
+// Where each of the kernel's accumulators is, in the order of its variables.
+static Place *gather_families(Emitter *e, const LoopKernel *kernel, FamilyList *families) {
+    VEC_EACH (variable, kernel->variables)
+        if (loop_variable_accumulators(*variable))
+            family_of(e, families, *variable)->count += loop_variable_accumulators(*variable);
+    int slot = 0;
+    VEC_EACH (family, *families) {
+        LLVMValueRef count = i64(e, family->count);
+        family->partials = place_temporary(e, family->type, NULL, 1, &count, family->count);
+        family->first_slot = slot;
+        slot += family->count;
+        family->count = 0;
     }
-    LLVMPositionBuilderAtEnd(BUILDER, current);
+    Place *places = ARENA_ARRAY(e->arena, Place, kernel->accumulators), *next = places;
+    VEC_EACH (variable, kernel->variables)
+        for (int word = 0; word < loop_variable_accumulators(*variable); word++) {
+            Family *family = family_of(e, families, *variable);
+            const Tracker *tracker = map_get(&e->frame.loop->trackers, *variable);
+            *next = member(e, family, i64(e, family->count++));
+            store(e, *next++,
+                  family->combiner ? read_symbol(e, (*variable)->own)
+                                   : pair_of(e, get(e, tracker->latest_iteration),
+                                             load(e, latest_word(e, tracker, word))));
+        }
+    return places;
 }
 
-// On the CPU a vector's lanes take the place of a block's threads, each with a partial of its own.
-void reduce_in_lanes(Emitter *e, const Reduction *reduction, LLVMBasicBlockRef first) {
-    LLVMValueRef partial = variable_of(e, reduction->partial)->place.address;
-    ValueList updates = {0};
-    for (LLVMBasicBlockRef block = first; block; block = LLVMGetNextBasicBlock(block))
-        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-            if (LLVMIsAStoreInst(at) && LLVMGetOperand(at, 1) == partial)
-                VEC_PUSH(e->arena, &updates, LLVMGetOperand(at, 0));
-    VEC_EACH (update, updates)
-        free_order(*update, partial);
-    bool is_only_assigned = true;
-    for (LLVMUseRef use = LLVMGetFirstUse(partial); use; use = LLVMGetNextUse(use))
-        is_only_assigned &= LLVMIsALoadInst(LLVMGetUser(use)) || LLVMIsAStoreInst(LLVMGetUser(use));
-    if (is_only_assigned &&
-        (reduction->combiner == COMBINE_MAX || reduction->combiner == COMBINE_MIN))
-        exclude_nans(e, reduction, updates, partial);
-}
+// ---- Threads and blocks ----
 
 static void barrier(Emitter *e) {
     LLVMBasicBlockRef after = open_if(e, is_gpu(e));
@@ -126,10 +155,9 @@ static Place shared_slot(Emitter *e, Type type, LLVMValueRef index) {
 }
 
 // Leaves the whole block's result in the partial of its first thread.
-static void reduce_block(Emitter *e, const Reduction *reduction, Rank thread) {
+static void reduce_block(Emitter *e, const Family *family, LLVMValueRef partial, Rank thread) {
     enum { STEPS = 10 }; // for up to 1024 threads
-    Type type = reduction->partial->type;
-    Place own = shared_slot(e, type, thread.index);
+    Type type = family->type;
     Counter counter;
     LLVMValueRef step = counter_open(e, &counter, i64(e, STEPS));
     LLVMValueRef distance = LLVMBuildLShr(BUILDER, i64(e, 1 << (STEPS - 1)), step, "");
@@ -138,16 +166,15 @@ static void reduce_block(Emitter *e, const Reduction *reduction, Rank thread) {
     LLVMBasicBlockRef after =
         open_if(e, both(e, compare(e, LLVMIntUGE, thread.index, distance),
                         compare(e, LLVMIntULT, thread.index, plus(e, distance, distance))));
-    place_store(e, &own, (Value){.type = type, .ref = read_symbol(e, reduction->partial)});
+    store(e, shared_slot(e, type, thread.index), get(e, partial));
     fall_into(e, after);
     barrier(e);
     LLVMValueRef partner = plus(e, thread.index, distance);
     after = open_if(e, both(e, compare(e, LLVMIntULT, thread.index, distance),
                             compare(e, LLVMIntULT, partner, thread.count)));
-    Place other = shared_slot(e, type, partner);
-    write_symbol(
-        e, reduction->partial,
-        combine(e, reduction, read_symbol(e, reduction->partial), place_load(e, &other).ref));
+    set(e, partial,
+        combine(e, family->combiner, type, get(e, partial),
+                load(e, shared_slot(e, type, partner))));
     fall_into(e, after);
     fall_into(e, skipped);
     counter_close(e, &counter);
@@ -155,27 +182,51 @@ static void reduce_block(Emitter *e, const Reduction *reduction, Rank thread) {
 }
 
 // The scratch memory has a count of the blocks that have finished, then each block's partials.
-static Place block_partial(Emitter *e, const LoopKernel *kernel, const Reduction *reduction,
-                           LLVMValueRef block) {
-    LLVMValueRef slot = plus(e, times(e, block, i64(e, kernel->reductions.count)),
-                             i64(e, 1 + (reduction - kernel->reductions.items)));
+static Place block_partial(Emitter *e, const LoopKernel *kernel, const Family *family,
+                           LLVMValueRef index, LLVMValueRef block) {
+    LLVMValueRef slot = plus(e, times(e, block, i64(e, kernel->accumulators)),
+                             plus(e, index, i64(e, 1 + family->first_slot)));
     LLVMValueRef address = advance(e, variable_of(e, kernel->scratch)->place.address,
                                    times(e, slot, i64(e, CUF_LOOP_SLOT_BYTES)));
-    Place place = place_contiguous(e, reduction->partial->type, address, NULL, 0, NULL);
+    Place place = place_contiguous(e, family->type, address, NULL, 0, NULL);
     place.is_volatile = true;
     return place;
 }
 
+static void reduce_threads(Emitter *e, const LoopKernel *kernel, const Family *family, Rank thread,
+                           Rank block) {
+    Counter counter;
+    LLVMValueRef index = counter_open(e, &counter, i64(e, family->count));
+    LLVMValueRef own = load(e, member(e, family, index));
+    LLVMValueRef partial = stack_variable(e, LLVMTypeOf(own), own);
+    reduce_block(e, family, partial, thread);
+    LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)));
+    store(e, block_partial(e, kernel, family, index, block.index), get(e, partial));
+    fall_into(e, after);
+    counter_close(e, &counter);
+}
+
+static void reduce_blocks(Emitter *e, const LoopKernel *kernel, const Family *family, Rank thread,
+                          Rank block) {
+    Counter counter;
+    LLVMValueRef index = counter_open(e, &counter, i64(e, family->count));
+    LLVMValueRef none = family->combiner ? reduction_identity(e, family->combiner, family->type)
+                                         : pair_of(e, i64(e, -1), i64(e, 0));
+    LLVMValueRef partial = stack_variable(e, LLVMTypeOf(none), none);
+    Stride blocks = stride_open(e, thread.index, block.count, thread.count);
+    set(e, partial,
+        combine(e, family->combiner, family->type, get(e, partial),
+                load(e, block_partial(e, kernel, family, index, blocks.index))));
+    stride_close(e, &blocks);
+    reduce_block(e, family, partial, thread);
+    store(e, member(e, family, index), get(e, partial));
+    counter_close(e, &counter);
+}
+
 static LLVMValueRef finishes_last(Emitter *e, const LoopKernel *kernel, Rank thread, Rank block) {
-    static const char device[] = "device";
-    unsigned scope = LLVMGetSyncScopeID(e->ir.llvm, device, strlen(device));
+    unsigned scope = device_scope(e);
     Place flag = shared_slot(e, type_of(TYPE_LOGICAL, 4), i64(e, 0));
     LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)));
-    VEC_EACH (reduction, kernel->reductions) {
-        Place partial = block_partial(e, kernel, reduction, block.index);
-        place_store(e, &partial,
-                    (Value){.type = partial.type, .ref = read_symbol(e, reduction->partial)});
-    }
     LLVMBuildFenceSyncScope(BUILDER, LLVMAtomicOrderingAcquireRelease, scope, "");
     LLVMValueRef before = LLVMBuildAtomicRMWSyncScope(
         BUILDER, LLVMAtomicRMWBinOpAdd, variable_of(e, kernel->scratch)->place.address, i64(e, 1),
@@ -191,31 +242,59 @@ static LLVMValueRef finishes_last(Emitter *e, const LoopKernel *kernel, Rank thr
     return last;
 }
 
+// ---- Results ----
+
 void start_reductions(Emitter *e, const LoopKernel *kernel) {
-    VEC_EACH (reduction, kernel->reductions)
-        write_symbol(e, reduction->partial, identity(e, reduction));
+    VEC_EACH (item, kernel->variables)
+        if ((*item)->combiner)
+            write_symbol(e, (*item)->own,
+                         reduction_identity(e, (*item)->combiner, (*item)->own->type));
+}
+
+// If no iteration has changed it, it need not even exist.
+void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef total) {
+    Type type = variable->own->type;
+    LLVMValueRef identity = reduction_identity(e, variable->combiner, type);
+    Operator differs = type.category == TYPE_LOGICAL ? OP_NEQV : OP_NE;
+    LLVMBasicBlockRef after = open_if(
+        e, scalar_is_true(&e->ir, scalar_operation(&e->ir, differs, type, total, identity)));
+    Place home = place_of(e, variable->home);
+    store(e, home, combine(e, variable->combiner, type, load(e, home), total));
+    fall_into(e, after);
+}
+
+static void store_last_assignment(Emitter *e, const LoopVariable *variable, const Place *pairs) {
+    const Tracker *tracker = map_get(&e->frame.loop->trackers, variable);
+    LLVMBasicBlockRef after =
+        open_if(e, compare(e, LLVMIntSGE, part_of_pair(e, load(e, pairs[0]), false), i64(e, 0)));
+    for (int word = 0; word < loop_variable_accumulators(variable); word++)
+        store(e, latest_word(e, tracker, word), part_of_pair(e, load(e, pairs[word]), true));
+    Place home = place_of(e, variable->home);
+    place_store(e, &home, place_load(e, &tracker->latest));
+    fall_into(e, after);
 }
 
 void finish_reductions(Emitter *e, const LoopKernel *kernel) {
     Rank thread = rank_of(e, PREDEFINED_THREAD_IDX, PREDEFINED_BLOCK_DIM);
     Rank block = rank_of(e, PREDEFINED_BLOCK_IDX, PREDEFINED_GRID_DIM);
-    VEC_EACH (reduction, kernel->reductions)
-        reduce_block(e, reduction, thread);
+    FamilyList families = {0};
+    const Place *total = gather_families(e, kernel, &families);
+    VEC_EACH (family, families)
+        reduce_threads(e, kernel, family, thread, block);
     continue_if(e, finishes_last(e, kernel, thread, block), e->frame.exit);
-    VEC_EACH (reduction, kernel->reductions) {
-        write_symbol(e, reduction->partial, identity(e, reduction));
-        Stride blocks = stride_open(e, thread.index, block.count, thread.count);
-        Place partial = block_partial(e, kernel, reduction, blocks.index);
-        write_symbol(
-            e, reduction->partial,
-            combine(e, reduction, read_symbol(e, reduction->partial), place_load(e, &partial).ref));
-        stride_close(e, &blocks);
-        reduce_block(e, reduction, thread);
-    }
+    VEC_EACH (family, families)
+        reduce_blocks(e, kernel, family, thread, block);
     continue_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)), e->frame.exit);
-    VEC_EACH (reduction, kernel->reductions)
-        write_symbol(e, reduction->result,
-                     combine(e, reduction, read_symbol(e, reduction->result),
-                             read_symbol(e, reduction->partial)));
     write_symbol(e, kernel->scratch, i64(e, 0));
+    // A loop that is to run again starts from the values that it had.
+    if (kernel->order == LOOP_SPECULATIVE)
+        continue_if(e, compare(e, LLVMIntEQ, load(e, findings_place(e, kernel)), i64(e, 0)),
+                    e->frame.exit);
+    VEC_EACH (variable, kernel->variables) {
+        if ((*variable)->combiner)
+            store_reduction(e, *variable, load(e, *total));
+        else if (loop_variable_accumulators(*variable))
+            store_last_assignment(e, *variable, total);
+        total += loop_variable_accumulators(*variable);
+    }
 }

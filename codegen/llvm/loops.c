@@ -133,29 +133,6 @@ void emit_do(Emitter *e, const Stmt *stmt) {
     start_block(e, done);
 }
 
-typedef struct Shadowed {
-    const Symbol *symbol;
-    Variable outer;
-} Shadowed;
-typedef VEC(Shadowed) ShadowedList;
-
-static void localize(Emitter *e, const Expr *variable, bool initialized, ShadowedList *shadowed) {
-    if (variable->kind != EXPR_VARIABLE || symbol_is_indirect(variable->symbol)) {
-        unsupported_value(e, variable, "this LOCAL variable");
-        return;
-    }
-    const Array *outer = array_of_place(e, place_of(e, variable));
-    Place local = place_temporary(e, outer->type, outer->length, outer->rank, outer->extents, 0);
-    for (int d = 0; d < local.rank; d++)
-        local.dimensions[d].lower = outer->place->dimensions[d].lower;
-    if (initialized)
-        array_store(e, &local, outer, NULL);
-    else
-        initialize_by_default(e, &local);
-    VEC_PUSH(e->arena, shadowed, (Shadowed){variable->symbol, *variable_of(e, variable->symbol)});
-    variable_bind(e, variable->symbol, (Variable){.place = local});
-}
-
 // One thread runs the iterations in order.
 void emit_do_concurrent(Emitter *e, const Stmt *stmt) {
     const Loop *loop = &stmt->loop;
@@ -169,22 +146,10 @@ void emit_do_concurrent(Emitter *e, const Stmt *stmt) {
     if (loop->condition)
         continue_if(e, condition_of(e, loop->condition), next);
     set_leaves(e, stmt, loops[0].done, next);
-    StackMark mark;
-    stack_open(e, &mark);
-    ShadowedList shadowed = {0};
-    VEC_EACH (clause, loop->clauses) {
-        bool initialized = name_is(clause->keyword.name, "local_init");
-        if (initialized || name_is(clause->keyword.name, "local"))
-            VEC_EACH (variable, clause->variables)
-                localize(e, *variable, initialized, &shadowed);
-    }
     DebugScope shown = debug_open_scope(e, loop->scope, stmt->span.location);
     emit_statements(e, loop->body);
     debug_close_scope(e, &shown);
     debug_at(e, stmt->span.location);
-    VEC_EACH (item, shadowed)
-        variable_bind(e, item->symbol, item->outer);
-    stack_close(e, &mark);
     for (int i = count - 1; i >= 0; i--)
         loop_close(e, &loops[i]);
 }

@@ -26,6 +26,11 @@ void set_leaves(Emitter *e, const Stmt *construct, LLVMBasicBlockRef exit,
     map_put(e->arena, &e->frame.leaves, construct, jumps);
 }
 
+void leave_construct(Emitter *e, const Stmt *construct, bool cycles) {
+    const Jump *jumps = map_get(&e->frame.leaves, construct);
+    jump(e, &jumps[cycles]);
+}
+
 static void emit_goto(Emitter *e, const Stmt *stmt) {
     LLVMValueRef selector = stmt->jump.selector ? index_of(e, stmt->jump.selector) : i64(e, 1);
     for (int i = 0; i < stmt->jump.labels.count; i++)
@@ -185,11 +190,7 @@ static void emit_statement(Emitter *e, const Stmt *stmt) {
     case STMT_DO_CONCURRENT: emit_do_concurrent(e, stmt); break;
     case STMT_FORALL: emit_forall(e, stmt); break;
     case STMT_EXIT:
-    case STMT_CYCLE: {
-        const Jump *jumps = map_get(&e->frame.leaves, stmt->leave.construct);
-        jump(e, &jumps[stmt->kind == STMT_CYCLE]);
-        break;
-    }
+    case STMT_CYCLE: leave_construct(e, stmt->leave.construct, stmt->kind == STMT_CYCLE); break;
     case STMT_GOTO: emit_goto(e, stmt); break;
     case STMT_ARITHMETIC_IF: emit_arithmetic_if(e, stmt); break;
     case STMT_RETURN: jump(e, &(Jump){e->frame.exit, e->frame.mark}); break;
@@ -222,7 +223,11 @@ void emit_statements(Emitter *e, StmtList statements) {
         debug_at(e, e->at);
         StackMark mark;
         stack_open(e, &mark);
+        if (stmt->kind == STMT_DO)
+            note_loop_assignments(e, stmt);
         emit_statement(e, stmt);
+        if (stmt->kind != STMT_DO)
+            note_loop_assignments(e, stmt);
         debug_at(e, NOWHERE);
         stack_close(e, &mark);
     }

@@ -34,12 +34,6 @@ Value value_select(Emitter *e, LLVMValueRef condition, Value yes, Value no) {
     return yes;
 }
 
-bool expr_is_elemental(const Expr *expr) {
-    return expr->kind == EXPR_OPERATION || expr->kind == EXPR_CONVERT ||
-           (expr->kind == EXPR_INTRINSIC &&
-            expr->intrinsic.which->class == INTRINSIC_CLASS_ELEMENTAL);
-}
-
 static bool is_optional_dummy(const Expr *expr) {
     return expr && expr->kind == EXPR_VARIABLE && SYMBOL_HAS(expr->symbol, OPTIONAL);
 }

@@ -89,6 +89,18 @@ void expr_visit_operands(Expr *expr, ExprVisitor *visit, void *state) {
     }
 }
 
+void expr_visit_subscripts(Expr *designator, ExprVisitor *visit, void *state) {
+    if (!expr_base(designator))
+        return;
+    expr_visit_subscripts(expr_base(designator), visit, state);
+    if (designator->kind == EXPR_SUBSCRIPT)
+        visit_list(designator->subscript.subscripts, visit, state);
+    if (designator->kind == EXPR_SUBSTRING) {
+        visit_one(&designator->substring.first, visit, state);
+        visit_one(&designator->substring.last, visit, state);
+    }
+}
+
 Expr *expr_base(const Expr *expr) {
     switch (expr->kind) {
     case EXPR_SUBSCRIPT: return expr->subscript.base;

@@ -196,6 +196,9 @@ Name operator_generic_name(Context *context, const char *text);
 typedef void ExprVisitor(Expr **operand, void *state);
 void expr_visit_operands(Expr *expr, ExprVisitor *visit, void *state);
 
+// The same for the subscripts and substring bounds of all a designator's parts, from its root.
+void expr_visit_subscripts(Expr *designator, ExprVisitor *visit, void *state);
+
 // The designator that this one selects from: a of a(i), a%b, a%re, a(1:2). Otherwise NULL.
 Expr *expr_base(const Expr *expr);
 

@@ -96,7 +96,6 @@ struct Symbol {
     const Constant *fixed_value; // of a kernel's VALUE dummy, which launches promise to pass
     Expr *selector;              // of an associate name
     Expr *stands_for;            // of a loop kernel's dummy: the host's name for the same data
-    Location lost_assignment;    // in a loop kernel, if the host has not assigned it since
     Symbol *cray_pointer;        // of a Cray pointee
     Predefined predefined;
     int64_t offset; // of a component, in bytes

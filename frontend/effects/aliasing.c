@@ -149,13 +149,8 @@ static bool is_constant_selection(const Expr *designator) {
     for (const Expr *part = designator; part; part = expr_base(part)) {
         const Symbol *whole = expr_whole_symbol(part);
         varies |= whole && (SYMBOL_HAS(whole, POINTER) || whole->cray_pointer);
-        if (part->kind == EXPR_SUBSCRIPT)
-            VEC_EACH (subscript, part->subscript.subscripts)
-                find_variable_selection(subscript, &varies);
-        if (part->kind == EXPR_SUBSTRING)
-            varies |= (part->substring.first && !part->substring.first->value) ||
-                      (part->substring.last && !part->substring.last->value);
     }
+    expr_visit_subscripts((Expr *)designator, find_variable_selection, &varies);
     return !varies;
 }
 

@@ -4,7 +4,7 @@
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/intrinsics.h"
 
-static bool is_elemental(const Expr *expr) {
+bool expr_is_elemental(const Expr *expr) {
     return expr->kind == EXPR_OPERATION || expr->kind == EXPR_CONVERT ||
            (expr->kind == EXPR_INTRINSIC &&
             expr->intrinsic.which->class == INTRINSIC_CLASS_ELEMENTAL);
@@ -65,16 +65,13 @@ static void search_expr(Expr **slot, void *state) {
     if (computed_first && !search->whole_statement)
         return;
     Search inner = *search;
-    inner.element_by_element &= is_elemental(expr) || elemental_call;
+    inner.element_by_element &= expr_is_elemental(expr) || elemental_call;
     if (expr_root_symbol(expr)) {
         bool harmless = search->whole_statement
                             ? search->own_element_is_safe && expr_same(search->target, expr)
                             : search->element_by_element && in_step(search->target, expr);
         inner.found = may_overlap(search->target, expr) && !harmless;
-        for (const Expr *part = expr; part; part = expr_base(part))
-            if (part->kind == EXPR_SUBSCRIPT)
-                VEC_EACH (subscript, part->subscript.subscripts)
-                    search_expr(subscript, &inner);
+        expr_visit_subscripts(expr, search_expr, &inner);
     } else {
         inner.found = expr->kind == EXPR_CALL && callee_may_read(search, expr);
         expr_visit_operands(expr, search_expr, &inner);

@@ -3,6 +3,9 @@
 
 #include "frontend/effects/aliasing.h"
 
+// An operation, a conversion or an elemental intrinsic.
+bool expr_is_elemental(const Expr *expr);
+
 // When the elements of `value` are computed and stored one at a time.
 bool assignment_needs_copy(const Expr *target, const Expr *value);
 

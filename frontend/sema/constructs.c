@@ -58,23 +58,40 @@ static Expr *check_limit(Checker *checker, const Expr *syntax, Type type) {
     return limit ? check_assignable(checker, limit, type, "the loop's variable") : NULL;
 }
 
-static void check_control(Checker *inner, Checker *outer, LoopControl *control) {
-    control->variable = check_scalar(inner, control->variable, TYPE_INTEGER, "a loop's variable");
+void check_loop_limits(Checker *checker, LoopControl *control) {
     Type type = control->variable->type;
-    control->first = check_limit(outer, control->first, type);
-    control->last = check_limit(outer, control->last, type);
-    control->step = check_limit(outer, control->step, type);
+    control->first = check_limit(checker, control->first, type);
+    control->last = check_limit(checker, control->last, type);
+    control->step = check_limit(checker, control->step, type);
     int64_t step;
     if (expr_integer_value(control->step, &step) && !step)
-        check_error(outer, control->step->span.location, "a loop's step cannot be zero");
-    check_definable(inner, control->variable, "be a loop's variable");
+        check_error(checker, control->step->span.location, "a loop's step cannot be zero");
 }
 
-static void check_clauses(Checker *checker, ClauseList clauses) {
+void check_loop_clauses(Checker *checker, ClauseList clauses) {
     VEC_EACH (clause, clauses)
         VEC_EACH (variable, clause->variables)
             if (!name_is(clause->keyword.name, "default"))
                 *variable = check_expr(checker, *variable);
+}
+
+// In device code, a body with LOCAL variables becomes a BLOCK that declares them.
+void check_loop_body(Checker *checker, Stmt *stmt, Scope *scope) {
+    Loop *loop = &stmt->loop;
+    if (!checker->in_device_code || !has_locals(loop)) {
+        check_body_in(checker, stmt, scope, loop->body, 0);
+        return;
+    }
+    Checker inner = *checker;
+    inner.scope = scope_new(checker->context, SCOPE_BLOCK, NULL, scope ? scope : checker->scope);
+    int first = declare_locals(&inner, stmt);
+    check_body_in(checker, stmt, inner.scope, loop->body, first);
+    Stmt *block = ARENA_NEW(ARENA_OF(checker), Stmt);
+    *block = (Stmt){.kind = STMT_BLOCK, .text = stmt->text, .span = stmt->span, .synthetic = true};
+    block->block.scope = inner.scope;
+    block->block.body = loop->body;
+    loop->body = (StmtList){0};
+    VEC_PUSH(ARENA_OF(checker), &loop->body, block);
 }
 
 static void check_loop(Checker *checker, Stmt *stmt) {
@@ -86,12 +103,16 @@ static void check_loop(Checker *checker, Stmt *stmt) {
         VEC_EACH (control, loop->controls)
             declare_index(&inner, control->variable, loop->index_type);
     }
-    VEC_EACH (control, loop->controls)
-        check_control(&inner, checker, control);
+    VEC_EACH (control, loop->controls) {
+        control->variable =
+            check_scalar(&inner, control->variable, TYPE_INTEGER, "a loop's variable");
+        check_loop_limits(checker, control);
+        check_definable(&inner, control->variable, "be a loop's variable");
+    }
     loop->condition = check_scalar(&inner, loop->condition, TYPE_LOGICAL, "a condition");
-    check_clauses(checker, loop->clauses);
+    check_loop_clauses(checker, loop->clauses);
     check_host_rules(checker, stmt);
-    check_body_in(checker, stmt, loop->scope, loop->body, 0);
+    check_loop_body(checker, stmt, loop->scope);
 }
 
 static void check_case_value(Checker *checker, const Expr *value, Type type) {

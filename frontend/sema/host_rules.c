@@ -56,15 +56,6 @@ static void check_hidden_value(Rules *rules, Expr *expr) {
     rules->hidden_depth--;
 }
 
-static void note_read(const Rules *rules, const Expr *expr) {
-    if (expr->kind != EXPR_VARIABLE || !expr->symbol->lost_assignment.file)
-        return;
-    diag_warning(rules->context, expr->symbol->lost_assignment,
-                 "each thread assigns its own '%s', and the host's does not change",
-                 expr->symbol->name);
-    diag_note(rules->context, expr->span.location, "the host reads it here");
-}
-
 // `use` completes "cannot be".
 static void check_in_place(Rules *rules, Expr *expr, const char *use) {
     if (!expr)
@@ -250,7 +241,6 @@ static void check_copied_operand(Expr **operand, void *rules) {
 // Checks the parts of an expression whose own data is not read.
 static void check_address(Rules *rules, Expr *expr) {
     switch (expr->kind) {
-    case EXPR_VARIABLE: expr->symbol->lost_assignment = NOWHERE; break; // it may be assigned
     case EXPR_CALL: check_call(rules, expr); break;
     case EXPR_INTRINSIC: check_intrinsic(rules, expr); break;
     case EXPR_STRUCTURE: check_constructor(rules, expr); break;
@@ -284,7 +274,6 @@ static void check_transferable(Rules *rules, const Expr *expr) {
 static void check_value(Rules *rules, Expr *expr) {
     if (!expr)
         return;
-    note_read(rules, expr);
     check_address(rules, expr);
     if (!host_is_device_data(expr))
         return;
@@ -409,11 +398,8 @@ static void check_call_statement(Rules *rules, Stmt *stmt) {
 static void check_io(Rules *rules, Stmt *stmt) {
     VEC_EACH (control, stmt->io.controls)
         check_in_place(rules, control->value, "an I/O specifier");
-    VEC_EACH (item, stmt->io.items) {
-        if (!name_is(stmt->io.keyword, "read"))
-            note_read(rules, *item);
+    VEC_EACH (item, stmt->io.items)
         check_in_place(rules, *item, "read or written by an I/O statement");
-    }
     if (rules->operands.count) {
         const Expr *operand = rules->operands.items[0];
         diag_error(rules->context, operand->span.location,

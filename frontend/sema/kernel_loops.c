@@ -1,5 +1,9 @@
-// `!$cuf kernel do`: finds the loops to map onto threads, and checks their body as a kernel.
+// `!$cuf kernel do`: checks the directive and its nest, and later takes each through the stages
+// that make a kernel of it.
+#include "frontend/ast/linkage.h"
 #include "frontend/sema/loop_parts.h"
+
+#include <string.h>
 
 static int check_depth(Checker *checker, const Expr *syntax) {
     const Expr *depth = check_expr(checker, syntax);
@@ -60,112 +64,6 @@ static void check_launch(Checker *checker, LoopKernel *kernel, const Chevrons *c
     }
 }
 
-// ---- The nest ----
-
-typedef struct Search {
-    const Symbol *symbol;
-    bool found;
-} Search;
-
-static void find_symbol(Expr **expr, void *state) {
-    Search *search = state;
-    search->found |= *expr && (*expr)->kind == EXPR_VARIABLE && (*expr)->symbol == search->symbol;
-    if (*expr)
-        expr_visit_operands(*expr, find_symbol, state);
-}
-
-static const Symbol *outer_index_in(const LoopKernel *kernel, LoopControl *control) {
-    VEC_EACH (outer, kernel->loops) {
-        Search search = {.symbol = expr_whole_symbol(outer->control.variable)};
-        find_symbol(&control->first, &search);
-        find_symbol(&control->last, &search);
-        find_symbol(&control->step, &search);
-        if (search.found)
-            return search.symbol;
-    }
-    return NULL;
-}
-
-// Returns false if its limits depend on a loop around it.
-static bool map_loop(Checker *checker, LoopKernel *kernel, const Stmt *stmt) {
-    Checker indices = *checker;
-    if (stmt->kind == STMT_DO_CONCURRENT)
-        indices.scope = scope_new(checker->context, SCOPE_CONSTRUCT, NULL, checker->scope);
-    int mapped = kernel->loops.count;
-    VEC_EACH (written, stmt->loop.controls) {
-        if (stmt->kind == STMT_DO_CONCURRENT)
-            declare_index(&indices, written->variable, stmt->loop.index_type);
-        LoopControl control = {
-            check_expr(&indices, written->variable), check_expr(checker, written->first),
-            check_expr(checker, written->last), check_expr(checker, written->step)};
-        const Symbol *outer = outer_index_in(kernel, &control);
-        if (outer) {
-            diag_warning(checker->context, stmt->span.location,
-                         "this loop's limits depend on '%s', so each thread runs it whole",
-                         outer->name);
-            kernel->loops.count = mapped;
-            return false;
-        }
-        if (control.variable->type.category != TYPE_INTEGER || control.variable->rank)
-            diag_error(checker->context, control.variable->span.location,
-                       "the variable of a loop that becomes a kernel must be an integer");
-        VEC_PUSH(
-            ARENA_OF(checker), &kernel->loops,
-            (MappedLoop){.name = written->variable->name, .control = control, .text = stmt->text});
-    }
-    kernel->innermost = stmt;
-    return true;
-}
-
-// Returns the lines that stand between the mapped loops.
-static StmtList map_nest(Checker *checker, LoopKernel *kernel, Stmt *loop, int depth,
-                         StmtList *nest) {
-    StmtList between = {0}, prologue = {0};
-    while (map_loop(checker, kernel, loop)) {
-        VEC_PUSH(ARENA_OF(checker), nest, loop);
-        VEC_EACH (line, prologue)
-            VEC_PUSH(ARENA_OF(checker), &between, *line);
-        if (kernel->loops.count >= depth)
-            break;
-        prologue = (StmtList){0};
-        Stmt *inner = find_inner_loop(checker, loop, depth - kernel->loops.count, &prologue);
-        if (!inner) {
-            diag_warning(
-                checker->context, loop->span.location,
-                "the body of this loop is not just another loop, so each thread runs it whole");
-            break;
-        }
-        loop = inner;
-    }
-    return between;
-}
-
-static void note_first_subscripts(Expr **slot, void *state) {
-    Search *search = state;
-    if ((*slot)->kind == EXPR_SUBSCRIPT && (*slot)->subscript.subscripts.count > 1)
-        find_symbol(&(*slot)->subscript.subscripts.items[0], search);
-    expr_visit_operands(*slot, note_first_subscripts, state);
-}
-
-static void search_subscripts(Stmt *stmt, void *search) {
-    stmt_visit_expressions(stmt, note_first_subscripts, search);
-    stmt_visit_children(stmt, search_subscripts, search);
-}
-
-// DO CONCURRENT gives its indices in no order, so x goes with one that is a first subscript.
-static void put_innermost_first(LoopKernel *kernel, const Stmt *outermost) {
-    MappedLoop *loops = kernel->loops.items;
-    Search search = {.symbol = loops[0].index};
-    if (outermost->kind == STMT_DO_CONCURRENT)
-        VEC_EACH (stmt, kernel->procedure->unit->statements)
-            search_subscripts(*stmt, &search);
-    for (int i = 0, j = kernel->loops.count - 1; !search.found && i < j; i++, j--) {
-        MappedLoop kept = loops[i];
-        loops[i] = loops[j];
-        loops[j] = kept;
-    }
-}
-
 // ---- The kernel ----
 
 static Name unused_name(Checker *checker, int line) {
@@ -212,84 +110,90 @@ static Procedure *new_kernel(Checker *checker, LoopKernel *kernel, Location at) 
     return procedure;
 }
 
-// The mask of DO CONCURRENT becomes an IF around the body.
-static StmtList body_of(Checker *checker, const Stmt *loop) {
-    if (!loop->loop.condition)
-        return loop->loop.body;
-    Stmt *guard = ARENA_NEW(ARENA_OF(checker), Stmt);
-    *guard = (Stmt){.kind = STMT_IF, .text = loop->text, .span = loop->span};
-    VEC_PUSH(ARENA_OF(checker), &guard->arms,
-             (Arm){.text = loop->text,
-                   .location = loop->span.location,
-                   .condition = loop->loop.condition,
-                   .body = loop->loop.body});
-    StmtList body = {0};
-    VEC_PUSH(ARENA_OF(checker), &body, guard);
-    return body;
+// ---- The nest ----
+
+static Checker as_host_code(const Checker *checker) {
+    Checker host = *checker;
+    host.in_device_code = false;
+    return host;
 }
 
-typedef struct Leaving {
-    Checker *checker;
-    StmtList nest;
-} Leaving;
-
-static void refuse_leaving(Stmt *stmt, void *state) {
-    const Leaving *leaving = state;
-    bool leaves = stmt->kind == STMT_RETURN;
-    if (stmt->kind == STMT_EXIT || stmt->kind == STMT_CYCLE)
-        VEC_EACH (loop, leaving->nest)
-            leaves |= stmt->leave.construct == *loop &&
-                      (stmt->kind == STMT_EXIT || *loop != VEC_LAST(leaving->nest));
-    if (leaves)
-        diag_error(
-            leaving->checker->context, stmt->span.location,
-            "this loop cannot be a kernel: its iterations run at once, so none can end the others");
-    stmt_visit_children(stmt, refuse_leaving, state);
+static LoopControlList check_host_limits(Checker *checker, const Stmt *loop) {
+    Checker host = as_host_code(checker);
+    LoopControlList checked = {0};
+    VEC_EACH (written, loop->loop.controls)
+        VEC_PUSH(ARENA_OF(checker), &checked,
+                 (LoopControl){written->variable, check_expr(&host, written->first),
+                               check_expr(&host, written->last), check_expr(&host, written->step)});
+    return checked;
 }
 
-static void check_body(Checker *inner, LoopKernel *kernel, StmtList nest, StmtList between) {
-    Unit *unit = kernel->procedure->unit;
-    VEC_EACH (loop, kernel->loops) {
-        const Expr *variable = loop->control.variable;
-        loop->index = scope_declare(inner->context, inner->scope, SYMBOL_VARIABLE, loop->name,
-                                    variable->span.location);
-        loop->index->type = variable->type;
-        loop->index->memory = MEMORY_THREAD;
+// Limits that only device code can evaluate leave their loop to be checked as part of the body.
+static bool has_host_limits(Checker *checker, const Stmt *loop) {
+    Context *context = checker->context;
+    int messages = context->diagnostics.count, errors = context->error_count;
+    check_host_limits(checker, loop);
+    bool is_sound = context->error_count == errors;
+    context->diagnostics.count = messages;
+    context->error_count = errors;
+    return is_sound;
+}
+
+static void check_heading(LoopDraft *draft, Stmt *stmt) {
+    Checker *checker = &draft->checker;
+    Checker host = as_host_code(checker);
+    Loop *loop = &stmt->loop;
+    loop->controls = check_host_limits(checker, stmt);
+    VEC_EACH (control, loop->controls) {
+        if (stmt->kind == STMT_DO_CONCURRENT)
+            declare_index(checker, control->variable, loop->index_type);
+        control->variable = check_expr(&host, control->variable);
+        if (control->variable->type.category != TYPE_INTEGER || control->variable->rank)
+            diag_error(checker->context, control->variable->span.location,
+                       "the variable of a loop that becomes a kernel must be an integer");
     }
-    VEC_EACH (loop, nest)
-        VEC_PUSH(ARENA_OF(inner), &inner->constructs, *loop);
-    StmtList body = body_of(inner, kernel->innermost);
-    unit->statements = between;
-    VEC_EACH (stmt, body)
-        VEC_PUSH(ARENA_OF(inner), &unit->statements, *stmt);
-    check_statements(inner, unit->statements, 0);
-    device_rules_check_labels(inner, unit);
-    VEC_EACH (stmt, unit->statements)
-        refuse_leaving(*stmt, &(Leaving){inner, nest});
+    loop->condition = check_scalar(checker, loop->condition, TYPE_LOGICAL, "a condition");
+    if (stmt->kind == STMT_DO_CONCURRENT)
+        loop->scope = scope_new(checker->context, SCOPE_CONSTRUCT, NULL, checker->scope);
+    check_loop_clauses(checker, loop->clauses);
+    VEC_EACH (clause, loop->clauses)
+        if (clause->operation)
+            VEC_PUSH(ARENA_OF(checker), &draft->reductions, *clause);
 }
 
-static void add_runtime_dummies(Checker *inner, LoopKernel *kernel) {
-    Type wide = type_of(TYPE_INTEGER, 8);
-    VEC_EACH (loop, kernel->loops) {
-        loop->first = add_loop_dummy(inner, "first", wide, ATTR_BIT(VALUE));
-        loop->count = add_loop_dummy(inner, "count", wide, ATTR_BIT(VALUE));
-        loop->step = add_loop_dummy(inner, "step", wide, ATTR_BIT(VALUE));
+// `wanted` indices are still to be mapped, and `lines` come before the loop.
+static void check_level(LoopDraft *draft, Stmt *stmt, StmtList lines, int wanted) {
+    Checker *checker = &draft->checker;
+    int index = draft->levels.count;
+    VEC_PUSH(ARENA_OF(checker), &draft->levels, (Level){stmt, stmt->loop.controls, .lines = lines});
+    check_heading(draft, stmt);
+    wanted -= stmt->loop.controls.count;
+    Stmt *inner = wanted > 0 ? find_inner_loop(checker, stmt, &(StmtList){0}) : NULL;
+    if (!inner || !has_host_limits(checker, inner)) {
+        check_loop_body(checker, stmt, NULL);
+        return;
     }
-    kernel->scratch = add_loop_dummy(inner, "scratch", wide, ATTR_BIT(VOLATILE));
+    StmtList written = stmt->loop.body;
+    int declared = checker->scope->declared.count;
+    declare_locals(checker, stmt);
+    for (int i = declared; i < checker->scope->declared.count; i++)
+        VEC_PUSH(ARENA_OF(checker), &draft->levels.items[index].locals,
+                 checker->scope->declared.items[i]);
+    lines = (StmtList){0};
+    find_inner_loop(checker, stmt, &lines);
+    VEC_PUSH(ARENA_OF(checker), &checker->constructs, stmt);
+    VEC_EACH (item, written)
+        if (*item == inner)
+            check_level(draft, inner, lines, wanted);
+        else
+            check_statements(checker, (StmtList){item, 1, 1}, 0);
+    checker->constructs.count--;
 }
 
-static ClauseList check_clauses(Checker *checker, const Stmt *directive, StmtList nest) {
-    ClauseList clauses = {0};
-    VEC_EACH (clause, directive->kernel_loop.clauses)
-        VEC_PUSH(ARENA_OF(checker), &clauses, *clause);
-    VEC_EACH (loop, nest)
-        VEC_EACH (clause, (*loop)->loop.clauses)
-            if (clause->operation)
-                VEC_PUSH(ARENA_OF(checker), &clauses, *clause);
-    VEC_EACH (clause, clauses)
-        VEC_EACH (variable, clause->variables)
-            *variable = check_expr(checker, *variable);
-    return clauses;
+static const Unit *unit_around(const Scope *scope) {
+    while (!scope->unit)
+        scope = scope->parent;
+    return scope->unit;
 }
 
 void check_kernel_loop(Checker *checker, Stmt *stmt) {
@@ -304,23 +208,91 @@ void check_kernel_loop(Checker *checker, Stmt *stmt) {
     }
     int errors = context->error_count;
     LoopKernel *kernel = stmt->kernel_loop.kernel = ARENA_NEW(ARENA_OF(checker), LoopKernel);
+    LoopDraft *draft = kernel->draft = ARENA_NEW(ARENA_OF(checker), LoopDraft);
+    *draft = (LoopDraft){.directive = stmt, .host = unit_around(checker->scope)};
     if (stmt->kernel_loop.chevrons)
         check_launch(checker, kernel, stmt->kernel_loop.chevrons);
-    StmtList nest = {0};
-    StmtList between =
-        map_nest(checker, kernel, loop, check_depth(checker, stmt->kernel_loop.depth), &nest);
-    ClauseList clauses = check_clauses(checker, stmt, nest);
+    draft->depth = check_depth(checker, stmt->kernel_loop.depth);
+    check_loop_clauses(checker, stmt->kernel_loop.clauses);
+    VEC_EACH (clause, stmt->kernel_loop.clauses)
+        VEC_PUSH(ARENA_OF(checker), &draft->reductions, *clause);
     if (context->error_count > errors)
         return;
-
     kernel->procedure = new_kernel(checker, kernel, stmt->span.location);
-    Checker inner = checker_in(checker, kernel->procedure->scope);
-    check_body(&inner, kernel, nest, between);
-    put_innermost_first(kernel, loop);
-    add_runtime_dummies(&inner, kernel);
-    capture_host_data(&inner, kernel, clauses);
-    // What could not be captured has been reported, and must not be again.
-    if (context->error_count > errors)
-        kernel->procedure->unit->statements.count = 0;
-    plan_groups(&inner, kernel);
+    draft->checker = checker_in(checker, kernel->procedure->scope);
+    check_level(draft, loop, (StmtList){0}, draft->depth);
+    draft->has_errors = context->error_count > errors;
+}
+
+// ---- The later stages ----
+
+static const Procedure *definition_of(void *state, Procedure *procedure) {
+    Checker *checker = state;
+    if (procedure->has_body && procedure->unit) {
+        Checker inner = checker_in(checker, procedure->scope);
+        check_procedure_body(&inner, procedure);
+        return procedure;
+    }
+    if (procedure->cuda_intrinsic)
+        return NULL;
+    const char *name = linkage_procedure(checker->context, procedure);
+    VEC_EACH (other, checker->program->device_procedures)
+        if (!(*other)->is_kernel && (*other)->dummies.count == procedure->dummies.count &&
+            strcmp(linkage_procedure(checker->context, *other), name) == 0)
+            return *other;
+    return NULL;
+}
+
+static bool has_sound_indices(const LoopKernel *kernel) {
+    VEC_EACH (loop, kernel->loops)
+        if (loop->control.variable->kind != EXPR_VARIABLE)
+            return false;
+    return true;
+}
+
+static void analyse(Effects *effects, LoopKernel *kernel) {
+    LoopDraft *draft = kernel->draft;
+    int errors = effects->context->error_count;
+    draft->flow = flow_of_unit(effects, draft->host);
+    draft->outermost = map_get(&draft->flow->extents, draft->levels.items[0].loop);
+    draft->innermost = map_get(&draft->flow->extents, kernel->innermost);
+    draft->changes = changes_in(&effects->context->arena, draft->flow, draft->outermost->all);
+    group_mentions(kernel);
+    find_variables(kernel);
+    VEC_EACH (group, draft->groups)
+        find_provisos(draft, group);
+    draft->has_errors |= effects->context->error_count > errors;
+    if (!draft->has_errors)
+        find_dependences(kernel);
+}
+
+// Each stage takes all the loops, since one loop's reads decide what an earlier one brings back,
+// and outlining changes the statements that the others' analysis reads.
+void outline_kernel_loops(Checker *checker) {
+    Effects effects = {checker->context, definition_of, .state = checker};
+    Liveness liveness = {&effects, .program = checker->program};
+    VEC(LoopKernel *) kernels = {0};
+    VEC_EACH (procedure, checker->program->kernels)
+        if ((*procedure)->loop)
+            VEC_PUSH(ARENA_OF(checker), &kernels, (LoopKernel *)(*procedure)->loop);
+    VEC_EACH (kernel, kernels)
+        map_loops(&effects, *kernel);
+    VEC_EACH (kernel, kernels)
+        if (has_sound_indices(*kernel))
+            analyse(&effects, *kernel);
+    VEC_EACH (kernel, kernels)
+        if (!(*kernel)->draft->has_errors)
+            find_last_values(&liveness, *kernel);
+    VEC_EACH (item, kernels) {
+        LoopKernel *kernel = *item;
+        int errors = checker->context->error_count;
+        if (!kernel->draft->has_errors)
+            outline_loop(kernel);
+        // What could not be captured has been reported, and must not be again.
+        if (kernel->draft->has_errors || checker->context->error_count > errors)
+            kernel->procedure->unit->statements.count = kernel->procedure->scope->declared.count =
+                0;
+        else
+            plan_groups(&effects, kernel);
+    }
 }

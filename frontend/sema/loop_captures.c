@@ -1,18 +1,9 @@
-// Gives a loop kernel a dummy for each piece of the host's data that it uses, and makes the body
-// name those. A host scalar is passed by value, so one that the body assigns is private.
+// Outlines a loop kernel: gives it a dummy for each piece of the host's data that it uses, and
+// makes the body name those. A host scalar is passed by value, so each thread has its own. One that
+// the host needs back is also staged: the runtime copies it to where the kernel can reach it.
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/loop_parts.h"
-
-// The mentions that share a dummy.
-typedef struct Group {
-    Expr *source; // a copy, since the body's own is overwritten
-    const StatementText *text;
-    VEC(Mention *) mentions;
-    Combiner combiner;
-    Symbol *stand_in;
-} Group;
-typedef VEC(Group) GroupList;
 
 static Symbol *add_local(Checker *checker, const char *name, Type type) {
     Scope *scope = checker->scope;
@@ -28,7 +19,7 @@ static Symbol *add_local(Checker *checker, const char *name, Type type) {
     return symbol;
 }
 
-Symbol *add_loop_dummy(Checker *checker, const char *name, Type type, AttributeSet attributes) {
+static Symbol *add_dummy(Checker *checker, const char *name, Type type, AttributeSet attributes) {
     Symbol *dummy = add_local(checker, name, type);
     dummy->is_dummy = true;
     dummy->attributes = attributes;
@@ -37,155 +28,73 @@ Symbol *add_loop_dummy(Checker *checker, const char *name, Type type, AttributeS
     return dummy;
 }
 
-// ---- Grouping ----
-
-// If a structure is passed whole, so must its parts be, or they would be separate copies.
-static Expr *shortest_captured(MentionList mentions, Expr *part) {
-    Expr *shortest = part;
-    for (Expr *inner = part; host_is_out_of_reach(inner) && expr_base(inner);
-         inner = expr_base(inner)) {
-        if (inner->kind == EXPR_COMPONENT && symbol_is_indirect(inner->component.symbol))
-            break;
-        VEC_EACH (other, mentions)
-            if (other->part && expr_same(other->part, expr_base(inner)))
-                shortest = expr_base(inner);
-    }
-    return shortest;
+// In place, since calls and associate names hold their own pointers to these nodes.
+static void replace(Expr *node, Symbol *symbol) {
+    node->kind = EXPR_VARIABLE;
+    node->symbol = symbol;
 }
 
-static void copy_operand(Expr **operand, void *state);
+// ---- What the runtime supplies ----
 
-static Expr *copy_tree(Checker *checker, const Expr *expr) {
-    Expr *copy = ARENA_NEW(ARENA_OF(checker), Expr);
-    *copy = *expr;
-    ExprList *list = expr->kind == EXPR_SUBSCRIPT ? &copy->subscript.subscripts : NULL;
-    list = expr->kind == EXPR_INTRINSIC ? &copy->intrinsic.arguments : list;
-    if (list) {
-        ExprList shared = *list;
-        *list = (ExprList){0};
-        VEC_EACH (item, shared)
-            VEC_PUSH(ARENA_OF(checker), list, *item);
-    }
-    if (!expr->value)
-        expr_visit_operands(copy, copy_operand, checker);
-    return copy;
-}
-
-static void copy_operand(Expr **operand, void *state) {
-    *operand = copy_tree(state, *operand);
-}
-
-static GroupList group_mentions(Checker *checker, MentionList mentions) {
-    GroupList groups = {0};
-    VEC_EACH (mention, mentions) {
-        if (!mention->part)
-            continue;
-        Expr *part = shortest_captured(mentions, mention->part);
-        mention->part = part;
-        int index = 0;
-        while (index < groups.count && !expr_same(groups.items[index].source, part))
-            index++;
-        if (index == groups.count)
-            VEC_PUSH(ARENA_OF(checker), &groups,
-                     (Group){.source = copy_tree(checker, part), .text = mention->text});
-        VEC_PUSH(ARENA_OF(checker), &groups.items[index].mentions, mention);
-    }
-    return groups;
-}
-
-// ---- Scalars that the body assigns ----
-
-static bool is_part_of(const Expr *part, const Expr *whole) {
-    for (; part; part = expr_base(part))
-        if (expr_same(part, whole))
-            return true;
-    return false;
-}
-
-static void check_private(Checker *checker, const Group *group) {
-    bool is_read = false;
-    VEC_EACH (item, group->mentions) {
-        const Mention *write = *item;
-        is_read |= write->access != ACCESS_WRITE;
-        Mention *const *first = group->mentions.items;
-        while (write->access == ACCESS_WRITE && !is_part_of(write->expr, (*first)->expr) &&
-               !is_part_of((*first)->expr, write->expr))
-            first++;
-        if (write->access != ACCESS_WRITE || (*first)->access != ACCESS_READ ||
-            (*first)->may_follow_write)
-            continue;
-        diag_error(
-            checker->context, (*first)->expr->span.location,
-            "this loop cannot be a kernel: %s carries a value from one iteration to the next",
-            describe_expr(checker, write->expr));
-        diag_note(checker->context, write->expr->span.location,
-                  "a reduction must be used in nothing but its own update; any other scalar must "
-                  "be assigned before it is read");
+// That of DO CONCURRENT is the kernel's own already.
+static void declare_mapped_index(LoopDraft *draft, MappedLoop *loop) {
+    Checker *checker = &draft->checker;
+    Expr *variable = loop->control.variable;
+    loop->index = variable->symbol;
+    if (is_of_device_code(loop->index))
         return;
-    }
-    // A local may be just unused, so the warning waits for host code to read it.
-    Symbol *root = expr_root_symbol(group->source);
-    bool is_local = root && !root->is_dummy && !root->is_result && !root->selector &&
-                    root->owner->kind != SCOPE_MODULE && !expr_base(group->source);
-    if (!is_read && is_local)
-        root->lost_assignment = group->source->span.location;
-    else if (!is_read)
-        diag_warning(checker->context, group->source->span.location,
-                     "each thread assigns its own %s, and the host's does not change",
-                     describe_expr(checker, group->source));
+    loop->index = scope_declare(checker->context, checker->scope, SYMBOL_VARIABLE, loop->name,
+                                variable->span.location);
+    loop->index->type = variable->type;
+    loop->index->memory = MEMORY_THREAD;
+    VEC_EACH (group, draft->groups)
+        if (expr_same(group->datum.key, flow_resolve(ARENA_OF(checker), variable)))
+            group->stand_in = loop->index;
 }
 
-static void find_reductions(Checker *checker, const LoopKernel *kernel, GroupList groups,
-                            ClauseList clauses) {
-    VEC_EACH (clause, clauses)
-        VEC_EACH (variable, clause->variables) {
-            Combiner combiner = combiner_of_clause(checker, clause, *variable);
-            VEC_EACH (group, groups)
-                if (expr_same(group->source, *variable))
-                    group->combiner = combiner;
-        }
-    VEC_EACH (group, groups) {
-        if (!group->combiner && !group->source->rank)
-            group->combiner = find_combiner(kernel, group->source, group->mentions.count);
-        if (!group->combiner && host_is_out_of_reach(group->source))
-            check_private(checker, group);
+static void add_runtime_dummies(Checker *checker, LoopKernel *kernel) {
+    Type wide = type_of(TYPE_INTEGER, 8);
+    VEC_EACH (loop, kernel->loops) {
+        loop->first = add_dummy(checker, "first", wide, ATTR_BIT(VALUE));
+        loop->count = add_dummy(checker, "count", wide, ATTR_BIT(VALUE));
+        loop->step = add_dummy(checker, "step", wide, ATTR_BIT(VALUE));
     }
+    kernel->scratch = add_dummy(checker, "scratch", wide, ATTR_BIT(VOLATILE));
+    if (kernel->can_run_in_order || kernel->order != LOOP_PARALLEL)
+        kernel->pass = add_dummy(checker, "pass", wide, ATTR_BIT(VALUE));
 }
 
-// ---- Dummies ----
+// ---- What the host passes ----
 
-static Symbol *add_capture(Checker *checker, LoopKernel *kernel, const Group *group, Type type,
+static Name name_of(const Expr *expr) {
+    while (expr_base(expr) && !expr_whole_symbol(expr))
+        expr = expr_base(expr);
+    return expr_whole_symbol(expr) ? expr_whole_symbol(expr)->name : "inquiry";
+}
+
+static Symbol *add_capture(LoopKernel *kernel, const Group *group, Type type,
                            AttributeSet attributes) {
-    const Expr *named = group->source;
-    while (expr_base(named) && !expr_whole_symbol(named))
-        named = expr_base(named);
-    const Symbol *whole = expr_whole_symbol(named);
-    Symbol *dummy = add_loop_dummy(checker, whole ? whole->name : "inquiry", type, attributes);
+    Checker *checker = &kernel->draft->checker;
+    Symbol *dummy = add_dummy(checker, name_of(group->source), type, attributes);
     dummy->location = group->source->span.location;
-    VEC_PUSH(ARENA_OF(checker), &kernel->captures,
-             (Capture){.dummy = dummy, .source = group->source, .text = group->text});
+    Capture capture = {
+        .dummy = dummy, .source = group->source, .text = group->text, .provisos = group->provisos};
+    VEC_EACH (step, group->datum.steps)
+        capture.is_always_used |= is_unconditional(kernel->draft, *step) && !(*step)->is_by_callee;
+    VEC_PUSH(ARENA_OF(checker), &kernel->captures, capture);
     return dummy;
 }
 
-static void capture_reduction(Checker *checker, LoopKernel *kernel, Group *group) {
-    Type type = group->source->type;
-    Symbol *result = add_capture(checker, kernel, group, type, ATTR_BIT(TARGET));
-    group->stand_in = add_local(checker, result->name, type);
-    VEC_PUSH(ARENA_OF(checker), &kernel->reductions,
-             (Reduction){group->combiner, group->stand_in, result});
-    kernel->host_results += host_is_out_of_reach(group->source);
-}
-
-static Expr *capture_bound(Checker *checker, LoopKernel *kernel, const Group *group,
-                           CapturePart part, int dimension) {
-    Symbol *dummy = add_capture(checker, kernel, group, type_of(TYPE_INTEGER, 8), ATTR_BIT(VALUE));
+static Expr *capture_bound(LoopKernel *kernel, const Group *group, CapturePart part,
+                           int dimension) {
+    Symbol *dummy = add_capture(kernel, group, type_of(TYPE_INTEGER, 8), ATTR_BIT(VALUE));
     VEC_LAST(kernel->captures).part = part;
     VEC_LAST(kernel->captures).dimension = dimension;
-    return variable_expr(checker, dummy, group->source->span);
+    return variable_expr(&kernel->draft->checker, dummy, group->source->span);
 }
 
-static Shape capture_shape(Checker *checker, LoopKernel *kernel, const Group *group,
-                           const Symbol *array) {
+static Shape capture_shape(LoopKernel *kernel, const Group *group, const Symbol *array) {
+    Checker *checker = &kernel->draft->checker;
     Shape shape = array->shape;
     shape.bounds = ARENA_ARRAY(ARENA_OF(checker), Bounds, shape.rank);
     for (int d = 0; d < shape.rank && shape.kind != SHAPE_DEFERRED; d++) {
@@ -193,62 +102,134 @@ static Shape capture_shape(Checker *checker, LoopKernel *kernel, const Group *gr
         Expr *upper = array->shape.bounds[d].upper;
         shape.bounds[d].lower = symbol_lower_bound(array, d, &lower)
                                     ? check_integer_constant(checker, lower, 8, group->source->span)
-                                    : capture_bound(checker, kernel, group, CAPTURE_LOWER_BOUND, d);
-        shape.bounds[d].upper = !upper || upper->value
-                                    ? upper
-                                    : capture_bound(checker, kernel, group, CAPTURE_UPPER_BOUND, d);
+                                    : capture_bound(kernel, group, CAPTURE_LOWER_BOUND, d);
+        shape.bounds[d].upper =
+            !upper || upper->value ? upper : capture_bound(kernel, group, CAPTURE_UPPER_BOUND, d);
     }
     return shape;
 }
 
-static void capture_data(Checker *checker, LoopKernel *kernel, Group *group) {
-    Expr *source = group->source;
-    const Symbol *whole = expr_whole_symbol(source);
-    Location at = source->span.location;
-    // A kernel reaches these by itself, as the procedures that it calls do.
-    if (source->kind == EXPR_VARIABLE && (linkage_has_record(whole) || linkage_has_locator(whole)))
-        return;
-    if (source->type.polymorphic || source->rank == RANK_UNKNOWN) {
-        diag_unsupported(checker->context, at, "%s, which is %s, in a loop kernel",
-                         describe_expr(checker, source),
-                         source->type.polymorphic ? "polymorphic" : "of assumed rank");
-        return;
-    }
-    if (host_is_out_of_reach(source)) {
-        bool may_be_absent = whole && SYMBOL_HAS(whole, OPTIONAL);
-        group->stand_in = add_capture(checker, kernel, group, source->type, ATTR_BIT(VALUE));
-        group->stand_in->attributes |= may_be_absent ? ATTR_BIT(OPTIONAL) : 0;
-        return;
-    }
-    AttributeSet kept = ATTR_BIT(OPTIONAL) | ATTR_BIT(VOLATILE) | ATTR_BIT(TEXTURE);
-    kept |= whole->selector ? 0 : ATTR_BIT(ALLOCATABLE) | ATTR_BIT(POINTER);
-    Shape shape = capture_shape(checker, kernel, group, whole);
-    if (whole->selector && shape.kind == SHAPE_DEFERRED)
-        shape.kind = SHAPE_ASSUMED_SHAPE;
-    group->stand_in = add_capture(checker, kernel, group, source->type, whole->attributes & kept);
-    group->stand_in->shape = shape;
-    group->stand_in->stands_for = source;
+// A pointer or an allocatable with no data is absent to an optional dummy.
+static bool may_be_absent(const Group *group) {
+    const Symbol *whole = expr_whole_symbol(group->source);
+    bool is_passed_on = false;
+    VEC_EACH (mention, group->mentions)
+        is_passed_on |= (*mention)->may_be_absent;
+    return whole && (SYMBOL_HAS(whole, OPTIONAL) || (symbol_is_indirect(whole) && is_passed_on));
 }
 
-void capture_host_data(Checker *checker, LoopKernel *kernel, ClauseList clauses) {
-    GroupList groups = group_mentions(checker, find_mentions(checker, kernel));
-    find_reductions(checker, kernel, groups, clauses);
-    VEC_EACH (group, groups)
-        if (group->combiner && host_is_out_of_reach(group->source))
-            capture_reduction(checker, kernel, group);
-    VEC_EACH (group, groups) {
-        if (!group->combiner)
-            capture_data(checker, kernel, group);
-        else if (!group->stand_in)
-            capture_reduction(checker, kernel, group);
+static Symbol *capture_value(LoopKernel *kernel, const Group *group) {
+    LoopVariable *variable = group->datum.variable;
+    Type type = group->source->type;
+    const Symbol *root = expr_root_symbol(group->source);
+    // A BLOCK's pointer may lead to the thread's copy.
+    AttributeSet attributes = root && may_have_alias(group->source) ? ATTR_BIT(TARGET) : 0;
+    Symbol *own = variable && variable->combiner
+                      ? add_local(&kernel->draft->checker, name_of(group->source), type)
+                      : add_capture(kernel, group, type,
+                                    ATTR_BIT(VALUE) | (variable ? attributes : 0) |
+                                        (may_be_absent(group) ? ATTR_BIT(OPTIONAL) : 0));
+    if (variable)
+        variable->own = own;
+    return own;
+}
+
+static Symbol *capture_data(LoopKernel *kernel, const Group *group) {
+    Checker *checker = &kernel->draft->checker;
+    Expr *source = group->source;
+    const Symbol *whole = expr_whole_symbol(source);
+    // A kernel reaches these by itself, as the procedures that it calls do.
+    if (source->kind == EXPR_VARIABLE && !group->is_home &&
+        (linkage_has_record(whole) || linkage_has_locator(whole)))
+        return NULL;
+    if (source->type.polymorphic || source->rank == RANK_UNKNOWN) {
+        diag_unsupported(checker->context, source->span.location,
+                         "%s, which is %s, in a loop kernel", describe_expr(checker, source),
+                         source->type.polymorphic ? "polymorphic" : "of assumed rank");
+        return NULL;
     }
-    // In place, since calls and associate names hold their own pointers to these nodes.
-    VEC_EACH (group, groups)
-        VEC_EACH (mention, group->mentions) {
-            Expr *part = (*mention)->part;
-            if (group->stand_in) {
-                part->kind = EXPR_VARIABLE;
-                part->symbol = group->stand_in;
-            }
-        }
+    if (host_is_out_of_reach(source))
+        return capture_value(kernel, group);
+    AttributeSet kept = ATTR_BIT(OPTIONAL) | ATTR_BIT(VOLATILE) | ATTR_BIT(TEXTURE);
+    kept |= whole->selector ? 0 : ATTR_BIT(ALLOCATABLE) | ATTR_BIT(POINTER);
+    Shape shape = capture_shape(kernel, group, whole);
+    if (whole->selector && shape.kind == SHAPE_DEFERRED)
+        shape.kind = SHAPE_ASSUMED_SHAPE;
+    Symbol *stand_in = add_capture(kernel, group, source->type, whole->attributes & kept);
+    stand_in->shape = shape;
+    stand_in->stands_for = source;
+    return stand_in;
+}
+
+// ---- Staged variables ----
+
+// In the order of the arguments.
+typedef enum Staging { STAGED_RESULT, STAGED_CHANGED_ALIAS, STAGED_READ_ALIAS, NOT_STAGED } Staging;
+
+static Staging staging_of(const LoopVariable *variable) {
+    if (variable && (variable->combiner || variable->last_value))
+        return STAGED_RESULT;
+    if (variable && variable->may_be_aliased)
+        return variable->is_changed ? STAGED_CHANGED_ALIAS : STAGED_READ_ALIAS;
+    return NOT_STAGED;
+}
+
+static int stage(LoopKernel *kernel, Staging staging) {
+    int count = 0;
+    VEC_EACH (group, kernel->draft->groups) {
+        LoopVariable *variable = group->datum.variable;
+        if (staging_of(variable) != staging)
+            continue;
+        Symbol *copy =
+            add_capture(kernel, group, group->source->type, ATTR_BIT(TARGET) | ATTR_BIT(OPTIONAL));
+        variable->home = variable_expr(&kernel->draft->checker, copy, group->source->span);
+        kernel->reduces_on_host |= variable->combiner != COMBINE_NONE;
+        count++;
+    }
+    return count;
+}
+
+// ---- Variables in device memory ----
+
+static void mark_home(LoopDraft *draft, const Datum *datum) {
+    VEC_EACH (group, draft->groups)
+        VEC_EACH (mention, group->mentions)
+            group->is_home |= (*mention)->expr == datum->steps.items[0]->expr;
+}
+
+// Once the designator names the kernel's dummies, it says where the variable is.
+static void take_from_device_memory(Checker *checker, const Datum *datum) {
+    LoopVariable *variable = datum->variable;
+    variable->home = ARENA_NEW(ARENA_OF(checker), Expr);
+    *variable->home = *datum->steps.items[0]->expr;
+    variable->own = add_local(checker, name_of(variable->home), variable->home->type);
+    VEC_EACH (step, datum->steps)
+        replace((*step)->expr, variable->own);
+}
+
+void outline_loop(LoopKernel *kernel) {
+    LoopDraft *draft = kernel->draft;
+    VEC_EACH (loop, kernel->loops)
+        declare_mapped_index(draft, loop);
+    add_runtime_dummies(&draft->checker, kernel);
+    kernel->host_results = stage(kernel, STAGED_RESULT);
+    kernel->changed_aliases = stage(kernel, STAGED_CHANGED_ALIAS);
+    kernel->read_aliases = stage(kernel, STAGED_READ_ALIAS);
+    VEC_EACH (datum, draft->device_data)
+        if (datum->variable)
+            mark_home(draft, datum);
+    VEC_EACH (group, draft->groups) {
+        group->stand_in = group->stand_in ? group->stand_in : capture_data(kernel, group);
+        VEC_EACH (mention, group->mentions)
+            if (group->stand_in)
+                replace((*mention)->part, group->stand_in);
+        VEC_EACH (read, group->datum.checked)
+            group->datum.variable->is_stale |= (*read)->is_stale;
+    }
+    VEC_EACH (datum, draft->device_data)
+        if (datum->variable)
+            take_from_device_memory(&draft->checker, datum);
+    VEC_EACH (variable, kernel->variables)
+        if ((*variable)->own && kernel->order != LOOP_IN_ORDER)
+            kernel->accumulators += loop_variable_accumulators(*variable);
 }

@@ -1,36 +1,109 @@
-// What the parts that turn `!$cuf kernel do` into a kernel share.
+// What the parts that turn `!$cuf kernel do` into a kernel share. They run in the order below.
+//
+// A nest is checked where it stands, with the host's names. Only when the whole file is checked is
+// it mapped, analysed and outlined, since that needs its callees and the code that follows it.
 #pragma once
 
 #include "frontend/ast/loop_kernel.h"
+#include "frontend/effects/invariance.h"
+#include "frontend/effects/liveness.h"
 #include "frontend/sema/parts.h"
 
-typedef enum Access { ACCESS_READ, ACCESS_MAY_WRITE, ACCESS_WRITE } Access;
+// A loop that the directive asks to share out. Its limits are checked as host code.
+typedef struct Level {
+    Stmt *loop;
+    LoopControlList written; // as syntax
+    StmtList lines;          // before the loop, in the body of the one around it
+    SymbolList locals;       // of its LOCAL clauses
+} Level;
 
 // One place where the body names data from outside it.
 typedef struct Mention {
     Expr *expr; // a whole designator, or an inquiry that the host can answer
     Expr *part; // the start of it that the kernel is given; NULL after an error
     const StatementText *text;
-    Access access;
-    bool may_follow_write; // it is under a condition in an inner loop
+    bool may_be_absent; // it goes to an optional dummy
 } Mention;
 typedef VEC(Mention) MentionList;
 
-// loop_prologues.c. The loop inside `loop`, if it can be shared out with `depth` - 1 more inside
-// it. `prologue` gets the lines before it, which each of its iterations must then run.
-Stmt *find_inner_loop(Checker *checker, const Stmt *loop, int depth, StmtList *prologue);
+// What the body does to one datum that is the same in all iterations.
+typedef struct Datum {
+    Expr *key;               // with associate names resolved
+    StepList steps;          // its reads and writes in the nest
+    LoopVariable *variable;  // NULL if it is only read, or is used in place
+    Combiner declared;       // by a clause
+    StepList checked;        // the reads that may or may not need an earlier iteration
+    bool is_always_assigned; // each iteration assigns all that any does
+    bool needs_first_value;  // a read may find the value from before the loop, and no other
+} Datum;
+
+// The mentions that share a dummy.
+typedef struct Group {
+    Datum datum;
+    Expr *source; // a copy, since the body's own is overwritten
+    const StatementText *text;
+    VEC(Mention *) mentions;
+    ProvisoList provisos;
+    bool is_home; // of a variable in device memory
+    Symbol *stand_in;
+} Group;
+
+struct LoopDraft {
+    Stmt *directive;
+    const Unit *host;
+    Checker checker; // in the kernel's scope
+    VEC(Level) levels;
+    int depth; // that the directive asks for
+    ClauseList reductions;
+    bool has_errors;
+
+    Flow *flow; // of the host
+    const Extent *outermost, *innermost;
+    Changes changes; // in the whole nest
+    VEC(Group) groups;
+    VEC(Datum) device_data; // the scalars and elements in device memory that the body assigns
+};
+
+// loop_mapping.c: drops the levels that cannot be shared out, and fills in `loops` and `body`.
+Stmt *find_inner_loop(Checker *checker, const Stmt *loop, StmtList *lines); // in syntax too
 bool is_counted_loop(const Stmt *stmt);
+void map_loops(Effects *effects, LoopKernel *kernel);
 
-// loop_mentions.c: in the order of execution.
-MentionList find_mentions(Checker *checker, const LoopKernel *kernel);
+// loop_mentions.c
+void group_mentions(LoopKernel *kernel);
+void find_provisos(LoopDraft *draft, Group *group); // once its datum has its steps
 
-// loop_reductions.c
-Combiner combiner_of_clause(Checker *checker, const Clause *clause, const Expr *variable);
-Combiner find_combiner(const LoopKernel *kernel, const Expr *variable, int mentions);
+// loop_variables.c
+void find_variables(LoopKernel *kernel);
+LoopVariable *add_loop_variable(LoopKernel *kernel, Datum *datum);
+
+// Whether a thread's own copy could take its place in all that the loop does to it.
+bool can_leave_device_memory(const LoopDraft *draft, const Datum *datum);
+
+// loop_dependences.c
+void find_dependences(LoopKernel *kernel);
+
+// Makes the loop run in one thread, with a warning that gives the cause.
+void run_in_order(LoopKernel *kernel, Location at, const char *cause, const char *advice);
+
+// loop_last_values.c
+void find_last_values(Liveness *liveness, LoopKernel *kernel);
+
+// Has the kernel note whether each iteration assigns the datum. Returns false if it cannot.
+bool track_assignments(LoopKernel *kernel, const Datum *datum);
+bool can_be_poisoned(const Datum *datum);
 
 // loop_captures.c
-Symbol *add_loop_dummy(Checker *checker, const char *name, Type type, AttributeSet attributes);
-void capture_host_data(Checker *checker, LoopKernel *kernel, ClauseList clauses);
+void outline_loop(LoopKernel *kernel);
 
 // loop_streams.c: once the body names only its own data.
-void plan_groups(Checker *checker, LoopKernel *kernel);
+void plan_groups(Effects *effects, LoopKernel *kernel);
+
+static inline StepRange iteration_steps(const LoopDraft *draft) {
+    return (StepRange){draft->innermost->body_start->index, draft->innermost->body_end->index};
+}
+
+// Whether every iteration takes the step, unless it jumps past.
+static inline bool is_unconditional(const LoopDraft *draft, const Step *step) {
+    return !step->guard || step->guard->index < draft->innermost->body_start->index;
+}

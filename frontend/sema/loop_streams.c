@@ -8,7 +8,7 @@ enum { MOST_NODES = 400 };
 typedef struct Survey {
     Checker *checker;
     LoopKernel *kernel;
-    Map assigned;
+    Changes changes;
     int nodes;
     bool is_simple, offsets_differ;
 } Survey;
@@ -30,9 +30,6 @@ static void survey_stmt(Stmt *stmt, void *state) {
                    !stmt->assignment.target->rank;
     survey->is_simple &=
         assigns || stmt->kind == STMT_IF || stmt->kind == STMT_CONTINUE || stmt->kind == STMT_CYCLE;
-    if (assigns && expr_root_symbol(stmt->assignment.target))
-        map_put(ARENA_OF(survey->checker), &survey->assigned,
-                expr_root_symbol(stmt->assignment.target), stmt);
     stmt_visit_expressions(stmt, survey_expr, state);
     stmt_visit_children(stmt, survey_stmt, state);
 }
@@ -54,7 +51,7 @@ static bool is_fixed(const Survey *survey, const Expr *expr) {
         return !expr->rank && expr->symbol->memory == MEMORY_THREAD &&
                !SYMBOL_HAS(expr->symbol, OPTIONAL) &&
                expr->symbol != survey->kernel->loops.items[0].index &&
-               !map_get(&survey->assigned, expr->symbol);
+               !may_change(&survey->changes, expr);
     if (is_operation(expr, OP_PARENTHESES) || is_operation(expr, OP_NEGATE) || is_widening(expr))
         return is_fixed(survey, expr->operation.left);
     return (is_operation(expr, OP_ADD) || is_operation(expr, OP_SUBTRACT) ||
@@ -109,18 +106,22 @@ static void find_streams_in(Stmt *stmt, void *survey) {
     stmt_visit_children(stmt, find_streams_in, survey);
 }
 
-void plan_groups(Checker *checker, LoopKernel *kernel) {
+void plan_groups(Effects *effects, LoopKernel *kernel) {
+    Checker *checker = &kernel->draft->checker;
     Survey survey = {.checker = checker, .kernel = kernel, .is_simple = true};
     StmtList body = kernel->procedure->unit->statements;
     VEC_EACH (stmt, body)
         survey_stmt(*stmt, &survey);
     kernel->takes_groups = survey.is_simple && survey.nodes <= MOST_NODES &&
+                           kernel->order != LOOP_IN_ORDER &&
                            checker->context->options.optimization > 0;
     int64_t step = 1;
     const Expr *written_step = kernel->loops.items[0].control.step;
     if (!kernel->takes_groups || (written_step && !expr_integer_value(written_step, &step)) ||
         step != 1)
         return;
+    const Flow *flow = flow_of_unit(effects, kernel->procedure->unit);
+    survey.changes = changes_in(ARENA_OF(checker), flow, (StepRange){0, flow->steps.count});
     VEC_EACH (stmt, body)
         find_streams_in(*stmt, &survey);
     if (survey.offsets_differ) // as in a stencil, where they cannot all be aligned

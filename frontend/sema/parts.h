@@ -146,10 +146,19 @@ void check_chevrons(Checker *checker, Chevrons *chevrons);
 
 // kernel_loops.c
 void check_kernel_loop(Checker *checker, Stmt *stmt);
+void outline_kernel_loops(Checker *checker); // once every body is checked
+
+// locality.c
+bool has_locals(const Loop *loop);
+// In the checker's scope. Returns how many checked statements it has put before the loop's body.
+int declare_locals(Checker *checker, Stmt *stmt);
 
 // statements.c, constructs.c
 void check_statements(Checker *checker, StmtList statements, int first);
 void check_construct(Checker *checker, Stmt *stmt);
+void check_loop_limits(Checker *checker, LoopControl *control); // its variable is checked
+void check_loop_clauses(Checker *checker, ClauseList clauses);
+void check_loop_body(Checker *checker, Stmt *stmt, Scope *scope); // NULL for the checker's scope
 void check_host_rules(Checker *checker, Stmt *stmt);
 void require_size(Checker *checker, const Expr *expr);
 void require_target(Checker *checker, const Expr *expr);

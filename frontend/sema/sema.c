@@ -23,6 +23,7 @@ Program *sema_check(Context *context, SourceUnit *source) {
         declare_program_unit(&checker, *unit);
     VEC_EACH (unit, source->units)
         check_unit_bodies(&checker, *unit);
+    outline_kernel_loops(&checker);
     reach_device_code(&checker);
     VEC_EACH (unit, source->units)
         if (!context->error_count)

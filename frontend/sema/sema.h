@@ -20,6 +20,7 @@ typedef struct Program {
     ProcedureList kernels;
     ProcedureList exported;      // device procedures that other objects call by symbol
     SymbolList static_variables; // those with linkage_has_record
+    Map checked_reads;           // Expr to CheckedRead; see frontend/ast/loop_kernel.h
 
     SymbolList exposed_constants; // whose addresses host code gives out
     NameRefList missing_modules;  // that host code uses

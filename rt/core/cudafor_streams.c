@@ -5,7 +5,7 @@
 #include "rt/core/errors.h"
 #include "rt/core/flights.h"
 #include "rt/core/images.h"
-#include "rt/core/loops.h"
+#include "rt/core/loop_scratch.h"
 #include "rt/core/lost_handles.h"
 #include "rt/core/section.h"
 

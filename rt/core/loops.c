@@ -1,22 +1,18 @@
 // Launches the kernels of `!$cuf kernel do`: chooses what the program left to us of their shape,
-// and brings back their reductions.
+// and which passes they take.
 #include "rt/core/loops.h"
 
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/flights.h"
 #include "rt/core/least.h"
-#include "rt/core/memory.h"
+#include "rt/core/loop_scratch.h"
 
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     AXES = 3,
     BLOCK_THREADS = 256,
-    // Enough to fill a GPU. It is the same on all of them, so a reduction's result is too.
-    MOST_REDUCING_BLOCKS = 1024,
     LEAST_GROUPED_ITERATIONS = 1 << 19, // fewer would leave a GPU short of threads
     LEAST_CPU_BLOCKS = 64,
     CPU_BLOCK_ITERATIONS = 4096,
@@ -24,6 +20,7 @@ enum {
 
 typedef struct Loop {
     CufLoopPlan plan;
+    CufLoopOrder order;
     struct CufLoopLimits limits[CUF_MAX_RANK]; // with each count in place of `last`
     Stream stream;
     const char *site;
@@ -49,6 +46,19 @@ void cuf_push_loop_(const CufLoopPlan *plan, const int64_t *stream, const char *
     }
     pushed.stream = stream ? (Stream)*stream : cufrt_default_stream();
     pushed.site = site;
+    pushed.order = (CufLoopOrder){.reduces_on_host = plan->host_results > 0};
+}
+
+void cuf_order_loop_(const CufLoopOrder *order) {
+    pushed.order = *order;
+}
+
+void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached) {
+    const struct CufLoopLimits *limits = &pushed.limits[loop];
+    *value = (int64_t)(limits->first + ((__int128)limits->last * limits->step));
+    *is_reached = true;
+    for (int outer = loop + 1; outer < pushed.plan.depth; outer++)
+        *is_reached &= pushed.limits[outer].last > 0;
 }
 
 // ---- The shape ----
@@ -134,119 +144,109 @@ static bool choose_shape(Loop *loop, const CufKernel *kernel) {
     return true;
 }
 
-// ---- Memory for reductions ----
+// ---- Staged arguments ----
 
-// The kernels of one stream run in turn, so they can share it. So can those of one host thread that
-// waits for each, but only `results` relies on that.
-typedef struct Scratch {
-    struct Scratch *next;
-    int device;
-    Stream stream;
-    pthread_t thread;
-    int64_t reductions;
-    char *partials; // device memory
-    char *results;  // pinned memory
-} Scratch;
+// The host variables that a launch copies to pinned memory and back. Those that overlap do so
+// there.
+typedef struct Staging {
+    void *const *given;
+    const CufParameter *parameters;
+    int count, changed; // those that the loop may change come first
+    size_t *offsets;
+} Staging;
 
-static pthread_mutex_t scratch_lock = PTHREAD_MUTEX_INITIALIZER;
-static Scratch *all_scratch;
-
-static size_t bytes_of_partials(int64_t reductions) {
-    return (1 + ((size_t)reductions * MOST_REDUCING_BLOCKS)) * CUF_LOOP_SLOT_BYTES;
+static uintptr_t start_of(const Staging *staging, int i) {
+    return (uintptr_t)staging->given[i];
 }
 
-static Status clear_first_slot(char *partials) {
-    return cufrt_initialize(partials, CUF_MEMORY_DEVICE, CUF_LOOP_SLOT_BYTES, &(char){0}, 1);
+static uintptr_t end_of(const Staging *staging, int i) {
+    return start_of(staging, i) ? start_of(staging, i) + staging->parameters[i].size : 0;
 }
 
-static Status fill_scratch(Scratch *scratch) {
-    unsigned mode = cufrt_relax_capture(); // of another stream
-    Status status =
-        cufrt_allocate(CUF_MEMORY_DEVICE, bytes_of_partials(scratch->reductions), OWNER_ADDRESS,
-                       (void **)&scratch->partials)
-            ?: cufrt_allocate(CUF_MEMORY_PINNED, (size_t)scratch->reductions * CUF_LOOP_SLOT_BYTES,
-                              OWNER_ADDRESS, (void **)&scratch->results);
-    cufrt_restore_capture(mode);
-    return status ?: clear_first_slot(scratch->partials);
+static bool has_aliases(const Staging *staging) {
+    for (int i = 0; i < staging->changed; i++)
+        for (int j = i + 1; j < staging->count; j++)
+            if (start_of(staging, i) < end_of(staging, j) &&
+                start_of(staging, j) < end_of(staging, i))
+                return true;
+    return false;
 }
 
-static void destroy_scratch(Scratch *scratch) {
-    unsigned mode = cufrt_relax_capture();
-    cufrt_release_own(scratch->partials);
-    cufrt_release_own(scratch->results);
-    cufrt_restore_capture(mode);
-    free(scratch);
-}
-
-// A graph can run in any stream, and outlive this one, so its loops have memory of their own.
-static Status make_graph_scratch(const Loop *loop, Scratch *scratch) {
-    if (loop->plan.host_results)
-        cufrt_stop(loop->site, "a captured loop cannot reduce into a host variable, which would "
-                               "need its result now; give the variable the device attribute");
-    TRY(cufrt_allocate_for_graph(CUF_MEMORY_DEVICE, bytes_of_partials(loop->plan.reductions),
-                                 loop->stream, (void **)&scratch->partials));
-    return clear_first_slot(scratch->partials);
-}
-
-static Status find_scratch(const Loop *loop, Scratch **found) {
-    Scratch wanted = {.device = cufrt_device(),
-                      .stream = loop->stream,
-                      .thread = pthread_self(),
-                      .reductions = 4};
-    pthread_mutex_lock(&scratch_lock);
-    Scratch *scratch = all_scratch;
-    while (scratch && !(scratch->device == wanted.device && scratch->stream == wanted.stream &&
-                        pthread_equal(scratch->thread, wanted.thread) &&
-                        scratch->reductions >= loop->plan.reductions))
-        scratch = scratch->next;
-    pthread_mutex_unlock(&scratch_lock);
-    if ((*found = scratch))
-        return STATUS_OK;
-
-    while (wanted.reductions < loop->plan.reductions)
-        wanted.reductions *= 2;
-    if (!(scratch = malloc(sizeof *scratch)))
-        return STATUS_MEMORY_ALLOCATION;
-    *scratch = wanted;
-    Status status = fill_scratch(scratch);
-    if (status) {
-        destroy_scratch(scratch);
-        return status;
+// Closes the gaps between them, by whole slots so that each keeps its alignment. Returns the size.
+static size_t lay_out(Staging *staging) {
+    uintptr_t covered = 0, removed = 0;
+    for (int i = 0; i < staging->count; i++)
+        staging->offsets[i] = SIZE_MAX;
+    for (int placed = 0; placed < staging->count; placed++) {
+        int next = -1;
+        for (int i = 0; i < staging->count; i++)
+            if (staging->offsets[i] == SIZE_MAX &&
+                (next < 0 || start_of(staging, i) < start_of(staging, next)))
+                next = i;
+        if (start_of(staging, next) > covered)
+            removed += (start_of(staging, next) - covered) & -(uintptr_t)CUF_LOOP_SLOT_BYTES;
+        staging->offsets[next] = start_of(staging, next) - removed;
+        covered = end_of(staging, next) > covered ? end_of(staging, next) : covered;
     }
-    pthread_mutex_lock(&scratch_lock);
-    scratch->next = all_scratch;
-    all_scratch = *found = scratch;
-    pthread_mutex_unlock(&scratch_lock);
-    return STATUS_OK;
-}
-
-void cufrt_release_loop_scratch(int device, const Stream *stream) {
-    pthread_mutex_lock(&scratch_lock);
-    for (Scratch **link = &all_scratch; *link;) {
-        Scratch *scratch = *link;
-        if (stream ? scratch->stream == *stream : scratch->device == device) {
-            *link = scratch->next;
-            destroy_scratch(scratch);
-        } else {
-            link = &scratch->next;
-        }
-    }
-    pthread_mutex_unlock(&scratch_lock);
+    return covered - removed;
 }
 
 // ---- The launch ----
 
+static void push_pass(const Loop *loop, bool is_parallel) {
+    static const int64_t one[AXES] = {1, 1, 1};
+    const int64_t *block = is_parallel ? loop->plan.block : one;
+    int64_t bytes =
+        loop->plan.reductions
+            ? least(block[0] * block[1] * block[2], MAX_BLOCK_THREADS) * CUF_LOOP_SLOT_BYTES
+            : 0;
+    cufrt_push_launch(is_parallel ? loop->plan.grid : one, block,
+                      loop->plan.shared_bytes > bytes ? loop->plan.shared_bytes : bytes,
+                      loop->stream, loop->site);
+}
+
+static void launch_passes(const Loop *loop, CufKernel *kernel, void *const *arguments,
+                          int64_t *pass) {
+    bool is_parallel = *pass == CUF_PASS_PARALLEL;
+    int variant = is_parallel && loop->strides && !loop->plan.reductions ? CUF_VARIANT_GENERAL
+                                                                         : CUF_VARIANT_USUAL;
+    push_pass(loop, is_parallel);
+    cufrt_launch(kernel, arguments, variant);
+    if (!is_parallel || !(loop->order.passes & (1U << CUF_PASS_REVIEW)))
+        return;
+    *pass = CUF_PASS_REVIEW;
+    push_pass(loop, false);
+    cufrt_launch(kernel, arguments, variant);
+}
+
+// A captured loop does not run now, so it leaves the host's variables as they are.
+static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) {
+    LoopScratch scratch = {0};
+    bool needs_partials = loop->plan.reductions || (loop->order.passes & (1U << CUF_PASS_REVIEW));
+    if (!needs_partials && !staging->count)
+        return scratch;
+    bool is_captured = cufrt_is_captured(loop->stream);
+    if (is_captured && loop->order.reduces_on_host)
+        cufrt_stop(loop->site, "a captured loop cannot reduce into a host variable, which would "
+                               "need its result now; give the variable the device attribute");
+    *waits = staging->count && !is_captured;
+    cufrt_require(cufrt_find_loop_scratch(loop->stream, is_captured, loop->plan.reductions,
+                                          lay_out(staging), &scratch),
+                  loop->site, "make room for a reduction");
+    return scratch;
+}
+
 void cuf_launch_loop(CufKernel *kernel, void *const *given) {
     Loop *loop = &pushed;
     cufrt_require(cufrt_ready(), loop->site, "run a loop on the device");
-    if (!choose_shape(loop, kernel))
+    const CufLoopOrder *order = &loop->order;
+    bool has_iterations = choose_shape(loop, kernel);
+    // The lines between the loops may assign a result even so.
+    if (!has_iterations && !((order->passes & (1U << CUF_PASS_IN_ORDER)) &&
+                             loop->plan.host_results && loop->limits[loop->plan.depth - 1].last))
         return;
-    Scratch for_graph = {0}, *scratch = loop->plan.reductions ? &for_graph : NULL;
-    if (scratch)
-        cufrt_require(cufrt_is_captured(loop->stream) ? make_graph_scratch(loop, scratch)
-                                                      : find_scratch(loop, &scratch),
-                      loop->site, "make room for a reduction");
 
+    int64_t pass = CUF_PASS_PARALLEL;
     void *arguments[kernel->parameter_count];
     int count = 0;
     for (int i = 0; i < loop->plan.depth; i++) {
@@ -254,28 +254,36 @@ void cuf_launch_loop(CufKernel *kernel, void *const *given) {
         arguments[count++] = &loop->limits[i].last;
         arguments[count++] = &loop->limits[i].step;
     }
-    arguments[count++] = scratch ? scratch->partials : NULL;
+    void **partials = &arguments[count++];
+    if (order->passes)
+        arguments[count++] = &pass;
     for (int i = count; i < kernel->parameter_count; i++)
         arguments[i] = kernel->parameters[i].source == CUF_FROM_ARGUMENT ? given[i - count] : NULL;
-    int results = scratch ? (int)loop->plan.host_results : 0;
-    for (int i = 0; i < results; i++) {
-        arguments[count + i] = scratch->results + ((size_t)i * CUF_LOOP_SLOT_BYTES);
-        memcpy(arguments[count + i], given[i], kernel->parameters[count + i].size);
-    }
 
-    const int64_t *block = loop->plan.block;
-    int64_t for_reductions =
-        scratch ? least(block[0] * block[1] * block[2], MAX_BLOCK_THREADS) * CUF_LOOP_SLOT_BYTES
-                : 0;
-    cufrt_push_launch(loop->plan.grid, block,
-                      loop->plan.shared_bytes > for_reductions ? loop->plan.shared_bytes
-                                                               : for_reductions,
-                      loop->stream, loop->site);
-    cufrt_launch(kernel, arguments,
-                 loop->strides && !loop->plan.reductions ? CUF_VARIANT_GENERAL : CUF_VARIANT_USUAL);
-    if (results)
-        cufrt_require(WHEN_READY(cufrt_await_flights(&loop->stream)), loop->site,
-                      "finish a reduction");
-    for (int i = 0; i < results; i++)
-        memcpy(given[i], arguments[count + i], kernel->parameters[count + i].size);
+    int results = (int)loop->plan.host_results, changed = results + (int)order->changed_aliases;
+    int staged = changed + (int)order->read_aliases;
+    size_t offsets[staged + 1];
+    Staging staging = {given, kernel->parameters + count, staged, changed, offsets};
+    if (order->passes &&
+        (!has_iterations || !(order->passes & (1U << CUF_PASS_PARALLEL)) || has_aliases(&staging)))
+        pass = CUF_PASS_IN_ORDER;
+    else
+        staging.count = staging.changed = results;
+    bool waits = false;
+    LoopScratch scratch = scratch_for(loop, &staging, &waits);
+    *partials = scratch.partials;
+    for (int i = 0; i < staged; i++)
+        arguments[count + i] =
+            i < staging.count && given[i]
+                ? memcpy(scratch.staged + offsets[i], given[i], staging.parameters[i].size)
+                : NULL;
+
+    launch_passes(loop, kernel, arguments, &pass);
+    if (!waits)
+        return;
+    cufrt_require(WHEN_READY(cufrt_await_flights(&loop->stream)), loop->site,
+                  order->reduces_on_host ? "finish a reduction" : "finish a loop");
+    for (int i = 0; i < staging.changed; i++)
+        if (given[i])
+            memcpy(given[i], arguments[count + i], staging.parameters[i].size);
 }

@@ -16,6 +16,3 @@ Status cufrt_try_launch(CufKernel *kernel, void *const *arguments);
 // For a kernel that another runtime launches: takes the shapes, the shared bytes and the stream.
 bool cufrt_has_pushed_launch(void);
 Status cufrt_pop_foreign_launch(Launch *launch, const char **site);
-
-// Of a stream that is about to be destroyed, or with NULL of a device that is about to be reset.
-void cufrt_release_loop_scratch(int device, const Stream *stream);

@@ -3,7 +3,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/images.h"
-#include "rt/core/loops.h"
+#include "rt/core/loop_scratch.h"
 #include "rt/core/lost_handles.h"
 #include "rt/core/lost_memory.h"
 #include "rt/core/mailbox.h"

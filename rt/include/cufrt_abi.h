@@ -295,9 +295,10 @@ void cuf_expose_constant(CufVariable *variable);
 void cuf_launch(CufKernel *kernel, void *const *arguments);
 
 // The same for a `!$cuf kernel do`, after cuf_push_loop_. The kernel's first parameters, for which
-// there are no arguments, are each loop's first value, count and step, and the address of scratch
-// memory: a slot that starts as 0 and that the kernel leaves so, then one for each reduction of
-// each block. A block's dynamic shared memory has a slot for each thread.
+// there are no arguments, are each loop's first value, count and step; the address of scratch
+// memory; and a CufLoopPass if its CufLoopOrder has any. The scratch memory is a slot that starts
+// as 0 and that the last pass leaves so, then one for each reduction of each block. A block's
+// dynamic shared memory has a slot for each thread.
 void cuf_launch_loop(CufKernel *kernel, void *const *arguments);
 enum { CUF_LOOP_SLOT_BYTES = 16 };
 
@@ -454,7 +455,7 @@ typedef struct CufLoopPlan {
     int64_t grid[3], block[3];
     int64_t shared_bytes;
     int64_t reductions;
-    int64_t host_results; // how many of the first arguments are host variables that take one
+    int64_t host_results; // how many of the first arguments are host variables that it sets
     int64_t depth;
 } CufLoopPlan;
 
@@ -463,6 +464,23 @@ struct CufLoopLimits {
 };
 
 void cuf_push_loop_(const CufLoopPlan *plan, const int64_t *stream, const char *site);
+
+// The last two have one thread. A review follows each parallel pass.
+typedef enum CufLoopPass { CUF_PASS_PARALLEL, CUF_PASS_IN_ORDER, CUF_PASS_REVIEW } CufLoopPass;
+
+// The aliases are the arguments after the host results. If one that the loop changes overlaps any
+// of these, it runs in order, on copies that overlap in the same way.
+typedef struct CufLoopOrder {
+    int64_t passes; // a bit for each CufLoopPass that the kernel has; 0 if it is only parallel
+    int64_t changed_aliases, read_aliases;
+    int64_t reduces_on_host; // otherwise its host results are last values
+} CufLoopOrder;
+
+// After cuf_push_loop_, unless the loop is only parallel and all its host results are reductions.
+void cuf_order_loop_(const CufLoopOrder *order);
+
+// After the launch: the value that a loop's variable is left with, if the loops around it run.
+void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached);
 
 typedef enum CufReduction {
     CUF_REDUCE_SUM,

@@ -1,0 +1,15 @@
+// Whether the value that host data has at some point may be read later.
+#pragma once
+
+#include "frontend/effects/flow.h"
+#include "frontend/sema/sema.h"
+
+typedef struct Liveness {
+    Effects *effects;
+    const Program *program;
+    Map by_callees, by_callers; // Symbol to what is known of the reads of other procedures
+} Liveness;
+
+// `point` is in the flow graph of `unit`. Reads that are checked do not count; if no other does,
+// they are marked as stale.
+bool is_live(Liveness *liveness, const Unit *unit, Step *point, const Expr *data);

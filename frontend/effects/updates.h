@@ -1,0 +1,17 @@
+// Statements that combine a variable with something else, as those of a reduction do.
+#pragma once
+
+#include "frontend/ast/loop_kernel.h"
+
+typedef struct Update {
+    Combiner combiner;   // COMBINE_NONE if the statement is no update
+    const Expr *target;  // where it assigns the variable
+    const Expr *operand; // where it reads it; NULL in `found = .true.`
+} Update;
+
+// `s = s op x`, `s = max(s, x)`, `if (x > s) s = x`, or the assignment of a logical constant.
+Update update_in(const Stmt *stmt);
+
+const char *combiner_text(Combiner combiner); // "+", "max", ".and."
+Combiner combiner_spelled(const char *text);  // COMBINE_NONE if none is
+bool combiner_suits(Combiner combiner, Type type);

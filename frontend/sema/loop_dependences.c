@@ -1,0 +1,259 @@
+// Decides whether a loop kernel's iterations can run at once, given the scalars that it assigns.
+//
+// A read depends on an earlier iteration if a path from the start of the body reaches it without
+// an assignment, and the tests on that path leave some iteration free to assign the variable.
+//
+//     if (a(i) > 0) t = 1                 A sound program may never take such a path, so where
+//     if (a(i) <= 0) t = 2                assignments come before the read, as here, the loop stays
+//     b(i) = t                            parallel and the read is checked as it runs.
+//
+// If the check fails, a loop that reads nothing that it stores runs again in order. Any other has
+// lost its input, so it stops the program. A loop that plainly carries a value runs in order.
+#include "frontend/effects/paths.h"
+#include "frontend/sema/host_data.h"
+#include "frontend/sema/loop_parts.h"
+
+static bool is_one(const Expr *expr) {
+    int64_t value;
+    return expr_integer_value(expr, &value) && value == 1;
+}
+
+// As the idioms `<<<1, 1>>>` and `do i = 1, 1` ask.
+static bool is_meant_for_one_thread(const LoopKernel *kernel) {
+    bool has_one_iteration = true;
+    VEC_EACH (loop, kernel->loops)
+        has_one_iteration &= expr_same(loop->control.first, loop->control.last);
+    return has_one_iteration || (is_one(kernel->grid[0]) && is_one(kernel->block[0]));
+}
+
+void run_in_order(LoopKernel *kernel, Location at, const char *cause, const char *advice) {
+    Context *context = kernel->draft->checker.context;
+    if (kernel->order != LOOP_IN_ORDER && !is_meant_for_one_thread(kernel)) {
+        diag_warning(context, at, "this loop kernel runs in one thread, since %s", cause);
+        diag_note(context, NOWHERE, "%s", advice);
+    }
+    kernel->order = LOOP_IN_ORDER;
+    kernel->can_run_in_order = true;
+}
+
+static void carry_in_order(LoopKernel *kernel, const Step *read) {
+    Checker *checker = &kernel->draft->checker;
+    const Expr *named = read->expr ? read->expr : read->data;
+    run_in_order(kernel, read->expr ? named->span.location : read->stmt->span.location,
+                 arena_format(ARENA_OF(checker),
+                              "%s carries a value from one iteration to the next",
+                              describe_expr(checker, named)),
+                 "for the iterations to run at once, a reduction must be used in nothing but its "
+                 "own update, and each must assign any other scalar before it reads it");
+}
+
+// ---- Reads that may need an earlier iteration ----
+
+typedef struct Carry {
+    Step *read;
+    Doubt doubt;
+} Carry;
+typedef VEC(Carry) CarryList;
+
+static bool is_known_write(const LoopDraft *draft, const Step *step) {
+    return step_writes(step) && !step->is_presumed && step->index >= iteration_steps(draft).begin;
+}
+
+// The outcomes that the step needs of tests that are the same in all iterations.
+static StepList invariant_guards(const LoopDraft *draft, const Step *step) {
+    StepList guards = {0};
+    for (; !is_unconditional(draft, step); step = step->guard)
+        if (!first_variant_step(&draft->changes, step->guard->test->reads))
+            VEC_PUSH(ARENA_OF(&draft->checker), &guards, (Step *)step->guard);
+    return guards;
+}
+
+static bool may_follow_other_write(const LoopDraft *draft, const Datum *datum, const Reach *reach,
+                                   const Step *read) {
+    VEC_EACH (write, datum->steps) {
+        if (!is_known_write(draft, *write) || !expr_same((*write)->data, reach->data))
+            continue;
+        StepList given = invariant_guards(draft, *write);
+        if (!given.count || paths_are_feasible(reach, read, given))
+            return true;
+    }
+    return false;
+}
+
+// `part` is what some write assigns.
+static void find_carries_of(LoopDraft *draft, Datum *datum, Expr *part, CarryList *carries) {
+    Arena *arena = ARENA_OF(&draft->checker);
+    const Extent *body = draft->innermost;
+    Reach reach = {draft->flow,
+                   {(Step **)&body->body_start, 1, 1},
+                   body->body_end,
+                   part,
+                   .subscripts = host_can_locate(arena, &draft->changes, part)
+                                     ? SUBSCRIPTS_ARE_FIXED
+                                     : SUBSCRIPTS_MAY_CHANGE};
+    paths_search(arena, &reach);
+    VEC_EACH (item, reach.reached) {
+        Step *step = *item;
+        bool is_own_read = step->kind == STEP_READ &&
+                           designator_covers(datum->key, step->data, SUBSCRIPTS_ARE_FIXED);
+        if (!(is_own_read || step == reach.limit) ||
+            !paths_are_feasible(&reach, step, (StepList){0}))
+            continue;
+        if (!is_own_read)
+            datum->is_always_assigned = false;
+        else if (step->is_presumed || !may_follow_other_write(draft, datum, &reach, step))
+            datum->needs_first_value = true;
+        else
+            VEC_PUSH(arena, carries, (Carry){step, paths_doubt(arena, &reach, step)});
+    }
+}
+
+static CarryList find_carries(LoopDraft *draft, Datum *datum) {
+    CarryList carries = {0};
+    ExprList parts = {0};
+    datum->is_always_assigned = true;
+    VEC_EACH (write, datum->steps) {
+        bool is_new = is_known_write(draft, *write);
+        VEC_EACH (part, parts)
+            is_new = is_new && !expr_same(*part, (*write)->data);
+        if (!is_new)
+            continue;
+        VEC_PUSH(ARENA_OF(&draft->checker), &parts, (*write)->data);
+        find_carries_of(draft, datum, (*write)->data, &carries);
+    }
+    return carries;
+}
+
+// ---- Whether the loop can run twice ----
+
+static bool is_threads_own(const LoopDraft *draft, const Step *step) {
+    VEC_EACH (datum, draft->device_data)
+        if (datum->variable && expr_same(datum->key, step->data))
+            return true;
+    const Symbol *root = expr_root_symbol(step->data);
+    bool leads_elsewhere = goes_through_pointer(step->data) || root->cray_pointer;
+    return host_is_out_of_reach(step->data) && !(is_of_device_code(root) && leads_elsewhere);
+}
+
+static bool can_run_again(const LoopKernel *kernel) {
+    const LoopDraft *draft = kernel->draft;
+    VEC_EACH (variable, kernel->variables)
+        if ((*variable)->may_be_aliased)
+            return false;
+    STEPS_EACH (write, draft->flow, draft->outermost->all) {
+        if (!step_writes(write) || is_threads_own(draft, write))
+            continue;
+        STEPS_EACH (read, draft->flow, draft->outermost->all)
+            if (read->kind == STEP_READ && may_overlap(write->data, read->data) &&
+                !is_threads_own(draft, read))
+                return false;
+    }
+    return !draft->changes.has_side_effect;
+}
+
+// ---- Each datum ----
+
+static bool is_written_after(const Datum *datum, const Step *read) {
+    VEC_EACH (step, datum->steps)
+        if (step_writes(*step) && (*step)->index > read->index)
+            return true;
+    return false;
+}
+
+static bool can_check(const LoopKernel *kernel, const Datum *datum, const Carry *carry) {
+    const Step *read = carry->read;
+    if (read->original)
+        return expr_same(read->data, datum->key) && can_be_poisoned(datum);
+    if (!read->expr)
+        return false;
+    // The variable counts as assigned from the start of a loop over it.
+    if (read->stmt->kind == STMT_DO)
+        VEC_EACH (control, read->stmt->loop.controls)
+            if (expr_same(control->variable, read->expr))
+                return false;
+    return carry->doubt == DOUBT_MANY_PATHS ||
+           (carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) &&
+            can_run_again(kernel));
+}
+
+// An operand is evaluated again for the check, so it must only read.
+static void add_provisos(const LoopDraft *draft, const Step *read, CheckedRead *check) {
+    for (const Step *guard = read->guard; guard && guard->test->kind == TEST_OF_OPERAND;
+         guard = guard->guard) {
+        bool only_reads = true;
+        STEPS_EACH (step, draft->flow, guard->test->reads)
+            only_reads &= step->kind <= STEP_READ;
+        if (only_reads)
+            VEC_PUSH(ARENA_OF(&draft->checker), &check->provisos,
+                     (Proviso){guard->test->condition, guard->holds, NULL});
+    }
+}
+
+static void add_check(LoopKernel *kernel, Datum *datum, const Carry *carry) {
+    LoopDraft *draft = kernel->draft;
+    Arena *arena = ARENA_OF(&draft->checker);
+    Step *read = carry->read;
+    CheckedRead *check = ARENA_NEW(arena, CheckedRead);
+    if (read->original) {
+        datum->variable->is_poisoned = true;
+    } else {
+        check->variable = datum->variable;
+        check->variable->is_checked = true;
+        add_provisos(draft, read, check);
+    }
+    map_put(arena, &draft->checker.program->checked_reads,
+            read->original ? read->original->expr : read->expr, check);
+    // After a single IF the older value is likely to be wanted, so an earlier loop must supply it.
+    read->is_checked = carry->doubt == DOUBT_MANY_PATHS;
+    VEC_PUSH(arena, &datum->checked, read);
+}
+
+static void examine_host_datum(LoopKernel *kernel, Datum *datum, CarryList *carries) {
+    *carries = find_carries(kernel->draft, datum);
+    VEC_EACH (carry, *carries)
+        if (!can_check(kernel, datum, carry) || !track_assignments(kernel, datum))
+            carry_in_order(kernel, carry->read);
+}
+
+// A flag that many iterations set, or data that one of them alone updates, stays where it is.
+static void examine_device_datum(LoopKernel *kernel, Datum *datum) {
+    LoopDraft *draft = kernel->draft;
+    bool is_read = false, is_always_written = false;
+    VEC_EACH (step, datum->steps) {
+        is_read |= (*step)->kind == STEP_READ;
+        is_always_written |= (*step)->kind == STEP_WRITE && is_unconditional(draft, *step);
+    }
+    if (!is_read || is_meant_for_one_thread(kernel))
+        return;
+    CarryList carries = find_carries(draft, datum);
+    if (carries.count && is_always_written && datum->is_always_assigned)
+        carry_in_order(kernel, carries.items[0].read);
+    else if (datum->is_always_assigned && !carries.count &&
+             !SYMBOL_HAS(expr_root_symbol(datum->key), OPTIONAL) &&
+             can_leave_device_memory(draft, datum) && !draft->changes.has_side_effect)
+        add_loop_variable(kernel, datum)->last_value = LAST_VALUE_OF_LAST_ITERATION;
+}
+
+void find_dependences(LoopKernel *kernel) {
+    LoopDraft *draft = kernel->draft;
+    VEC_EACH (datum, draft->device_data)
+        if (!datum->variable)
+            examine_device_datum(kernel, datum);
+    CarryList *carries = ARENA_ARRAY(ARENA_OF(&draft->checker), CarryList, draft->groups.count);
+    for (int i = 0; i < draft->groups.count; i++) {
+        Datum *datum = &draft->groups.items[i].datum;
+        if (datum->variable && datum->variable->is_changed && !datum->variable->combiner)
+            examine_host_datum(kernel, datum, &carries[i]);
+    }
+    if (kernel->order == LOOP_IN_ORDER)
+        return;
+    for (int i = 0; i < draft->groups.count; i++)
+        VEC_EACH (carry, carries[i])
+            add_check(kernel, &draft->groups.items[i].datum, carry);
+    bool has_checks = false;
+    VEC_EACH (variable, kernel->variables)
+        has_checks |= (*variable)->is_checked;
+    if (has_checks)
+        kernel->order = can_run_again(kernel) ? LOOP_SPECULATIVE : LOOP_CHECKED;
+    kernel->can_run_in_order |= kernel->order == LOOP_SPECULATIVE;
+}

@@ -1,0 +1,117 @@
+// Finds the values that the program reads after a loop kernel has assigned them, and which thread
+// has each. The host must wait for them, so a variable that is dead after the loop gets none.
+#include "frontend/sema/host_data.h"
+#include "frontend/sema/loop_parts.h"
+
+bool can_be_poisoned(const Datum *datum) {
+    Type type = datum->key->type;
+    return (type_is_numeric(type) || type.category == TYPE_LOGICAL) && type.kind >= 4 &&
+           !datum->needs_first_value;
+}
+
+// Whether the write has happened once its statement has run, or for a loop's variable, has started.
+static bool comes_with_statement(const Step *write) {
+    StmtKind kind = write->stmt->kind;
+    if (write->kind != STEP_WRITE || (write->guard && write->guard->stmt == write->stmt &&
+                                      write->guard->test->kind == TEST_OF_OPERAND))
+        return false;
+    return kind == STMT_ASSIGNMENT || kind == STMT_CALL || kind == STMT_IO ||
+           (kind == STMT_DO && !write->is_by_callee);
+}
+
+static void note_assignment(LoopKernel *kernel, const Stmt *stmt, LoopVariable *variable) {
+    Arena *arena = ARENA_OF(&kernel->draft->checker);
+    LoopVariableList *list = map_get(&kernel->assignments, stmt);
+    if (!list) {
+        list = ARENA_NEW(arena, LoopVariableList);
+        map_put(arena, &kernel->assignments, stmt, list);
+    }
+    VEC_PUSH(arena, list, variable);
+}
+
+bool track_assignments(LoopKernel *kernel, const Datum *datum) {
+    LoopVariable *variable = datum->variable;
+    bool needs_poison = false;
+    VEC_EACH (step, datum->steps) {
+        if (step_writes(*step) && !expr_same((*step)->data, datum->key))
+            return false;
+        needs_poison |= step_writes(*step) && !comes_with_statement(*step);
+    }
+    if (variable->is_tracked || (needs_poison && !can_be_poisoned(datum)))
+        return variable->is_tracked;
+    VEC_EACH (step, datum->steps)
+        if (step_writes(*step) && comes_with_statement(*step))
+            note_assignment(kernel, (*step)->stmt, variable);
+    variable->is_poisoned |= needs_poison;
+    return variable->is_tracked = true;
+}
+
+// A program could well compute the 32 bits of the poison as an integer.
+static bool can_find_last_assignment(LoopKernel *kernel, const Datum *datum) {
+    Type type = datum->key->type;
+    int64_t size = type_size(type);
+    return size > 0 && size <= 8 * LATEST_WORDS && track_assignments(kernel, datum) &&
+           !(datum->variable->is_poisoned && type.category == TYPE_INTEGER && size == 4);
+}
+
+static void bring_back(LoopKernel *kernel, const Datum *datum) {
+    LoopDraft *draft = kernel->draft;
+    LoopVariable *variable = datum->variable;
+    variable->last_value = LAST_VALUE_OF_LAST_ITERATION;
+    // A line between the loops runs even if the inner one has no iteration.
+    kernel->can_run_in_order |= datum->steps.items[0]->index < iteration_steps(draft).begin;
+    if (datum->is_always_assigned || kernel->order == LOOP_IN_ORDER)
+        return;
+    if (can_find_last_assignment(kernel, datum)) {
+        variable->last_value = LAST_VALUE_OF_LAST_ASSIGNMENT;
+        return;
+    }
+    run_in_order(kernel, variable->location,
+                 arena_format(ARENA_OF(&draft->checker),
+                              "the host may read what its iterations assign to %s", variable->name),
+                 "declare that device or managed, or give the loop a variable of its own");
+}
+
+static void examine(Liveness *liveness, LoopKernel *kernel, const Datum *datum) {
+    LoopDraft *draft = kernel->draft;
+    bool has_known_write = false, has_known_read = false;
+    VEC_EACH (step, datum->steps) {
+        has_known_write |= step_writes(*step) && !(*step)->is_presumed;
+        has_known_read |= (*step)->kind == STEP_READ && !(*step)->is_presumed;
+    }
+    bool is_read_later = false;
+    ExprList asked = {0};
+    VEC_EACH (step, datum->steps) {
+        Expr *part = host_can_locate(ARENA_OF(&draft->checker), &draft->changes, (*step)->data)
+                         ? (*step)->data
+                         : datum->key;
+        bool is_new = step_writes(*step) && !is_read_later;
+        VEC_EACH (other, asked)
+            is_new = is_new && !expr_same(*other, part);
+        if (!is_new)
+            continue;
+        VEC_PUSH(ARENA_OF(&draft->checker), &asked, part);
+        is_read_later = is_live(liveness, draft->host, draft->outermost->after, part);
+    }
+    // Only a procedure with no body here and no INTENT may change it. If it does, and that is not
+    // just for the iteration's own use, the change would be lost.
+    if (has_known_write ? is_read_later : is_read_later && kernel->order == LOOP_IN_ORDER)
+        bring_back(kernel, datum);
+    else if (!has_known_write && kernel->order != LOOP_IN_ORDER)
+        datum->variable->must_not_change = is_read_later || !has_known_read;
+}
+
+void find_last_values(Liveness *liveness, LoopKernel *kernel) {
+    LoopDraft *draft = kernel->draft;
+    VEC_EACH (group, draft->groups) {
+        const LoopVariable *variable = group->datum.variable;
+        if (variable && variable->is_changed && !variable->combiner)
+            examine(liveness, kernel, &group->datum);
+    }
+    VEC_EACH (loop, kernel->loops) {
+        Expr *index = flow_resolve(ARENA_OF(&draft->checker), loop->control.variable);
+        loop->sets_index = !is_of_device_code(expr_root_symbol(index)) &&
+                           !host_is_device_data(index) &&
+                           is_live(liveness, draft->host, draft->outermost->after, index);
+    }
+}
