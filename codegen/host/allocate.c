@@ -5,9 +5,9 @@
 typedef struct Allocation {
     Site *site;
     const Stmt *stmt;
-    Expr *source, *mold, *stat, *errmsg, *pinned; // the options, or NULL
-    Data model;                                   // SOURCE= or MOLD=, evaluated once
-    const char *status, *all_pinned;              // temporaries; NULL without the option
+    Expr *source, *mold, *stat, *errmsg, *pinned, *align; // the options, or NULL
+    Data model;                                           // SOURCE= or MOLD=, evaluated once
+    const char *status, *all_pinned, *alignment;          // temporaries; NULL without the option
 } Allocation;
 
 static Expr *without_bounds(Expr *object) {
@@ -193,13 +193,25 @@ static Data evaluate_model(Site *site, Expr *model, bool is_read) {
     return data;
 }
 
-enum { HOST_ALIGNMENT = 16, CUDA_ALIGNMENT = 256 };
+enum { HOST_ALIGNMENT = 16 }; // malloc's
 
-static void check_alignment(const Site *site, const Argument *option, int given) {
+static bool may_need_alignment(const Stmt *stmt) {
     int64_t wanted;
-    if (!expr_integer_value(option->value, &wanted) || wanted > given)
-        diag_warning(site->lowering->context, option->span.location,
-                     "ALIGN= has no effect; the memory is aligned to %d bytes", given);
+    VEC_EACH (option, stmt->allocate.options)
+        if (name_is(option->keyword, "align"))
+            return !expr_integer_value(option->value, &wanted) || wanted > HOST_ALIGNMENT;
+    return false;
+}
+
+// Memory with no value in it is not copied, so its pages stay untouched.
+static void align_object(const Allocation *allocation, Expr *object) {
+    Data variable = data_of_expr(allocation->site, object);
+    variable.has_fixed_length = expr_whole_symbol(object) && expr_whole_symbol(object)->length;
+    bool has_value =
+        allocation->source || variable.type.category == TYPE_DERIVED || variable.type.polymorphic;
+    open_if_no_failure(allocation);
+    runtime_align(allocation->site, variable, allocation->alignment, has_value);
+    close_if_no_failure(allocation);
 }
 
 static void read_options(Allocation *allocation) {
@@ -217,7 +229,7 @@ static void read_options(Allocation *allocation) {
         else if (name_is(keyword, "pinned"))
             allocation->pinned = option->value;
         else if (name_is(keyword, "align"))
-            check_alignment(site, option, CUDA_ALIGNMENT);
+            allocation->align = may_need_alignment(allocation->stmt) ? option->value : NULL;
         else if (!name_is(keyword, "stream")) // memory that is ready at once suits any stream
             diag_unsupported(site->lowering->context, option->span.location,
                              "this option of ALLOCATE");
@@ -242,6 +254,10 @@ static void allocate_one_by_one(Site *site, Stmt *stmt) {
     lower_value(site, allocation.stat);
     lower_value(site, allocation.errmsg);
     lower_value(site, allocation.pinned);
+    lower_value(site, allocation.align);
+    if (allocation.align)
+        allocation.alignment =
+            start_with(site, allocation.align, TYPE_INTEGER, site_read(site, allocation.align));
     allocation.status = start_with(site, allocation.stat, TYPE_INTEGER, "0");
     allocation.all_pinned = start_with(site, allocation.pinned, TYPE_LOGICAL, ".true.");
     VEC_EACH (object, stmt->allocate.objects) {
@@ -265,6 +281,8 @@ static void allocate_one_by_one(Site *site, Stmt *stmt) {
             transfer_rehome(site, without_bounds(*object));
             close_if_no_failure(&allocation);
         }
+        if (allocation.align)
+            align_object(&allocation, without_bounds(*object));
         close_if_no_failure(&allocation);
     }
     int stat_kind = allocation.stat ? allocation.stat->type.kind : 0;
@@ -279,7 +297,8 @@ static void allocate_one_by_one(Site *site, Stmt *stmt) {
 }
 
 void lower_allocate(Site *site, Stmt *stmt) {
-    bool by_runtime = stmt->kind == STMT_ALLOCATE && involves_cuda(stmt);
+    bool by_runtime =
+        stmt->kind == STMT_ALLOCATE && (involves_cuda(stmt) || may_need_alignment(stmt));
     VEC_EACH (object, stmt->allocate.objects) {
         const Symbol *whole = expr_whole_symbol(without_bounds(*object));
         if (whole && storage_is_made_allocatable(whole) && !by_runtime)
@@ -297,10 +316,8 @@ void lower_allocate(Site *site, Stmt *stmt) {
         return;
     }
     VEC_EACH (option, stmt->allocate.options)
-        if (name_is(option->keyword, "align")) {
-            check_alignment(site, option, HOST_ALIGNMENT);
-            edits_remove_item(&site->lowering->edits, site->text, option->span);
-        } else if (name_is(option->keyword, "stream") && involves_cuda(stmt))
+        if (name_is(option->keyword, "align") ||
+            (name_is(option->keyword, "stream") && involves_cuda(stmt)))
             edits_remove_item(&site->lowering->edits, site->text, option->span);
         else if (name_is(option->keyword, "mold"))
             lower_address(site, option->value);

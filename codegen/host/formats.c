@@ -144,7 +144,7 @@ static void list_items(Items *items, ExprList list) {
 // ---- Widths ----
 
 static Name label_key(Lowering *lowering, int64_t label) {
-    return context_name(lowering->context, lowering_format(lowering, "format %d", (int)label));
+    return context_name(lowering->context, lowering_format(lowering, "%d", (int)label));
 }
 
 static void collect_format(Stmt *stmt, void *state) {
@@ -161,7 +161,7 @@ static void collect_format(Stmt *stmt, void *state) {
         buffer_add_char(&literal, *c);
     }
     buffer_add_char(&literal, '"');
-    map_put(lowering->arena, &lowering->frame->added, label_key(lowering, stmt->label),
+    map_put(lowering->arena, &lowering->frame->formats, label_key(lowering, stmt->label),
             (void *)buffer_text(&literal));
     edits_of(&lowering->edits, stmt->text)->removed = true;
 }
@@ -185,7 +185,7 @@ static const char *text_to_complete(Site *site, const Expr *format) {
         const Frame *frame = lowering->frame;
         while (frame->scope->kind == SCOPE_BLOCK)
             frame = frame->outer;
-        return map_get(&frame->added, label_key(lowering, label));
+        return map_get(&frame->formats, label_key(lowering, label));
     }
     if (format->type.category != TYPE_CHARACTER || format->type.kind != 1 ||
         format->rank == RANK_UNKNOWN)

@@ -20,6 +20,7 @@ typedef struct Frame {
     LineList procedures;   // of a module, before its END
     Map added;             // the names and symbols that the lines above provide already
     Map declared;          // the symbols that its statements declare
+    Map formats;           // a label to its format as a string, if that lacks a width
     bool has_constructs;   // generated BLOCK or ASSOCIATE constructs
 } Frame;
 
@@ -129,6 +130,7 @@ void runtime_borrow(Site *site, Data variable, const char *address, const char *
 // CufDeclared, and `others` of assumed type and rank. Returns the name to call it by.
 const char *runtime_declare_for_variable(Site *site, const char *function, Data variable,
                                          const char *others);
+void runtime_align(Site *site, Data variable, const char *alignment, bool has_value);
 void runtime_relocate(Site *site, Data variable, Memory memory);
 void runtime_rehome(Site *site, Data variable, Memory home);
 void runtime_rehome_components(Site *site, Data objects, const char *layout, bool to_host);

@@ -320,32 +320,43 @@ void runtime_reduce(Site *site, int operation, Type type, Data result, const cha
 
 // The dummy has the variable's own rank, so that gfortran passes the variable and no description of
 // it.
-static void move_variable(Site *site, const char *routine, Data variable, Memory memory) {
+static void move_variable(Site *site, const char *routine, Data variable, const char *names,
+                          const char *values) {
     Lowering *lowering = site->lowering;
     site_add(site, "if (%s(%s)) then", variable.is_pointer ? "associated" : "allocated",
              variable.text);
-    open_call(site,
-              lowering_format(lowering, "%s(cuf__variable, cuf__bytes, cuf__memory, cuf__place)",
-                              routine),
-              lowering_format(lowering,
-                              "import; %s, %s, intent(inout) :: cuf__variable%s; integer(8), value "
-                              ":: cuf__bytes; integer(4), value :: cuf__memory; " PLACE_DUMMY,
-                              lowering_type(lowering, variable.type,
-                                            variable.has_fixed_length ? "*" : ":", site->location),
-                              variable.is_pointer ? "pointer" : "allocatable, target",
-                              lowering_deferred_shape(lowering, variable.rank)));
-    site_add(site, "call %s(%s, sizeof(%s), %d_4, %s)", routine, variable.text, variable.text,
-             runtime_memory(memory), runtime_place(site));
+    open_call(
+        site,
+        lowering_format(lowering, "%s(cuf__variable, cuf__bytes, %s, cuf__place)", routine, names),
+        lowering_format(lowering,
+                        "import; %s, %s, intent(inout) :: cuf__variable%s; integer(8), value "
+                        ":: cuf__bytes; integer(4), value :: %s; " PLACE_DUMMY,
+                        lowering_type(lowering, variable.type,
+                                      variable.has_fixed_length ? "*" : ":", site->location),
+                        variable.is_pointer ? "pointer" : "allocatable, target",
+                        lowering_deferred_shape(lowering, variable.rank), names));
+    site_add(site, "call %s(%s, sizeof(%s), %s, %s)", routine, variable.text, variable.text, values,
+             runtime_place(site));
     close_call(site);
     site_add(site, "end if");
 }
 
+static void move_to_memory(Site *site, const char *routine, Data variable, Memory memory) {
+    move_variable(site, routine, variable, "cuf__memory",
+                  lowering_format(site->lowering, "%d_4", runtime_memory(memory)));
+}
+
+void runtime_align(Site *site, Data variable, const char *alignment, bool has_value) {
+    move_variable(site, "cuf_align", variable, "cuf__alignment, cuf__has_value",
+                  lowering_format(site->lowering, "%s, %d_4", alignment, has_value));
+}
+
 void runtime_relocate(Site *site, Data variable, Memory memory) {
-    move_variable(site, "cuf_relocate", variable, memory);
+    move_to_memory(site, "cuf_relocate", variable, memory);
 }
 
 void runtime_rehome(Site *site, Data variable, Memory home) {
-    move_variable(site, "cuf_rehome", variable, home);
+    move_to_memory(site, "cuf_rehome", variable, home);
 }
 
 void runtime_rehome_components(Site *site, Data objects, const char *layout, bool to_host) {

@@ -234,7 +234,7 @@ static void mend_unit(Mending *mending, const Unit *unit) {
     }
     if (mending->repairs.main_program)
         main_program_save_large_variables(lowering, unit);
-    mending->has_changed |= frame.declarations.count || frame.added.entries.count;
+    mending->has_changed |= frame.declarations.count || frame.formats.entries.count;
     prepend(lowering, first_text_of(unit), frame.uses);
     insert_before(lowering, end_of_declarations(body_of(unit)), frame.declarations);
     VEC_EACH (inner, unit->contained)

@@ -15,7 +15,8 @@ typedef enum Owner {
 
 typedef struct Allocation {
     char *address;
-    size_t size; // not 0
+    size_t size;    // not 0
+    size_t padding; // that the backend gave before `address`, which ALIGN= skips
     CufMemory memory;
     int device;
     Owner owner;

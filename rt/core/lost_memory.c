@@ -19,7 +19,7 @@ bool cufrt_lose_memory(const Allocation *allocation) {
         cufrt_unlist_lost(older.address);
     if (cufrt_list_lost(allocation) || !cufrt_backend->retire)
         return false;
-    cufrt_backend->retire(allocation->memory, allocation->address);
+    cufrt_backend->retire(allocation->memory, allocation->address - allocation->padding);
     return true;
 }
 
@@ -102,7 +102,7 @@ bool cufrt_forget_lost_memory(void *address) {
     if (!cufrt_find_lost(address, 1, &lost) || !cufrt_unlist_lost(address))
         return false;
     if (cufrt_backend->retire)
-        cufrt_backend->release(lost.device, lost.memory, address);
+        cufrt_backend->release(lost.device, lost.memory, (char *)address - lost.padding);
     return true;
 }
 

@@ -21,7 +21,7 @@ static Status explain_shortage(CufMemory memory) {
                          available >> MIB_SHIFT, total >> MIB_SHIFT);
 }
 
-static Status obtain(Allocation *allocation, Stream stream) {
+static Status obtain(Allocation *allocation, size_t alignment, Stream stream) {
     void *given;
     Status status =
         allocation->is_stream_ordered
@@ -29,7 +29,9 @@ static Status obtain(Allocation *allocation, Stream stream) {
             : ON_DEVICE(allocate, backing(allocation->memory), allocation->size, &given);
     if (status)
         return status == STATUS_MEMORY_ALLOCATION ? explain_shortage(allocation->memory) : status;
-    allocation->address = given;
+    allocation->padding = -(uintptr_t)given % alignment;
+    allocation->address = (char *)given + allocation->padding;
+    allocation->size -= allocation->padding;
     if (cufrt_shadows_lost_memory(allocation)) {
         allocation->owner = OWNER_LOST;
         allocation->variable = NULL;
@@ -40,16 +42,25 @@ static Status obtain(Allocation *allocation, Stream stream) {
     return status;
 }
 
-static Status allocate(Allocation wanted, Stream stream, void **address) {
-    wanted.size += wanted.size == 0;
+static Status allocate_aligned(Allocation wanted, size_t alignment, Stream stream, void **address) {
+    wanted.size += (wanted.size == 0) + (alignment - 1);
     wanted.device = cufrt_device();
     Allocation allocation;
     do {
         allocation = wanted;
-        TRY(obtain(&allocation, stream));
+        TRY(obtain(&allocation, alignment, stream));
     } while (allocation.owner == OWNER_LOST);
     *address = allocation.address;
     return STATUS_OK;
+}
+
+static Status allocate(Allocation wanted, Stream stream, void **address) {
+    return allocate_aligned(wanted, 1, stream, address);
+}
+
+Status cufrt_allocate_aligned(CufMemory memory, size_t size, size_t alignment, void **address) {
+    return allocate_aligned((Allocation){.size = size, .memory = memory, .owner = OWNER_FORTRAN},
+                            alignment, NULL, address);
 }
 
 Status cufrt_allocate(CufMemory memory, size_t size, Owner owner, void **address) {
@@ -74,12 +85,14 @@ Status cufrt_allocate_variable(CufVariable *variable, void **address) {
 static Status give_back(const Allocation *allocation) {
     if (cufrt_is_exiting())
         return STATUS_OK;
+    char *given = allocation->address - allocation->padding;
     if (allocation->is_stream_ordered)
         TRY(cufrt_backend->synchronize(allocation->device));
     else if (cufrt_backend->recycle && allocation->memory == CUF_MEMORY_DEVICE &&
              allocation->device == cufrt_device())
-        return cufrt_backend->recycle(allocation->device, allocation->address, allocation->size);
-    return cufrt_backend->release(cufrt_device(), backing(allocation->memory), allocation->address);
+        return cufrt_backend->recycle(allocation->device, given,
+                                      allocation->padding + allocation->size);
+    return cufrt_backend->release(cufrt_device(), backing(allocation->memory), given);
 }
 
 static Status list_again_if_refused(const Allocation *allocation, Status status) {

@@ -5,6 +5,7 @@
 
 // On the current device. Even an empty allocation has an address of its own.
 Status cufrt_allocate(CufMemory memory, size_t size, Owner owner, void **address);
+Status cufrt_allocate_aligned(CufMemory memory, size_t size, size_t alignment, void **address);
 Status cufrt_allocate_variable(CufVariable *variable, void **address);
 Status cufrt_allocate_in_stream(size_t size, Owner owner, Stream stream, void **address);
 

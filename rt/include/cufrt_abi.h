@@ -403,6 +403,11 @@ void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *u
 // address.
 void cuf_relocate_(void **variable, size_t size, int32_t memory, const char *site);
 
+// For ALLOCATE's ALIGN=. Moves what has just been allocated, within its kind of memory, unless its
+// address suits.
+void cuf_align_(void **variable, size_t size, int32_t alignment, int32_t has_value,
+                const char *site);
+
 // A copy on the host that gfortran cannot see into, and that does not start CUDA.
 void cuf_copy_bytes_(void *target, const void *source, size_t count);
 
