@@ -149,7 +149,9 @@ static void write_statement(Writer *writer, const StatementText *text, const Tex
 static bool follows_directive(const Edits *edits, int index) {
     while (index--) {
         TextKind kind = edits->texts.items[index]->kind;
-        if (kind == TEXT_STATEMENT || kind == TEXT_HOST_DIRECTIVE)
+        const TextEdits *own = &edits->of_text[index];
+        bool is_seen = !own->removed || own->before.count || own->after.count;
+        if (kind == TEXT_HOST_DIRECTIVE || (kind == TEXT_STATEMENT && is_seen))
             return kind == TEXT_HOST_DIRECTIVE;
     }
     return false;
