@@ -120,29 +120,42 @@ static int64_t cost_of_fusing(Term term) {
     return has_opcode(term.value, LLVMFMul) ? sums_using(term.value) : NOT_FUSIBLE;
 }
 
-// Whether `value` comes round a loop into `total`, through nothing but sums.
-static bool accumulates_in(LLVMValueRef value, LLVMValueRef total, int depth) {
-    for (LLVMUseRef use = LLVMGetFirstUse(value); use && depth; use = LLVMGetNextUse(use)) {
+static LLVMValueRef array_of_address(LLVMValueRef address) {
+    while (LLVMIsAGetElementPtrInst(address) || LLVMIsAAddrSpaceCastInst(address) ||
+           LLVMIsASelectInst(address))
+        address = LLVMGetOperand(address, LLVMIsASelectInst(address) ? 2 : 0);
+    return address;
+}
+
+// These two searches give up when they have no `steps` left.
+static bool has_term_from(LLVMValueRef value, LLVMValueRef array, int *steps) {
+    if (LLVMIsALoadInst(value))
+        return array_of_address(LLVMGetOperand(value, 0)) == array;
+    return is_sum(value) && --*steps > 0 &&
+           (has_term_from(LLVMGetOperand(value, 0), array, steps) ||
+            has_term_from(LLVMGetOperand(value, 1), array, steps));
+}
+
+// Whether `value` goes through nothing but sums to where `total` came from: round a loop, or to an
+// array whose element LLVM may keep in a register.
+static bool accumulates_in(LLVMValueRef value, LLVMValueRef total, int *steps) {
+    for (LLVMUseRef use = LLVMGetFirstUse(value); use && --*steps > 0; use = LLVMGetNextUse(use)) {
         LLVMValueRef user = LLVMGetUser(use);
         if (user == total ||
-            ((is_sum(user) || LLVMIsAPHINode(user)) && accumulates_in(user, total, depth - 1)))
+            (LLVMIsAStoreInst(user) &&
+             has_term_from(total, array_of_address(LLVMGetOperand(user, 1)), steps)) ||
+            ((is_sum(user) || LLVMIsAPHINode(user)) && accumulates_in(user, total, steps)))
             return true;
     }
     return false;
 }
 
-static bool is_computed(LLVMValueRef factor) {
-    return LLVMIsABinaryOperator(factor) || LLVMIsACallInst(factor);
-}
-
-// LLVM vectorises a loop around a running total only if its sums are plain. That pays when there
-// is more to a term than loading its factors.
-static bool suits_cpu(LLVMValueRef sum, LLVMValueRef product) {
-    enum { LONGEST_CYCLE = 6 };
-    if (LLVMGetTypeKind(LLVMTypeOf(sum)) == LLVMHalfTypeKind)
-        return false;
-    return !(is_computed(LLVMGetOperand(product, 0)) || is_computed(LLVMGetOperand(product, 1))) ||
-           !accumulates_in(sum, sum, LONGEST_CYCLE);
+// LLVM vectorises a loop around a running total only if its sums are plain, and each trip waits
+// less for those.
+static bool suits_cpu(LLVMValueRef sum) {
+    int steps = 64;
+    return LLVMGetTypeKind(LLVMTypeOf(sum)) != LLVMHalfTypeKind &&
+           !accumulates_in(sum, sum, &steps);
 }
 
 static LLVMValueRef with_sign(const Ir *ir, LLVMValueRef value, bool is_negated) {
@@ -164,7 +177,7 @@ static void fuse(const Ir *ir, LLVMValueRef sum, bool is_gpu) {
         LLVMSetFastMathFlags(product.value, LLVMFastMathAllowContract);
         return;
     }
-    if (!is_gpu && !suits_cpu(sum, product.value))
+    if (!is_gpu && !suits_cpu(sum))
         return;
     LLVMPositionBuilderBefore(ir->builder, sum);
     LLVMValueRef operands[3] = {with_sign(ir, LLVMGetOperand(product.value, 0), product.is_negated),
