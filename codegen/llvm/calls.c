@@ -151,7 +151,7 @@ static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Ex
                      (Shortcut){dummy, site->arguments.count, generic(e, place.address),
                                 place_is_contiguous(e, &place)});
         if (has_gaps)
-            place = sequence_over(e, &place);
+            place = sequence_over(e, &place, may_be_absent(dummy, actual));
     } else if (has_gaps || place.sequence) {
         PackedCopy copy = sequence_pack(e, &place, is_shared && changes);
         if (changes)

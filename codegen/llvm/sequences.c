@@ -29,12 +29,13 @@ bool sequence_suits(const Procedure *callee, const Symbol *dummy, const Place *a
            (depth < MOST_NESTED || array->contiguous);
 }
 
-Place sequence_over(Emitter *e, const Place *array) {
+Place sequence_over(Emitter *e, const Place *array, bool maybe_absent) {
     const Array *shape = array_of_place(e, *array);
     LLVMValueRef origin = LLVMConstIntToPtr(i64(e, ORIGIN), pointer_type(e, SPACE_GENERIC));
-    Place place = place_contiguous(
-        e, array->type, choose(e, is_not_null(e, array->address), origin, null_address(e)),
-        array->length, array->rank, shape->extents);
+    if (maybe_absent)
+        origin = choose(e, is_not_null(e, array->address), origin, null_address(e));
+    Place place =
+        place_contiguous(e, array->type, origin, array->length, array->rank, shape->extents);
     place.sequence = shape->place;
     return place;
 }

@@ -6,7 +6,9 @@
 // Whether the callee can take the array as a sequence, so that it needs no copy.
 bool sequence_suits(const Procedure *callee, const Symbol *dummy, const Place *array);
 
-Place sequence_over(Emitter *e, const Place *array);   // contiguous, and of the same shape
+// It is contiguous, and has the same shape.
+Place sequence_over(Emitter *e, const Place *array, bool maybe_absent);
+
 Place sequence_from(Emitter *e, const Place *element); // it and all after it in its sequence
 Place sequence_resolve(Emitter *e, Place element);     // gives one of a sequence its real address
 
