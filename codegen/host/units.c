@@ -4,6 +4,7 @@
 #include "codegen/host/formats.h"
 #include "codegen/host/lowering.h"
 #include "codegen/host/main_program.h"
+#include "codegen/host/workshare.h"
 
 #include <string.h>
 #include <strings.h>
@@ -195,6 +196,7 @@ bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran,
     int errors = context->error_count;
     VEC_EACH (unit, program->source->units)
         lower_unit(&lowering, *unit, false);
+    workshare_replace_if_lowered(&lowering);
     if (context->error_count != errors)
         return false;
     Edits *kept = ARENA_NEW(lowering.arena, Edits);
