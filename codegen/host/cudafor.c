@@ -8,10 +8,12 @@
 enum { ANY_RANK = -1 };
 
 // The specifics that allocate or free a variable, and its rank.
-static const struct {
+typedef struct VariableRoutine {
     const char *specific;
     int rank;
-} variable_routines[] = {
+} VariableRoutine;
+
+static const VariableRoutine variable_routines[] = {
     {"cuf_malloc_variable", 1},         {"cuf_malloc_async_variable", 1},
     {"cuf_malloc_managed_variable", 1}, {"cuf_malloc_pitch_variable", 2},
     {"cuf_free_variable", ANY_RANK},    {"cuf_free_async_variable", ANY_RANK},
@@ -20,6 +22,18 @@ static const struct {
 static bool is_in_module(const Symbol *procedure, const char *module) {
     return procedure && procedure->owner && procedure->owner->kind == SCOPE_MODULE &&
            name_is(procedure->owner->name, module);
+}
+
+static const VariableRoutine *find_variable_routine(const Call *call) {
+    if (call->generic && is_in_module(call->procedure, "cuf_memory"))
+        for (int i = 0; i < COUNT_OF(variable_routines); i++)
+            if (name_is(call->procedure->name, variable_routines[i].specific))
+                return &variable_routines[i];
+    return NULL;
+}
+
+bool cudafor_takes_variable(const Call *call) {
+    return find_variable_routine(call);
 }
 
 static bool check_variable(Site *site, const Call *call, Data variable, int rank) {
@@ -173,14 +187,10 @@ bool cudafor_lower_call(Site *site, const Expr *expr) {
         mark_direction(site, call);
         convert_fill_value(site, call);
     }
-    if (!call->generic || !is_in_module(call->procedure, "cuf_memory"))
-        return false;
-    for (size_t i = 0; i < sizeof variable_routines / sizeof *variable_routines; i++)
-        if (name_is(call->procedure->name, variable_routines[i].specific)) {
-            call_with_variable(site, expr, variable_routines[i].rank);
-            return true;
-        }
-    return false;
+    const VariableRoutine *routine = find_variable_routine(call);
+    if (routine)
+        call_with_variable(site, expr, routine->rank);
+    return routine;
 }
 
 // Programs use the profiler's two functions as subroutines too.

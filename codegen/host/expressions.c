@@ -1,6 +1,6 @@
 // Expressions in host code: each device operand that is read is replaced by a copy on the host.
 #include "codegen/host/half.h"
-#include "codegen/host/lowering.h"
+#include "codegen/host/static_data.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/intrinsics.h"
 
@@ -61,12 +61,18 @@ static void declare_address_function(Site *site, const Intrinsic *intrinsic) {
                      site->location);
 }
 
+static bool gives_address(const Intrinsic *intrinsic) {
+    return intrinsic->id == INTRINSIC_C_LOC || intrinsic->id == INTRINSIC_LOC;
+}
+
 static void lower_intrinsic(Site *site, Expr *expr) {
     declare_address_function(site, expr->intrinsic.which);
     if (substitute_inquiry(site, expr) || lower_reduction(site, expr))
         return;
     for (int i = 0; i < expr->intrinsic.arguments.count; i++) {
         Expr *argument = expr->intrinsic.arguments.items[i];
+        if (argument && gives_address(expr->intrinsic.which))
+            static_data_pin(site, argument);
         if (argument && host_use_of_intrinsic_argument(expr, i) == HOST_USE_VALUE)
             lower_value(site, argument);
         else if (argument)
@@ -77,10 +83,12 @@ static void lower_intrinsic(Site *site, Expr *expr) {
 static void lower_structure(Site *site, Expr *expr) {
     for (int i = 0; i < expr->operands.count; i++) {
         Expr *value = expr->operands.items[i];
-        if (value && SYMBOL_HAS(expr->type.derived->components.items[i], POINTER))
+        if (value && SYMBOL_HAS(expr->type.derived->components.items[i], POINTER)) {
+            static_data_pin(site, value);
             lower_address(site, value);
-        else
+        } else {
             lower_value(site, value);
+        }
     }
 }
 

@@ -181,6 +181,7 @@ void lower_call_statement(Site *site, Stmt *stmt);
 bool cudafor_lower_call(Site *site, const Expr *call);
 void cudafor_note_sites(Site *site, const Call *call);
 bool cudafor_is_transfer(const Call *call);
+bool cudafor_takes_variable(const Call *call); // to allocate or free it
 void cudafor_lower_call_statement(Site *site, const Expr *call);
 
 // ---- default_kinds.c ----
@@ -251,7 +252,7 @@ bool storage_is_made_allocatable(const Symbol *symbol);
 // Whether it is an INTENT(OUT) device dummy with a default value. NULL is not.
 bool storage_initializes_dummy(const Symbol *symbol);
 
-// Makes a variable that host code names ready for use, if it is static.
+// Makes a variable that host code names ready for use, if it is static. In static_data.c.
 void storage_prepare(Site *site, const Symbol *variable, const char *name);
 
 bool storage_can_allocate(Type type);

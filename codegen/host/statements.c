@@ -2,12 +2,18 @@
 // branches as they were.
 #include "codegen/host/components.h"
 #include "codegen/host/half.h"
+#include "codegen/host/static_data.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);
 }
 
 static void lower_address_at(Expr **expr, void *site) {
+    lower_address(site, *expr);
+}
+
+static void lower_target_at(Expr **expr, void *site) {
+    static_data_pin(site, *expr);
     lower_address(site, *expr);
 }
 
@@ -94,7 +100,7 @@ static void lower_action(Site *site, Stmt *stmt) {
             lower_assignment(site, stmt);
         break;
     case STMT_POINTER_ASSIGNMENT:
-    case STMT_NULLIFY: stmt_visit_expressions(stmt, lower_address_at, site); break;
+    case STMT_NULLIFY: stmt_visit_expressions(stmt, lower_target_at, site); break;
     case STMT_CALL: lower_call_statement(site, stmt); break;
     case STMT_ALLOCATE:
     case STMT_DEALLOCATE: lower_allocate(site, stmt); break;
@@ -222,7 +228,7 @@ static void lower_select(Site *site, Stmt *stmt) {
 static void lower_associate(Site *site, Stmt *stmt) {
     Lowering *lowering = site->lowering;
     Scope *outer = lowering->scope;
-    stmt_visit_expressions(stmt, lower_address_at, site);
+    stmt_visit_expressions(stmt, lower_target_at, site);
     lowering->scope = stmt->block.scope ? stmt->block.scope : outer;
     stmt_visit_children(stmt, lower_child, lowering);
     lowering->scope = outer;

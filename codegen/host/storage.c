@@ -1,10 +1,8 @@
 // The memory of device, constant, managed and pinned variables. gfortran sees each as allocatable
 // or a pointer, the runtime fills its descriptor, and gfortran's own calls of free release it.
 #include "codegen/host/components.h"
+#include "codegen/host/static_data.h"
 #include "frontend/ast/linkage.h"
-
-#define USE_C_KINDS                                                                                \
-    "use, intrinsic :: iso_c_binding, only: cuf__char => c_char, cuf__int64 => c_int64_t"
 
 bool storage_is_made_allocatable(const Symbol *symbol) {
     Memory memory = host_symbol_memory(symbol);
@@ -19,53 +17,7 @@ bool storage_initializes_dummy(const Symbol *symbol) {
            host_type_has(symbol->type, host_component_has_default);
 }
 
-// ---- Static variables ----
-
-// A module binds its own variables: to its users they may be protected, or of a private type.
-static const char *binder_label(Lowering *lowering, const Symbol *variable) {
-    return lowering_format(lowering, "%s_BIND",
-                           linkage_variable_record(lowering->context, variable));
-}
-
-static void bind(Site *site, const Symbol *variable, const char *name) {
-    if (variable->owner->kind != SCOPE_MODULE) {
-        runtime_bind(site, variable, name, runtime_place(site));
-        return;
-    }
-    site_open_block(site);
-    site_add(site,
-             "interface; pure subroutine cuf__bind(place) bind(C, name=\"%s\"); " USE_C_KINDS
-             "; character(kind=cuf__char), intent(in) :: place(*); end subroutine; "
-             "end interface",
-             binder_label(site->lowering, variable));
-    site_add(site, "call cuf__bind(%s)", runtime_place(site));
-    site_close_to(site, site->closers.count - 1);
-}
-
-// Device data has an address on each device, so it is bound at each use. Managed data has one, and
-// host code may use it anywhere, so it is bound on entry to the procedure or BLOCK.
-void storage_prepare(Site *site, const Symbol *variable, const char *name) {
-    Lowering *lowering = site->lowering;
-    if (!linkage_has_record(variable) || map_get(&site->bound, variable) ||
-        openmp_is_private(lowering, variable))
-        return;
-    map_put(lowering->arena, &site->bound, variable, site);
-    if (variable->memory != MEMORY_MANAGED) {
-        bind(site, variable, name);
-        return;
-    }
-    Frame *frame = lowering->frame;
-    while (frame->scope->kind == SCOPE_BLOCK && frame->scope != variable->owner)
-        frame = frame->outer;
-    if (map_get(&frame->added, variable))
-        return;
-    map_put(lowering->arena, &frame->added, variable, frame);
-    Site entry = site_at(lowering, NULL, site->location);
-    bind(&entry, variable, variable->name);
-    // First, since the bounds of an automatic array may use it.
-    edits_append(&lowering->edits, &entry.lines, frame->entry);
-    frame->entry = entry.lines;
-}
+// ---- A module's procedures for its variables ----
 
 // It must be private. Where gfortran knows a binding label both through USE and from an interface
 // block, it compiles a call of the second as a call of the current unit.
@@ -80,7 +32,7 @@ static void begin_helper(Site *site, const char *name, const char *dummy, const 
 static void define_binder(Site *site, const Symbol *variable) {
     Lowering *lowering = site->lowering;
     begin_helper(site, lowering_name_for(lowering, "bind", variable->owner, variable->name),
-                 "cuf__place", binder_label(lowering, variable));
+                 "cuf__place", static_data_binder_label(lowering, variable));
     site_add(site, "character(kind=cuf__char), intent(in) :: cuf__place(*)");
     runtime_bind(site, variable, variable->name, "cuf__place");
     site_add(site, "end subroutine");

@@ -9,8 +9,8 @@
 
 // Generated statements provoke these, so they count only in a statement that is as it was written.
 static const char *const provoked[] = {
-    "[-Warray-temporaries]", "[-Wconversion-extra]", "[-Wfunction-elimination]",
-    "[-Wrealloc-lhs",        "uninitialized]",       "[-Wuse-without-only]",
+    "[-Warray-temporaries]", "[-Wconversion-extra]", "[-Wfunction-elimination]", "[-Wrealloc-lhs",
+    "uninitialized]",        "[-Wuse-without-only]", "[-Wtarget-lifetime]",
 };
 
 typedef struct Range {

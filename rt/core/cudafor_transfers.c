@@ -6,6 +6,7 @@
 #include "rt/core/peers.h"
 #include "rt/core/trace.h"
 #include "rt/core/transfer.h"
+#include "rt/core/variables.h"
 
 #include <stdlib.h>
 
@@ -338,6 +339,7 @@ int32_t cuf_memcpy_peer_async_dd_(void *target, int32_t target_device, void *sou
 // A symbol is any contiguous data in the runtime's device, constant or managed memory.
 static Status find_symbol(Any symbol, Section *data, Allocation *allocation) {
     *data = typed_operand(symbol);
+    data->address = cufrt_on_own_device(data->address);
     return cufrt_find_allocation(data->address, allocation) &&
                    !cufrt_is_host_memory(allocation->memory) && cufrt_is_contiguous(data)
                ? STATUS_OK

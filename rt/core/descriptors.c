@@ -106,6 +106,16 @@ void cuf_copy_bytes_(void *target, const void *source, size_t count) {
     memcpy(target, source, count);
 }
 
+static pthread_mutex_t view_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void cuf_hold_views_(void) {
+    pthread_mutex_lock(&view_lock);
+}
+
+void cuf_release_views_(void) {
+    pthread_mutex_unlock(&view_lock);
+}
+
 void cuf_bind_(CufDescriptor *variable, CufVariable *record, const int64_t *lower,
                const int64_t *upper, const char *site) {
     void *address = NULL;
@@ -113,15 +123,14 @@ void cuf_bind_(CufDescriptor *variable, CufVariable *record, const int64_t *lowe
                   cufrt_memory_name(record->memory), record->name);
     if (__atomic_load_n(&variable->base, __ATOMIC_ACQUIRE) == address)
         return;
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    cuf_hold_views_();
     cufrt_note_binding();
     if (!variable->base) { // other threads may be reading the bounds, which never change
         cufrt_set_bounds(variable, lower, upper);
         cufrt_keep_view(variable, record);
     }
     __atomic_store_n(&variable->base, address, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&lock);
+    cuf_release_views_();
 }
 
 void cuf_borrow_(CufDescriptor *variable, void *address, const int64_t *extents) {

@@ -415,6 +415,10 @@ void cuf_copy_bytes_(void *target, const void *source, size_t count);
 void cuf_bind_(CufDescriptor *variable, CufVariable *record, const int64_t *lower,
                const int64_t *upper, const char *site);
 
+// Between these no other thread changes a view, so one can be bound and then copied.
+void cuf_hold_views_(void);
+void cuf_release_views_(void);
+
 // C_F_POINTER onto an allocatable: it shows memory that it does not own, and will not free.
 void cuf_borrow_(CufDescriptor *variable, void *address, const int64_t *extents);
 
