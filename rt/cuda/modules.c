@@ -268,10 +268,12 @@ static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *pt
 }
 
 static Status load_module(CufImage *image, int device, DriverModule *module) {
-    if (!image->ptx)
-        return STATUS_NO_KERNEL_IMAGE_FOR_DEVICE;
     const Linked *linked;
     TRY(cufrt_linked_images(image, &linked));
+    for (int i = 0; i < linked->count; i++)
+        if (!linked->images[i]->ptx && linked->images[i] != cuf_cuda_c_image)
+            return cufrt_explain(STATUS_NO_KERNEL_IMAGE_FOR_DEVICE,
+                                 "%s was compiled with -gpu=none", linked->images[i]->source_path);
     LoadedImage *loaded = image->state = image->state ?: add_loaded_image(linked);
     if (!loaded)
         return STATUS_MEMORY_ALLOCATION;
@@ -282,7 +284,7 @@ static Status load_module(CufImage *image, int device, DriverModule *module) {
 }
 
 static Status load_function(int device, CufKernel *kernel, int variant, DriverFunction *function) {
-    DriverModule module;
+    DriverModule module = NULL;
     TRY(load_module(kernel->image, device, &module));
     TRY(cufrt_driver.cuModuleGetFunction(function, module, kernel->ptx_entries[variant]));
     TRY(cufrt_reserve_stack(device, kernel, *function));
