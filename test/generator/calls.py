@@ -5,7 +5,7 @@ from collections.abc import Callable
 from designators import designator
 from model import SMALL, Shape, Type, Value, size
 from ranges import storable
-from scope import Dimension, Scope, Variable, rule
+from scope import Dimension, Scope, Variable, indented, rule
 
 
 def add_dummy(callee: Scope, actual: Value, shape: Shape, intent: str) -> Variable:
@@ -45,6 +45,18 @@ def function_reference(c: Scope, of: Type, shape: Shape) -> Value | None:
     kind = "elemental function" if callee.is_elemental else "pure function"
     text = callee.finish(kind, [f"r = {result.text}"], " result(r)")
     return Value(text, of, result.bound, result.fraction)
+
+
+def device_procedure(c: Scope, kind: str, dummies: str, lines: list[str]) -> str:
+    """Adds one with these lines, which call it `{name}`, and returns its name."""
+    name = c.program.global_name("p")
+    body = indented([line.format(name=name) for line in lines])
+    c.program.procedures += [
+        f"DEVICE_TOO {kind} {name}({dummies})",
+        *body,
+        f"end {kind.split()[-1]}",
+    ]
+    return name
 
 
 def subroutine_call(c: Scope, statement: Callable[[Scope], list[str]]) -> str:

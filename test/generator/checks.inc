@@ -1,6 +1,7 @@
 ! Runs a whole program twice on the same data. What the oracle passes to the check_ routines is
 ! recorded, and what the program under test passes is compared with that.
-! Without the second, this writes the file 'answers'; without the oracle, it reads that.
+! A referee's program has only an oracle, and writes its record to the file 'answers'. A program
+! with no oracle reads that.
 module records
   use trials
   implicit none
@@ -57,10 +58,11 @@ contains
   subroutine try(which, oracle, tested)
     integer, intent(in) :: which
     procedure(program_by_seed), optional :: oracle, tested
-    integer :: file
+    integer, parameter :: file = 10
     if (.not. starts(which)) return
     if (.not. allocated(answers)) answers = [0_8]
-    if (.not. (present(oracle) .and. present(tested))) open (newunit=file, file='answers', access='stream')
+    if (programs == 0 .and. (present(oracle) .neqv. present(tested))) &
+      open (file, file='answers', access='stream')
     do run = 1, size(sizes)
       if (present(oracle)) then
         call run_once(oracle, .true.)

@@ -60,7 +60,8 @@ DEVICE_ROUTINES = """\
   subroutine fill_device_{tag}(d, count)
     integer, value :: count
     {type} DEVICE :: d(count)
-    {type} :: h(count)
+    {type}, allocatable :: h(:)
+    allocate (h(count))
     call fill_{tag}(h, count)
     d = h
   end subroutine
@@ -68,7 +69,7 @@ DEVICE_ROUTINES = """\
     character(*) :: name
     integer, value :: count
     {type} DEVICE :: d(count)
-    {type} :: h(count)
+    {type}, allocatable :: h(:)
     h = d
     call check_{tag}(name, h, count)
   end subroutine"""

@@ -7,9 +7,9 @@ The rest depend on the order of evaluation within an iteration.
 from collections.abc import Callable
 from dataclasses import replace
 
-from calls import add_dummy, subroutine_call
+from calls import add_dummy, device_procedure, subroutine_call
 from designators import part_of
-from model import INTEGER, INTEGERS, REALS, N, Stuck, Type, Value, constant, listed
+from model import INTEGER, INTEGERS, ITEM, REALS, N, Stuck, Type, Value, constant, listed
 from nests import Hazard, Nest, Reduction, nest, update
 from ranges import storable
 from scope import Scope, Variable, indented
@@ -181,11 +181,15 @@ def guarded(c: Nest, guard: str, name: str, of: Type) -> None:
 
 @hazard
 def absent_optional(c: Nest) -> None:
-    """An allocatable that is not allocated is absent."""
+    """An allocatable that is not allocated is absent. The body reads it, or a part of it."""
     of, name, caller = c.type(NUMBERS), c.program.name("t"), c.host.caller_scope
-    c.host.pass_down(name, f"{of}, allocatable :: {name}", f"{of}, optional :: {name}")
-    caller.prologue.append(f"if (n == 3) {name} = any_{of.tag}()")
-    guarded(c, c.pick([f"present({name})", "n == 3"]), name, of)
+    whole, colon, part = c.pick([(of, "", ""), (of, "(:)", "(2)"), (ITEM, "", "%w(1)")])
+    value = f"any_{whole.tag}()"
+    actual, dummy = f"{whole}, allocatable :: {name}{colon}", f"{whole}, optional :: {name}"
+    c.host.pass_down(name, actual, dummy + c.pick([colon, colon and "(2)"]))
+    caller.prologue.append(f"if (n == 3) {name} = " + (f"[{value}, {value}]" if colon else value))
+    seen = INTEGER if whole == ITEM else of
+    guarded(c, c.pick([f"present({name})", "n == 3"]), name + part, seen)
 
 
 @hazard
@@ -252,18 +256,6 @@ def local_array(c: Nest) -> None:
 def here_or_in_callee(c: Nest, statement: Callable[[Scope], list[str]]) -> None:
     with c.nested(1):
         c.body += statement(c) if c.chance(0.6) else [subroutine_call(c, statement)]
-
-
-def device_procedure(c: Scope, kind: str, dummies: str, lines: list[str]) -> str:
-    """Adds one whose lines call it `{name}`, and returns its name."""
-    name = f"{c.program.name('p')}_{c.program.seed}"
-    body = indented([line.format(name=name) for line in lines])
-    c.program.procedures += [
-        f"DEVICE_TOO {kind} {name}({dummies})",
-        *body,
-        f"end {kind.split()[-1]}",
-    ]
-    return name
 
 
 @hazard

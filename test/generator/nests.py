@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 
+from calls import device_procedure
 from designators import literal, part_of
 from elementals import comparison, sum_of
 from model import (
@@ -82,7 +83,8 @@ class Sweep:
     loop: Loop
     last: str
     spellings: list[tuple[str, int]]  # variables that hold the index plus a constant
-    opening: list[str] = field(default_factory=list)  # statements before the next loop
+    before: list[str] = field(default_factory=list)  # statements between it and the loop around it
+    after: list[str] = field(default_factory=list)
 
     def limits(self, separator: str) -> str:
         step = f"{separator}{self.loop.step}" * (self.loop.step.text != "1")
@@ -125,6 +127,9 @@ class Nest(Scope):
             self.simple = [store, reduce, plain, plain, result, where, forall, associate, block]
             # A DO CONCURRENT can call only pure procedures.
             self.simple += [call] * 3 * (not self.is_concurrent)
+        for depth in range(len(self.sweeps)):
+            if self.chance(0.1):
+                self.add_neighbour(depth)
         self.choose_fields()
 
     def sweep(self, axis: int, step: Index) -> Sweep:
@@ -145,8 +150,10 @@ class Nest(Scope):
         index = Value(name, of, max(high.most, -low.least, 1))
         return Sweep(axis, Loop(index, first, step, trips), last, [(name, 0)])
 
-    def add_neighbour(self, sweep: Sweep, place: list[str]) -> None:
+    def add_neighbour(self, depth: int) -> None:
         """A line such as `km = k - 1`, whose variable subscripts may then use."""
+        sweep, inner = self.sweeps[depth], max(depth + 1, self.mapped * self.is_concurrent)
+        place = self.sweeps[inner].before if inner < len(self.sweeps) else self.body
         name, offset = self.host.declare(INTEGER, "near"), self.pick([-1, 1])
         place.append(f"{name} = {plus(sweep.loop.index.text, constant(offset))}")
         sweep.spellings.append((name, offset))
@@ -207,17 +214,26 @@ class Nest(Scope):
         self.host.fields.remove(of)
         self.host.fields.append(of)
 
+    def through_function(self, view: View) -> Variable:
+        """Only the callee names the array, which is the module's."""
+        subscripts = listed(*(f"k{d}" for d in range(len(view.pattern))))
+        lines = [f"integer, value :: {subscripts}", f"{{name}} = {view.array}({subscripts})"]
+        name = device_procedure(self, f"pure {view.type} function", subscripts, lines)
+        return replace(view, name=f"{name}({listed(*(f'int({s})' for s in view.pattern))})")
+
     def read(self, of: Field) -> None:
-        self.visible += [self.view(of, {}, is_definable=False) for _ in range(self.pick([1, 2, 3]))]
+        """The first view is often where a nest would write, so that the two could be fused."""
+        for count in range(self.pick([1, 2, 3])):
+            fixed = self.own_placements(of) if not count and self.chance(0.6) else {}
+            view = self.view(of, fixed, is_definable=False)
+            is_number = not view.dimensions and view.type in INTEGERS + REALS
+            is_hidden = of.is_in_module and is_number and self.chance(0.5)
+            self.visible.append(self.through_function(view) if is_hidden else view)
         if self.chance(0.15):
             whole = self.pick(of.names)
             self.visible.append(replace(whole, is_definable=False, alias_of=of.variable))
 
     def choose_fields(self) -> None:
-        for sweep in self.sweeps:
-            if self.chance(0.1):
-                is_between = sweep is not self.sweeps[-1] and not self.is_concurrent
-                self.add_neighbour(sweep, sweep.opening if is_between else self.body)
         known = list(self.host.fields)
         for of in known[-3:]:
             if set(self.mapped_axes) <= set(of.axes) and self.chance(0.35):
@@ -280,6 +296,16 @@ class Nest(Scope):
             self.locality.append(f"local({private.name})")
         return private
 
+    def add_accumulator(self, depth: int) -> None:
+        """A scalar that the loop at this depth carries, and that is stored when the loop ends."""
+        of, sweep = self.type(NUMBERS), self.sweeps[depth]
+        total = Variable(self.host.temporary(of, "total"), of, [])
+        totals = self.host.usable_field(of, [outer.axis for outer in self.sweeps[:depth]])
+        sweep.before.append(f"{total.name} = {literal(self, of, 8)}")
+        self.body.append(self.stored(total, [total]))
+        sweep.after.append(f"{self.own_views(totals, 1)[0].name} = {total.name}")
+        self.visible.append(replace(total, is_definable=False))
+
     def add_reduction(self) -> Reduction:
         """The variable is not visible in the body. Later nests may read it."""
         of = self.type([*INTEGERS[2:], *REALS, *COMPLEXES, LOGICALS[2]])
@@ -319,11 +345,12 @@ class Nest(Scope):
         lines = self.body
         for depth, sweep in reversed(list(enumerate(self.sweeps))):
             if not self.is_concurrent or depth >= self.mapped:
-                lines = [f"do {sweep.limits(', ')}", *indented(sweep.opening + lines), "end do"]
+                lines = [f"do {sweep.limits(', ')}", *indented(lines), "end do"]
+                lines = sweep.before + lines + sweep.after
         if self.is_concurrent:
-            header = (
-                f"do concurrent ({listed(*(s.limits(':') for s in self.sweeps[: self.mapped]))})"
-            )
+            mapped = self.sweeps[: self.mapped]
+            mask = f"mod({self.pick(mapped).loop.index} + n, 3) /= 0" * self.chance(0.25)
+            header = f"do concurrent ({listed(*(sweep.limits(':') for sweep in mapped), mask)})"
             opening = (
                 either([" ".join([header, *self.locality])], [header])
                 if self.locality
@@ -418,6 +445,10 @@ def nest(host: Host, before: Nest | None, special: Hazard | None = None) -> Nest
     c = Nest(host, before, special.is_concurrent if special else host.chance(0.15))
     if c.chance(0.35):
         c.add_private()
+    if c.mapped < len(c.sweeps) and c.chance(0.4):
+        c.add_accumulator(c.mapped)
+    elif not c.is_concurrent and c.mapped > 1 and c.chance(0.04):
+        c.add_accumulator(1)
     if not c.is_concurrent and c.mapped > 1 and c.chance(0.05):
         outer, inner = c.sweeps[:2]
         if inner.loop.step.text == "1":

@@ -109,6 +109,9 @@ class Program:
         self.counts[prefix] += 1
         return f"{prefix}{self.counts[prefix]}"
 
+    def global_name(self, prefix: str) -> str:
+        return f"{self.name(prefix)}_{self.seed}"
+
     def slot(self, component: str, parity: int) -> int:
         self.counts[f"{component}/{parity}"] += 1
         slot = 2 * self.counts[f"{component}/{parity}"] - parity
@@ -260,7 +263,7 @@ class Scope:
 
     def finish(self, kind: str, body: list[str], suffix: str = "") -> str:
         """Adds the procedure to the program, and returns a reference to it."""
-        name = f"{self.program.name('p')}_{self.program.seed}"
+        name = self.program.global_name("p")
         dummies = listed("n", "s", *(v.name for v in self.dummies))
         lines = [
             f"DEVICE_TOO {kind} {name}({dummies}){suffix}",

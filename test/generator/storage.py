@@ -32,6 +32,8 @@ M = Index("m", (150, 9, 37))
 HUGE = Index("merge(2**19 + 7, m, n == 3)", (150, (1 << 19) + 7, 37))
 COMMON_TYPES = [INTEGER, INTEGER, Type("integer", 8), *REALS, *REALS]
 RARE_TYPES = [ITEM, ITEM, *COMPLEXES, Type("integer", 2)]
+FORMS = ["automatic"] * 8 + ["module", "target"] * 2
+FORMS += ["allocatable", "component", "managed", "strided"]
 
 
 @dataclass(eq=False)
@@ -41,6 +43,7 @@ class Field:
     names: list[Variable]  # its own, then those of the pointers to it
     axes: list[int | None]
     mirrored: list[Variable] = field(default_factory=list)  # names that reverse its first dimension
+    is_in_module: bool = False
 
     @property
     def variable(self) -> Variable:
@@ -94,9 +97,6 @@ class Host(Scope):
             extents[self.pick([0, 0, 0, len(extents) - 1])] = long
         return [Dimension(self.pick([constant(1), self.lower_bound()]), e) for e in extents]
 
-    def global_name(self, prefix: str) -> str:
-        return f"{self.program.name(prefix)}_{self.program.seed}"
-
     def declare(self, of: Type | str, prefix: str, suffix: str = "") -> str:
         """A local variable, which is neither filled nor compared."""
         name = self.program.name(prefix)
@@ -136,7 +136,7 @@ class Host(Scope):
             else self.pick(["local"] * 3 + ["module", "part", "element", "dummy"])
         )
         if form == "module":
-            name = self.global_name("g")
+            name = self.program.global_name("g")
             self.specification.append(f"{of} :: {name}")
         elif form == "part":
             name = self.component(f"{of} :: t", "t")
@@ -154,7 +154,7 @@ class Host(Scope):
         if not attribute:
             return self.place_scalar(of)
         if attribute == "CONSTANT" or self.chance(0.4):
-            name = self.global_name("g")
+            name = self.program.global_name("g")
             self.specification.append(f"{of} {attribute} :: {name}")
         else:
             name = self.declare(f"{of} {attribute}", "d")
@@ -207,15 +207,7 @@ class Host(Scope):
         if size(variable.shape).most > 12000 + 2 * self.grid[0].extent.most:
             raise Stuck
         made = Field([variable], [axis for axis, _ in layout])
-        forms = ["automatic"] * 9 + [
-            "allocatable",
-            "module",
-            "component",
-            "managed",
-            "target",
-            "strided",
-        ]
-        self.place_field(made, form or self.pick(forms + ["dummy"] * 15 * self.has_caller))
+        self.place_field(made, form or self.pick(FORMS + ["dummy"] * 15 * self.has_caller))
         return made
 
     def place_field(self, made: Field, form: str) -> None:
@@ -238,7 +230,8 @@ class Host(Scope):
             variable.attributes.append("MANAGED" if form == "managed" else "DEVICE")
             declaration = f"{of} {variable.attributes[0]}, allocatable :: "
             if form == "module":
-                variable.name = self.global_name("a")
+                made.is_in_module = True
+                variable.name = self.program.global_name("a")
                 self.specification.append(f"{declaration}{variable.name}({colons})")
             elif form == "component":
                 variable.name = self.component(f"{declaration}{name}({colons})", name)
