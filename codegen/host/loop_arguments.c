@@ -162,14 +162,25 @@ static const char *guarded_address(Guards *guards, Expr *source, Symbol *dummy) 
     return lowering_format(site->lowering, "%s(1)", name);
 }
 
+// The bounds of an empty dimension are 1 and 0, but the kernel keeps a constant lower one.
+static const char *text_of_bound(Lowering *lowering, const Capture *capture, const char *array) {
+    int d = capture->dimension;
+    const char *lower = lowering_format(lowering, "lbound(%s, %d, kind=8)", array, d + 1);
+    const char *upper = lowering_format(lowering, "ubound(%s, %d, kind=8)", array, d + 1);
+    int64_t declared;
+    if (capture->part == CAPTURE_LOWER_BOUND)
+        return lower;
+    return symbol_lower_bound(expr_whole_symbol(capture->source), d, &declared) && declared < 1
+               ? lowering_format(lowering, "%s - %s + (%lld_8)", upper, lower, (long long)declared)
+               : upper;
+}
+
 // The inquiries that give a LOCAL variable its shape have only their subject's text.
 static const char *text_of(Site *site, const Capture *capture) {
     const Expr *source = capture->source;
     const char *text = site_read(site, source);
     if (capture->part != CAPTURE_WHOLE)
-        return lowering_format(site->lowering, "%s(%s, %d, kind=8)",
-                               capture->part == CAPTURE_LOWER_BOUND ? "lbound" : "ubound", text,
-                               capture->dimension + 1);
+        return text_of_bound(site->lowering, capture, text);
     if (source->kind != EXPR_INTRINSIC ||
         source->intrinsic.arguments.items[0]->span.begin != source->span.begin)
         return text;

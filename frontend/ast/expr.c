@@ -190,19 +190,26 @@ static bool same_list(ExprList a, ExprList b) {
     return a.count == b.count;
 }
 
-static bool is_constant_real(const Expr *expr) {
-    return expr->value && !expr->rank && expr->type.category == TYPE_REAL;
+static bool same_constant(const Expr *a, const Expr *b) {
+    Scalar x = a->value->elements[0], y = b->value->elements[0];
+    if (a->type.category == TYPE_LOGICAL)
+        return x.logical == y.logical;
+    return a->type.category == TYPE_INTEGER
+               ? x.integer == y.integer
+               : x.number.re == y.number.re &&
+                     (a->type.category == TYPE_REAL || x.number.im == y.number.im);
+}
+
+static bool is_scalar_constant(const Expr *expr) {
+    return expr->value && !expr->value->rank &&
+           (type_is_numeric(expr->type) || expr->type.category == TYPE_LOGICAL);
 }
 
 bool expr_same(const Expr *a, const Expr *b) {
-    int64_t x;
-    int64_t y;
     if (!a || !b)
         return a == b;
-    if (expr_integer_value(a, &x) && expr_integer_value(b, &y))
-        return x == y;
-    if (is_constant_real(a) && is_constant_real(b))
-        return a->value->elements[0].number.re == b->value->elements[0].number.re;
+    if (is_scalar_constant(a) && is_scalar_constant(b))
+        return a->type.category == b->type.category && same_constant(a, b);
     if (a->kind != b->kind)
         return false;
     switch (a->kind) {

@@ -1,5 +1,6 @@
 // The control flow of statements. flow_accesses.c adds the steps of their expressions.
 #include "frontend/effects/flow_builder.h"
+#include "frontend/effects/invariance.h"
 #include "frontend/effects/updates.h"
 
 static void link(FlowBuilder *builder, Step *from, Step *to) {
@@ -48,6 +49,7 @@ Branch flow_open_branch(FlowBuilder *builder, Test test, bool holds) {
         holds ^= test.condition->operation.op == OP_NOT;
     Test *kept = ARENA_NEW(builder->arena, Test);
     *kept = test;
+    kept->relation = relation_of(test.condition);
     Branch branch = {builder->last, builder->guard, kept, holds};
     assume(builder, kept, holds);
     return branch;
@@ -187,6 +189,34 @@ static void add_trip(FlowBuilder *builder, const Stmt *stmt, StepList *leaves) {
     }
 }
 
+// A step that says something of a loop's index, once describe_index has filled it in.
+static Test *add_index_fact(FlowBuilder *builder) {
+    Test *test = ARENA_NEW(builder->arena, Test);
+    const Step *guard = builder->guard;
+    assume(builder, test, true);
+    builder->guard = guard;
+    return test;
+}
+
+// The index starts at its first value, and goes round again only if it is short of its last. So in
+// `do j = 0, n; if (j > 0) x = t; if (j < n) t = y` no path finds t unassigned.
+static void describe_index(FlowBuilder *builder, const Stmt *stmt, const Extent *extent,
+                           Test *starts, Test *repeats) {
+    const LoopControl *control = stmt->loop.controls.items;
+    int64_t step = 1;
+    if (stmt->kind != STMT_DO || !control || !(builder->in_device_code || builder->in_loop_kernel))
+        return;
+    Changes changes =
+        changes_in(builder->arena, builder->flow, steps_since(builder, extent->heading.end));
+    if (first_variant_step(&changes, extent->heading))
+        return;
+    *starts = *repeats = (Test){.reads = extent->heading, .index = control->variable};
+    starts->relation = relation_between(control->variable, OP_EQ, control->first, 0);
+    if (!control->step || (expr_integer_value(control->step, &step) && step > INT32_MIN))
+        repeats->relation =
+            relation_between(control->variable, step > 0 ? OP_LE : OP_GE, control->last, -step);
+}
+
 static void add_loop(FlowBuilder *builder, const Stmt *stmt, Extent *extent) {
     const Loop *loop = &stmt->loop;
     const Step *guard = builder->guard;
@@ -202,13 +232,16 @@ static void add_loop(FlowBuilder *builder, const Stmt *stmt, Extent *extent) {
     if (!surely_runs(loop))
         runs =
             flow_open_branch(builder, (Test){.reads = extent->heading, .kind = TEST_OF_LOOP}, true);
+    Test *starts = add_index_fact(builder);
     extent->body_start = flow_add(builder, STEP_JOIN);
     add_trip(builder, stmt, leaves);
     extent->body_end = join(builder, leaves[CYCLES]);
+    Test *repeats = add_index_fact(builder);
     set_indices(builder, loop);
     link(builder, builder->last, extent->body_start);
-    if (!loop->controls.count)
-        builder->last = NULL;
+    describe_index(builder, stmt, extent, starts, repeats);
+    builder->last = loop->controls.count ? extent->body_end : NULL;
+    set_indices(builder, loop);
     if (runs.test)
         take_other_outcome(builder, runs, &leaves[EXITS]);
     builder->guard = guard;

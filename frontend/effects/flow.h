@@ -11,6 +11,7 @@
 
 #include "frontend/ast/loop_kernel.h"
 #include "frontend/effects/aliasing.h"
+#include "frontend/effects/relations.h"
 
 typedef enum StepKind {
     STEP_JOIN,
@@ -38,6 +39,8 @@ typedef struct Test {
     StepRange reads;
     enum { TEST_OF_ARM, TEST_OF_LOOP, TEST_OF_OPERAND } kind;
     const StatementText *text; // of an arm's condition
+    Relation relation;
+    const Expr *index; // of a loop, if this is what its limits say of that
 } Test;
 
 struct Step {

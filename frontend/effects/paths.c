@@ -72,7 +72,14 @@ static bool has_outcome(const Outcomes *known, const Test *test, bool holds) {
     return false;
 }
 
+static bool conflict(const Step *a, const Step *b) {
+    return (a->holds != b->holds && is_same_test(a->test, b->test)) ||
+           relations_conflict(a->test->relation, a->holds, b->test->relation, b->holds);
+}
+
 static bool may_change_test(const Flow *flow, const Step *step, const Test *test) {
+    if (test->index && step_writes(step) && data_meet(step->data, test->index))
+        return true;
     STEPS_EACH (read, flow, test->reads) {
         if (read->kind >= STEP_SIDE_EFFECT)
             return true;
@@ -92,9 +99,12 @@ static bool may_change_test(const Flow *flow, const Step *step, const Test *test
 // Goes back over a step. Returns false if no path does.
 static bool pass_backwards(const Flow *flow, const Step *step, Outcomes *known) {
     if (step->kind == STEP_ASSUME) {
-        if (has_outcome(known, step->test, !step->holds))
-            return false;
-        if (known->count < COUNT_OF(known->steps) && !has_outcome(known, step->test, step->holds))
+        for (int i = 0; i < known->count; i++)
+            if (conflict(known->steps[i], step))
+                return false;
+        bool says_something = step->test->condition || step->test->relation.left;
+        if (says_something && known->count < COUNT_OF(known->steps) &&
+            !has_outcome(known, step->test, step->holds))
             known->steps[known->count++] = step;
     } else if (step->kind > STEP_READ && step->kind != STEP_HOST_IO) {
         int kept = 0;
@@ -118,8 +128,7 @@ static bool keep_shared(Outcomes *known, const Outcomes *other) {
 
 static bool contradicts(StepList given, const Step *step) {
     VEC_EACH (other, given)
-        if (step->kind == STEP_ASSUME && (*other)->holds != step->holds &&
-            is_same_test((*other)->test, step->test))
+        if (step->kind == STEP_ASSUME && conflict(*other, step))
             return true;
     return false;
 }

@@ -100,11 +100,13 @@ static Shape capture_shape(LoopKernel *kernel, const Group *group, const Symbol 
     for (int d = 0; d < shape.rank && shape.kind != SHAPE_DEFERRED; d++) {
         int64_t lower;
         Expr *upper = array->shape.bounds[d].upper;
-        shape.bounds[d].lower = symbol_lower_bound(array, d, &lower)
+        bool has_lower = symbol_lower_bound(array, d, &lower);
+        shape.bounds[d].lower = has_lower
                                     ? check_integer_constant(checker, lower, 8, group->source->span)
                                     : capture_bound(kernel, group, CAPTURE_LOWER_BOUND, d);
-        shape.bounds[d].upper =
-            !upper || upper->value ? upper : capture_bound(kernel, group, CAPTURE_UPPER_BOUND, d);
+        shape.bounds[d].upper = !upper || (upper->value && has_lower)
+                                    ? upper
+                                    : capture_bound(kernel, group, CAPTURE_UPPER_BOUND, d);
     }
     return shape;
 }
