@@ -20,8 +20,8 @@ static inline void *cufrt_on_own_device(void *address) {
 
 void cufrt_note_binding(void); // before a view changes; one thread at a time
 
-// Host code binds its view of managed data only on entry to a procedure, which may be before a
-// reset. So the reset binds them all again.
+// Host code binds its view of managed data once for many statements, which may be before a reset.
+// So the reset binds them all again.
 void cufrt_keep_view(CufDescriptor *view, CufVariable *variable);
 Status cufrt_renew_managed_views(void);
 void cufrt_forget_views(bool (*is_going)(const void *address, const void *library),
