@@ -190,8 +190,18 @@ static LLVMValueRef expand_to_truth(const Ir *ir, LLVMValueRef call, const void 
     return LLVMConstInt(LLVMTypeOf(call), *(const bool *)truth, false);
 }
 
+static LLVMValueRef expand_to_operand(const Ir *ir, LLVMValueRef call, const void *unused) {
+    (void)ir;
+    (void)unused;
+    return LLVMGetOperand(call, 0);
+}
+
 void target_say_whether_gpu(const Ir *ir, bool is_gpu) {
     target_expand_calls(ir, "cuf.is_gpu", expand_to_truth, &is_gpu);
+    if (is_gpu) {
+        target_expand_calls(ir, BAR_HOST, expand_to_operand, NULL);
+        target_expand_calls(ir, LIFT_BAR, expand_to_operand, NULL);
+    }
     LLVMValueRef cpu_only = LLVMGetNamedFunction(ir->module, "cuf_device_race_iteration");
     if (!is_gpu || !cpu_only)
         return;

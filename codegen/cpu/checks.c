@@ -1,4 +1,5 @@
-// Calls that tell the runtime where threads wait, and with -fcheck=race what memory they use.
+// Calls that tell the runtime where threads wait, which addresses may be the host's, and with
+// -fcheck=race what memory they use.
 #include "codegen/cpu/cpu.h"
 
 #include <string.h>
@@ -9,12 +10,16 @@ static LLVMValueRef site_of(const Ir *ir, LLVMValueRef instruction) {
     return LLVMGetMetadata(instruction, ir_metadata_kind(ir->llvm, SITE_KIND));
 }
 
-static LLVMValueRef site_text(const Ir *ir, LLVMValueRef instruction, int which) {
+static LLVMValueRef node_text(const Ir *ir, LLVMValueRef node, int which) {
     LLVMValueRef texts[SITE_TEXTS];
-    LLVMGetMDNodeOperands(site_of(ir, instruction), texts);
+    LLVMGetMDNodeOperands(node, texts);
     unsigned length;
     const char *text = LLVMGetMDString(texts[which], &length);
     return LLVMBuildGlobalString(ir->builder, arena_copy(&ir->context->arena, text, length), "");
+}
+
+static LLVMValueRef site_text(const Ir *ir, LLVMValueRef instruction, int which) {
+    return node_text(ir, site_of(ir, instruction), which);
 }
 
 static void call(const Ir *ir, const char *name, const LLVMValueRef *arguments, int count) {
@@ -32,6 +37,30 @@ static LLVMValueRef address_of(LLVMValueRef access) {
 static bool calls(LLVMValueRef instruction, const char *part_of_name) {
     return LLVMIsACallInst(instruction) &&
            strstr(target_name_of(LLVMGetCalledValue(instruction)), part_of_name);
+}
+
+// ---- Host memory ----
+
+// It is pure, so it leaves a loop whenever the load of its address does.
+static LLVMValueRef expand_bar(const Ir *ir, LLVMValueRef marker, const void *routine) {
+    LLVMValueRef arguments[] = {LLVMGetOperand(marker, 0), NULL};
+    LLVMValueRef name = LLVMGetMetadata(marker, ir_metadata_kind(ir->llvm, BAR_HOST));
+    if (name)
+        arguments[1] = node_text(ir, name, 0);
+    LLVMValueRef result = ir_call_named(ir, routine, LLVMTypeOf(marker), arguments, name ? 2 : 1);
+    ir_mark_pure(LLVMGetCalledValue(result));
+    ir_add_attribute(LLVMGetCalledValue(result), LLVMAttributeFunctionIndex, "speculatable");
+    return result;
+}
+
+bool cpu_is_bar(LLVMValueRef instruction) {
+    return cpu_calls(instruction, "cuf_device_bar_host") ||
+           cpu_calls(instruction, "cuf_device_lift_bar");
+}
+
+void cpu_bar_host_memory(const Ir *ir) {
+    target_expand_calls(ir, BAR_HOST, expand_bar, "cuf_device_bar_host");
+    target_expand_calls(ir, LIFT_BAR, expand_bar, "cuf_device_lift_bar");
 }
 
 // ---- Waits ----

@@ -99,6 +99,7 @@ static LLVMValueRef expand_constant(const Ir *ir, LLVMValueRef call, const void 
 
 static void expand_abstract_functions(const Ir *ir, Image *image) {
     target_say_whether_gpu(ir, false);
+    cpu_bar_host_memory(ir);
     target_expand_calls(ir, "cuf.index", expand_index, NULL);
     target_expand_calls(ir, "cuf.dynamic_shared", expand_dynamic_shared, NULL);
     target_expand_calls(ir, "cuf.dynamic_shared_bytes", expand_dynamic_bytes, NULL);

@@ -39,6 +39,8 @@ void cpu_bound_row(const Ir *ir, const RowLoop *loop);
 bool cpu_add_poll(const Ir *ir, LLVMValueRef access); // false if it has no site
 void cpu_locate_waits(const Ir *ir, bool of_groups);
 void cpu_check_races(const Ir *ir, bool in_copies); // those first, since SROA drops their sites
+void cpu_bar_host_memory(const Ir *ir);
+bool cpu_is_bar(LLVMValueRef instruction); // one of the pure calls that that adds
 
 // turns.c
 void cpu_add_yields(const Ir *ir, LLVMValueRef function);

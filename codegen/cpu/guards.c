@@ -152,7 +152,7 @@ static bool has_effect(LLVMValueRef at) {
     if (LLVMIsALoadInst(at))
         return LLVMGetVolatile(at) || LLVMGetOrdering(at) != LLVMAtomicOrderingNotAtomic;
     if (LLVMIsACallInst(at))
-        return !LLVMIsAIntrinsicInst(at) ||
+        return !(LLVMIsAIntrinsicInst(at) || cpu_is_bar(at)) ||
                !(can_run_anywhere(at) ||
                  strstr(target_name_of(LLVMGetCalledValue(at)), "llvm.lifetime."));
     return !can_run_anywhere(at) && !LLVMIsABinaryOperator(at) && !LLVMIsAPHINode(at) &&

@@ -20,7 +20,7 @@ bool segments_is_barrier(LLVMValueRef instruction) {
 }
 
 bool segments_is_pure(LLVMValueRef instruction) {
-    if (cpu_calls(instruction, CPU_SHARED_VARIABLE))
+    if (cpu_calls(instruction, CPU_SHARED_VARIABLE) || cpu_is_bar(instruction))
         return true;
     if (LLVMIsACallInst(instruction))
         return LLVMIsAIntrinsicInst(instruction) &&

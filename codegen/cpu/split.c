@@ -94,7 +94,8 @@ static bool is_harmless_call(LLVMValueRef call) {
                                            "cuf_device_rounded"};
     LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
     const char *name = callee ? target_name_of(callee) : "";
-    bool is_harmless = linkage_is_maths_function(name) || cpu_calls(call, CPU_WAIT_SITE);
+    bool is_harmless =
+        linkage_is_maths_function(name) || cpu_calls(call, CPU_WAIT_SITE) || cpu_is_bar(call);
     for (int i = 0; i < COUNT_OF(prefixes); i++)
         is_harmless |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
     return is_harmless && !strstr(name, "llvm.stacksave");

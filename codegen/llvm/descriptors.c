@@ -3,6 +3,8 @@
 #include "codegen/llvm/build.h"
 #include "frontend/sema/intrinsics.h"
 
+#include <string.h>
+
 static size_t dimension_offset(int dimension, size_t field) {
     return sizeof(CufDescriptor) + ((size_t)dimension * sizeof(struct CufDimension)) + field;
 }
@@ -30,6 +32,15 @@ static void write_field(Emitter *e, LLVMValueRef descriptor, size_t offset, LLVM
     LLVMSetAlignment(LLVMBuildStore(BUILDER, value, address), sizeof(int64_t));
 }
 
+// CUF_STRICT checks a kernel's parameters at the launch, and other addresses where they are read.
+static LLVMValueRef barred_if_host(Emitter *e, LLVMValueRef address, Name name) {
+    LLVMValueRef call = ir_call_named(&e->ir, BAR_HOST, LLVMTypeOf(address), &address, 1);
+    LLVMValueRef text = LLVMMDStringInContext(e->ir.llvm, name, strlen(name));
+    LLVMSetMetadata(call, ir_metadata_kind(e->ir.llvm, BAR_HOST),
+                    LLVMMDNodeInContext(e->ir.llvm, &text, 1));
+    return call;
+}
+
 LLVMValueRef descriptor_new(Emitter *e, int rank) {
     size_t size = rank ? dimension_offset(rank, 0) : sizeof(void *);
     LLVMValueRef descriptor = stack_fixed(e, (int64_t)size, sizeof(int64_t));
@@ -45,6 +56,8 @@ Place descriptor_read(Emitter *e, LLVMValueRef descriptor, const Symbol *symbol)
     Reader reader = {descriptor, allocatable && in_global};
     LLVMTypeRef word = int_type(e, 64);
     LLVMValueRef address = read_field(e, reader, 0, pointer_type(e, SPACE_GENERIC));
+    if (symbol->kind == SYMBOL_COMPONENT && symbol->memory == MEMORY_HOST)
+        address = barred_if_host(e, address, symbol->name);
     Place place = place_contiguous(
         e, symbol->type, allocatable ? in_space(e, address, SPACE_GLOBAL) : address, NULL, 0, NULL);
     place.rank = symbol->shape.rank;
@@ -126,7 +139,11 @@ LLVMValueRef descriptor_of(Emitter *e, const Expr *expr) {
 static void point_at(Emitter *e, const Expr *pointer, const Place *target) {
     LLVMValueRef descriptor = descriptor_of(e, pointer);
     if (descriptor) {
-        descriptor_write(e, descriptor, target, pointer->kind == EXPR_COMPONENT);
+        Place stored = *target;
+        if (pointer->kind == EXPR_COMPONENT && pointer->component.symbol->memory == MEMORY_HOST)
+            stored.address = ir_call_named(&e->ir, LIFT_BAR, pointer_type(e, SPACE_GENERIC),
+                                           (LLVMValueRef[]){generic(e, target->address)}, 1);
+        descriptor_write(e, descriptor, &stored, pointer->kind == EXPR_COMPONENT);
         return;
     }
     diag_unsupported(e->ir.context, pointer->span.location,
@@ -196,7 +213,8 @@ void emit_c_f_pointer(Emitter *e, const Expr *call) {
         return;
     }
     Reader reader = {.descriptor = value_of(e, arguments[0]).ref};
-    LLVMValueRef address = read_field(e, reader, 0, pointer_type(e, SPACE_GENERIC));
+    LLVMValueRef address =
+        barred_if_host(e, read_field(e, reader, 0, pointer_type(e, SPACE_GENERIC)), whole->name);
     const Array *shape = array_of(e, arguments[2]);
     LLVMValueRef extents[MAX_RANK];
     for (int d = 0; d < pointer->rank; d++) {

@@ -9,7 +9,9 @@
 //   i64 cuf.address_bits(ptr addrspace(1))   only in optimised code for the GPU
 //   ptr addrspace(3) cuf.dynamic_shared(ptr thread)
 //   i32 cuf.dynamic_shared_bytes(ptr thread)
-//   Storage.accessor(ptr thread)        the address of a shared or constant variable
+//   ptr cuf.bar_host(ptr)               on the CPU, cuf_device_bar_host with the name in its
+//   metadata ptr cuf.lift_bar(ptr)               on the CPU, cuf_device_lift_bar; on the GPU both
+//   do nothing Storage.accessor(ptr thread)        the address of a shared or constant variable
 //   sinf, pow, erf, ...                 C's maths library, by its names
 //   cuf_device_*                        see rt/include/cufrt_abi.h
 //
@@ -29,6 +31,8 @@
 #include <llvm-c/Core.h>
 
 #define SITE_KIND "cuf.site"
+#define BAR_HOST "cuf.bar_host"
+#define LIFT_BAR "cuf.lift_bar"
 
 // The attribute of the function that all of a kernel's variants call.
 #define COMMON_BODY "cuf.common_body"

@@ -49,7 +49,7 @@ static Elements elements_of(char *object, const CufComponent *component) {
     if (component->form == CUF_COMPONENT_DEFERRED_LENGTH) {
         elements.size *= *(const int64_t *)(object + component->length_offset);
     } else if (component->form != CUF_COMPONENT_ALLOCATABLE) {
-        const DynamicType *type = component->rank
+        const DynamicType *type = component->rank > 0
                                       ? (const void *)&descriptor->dimensions[component->rank]
                                       : place + sizeof(void *);
         elements.table = type->table;

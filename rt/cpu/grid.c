@@ -7,6 +7,7 @@
 #include "rt/core/least.h"
 #include "rt/core/threads.h"
 #include "rt/cpu/faults.h"
+#include "rt/cpu/host_memory.h"
 #include "rt/cpu/races.h"
 #include "rt/cpu/scheduler.h"
 #include "rt/cpu/storage.h"
@@ -79,6 +80,8 @@ static pthread_mutex_t one_kernel = PTHREAD_MUTEX_INITIALIZER;
 static Workplace workplaces[MAX_POOL_SIZE];
 static Share shares[MAX_POOL_SIZE];
 static const CufKernel *brief_kernels[BRIEF_KERNELS]; // by a hash; their last launch was brief
+
+static _Thread_local const char *stack_top; // above the frames of the kernel that it runs
 
 static bool provide_shared(Workplace *workplace, int64_t static_bytes) {
     size_t needed = static_bytes + CPU_SHARED_BYTES + SHARED_GRAIN;
@@ -208,12 +211,25 @@ static void run_clusters(void *argument) {
     }
 }
 
+bool cufrt_is_kernel_memory(const void *address) {
+    const char *at = address;
+    if (cufrt_block ? cufrt_is_in_stacks(&cufrt_block->stacks, at)
+                    : at >= (const char *)__builtin_frame_address(0) && at < stack_top)
+        return true;
+    for (int i = 0; i < MAX_POOL_SIZE; i++)
+        if ((uintptr_t)at - (uintptr_t)workplaces[i].shared < workplaces[i].shared_size)
+            return true;
+    return false;
+}
+
 static void run_shift(void *argument) {
+    stack_top = __builtin_frame_address(0);
     Shift *shift = argument;
     const Launch *launch = shift->job->launch;
     if (launch->kernel->flags & CUF_KERNEL_CHECKS_RACES)
         cufrt_begin_watch(launch, &shift->place, shift->shared_size);
     (shift->job->members ? run_clusters : claim_and_run)(shift);
+    stack_top = NULL;
 }
 
 static void record_fault(Job *job, const Shift *shift, Fault fault) {
@@ -343,6 +359,12 @@ static Status explain_fault(const Job *job) {
     for (int i = 0; i < 2; i++) // a row's range of blocks
         if (!job->thread_is_known && thread[i])
             snprintf(last[i], sizeof last[i], ":%d", block[i] + thread[i] + 1);
+    const char *host_data = fault.cause ? NULL : cufrt_barred_name(fault.address);
+    if (host_data)
+        return cufrt_explain(fault.status,
+                             "'%s' is in host memory, which CUF_STRICT=1 keeps from a kernel as "
+                             "most GPUs do; make the data device, managed or pinned",
+                             host_data);
     return cufrt_explain(fault.status, "%s in block (%d%s,%d%s,%d)%s%s", fault.cause ?: access,
                          block[0] + 1, last[0], block[1] + 1, last[1], block[2] + 1, which,
                          fault.cause ? "" : "; " BOUNDS_ADVICE);
@@ -417,6 +439,15 @@ Status cufrt_run_grid(int device, const Launch *launch) {
     bool checks_races = kernel->flags & CUF_KERNEL_CHECKS_RACES;
 
     pthread_mutex_lock(&one_kernel);
+    Launch strict_launch;
+    _Alignas(
+        max_align_t) char parameters[(cufrt_storage_is_strict() * kernel->parameter_bytes) + 1];
+    if (cufrt_storage_is_strict()) {
+        strict_launch = *launch;
+        strict_launch.parameters = memcpy(parameters, launch->parameters, kernel->parameter_bytes);
+        cufrt_bar_host_parameters(kernel, parameters);
+        job.launch = &strict_launch;
+    }
     if (kernel->cluster[0] || is_cooperative)
         run_teams(&job, kernel->cluster[0] ? kernel->cluster : (int32_t[]){1, 1, 1});
     else

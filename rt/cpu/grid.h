@@ -8,3 +8,6 @@ Status cufrt_run_grid(int device, const Launch *launch);
 
 // Waits for a kernel that another host thread is running.
 void cufrt_await_grids(void);
+
+// For a thread of a kernel: whether the address is of its own stack, or of shared memory.
+bool cufrt_is_kernel_memory(const void *address);

@@ -59,3 +59,7 @@ bool cufrt_is_stack_guard(const Stacks *stacks, const void *address) {
     uintptr_t offset = (uintptr_t)address - (uintptr_t)stacks->region;
     return offset < stacks->count * slot_size() && offset % slot_size() < cufrt_page_size();
 }
+
+bool cufrt_is_in_stacks(const Stacks *stacks, const void *address) {
+    return (uintptr_t)address - (uintptr_t)stacks->region < stacks->count * slot_size();
+}

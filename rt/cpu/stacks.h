@@ -23,3 +23,5 @@ char *cufrt_stack(const Stacks *stacks, int index, size_t *size);
 
 // Whether an access to the address ran off the end of a stack.
 bool cufrt_is_stack_guard(const Stacks *stacks, const void *address);
+
+bool cufrt_is_in_stacks(const Stacks *stacks, const void *address);

@@ -58,6 +58,10 @@ void cufrt_start_storage(void) {
         key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
 }
 
+bool cufrt_storage_is_strict(void) {
+    return strict;
+}
+
 // ---- Opening and closing ----
 
 static void count_opener(int change) {

@@ -4,6 +4,7 @@
 #include "rt/core/backend.h"
 
 void cufrt_start_storage(void);
+bool cufrt_storage_is_strict(void);
 
 // Operations of the backend.
 Status cufrt_storage_allocate(int device, CufMemory memory, size_t size, void **address);

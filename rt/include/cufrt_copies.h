@@ -1,4 +1,4 @@
-// The routines that generated Fortran calls to keep data in its own kind of memory where gfortran
+// The routines that generated code calls to keep data in its own kind of memory, where gfortran
 // would copy it on the host. They follow the conventions of cufrt_abi.h.
 #pragma once
 
@@ -49,3 +49,10 @@ typedef void CufMover(const int64_t *offsets, int64_t count, void *packed, int64
 void cuf_move_elements_(const CufDescriptor *addresses, const CufDescriptor *packed, int32_t memory,
                         int32_t scatters, CufMover *mover, const char *site);
 intptr_t cuf_address_of_(const void *element);
+
+// ---- Called by device code on the CPU target ----
+
+// For an address that was read from memory. Under CUF_STRICT=1, one of host memory becomes one that
+// faults in the name of the data. The second undoes that, for an address that the host may read.
+void *cuf_device_bar_host(void *address, const char *name);
+void *cuf_device_lift_bar(void *address);
