@@ -31,11 +31,6 @@ static const Expr *selector_of(const Expr *designator) {
     return root && root->shape.rank ? root->selector : NULL;
 }
 
-static bool is_direct(const Expr *designator) {
-    const Expr *selector = selector_of(designator);
-    return host_is_direct(designator) && (!selector || !designator->rank || is_direct(selector));
-}
-
 static bool has_vector_subscript(const Expr *designator) {
     for (const Expr *part = designator; part; part = expr_base(part))
         if (part->kind == EXPR_SUBSCRIPT)
@@ -45,29 +40,65 @@ static bool has_vector_subscript(const Expr *designator) {
     return selector_of(designator) && has_vector_subscript(selector_of(designator));
 }
 
-static void pass_packed(Site *site, Expr *actual, const Symbol *dummy, StringList *after) {
+static void add_lines(StringList *after, const Site *site) {
+    VEC_EACH (line, site->lines)
+        VEC_PUSH(site->lowering->arena, after, line->text);
+}
+
+// The temporary has the elements' bytes, so it only shows their allocatables.
+static void pass_packed(Site *site, Expr *actual, Memory memory, bool is_read_only,
+                        StringList *after) {
     Data data = data_of_expr(site, actual);
-    if (site->is_rigid || site->loop_variables.count || data.type.polymorphic ||
-        host_type_has(data.type, host_component_is_allocatable)) {
+    bool is_text = data.type.category == TYPE_CHARACTER;
+    if (site->is_rigid || site->loop_variables.count ||
+        !(is_text || storage_can_allocate(data.type))) {
         diag_unsupported(site->lowering->context, actual->span.location,
                          "passing '%s' inside an implied DO or FORALL, or if it is polymorphic or "
-                         "holds allocatables",
+                         "has a finalizer",
                          data.text);
         return;
     }
     Data addresses = elements_addresses(site, actual);
-    Data packed = elements_packed(site, addresses, data_of_expr(site, actual),
-                                  host_is_device_data(actual) ? MEMORY_DEVICE : MEMORY_MANAGED);
+    Data packed = elements_packed(site, addresses, data_of_expr(site, actual), memory);
     runtime_move_elements(site, addresses, packed, false);
     site_replace(site, actual->span, "%s", packed.text);
-    const Symbol *root = expr_root_symbol(actual);
-    if (has_vector_subscript(actual) || (dummy && SYMBOL_HAS(dummy, INTENT_IN)) ||
-        SYMBOL_HAS(root, INTENT_IN))
-        return;
     Site back = site_at(site->lowering, site->text, site->location);
-    runtime_move_elements(&back, addresses, packed, true);
-    VEC_EACH (line, back.lines)
-        VEC_PUSH(site->lowering->arena, after, line->text);
+    if (!is_read_only && !has_vector_subscript(actual) &&
+        !SYMBOL_HAS(expr_root_symbol(actual), INTENT_IN))
+        runtime_move_elements(&back, addresses, packed, true);
+    if (host_type_has(packed.type, host_component_is_allocatable))
+        runtime_relocate(&back, packed, MEMORY_HOST); // which leaves none to be freed
+    add_lines(after, &back);
+}
+
+// gfortran would copy each element's components, into host memory.
+static bool needs_shallow_copy(const Expr *designator) {
+    return expr_is_variable(designator) && !host_is_device_data(designator) &&
+           !host_is_direct(designator) && has_vector_subscript(designator) &&
+           (host_type_needs_deep_copy(designator->type) ||
+            (components_have_home(designator->type) && storage_can_allocate(designator->type)));
+}
+
+void elements_select(Site *site, Expr *selector) {
+    if (!needs_shallow_copy(selector))
+        return;
+    StringList after = {0};
+    pass_packed(site, selector, MEMORY_HOST, true, &after);
+    for (int i = after.count - 1; i >= 0; i--)
+        VEC_PUSH(site->lowering->arena, &site->closers, after.items[i]);
+}
+
+// Of `p => a%x`, gfortran 12 gives `p` the element size of an allocatable `a`, but not of a
+// section.
+void elements_point(Site *site, const Expr *target) {
+    if (host_memory(target) == MEMORY_HOST && !host_may_be_managed(target))
+        return;
+    const Expr *array = expr_base(target);
+    while (array && expr_base(array) && expr_base(array)->rank > 0 && array->kind != EXPR_SUBSCRIPT)
+        array = expr_base(array);
+    if (target->kind == EXPR_COMPONENT && array->rank > 0 && expr_whole_symbol(array))
+        site_replace(site, array->span, "%s%s", site_read(site, array),
+                     lowering_deferred_shape(site->lowering, array->rank));
 }
 
 static bool may_be_strided(const Expr *selector) {
@@ -120,14 +151,21 @@ static void rehome_string(Site *site, Expr *actual) {
 
 void elements_pass(Site *site, Expr *actual, const Symbol *dummy, StringList *after) {
     bool goes_to_device = dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED;
+    if (dummy && symbol_is_indirect(dummy) && actual->rank)
+        return;
     if (goes_to_device)
         rehome_string(site, actual);
+    if (!goes_to_device && needs_shallow_copy(actual)) {
+        pass_packed(site, actual, MEMORY_HOST, true, after);
+        return;
+    }
     if (actual->rank <= 0 || !expr_is_variable(actual) ||
         (!goes_to_device && host_memory(actual) == MEMORY_HOST))
         return;
     const Expr *selector = selector_of(actual);
-    if (!is_direct(actual) && (goes_to_device || host_is_device_data(actual)))
-        pass_packed(site, actual, dummy, after);
+    if (!host_has_whole_elements(actual) && (goes_to_device || host_is_device_data(actual)))
+        pass_packed(site, actual, host_is_device_data(actual) ? MEMORY_DEVICE : MEMORY_MANAGED,
+                    dummy && SYMBOL_HAS(dummy, INTENT_IN), after);
     else if (selector && may_be_strided(selector) && !takes_descriptor(dummy))
         hide_contiguity(site, actual);
 }

@@ -53,7 +53,7 @@ static bool is_allocatable(const Symbol *symbol) {
 }
 
 static bool is_broadcast(const Private *variable) {
-    return (variable->sharing & (SHARING_COPYIN | SHARING_COPYPRIVATE)) &&
+    return (variable->sharing & (SHARING_COPYIN | SHARING_COPYPRIVATE)) && !variable->is_plain &&
            !variable->symbol->type.polymorphic;
 }
 

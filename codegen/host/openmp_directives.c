@@ -144,6 +144,8 @@ int openmp_find_end(Context *context, StmtList statements, const OpenMpDirective
 bool openmp_is_threadprivate(Context *context, const Symbol *variable) {
     const Unit *unit = variable->owner->kind == SCOPE_BLOCK ? NULL : variable->owner->unit;
     for (int i = 0; context->options.openmp && unit && i < unit->statements.count; i++) {
+        if (stmt_is_executable(unit->statements.items[i]))
+            break;
         OpenMpDirective directive;
         if (openmp_read(context, unit->statements, i, &directive))
             VEC_EACH (item, directive.items)

@@ -2,6 +2,7 @@
 #include "codegen/host/openmp_sharing.h"
 
 #include "codegen/host/components.h"
+#include "frontend/ast/linkage.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <ctype.h>
@@ -30,6 +31,8 @@ static bool is_device_allocatable(const Symbol *component) {
 }
 
 bool openmp_holds_device_data(const Symbol *variable) {
+    if (SYMBOL_HAS(variable, POINTER))
+        return false;
     return memory_is_device_only(host_symbol_memory(variable)) ||
            (!variable->type.polymorphic && host_type_has(variable->type, is_device_allocatable));
 }
@@ -37,9 +40,11 @@ bool openmp_holds_device_data(const Symbol *variable) {
 // NULL unless the name is of a variable whose copy gfortran would put in the wrong memory.
 static const Symbol *find_variable(const Lowering *lowering, Name name) {
     const Symbol *symbol = scope_find(lowering->scope, name);
-    if (!symbol || symbol->kind != SYMBOL_VARIABLE || SYMBOL_HAS(symbol, POINTER) ||
-        SYMBOL_HAS(symbol, PARAMETER) || symbol->selector || symbol->cray_pointer ||
-        symbol->predefined || symbol->shape.kind == SHAPE_ASSUMED_SIZE)
+    if (symbol && SYMBOL_HAS(symbol, POINTER)) // kernels must be pointed at its copy
+        return linkage_has_locator(symbol) ? symbol : NULL;
+    if (!symbol || symbol->kind != SYMBOL_VARIABLE || SYMBOL_HAS(symbol, PARAMETER) ||
+        symbol->selector || symbol->cray_pointer || symbol->predefined ||
+        symbol->shape.kind == SHAPE_ASSUMED_SIZE)
         return NULL;
     Memory memory = host_symbol_memory(symbol);
     bool has_home = memory >= MEMORY_MANAGED || symbol->may_be_managed ||
@@ -193,6 +198,8 @@ static void find_in_statement(Stmt *stmt, void *state) {
 }
 
 static bool is_plain(const OpenMpConstruct *construct, const Private *variable) {
+    if (SYMBOL_HAS(variable->symbol, POINTER))
+        return true;
     if (!(variable->sharing & SHARING_PRIVATE) || openmp_holds_device_data(variable->symbol))
         return !variable->sharing;
     Usage usage = {.symbol = variable->symbol};
@@ -212,11 +219,15 @@ void openmp_find_privates(Lowering *lowering, OpenMpConstruct *construct) {
         variable->is_plain = is_plain(construct, variable);
 }
 
-bool openmp_is_private(const Lowering *lowering, const Symbol *variable) {
+const Private *openmp_find_private(const Lowering *lowering, const Symbol *variable) {
     for (const OpenMpConstruct *each = lowering->construct; each; each = each->outer) {
         const Private *listed = find_private(each, variable);
         if (listed && (listed->sharing & SHARING_PRIVATE))
-            return true;
+            return listed;
     }
-    return false;
+    return NULL;
+}
+
+bool openmp_is_private(const Lowering *lowering, const Symbol *variable) {
+    return openmp_find_private(lowering, variable);
 }

@@ -39,6 +39,9 @@ unsigned openmp_clause_sharing(Name clause); // 0 if it copies nothing
 // Fills `privates`, from the clauses and from OpenMP's implicit rules.
 void openmp_find_privates(Lowering *lowering, OpenMpConstruct *construct);
 
+// In the innermost construct that has a copy of the variable; or NULL.
+const Private *openmp_find_private(const Lowering *lowering, const Symbol *variable);
+
 // For a directive whose copies cannot be lowered.
 void openmp_refuse_privates(Lowering *lowering, const OpenMpDirective *directive);
 

@@ -2,7 +2,7 @@
 // call stands in a BLOCK with an interface for its own type. The interfaces say PURE, so that pure
 // procedures can hold device data; gfortran never drops a call of a pure subroutine.
 #include "codegen/host/half.h"
-#include "codegen/host/lowering.h"
+#include "codegen/host/redirections.h"
 #include "frontend/ast/linkage.h"
 
 #define BOUNDS_DUMMIES "type(*), intent(in) :: cuf__lower, cuf__upper"
@@ -133,8 +133,13 @@ static BoundLists constant_bounds(Site *site, const Symbol *variable) {
 // declared as one.
 void runtime_bind(Site *site, const Symbol *variable, const char *name, const char *place) {
     Lowering *lowering = site->lowering;
+    const char *routine =
+        redirections_is_threadprivate(lowering, variable) ? "cuf_bind_own" : "cuf_bind";
     open_call(
-        site, "cuf_bind(cuf__variable, cuf__storage, cuf__lower, cuf__upper, cuf__place)",
+        site,
+        lowering_format(lowering,
+                        "%s(cuf__variable, cuf__storage, cuf__lower, cuf__upper, cuf__place)",
+                        routine),
         lowering_format(lowering,
                         "%s; interface; pure subroutine cuf__storage() bind(C); end subroutine; "
                         "end interface; " BOUNDS_DUMMIES "; " PLACE_DUMMY,
@@ -145,8 +150,8 @@ void runtime_bind(Site *site, const Symbol *variable, const char *name, const ch
              linkage_variable_record(lowering->context, variable));
     BoundLists bounds = constant_bounds(site, variable);
     declare_integers(site, variable->shape.rank);
-    site_add(site, "call cuf_bind(%s, cuf__record, %s, %s, %s)", name, integers(site, bounds.lower),
-             integers(site, bounds.upper), place);
+    site_add(site, "call %s(%s, cuf__record, %s, %s, %s)", routine, name,
+             integers(site, bounds.lower), integers(site, bounds.upper), place);
     close_call(site);
 }
 

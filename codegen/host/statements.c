@@ -1,6 +1,7 @@
 // Executable statements: puts the lines that each needs around it, keeping labels, loops and
 // branches as they were.
 #include "codegen/host/components.h"
+#include "codegen/host/elements.h"
 #include "codegen/host/half.h"
 #include "codegen/host/static_data.h"
 
@@ -55,6 +56,16 @@ const StatementText *statement_last_text(const Stmt *stmt) {
 
 // ---- WHERE and FORALL ----
 
+static void rehome_afterwards(Site *site, Expr *target) {
+    Site after = site_at(site->lowering, site->text, site->location);
+    after.loop_variables = site->loop_variables;
+    transfer_rehome(&after, target);
+    if (after.lines.count)
+        site_open_block(site);
+    for (int i = after.lines.count - 1; i >= 0; i--)
+        VEC_PUSH(site->lowering->arena, &site->closers, after.lines.items[i].text);
+}
+
 // No other statement can stand inside them, so all that they need goes before the outermost.
 static void lower_masked(Stmt *stmt, void *state) {
     Site *site = state;
@@ -70,6 +81,8 @@ static void lower_masked(Stmt *stmt, void *state) {
     site->text = stmt->text;
     if (stmt->kind != STMT_FORALL) {
         stmt_visit_expressions(stmt, lower_address_at, site);
+        if (stmt->kind == STMT_ASSIGNMENT && !stmt->assignment.defined)
+            rehome_afterwards(site, stmt->assignment.target);
         return;
     }
     int depth = site->loop_variables.count;
@@ -100,6 +113,9 @@ static void lower_action(Site *site, Stmt *stmt) {
             lower_assignment(site, stmt);
         break;
     case STMT_POINTER_ASSIGNMENT:
+        stmt_visit_expressions(stmt, lower_address_at, site);
+        elements_point(site, stmt->assignment.value);
+        break;
     case STMT_NULLIFY: stmt_visit_expressions(stmt, lower_target_at, site); break;
     case STMT_CALL: lower_call_statement(site, stmt); break;
     case STMT_ALLOCATE:
@@ -229,6 +245,8 @@ static void lower_associate(Site *site, Stmt *stmt) {
     Lowering *lowering = site->lowering;
     Scope *outer = lowering->scope;
     stmt_visit_expressions(stmt, lower_target_at, site);
+    VEC_EACH (association, stmt->block.associations)
+        elements_select(site, association->selector);
     lowering->scope = stmt->block.scope ? stmt->block.scope : outer;
     stmt_visit_children(stmt, lower_child, lowering);
     lowering->scope = outer;

@@ -5,6 +5,7 @@
 #include "codegen/host/static_data.h"
 
 #include "codegen/host/components.h"
+#include "codegen/host/redirections.h"
 #include "frontend/ast/linkage.h"
 
 #include <limits.h>
@@ -160,7 +161,8 @@ void storage_prepare(Site *site, const Symbol *variable, const char *name) {
     if (!has_view(site->lowering, variable) || map_get(&site->bound, variable))
         return;
     map_put(site->lowering->arena, &site->bound, variable, site);
-    if (variable->memory == MEMORY_MANAGED)
+    if (variable->memory == MEMORY_MANAGED &&
+        !redirections_is_threadprivate(site->lowering, variable))
         bind_managed(site, variable);
     else
         bind(site, variable, name);

@@ -157,10 +157,24 @@ static void initialize_dummies(Lowering *lowering) {
     }
 }
 
+// gfortran 12 leaves the components of such a result undefined, and we would free them.
+static void initialize_result(Lowering *lowering) {
+    Frame *frame = lowering->frame;
+    const Symbol *result =
+        frame->scope->kind == SCOPE_PROCEDURE ? frame->scope->procedure->result : NULL;
+    if (!result || !result->shape.rank || symbol_is_indirect(result) ||
+        !components_have_home(result->type))
+        return;
+    Site site = site_at(lowering, NULL, result->location);
+    storage_give_default_value(&site, data_of_symbol(result, result->name));
+    edits_append(&lowering->edits, &frame->entry, site.lines);
+}
+
 void storage_define(Lowering *lowering, const Map *declared_bounds) {
     Frame *frame = lowering->frame;
     bool in_module = frame->scope->kind == SCOPE_MODULE;
     initialize_dummies(lowering);
+    initialize_result(lowering);
     VEC_EACH (item, frame->scope->declared) {
         const Symbol *variable = *item;
         if (!is_cuda_variable(variable))

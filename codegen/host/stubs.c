@@ -3,7 +3,7 @@
 // procedure keeps the same and has no body, so that the lists that name it still compile.
 //
 // The dummies are declared anew, since their bounds may read device data.
-#include "codegen/host/lowering.h"
+#include "codegen/host/redirections.h"
 #include "frontend/ast/linkage.h"
 
 static const char *dummy_shape(Lowering *lowering, const Symbol *dummy) {
@@ -81,6 +81,8 @@ void declare_launcher(Site *site, const Procedure *kernel, const char *name) {
 // called through a pointer with a Fortran interface, in which each dummy is one address.
 void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, const char *actuals) {
     Lowering *lowering = site->lowering;
+    int depth = site->closers.count;
+    redirections_begin(site, kernel);
     site_open_block(site);
     declare_launcher(site, kernel, "cuf__launcher");
     site_add(site, "abstract interface; subroutine cuf__signature(%s); import",
@@ -101,7 +103,7 @@ void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, cons
     site_add(site, "procedure(cuf__signature) :: cuf__launch; pointer (cuf__at, cuf__launch)");
     site_add(site, "block; intrinsic :: loc; cuf__at = loc(cuf__launcher); end block");
     site_add(site, "call cuf__launch(%s)", actuals);
-    site_close_to(site, site->closers.count - 1);
+    site_close_to(site, depth);
 }
 
 static bool has_dummy_of_own_type(const Procedure *procedure) {

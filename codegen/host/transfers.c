@@ -128,7 +128,7 @@ static bool is_bytes_only(Type type) {
 // Reading one of these waits for the kernels before it.
 static bool is_whole_managed_array(const Expr *expr) {
     return host_memory(expr) == MEMORY_MANAGED && expr->rank > 0 && expr_whole_symbol(expr) &&
-           host_is_direct(expr) && is_bytes_only(expr->type);
+           host_has_whole_elements(expr) && is_bytes_only(expr->type);
 }
 
 static void lower_right_side(Site *site, Expr *value) {

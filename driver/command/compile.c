@@ -14,6 +14,7 @@
 #include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
 #include "frontend/parse/parse.h"
+#include "frontend/sema/host_data.h"
 #include "frontend/sema/openacc.h"
 #include "frontend/support/diagnostics.h"
 
@@ -155,8 +156,9 @@ static bool compile_cuda_fortran(const Request *request, const Input *input, con
     return done;
 }
 
-// For plain Fortran that gfortran has refused, perhaps for one of nvfortran's extensions. Returns
-// whether our front end accepted it, and so whether `done` and gfortran's messages say all.
+// For plain Fortran that copies CUDA data, or that gfortran has refused, perhaps for one of
+// nvfortran's extensions. Returns whether our front end accepted it, and so whether `done` and
+// gfortran's messages say all.
 static bool compile_with_extensions(const Request *request, const Input *input, const char *output,
                                     bool *done) {
     Context context = {.options = options_for(request, input)};
@@ -172,6 +174,23 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
     bool accepted = !context.error_count;
     arena_release(&context.arena);
     return accepted;
+}
+
+// Whether gfortran alone might put on the host what belongs elsewhere: plain Fortran too can copy a
+// type that has CUDA components, and allocate under -gpu=managed.
+static bool may_misplace_data(const Request *request, const Input *input) {
+    if (request->options.managed)
+        return true;
+    Context context = {.options = options_for(request, input)};
+    const SourceFile *file = source_read(&context.arena, input->word);
+    const Program *program = file ? pipeline_check(&context, file) : NULL;
+    bool found = false;
+    for (int i = 0; program && i < program->modules.entries.count; i++)
+        VEC_EACH (symbol, ((const Scope *)program->modules.entries.items[i].value)->declared)
+            found = found || ((*symbol)->derived &&
+                              host_type_needs_deep_copy(type_derived((*symbol)->derived)));
+    arena_release(&context.arena);
+    return found;
 }
 
 // Other faults in the source are left to gfortran.
@@ -210,19 +229,25 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (!check_plain_directives(request, input))
         return false;
     const char *object = output ? workspace_path("host.o") : NULL;
+    // With flags that ask for the standard, gfortran first sees the source as it was written.
+    bool is_lowered = may_misplace_data(request, input), done;
+    if (is_lowered && !request->plain_fortran_flags.count &&
+        compile_with_extensions(request, input, output, &done))
+        return done;
     Buffer repaired = repair_plain_fortran(request, options_for(request, input), input->word);
     const char *repaired_path = workspace_path("host.f90");
     if (repaired.length && !workspace_write(repaired_path, &repaired))
         return false;
     Buffer messages = {.arena = request->arena};
-    bool done =
+    done =
         repaired.length &&
         run_plain(request, input,
                   compile_repaired_command(request, input->word, repaired_path, object), &messages);
     // An error is reported from the source as it was written.
     if (!done && !workspace_lost_a_tool())
         done = run_plain(request, input, compile_plain_command(request, input, object), &messages);
-    if (!done && !request->plain_fortran_flags.count && !workspace_lost_a_tool() &&
+    bool tries_again = request->plain_fortran_flags.count ? done && is_lowered : !done;
+    if (tries_again && !workspace_lost_a_tool() &&
         compile_with_extensions(request, input, output, &done))
         return done;
     fputs(buffer_text(&messages), stderr);

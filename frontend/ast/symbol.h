@@ -89,6 +89,7 @@ struct Symbol {
     Expr *initializer; // checked and converted; its value, if known, has the symbol's shape
     bool is_dummy, is_result;
     bool in_storage_association; // COMMON or EQUIVALENCE
+    bool points_to_parts; // a pointer that this file aims at a part of each element of an array
     bool is_equivalenced;
     bool in_data_statement;
     bool may_be_managed;         // host data that -gpu=managed lets the device use

@@ -13,15 +13,24 @@ typedef struct Selection {
     const Map *checksums; // of the file's earlier modules: Scope to `uint64_t *`
     Map used;             // the names among the dependencies
     Appendix appendix;
+    bool in_threadprivate; // the directive goes on to the next line
 } Selection;
 
 static const StatementText *text_at(const Selection *selection, int index) {
     return selection->program->source->texts.items[index];
 }
 
+// Of the directives for gfortran, a module's users need only this one.
+static bool is_threadprivate(Selection *selection, const StatementText *line) {
+    bool found = selection->context->options.openmp &&
+                 (selection->in_threadprivate || strcasestr(line->text, "threadprivate"));
+    selection->in_threadprivate = found && strchr(line->text + strlen("!$omp&"), '&');
+    return found;
+}
+
 static void keep(Selection *selection, const StatementText *text, bool with_lines) {
     Arena *arena = &selection->context->arena;
-    if (text->kind == TEXT_HOST_DIRECTIVE)
+    if (text->kind == TEXT_HOST_DIRECTIVE && !is_threadprivate(selection, text))
         return;
     StatementText *copy = ARENA_NEW(arena, StatementText);
     *copy = *text;

@@ -97,6 +97,13 @@ bool host_is_direct(const Expr *designator) {
     return host_is_direct(base);
 }
 
+bool host_has_whole_elements(const Expr *designator) {
+    const Symbol *root = designator->rank ? expr_root_symbol(designator) : NULL;
+    if (!host_is_direct(designator) || (root && root->points_to_parts))
+        return false;
+    return !root || !root->selector || !root->shape.rank || host_has_whole_elements(root->selector);
+}
+
 Expr *host_unconverted(Expr *expr) {
     while (expr->kind == EXPR_CONVERT)
         expr = expr->operation.left;

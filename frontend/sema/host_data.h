@@ -43,6 +43,10 @@ bool host_takes_address_by_value(const Symbol *dummy, const Expr *actual);
 // no vector subscript, and selects no part of each element of an array.
 bool host_is_direct(const Expr *designator);
 
+// That, and it is not a section of a pointer or an associate name for such a designator, which
+// gfortran gathers too.
+bool host_has_whole_elements(const Expr *designator);
+
 Expr *host_unconverted(Expr *expr);
 
 // Whether a component at any depth passes the test. Pointers are not followed.

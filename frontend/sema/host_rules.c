@@ -369,6 +369,8 @@ static void check_pointer_assignment(Rules *rules, Stmt *stmt) {
     check_address(rules, target);
     if (!expr_is_variable(pointer) || !(expr_is_variable(target) || host_is_device_data(target)))
         return;
+    if (!host_has_whole_elements(target))
+        expr_root_symbol(pointer)->points_to_parts = true;
     if (!may_point_to(host_memory(pointer), host_memory(target)) && !host_may_be_managed(target)) {
         diag_error(rules->context, target->span.location, "the %s pointer '%s' cannot point to %s",
                    memory_text(host_memory(pointer)), data_name(rules->context, pointer),

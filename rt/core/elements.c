@@ -7,6 +7,7 @@
 #include "rt/include/cufrt_copies.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // A launch costs about as much as this many transfers.
 enum { MOST_RUNS = 8 };
@@ -107,6 +108,12 @@ static Status launch(const Elements *elements, CufMover *mover, char *space, cha
     return STATUS_OK;
 }
 
+static void move_on_host(const Elements *elements, char *packed) {
+    for (int64_t i = 0; i < elements->count; i++, packed += elements->size)
+        memcpy(elements->scatters ? elements->addresses[i] : packed,
+               elements->scatters ? packed : elements->addresses[i], elements->size);
+}
+
 static Status move(const Elements *elements, CufMover *mover, char *packed, CufMemory memory) {
     // A procedure can use its argument in any stream, so all of them are awaited.
     if (memory != CUF_MEMORY_HOST)
@@ -128,7 +135,11 @@ void cuf_move_elements_(const CufDescriptor *addresses, const CufDescriptor *pac
     Section shape = cufrt_section_of(addresses, CUF_MEMORY_HOST);
     Elements elements = {(char *const *)addresses->base, cufrt_element_count(&shape),
                          packed->element_size, scatters, site};
-    if (elements.count && elements.size)
+    if (!elements.count || !elements.size)
+        return;
+    if (memory == CUF_MEMORY_HOST && cufrt_memory_at(elements.addresses[0]) == CUF_MEMORY_HOST)
+        move_on_host(&elements, packed->base);
+    else
         cufrt_require(WHEN_READY(move(&elements, mover, packed->base, memory)), site,
                       "copy %s the chosen elements of device data", scatters ? "to" : "from");
 }

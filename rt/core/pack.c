@@ -9,12 +9,13 @@
 void *_gfortran_internal_pack(CufDescriptor *array);
 void _gfortran_internal_unpack(CufDescriptor *array, const void *packed);
 
-// In strides alone, as libgfortran decides it. An assumed-size array counts as empty.
+// As libgfortran decides it, but that overlooks the span of a pointer to a part of each element. An
+// assumed-size array counts as empty.
 static bool needs_packing(const CufDescriptor *array) {
     if (!array->base)
         return false;
     int64_t count = 1;
-    bool contiguous = true;
+    bool contiguous = array->span <= array->element_size;
     for (int i = 0; i < array->rank; i++) {
         contiguous &= array->dimensions[i].stride == count;
         count *= cufrt_extent(array, i);

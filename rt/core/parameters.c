@@ -1,6 +1,7 @@
 #include "rt/core/parameters.h"
 
 #include "rt/core/lost_memory.h"
+#include "rt/core/redirections.h"
 #include "rt/core/section.h"
 #include "rt/core/variables.h"
 
@@ -68,18 +69,22 @@ static void put_parameter(Launch *launch, const CufParameter *parameter, const v
     }
 }
 
-static void put_located(Launch *launch, const CufParameter *parameter) {
+static Status put_static(Launch *launch, const CufParameter *parameter) {
     union {
         CufDescriptor descriptor;
         char room[sizeof(CufDescriptor) + CUF_MAX_RANK * sizeof(struct CufDimension)];
     } located;
     located.descriptor.base = NULL;
-    parameter->locator(&located.descriptor);
-    if (parameter->form == CUF_FORM_ADDRESS)
-        put_parameter(launch, parameter, located.descriptor.base);
-    else if (!put_array((CufArray *)((char *)launch->parameters + parameter->offset), parameter,
-                        &located.descriptor))
-        launch->variant = CUF_VARIANT_GENERAL;
+    const CufDescriptor *own = cufrt_redirection(parameter);
+    if (!own && parameter->source == CUF_FROM_LOCATOR)
+        parameter->locator(&located.descriptor);
+    else if (!own)
+        TRY(cufrt_variable_address(parameter->variable, (void **)&located.descriptor.base));
+    const CufDescriptor *data = own ?: &located.descriptor;
+    bool is_described =
+        parameter->form == CUF_FORM_ASSUMED_SHAPE || parameter->form == CUF_FORM_DEFERRED_SHAPE;
+    put_parameter(launch, parameter, is_described ? (const void *)data : data->base);
+    return STATUS_OK;
 }
 
 // `array` is at or before the parameter that the room is of.
@@ -100,15 +105,11 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
     memset(launch->parameters, 0, size);
     for (int i = 0; i < count; i++) {
         const CufParameter *parameter = &parameters[i];
-        void *address;
         switch ((CufSource)parameter->source) {
         case CUF_FROM_ARGUMENT: put_parameter(launch, parameter, *arguments++); break;
         case CUF_FROM_VARIABLE:
-            TRY(cufrt_variable_address(parameter->variable, &address));
-            put_parameter(launch, parameter, address);
-            break;
+        case CUF_FROM_LOCATOR: TRY(put_static(launch, parameter)); break;
         case CUF_FROM_ROOM: put_room(launch, parameter, parameters); break;
-        case CUF_FROM_LOCATOR: put_located(launch, parameter); break;
         }
     }
     return STATUS_OK;

@@ -11,6 +11,7 @@
 #include "rt/include/cufrt_copies.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #define BAR (~(uintptr_t)0 << 47)
 
@@ -25,7 +26,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void *bar(void *address, const char *name) {
     uintptr_t barred = (uintptr_t)address | BAR;
-    if (!address || ((uintptr_t)address & BAR) || cufrt_memory_at(address) != CUF_MEMORY_HOST)
+    if (!address || ((uintptr_t)address & BAR) || cufrt_memory_at(address) != CUF_MEMORY_HOST ||
+        cufrt_storage_holds(address))
         return address;
     pthread_mutex_lock(&lock);
     named[named_count % NAMED_ADDRESSES].address = barred;
@@ -36,6 +38,8 @@ static void *bar(void *address, const char *name) {
 
 void cufrt_bar_host_parameters(const CufKernel *kernel, char *parameters) {
     named_count = 0;
+    if (strncmp(kernel->name, "cufrt_", strlen("cufrt_")) == 0) // it stands in for a library's code
+        return;
     for (int i = 0; i < kernel->parameter_count; i++) {
         const CufParameter *parameter = &kernel->parameters[i];
         if (parameter->form == CUF_FORM_VALUE || parameter->form == CUF_FORM_OPTIONAL_VALUE)

@@ -109,6 +109,13 @@ bool cufrt_storage_guards(const void *address) {
     return false;
 }
 
+bool cufrt_storage_holds(const void *address) {
+    pthread_mutex_lock(&lock);
+    bool holds = cufrt_storage_guards(address);
+    pthread_mutex_unlock(&lock);
+    return holds;
+}
+
 // ---- Allocation ----
 
 // The storage is open.

@@ -22,6 +22,7 @@ void cufrt_close_storage_to_all(void);
 
 // For a signal handler: whether the address is in device memory that CUF_STRICT guards.
 bool cufrt_storage_guards(const void *address);
+bool cufrt_storage_holds(const void *address); // the same, for any other caller
 
 size_t cufrt_page_size(void);
 

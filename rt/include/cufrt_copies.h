@@ -50,6 +50,15 @@ void cuf_move_elements_(const CufDescriptor *addresses, const CufDescriptor *pac
                         int32_t scatters, CufMover *mover, const char *site);
 intptr_t cuf_address_of_(const void *element);
 
+// Until it is ended, this thread's launches give kernels an allocatable or a pointer in place of
+// the static data whose CufVariable or CufLocator is `original`.
+void cuf_redirect_(const void *original, const CufDescriptor *copy);
+void cuf_end_redirection_(const void *original);
+
+// cuf_bind_ for threadprivate data: each thread has memory of its own, to which it is redirected.
+void cuf_bind_own_(CufDescriptor *variable, CufVariable *record, const int64_t *lower,
+                   const int64_t *upper, const char *site);
+
 // ---- Called by device code on the CPU target ----
 
 // For an address that was read from memory. Under CUF_STRICT=1, one of host memory becomes one that
