@@ -225,8 +225,8 @@ void outline_loop(LoopKernel *kernel) {
         VEC_EACH (mention, group->mentions)
             if (group->stand_in)
                 replace((*mention)->part, group->stand_in);
-        VEC_EACH (read, group->datum.checked)
-            group->datum.variable->is_stale |= (*read)->is_stale;
+        VEC_EACH (carry, group->datum.carries)
+            group->datum.variable->is_stale |= carry->read->is_stale;
     }
     VEC_EACH (datum, draft->device_data)
         if (datum->variable)

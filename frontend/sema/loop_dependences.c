@@ -49,12 +49,6 @@ static void carry_in_order(LoopKernel *kernel, const Step *read) {
 
 // ---- Reads that may need an earlier iteration ----
 
-typedef struct Carry {
-    Step *read;
-    Doubt doubt;
-} Carry;
-typedef VEC(Carry) CarryList;
-
 static bool is_known_write(const LoopDraft *draft, const Step *step) {
     return step_writes(step) && !step->is_presumed && step->index >= iteration_steps(draft).begin;
 }
@@ -101,7 +95,7 @@ static void find_carries_of(LoopDraft *draft, Datum *datum, Expr *part, CarryLis
             continue;
         if (!is_own_read)
             datum->is_always_assigned = false;
-        else if (step->is_presumed || !may_follow_other_write(draft, datum, &reach, step))
+        else if (!may_follow_other_write(draft, datum, &reach, step))
             datum->needs_first_value = true;
         else
             VEC_PUSH(arena, carries, (Carry){step, paths_doubt(arena, &reach, step)});
@@ -162,6 +156,8 @@ static bool is_written_after(const Datum *datum, const Step *read) {
 
 static bool can_check(const LoopKernel *kernel, const Datum *datum, const Carry *carry) {
     const Step *read = carry->read;
+    if (read->is_presumed)
+        return false;
     if (read->original)
         return expr_same(read->data, datum->key) && can_be_poisoned(datum);
     if (!read->expr)
@@ -189,28 +185,27 @@ static void add_provisos(const LoopDraft *draft, const Step *read, CheckedRead *
     }
 }
 
-static void add_check(LoopKernel *kernel, Datum *datum, const Carry *carry) {
+static void add_check(LoopKernel *kernel, LoopVariable *variable, const Carry *carry) {
     LoopDraft *draft = kernel->draft;
     Arena *arena = ARENA_OF(&draft->checker);
     Step *read = carry->read;
     CheckedRead *check = ARENA_NEW(arena, CheckedRead);
     if (read->original) {
-        datum->variable->is_poisoned = true;
+        variable->is_poisoned = true;
     } else {
-        check->variable = datum->variable;
-        check->variable->is_checked = true;
+        check->variable = variable;
+        variable->is_checked = true;
         add_provisos(draft, read, check);
     }
     map_put(arena, &draft->checker.program->checked_reads,
             read->original ? read->original->expr : read->expr, check);
     // After a single IF the older value is likely to be wanted, so an earlier loop must supply it.
     read->is_checked = carry->doubt == DOUBT_MANY_PATHS;
-    VEC_PUSH(arena, &datum->checked, read);
 }
 
-static void examine_host_datum(LoopKernel *kernel, Datum *datum, CarryList *carries) {
-    *carries = find_carries(kernel->draft, datum);
-    VEC_EACH (carry, *carries)
+static void examine_host_datum(LoopKernel *kernel, Datum *datum) {
+    datum->carries = find_carries(kernel->draft, datum);
+    VEC_EACH (carry, datum->carries)
         if (!can_check(kernel, datum, carry) || !track_assignments(kernel, datum))
             carry_in_order(kernel, carry->read);
 }
@@ -239,17 +234,17 @@ void find_dependences(LoopKernel *kernel) {
     VEC_EACH (datum, draft->device_data)
         if (!datum->variable)
             examine_device_datum(kernel, datum);
-    CarryList *carries = ARENA_ARRAY(ARENA_OF(&draft->checker), CarryList, draft->groups.count);
-    for (int i = 0; i < draft->groups.count; i++) {
-        Datum *datum = &draft->groups.items[i].datum;
-        if (datum->variable && datum->variable->is_changed && !datum->variable->combiner)
-            examine_host_datum(kernel, datum, &carries[i]);
+    VEC_EACH (group, draft->groups) {
+        const LoopVariable *variable = group->datum.variable;
+        if (variable && variable->is_changed && !variable->combiner)
+            examine_host_datum(kernel, &group->datum);
     }
     if (kernel->order == LOOP_IN_ORDER)
         return;
-    for (int i = 0; i < draft->groups.count; i++)
-        VEC_EACH (carry, carries[i])
-            add_check(kernel, &draft->groups.items[i].datum, carry);
+    VEC_EACH (group, draft->groups)
+        if (group->datum.variable)
+            VEC_EACH (carry, group->datum.carries)
+                add_check(kernel, group->datum.variable, carry);
     bool has_checks = false;
     VEC_EACH (variable, kernel->variables)
         has_checks |= (*variable)->is_checked;

@@ -72,33 +72,47 @@ static void bring_back(LoopKernel *kernel, const Datum *datum) {
                  "declare that device or managed, or give the loop a variable of its own");
 }
 
-static void examine(Liveness *liveness, LoopKernel *kernel, const Datum *datum) {
-    LoopDraft *draft = kernel->draft;
-    bool has_known_write = false, has_known_read = false;
-    VEC_EACH (step, datum->steps) {
-        has_known_write |= step_writes(*step) && !(*step)->is_presumed;
-        has_known_read |= (*step)->kind == STEP_READ && !(*step)->is_presumed;
-    }
-    bool is_read_later = false;
+static bool is_read_later(Liveness *liveness, const LoopDraft *draft, const Datum *datum) {
+    Arena *arena = ARENA_OF(&draft->checker);
     ExprList asked = {0};
     VEC_EACH (step, datum->steps) {
-        Expr *part = host_can_locate(ARENA_OF(&draft->checker), &draft->changes, (*step)->data)
-                         ? (*step)->data
-                         : datum->key;
-        bool is_new = step_writes(*step) && !is_read_later;
+        Expr *part =
+            host_can_locate(arena, &draft->changes, (*step)->data) ? (*step)->data : datum->key;
+        bool is_new = step_writes(*step);
         VEC_EACH (other, asked)
             is_new = is_new && !expr_same(*other, part);
         if (!is_new)
             continue;
-        VEC_PUSH(ARENA_OF(&draft->checker), &asked, part);
-        is_read_later = is_live(liveness, draft->host, draft->outermost->after, part);
+        if (is_live(liveness, draft->host, draft->outermost->after, part))
+            return true;
+        VEC_PUSH(arena, &asked, part);
     }
-    // Only a procedure with no body here and no INTENT may change it. If it does, and that is not
-    // just for the iteration's own use, the change would be lost.
-    if (has_known_write ? is_read_later : is_read_later && kernel->order == LOOP_IN_ORDER)
+    return false;
+}
+
+// A variable that has no value before the loop cannot be one that a callee counts up.
+static bool may_have_first_value(const LoopDraft *draft, const Datum *datum) {
+    const Symbol *root = expr_root_symbol(datum->key);
+    bool may = root->owner != draft->host->scope || root->is_dummy || root->initializer ||
+               root->in_data_statement || may_have_alias(datum->key) ||
+               root->type.category == TYPE_DERIVED || draft->host->contained.count;
+    VEC_EACH (step, draft->flow->steps)
+        may |= step_writes(*step) &&
+               !((*step)->is_presumed && map_get(&draft->flow->extents, (*step)->stmt)) &&
+               expr_root_symbol((*step)->data) == root;
+    return may;
+}
+
+static void examine(Liveness *liveness, LoopKernel *kernel, const Datum *datum) {
+    bool has_known_write = kernel->order == LOOP_IN_ORDER;
+    VEC_EACH (step, datum->steps)
+        has_known_write |= step_writes(*step) && !(*step)->is_presumed;
+    bool is_needed = is_read_later(liveness, kernel->draft, datum);
+    if (has_known_write && is_needed)
         bring_back(kernel, datum);
-    else if (!has_known_write && kernel->order != LOOP_IN_ORDER)
-        datum->variable->must_not_change = is_read_later || !has_known_read;
+    // Only a procedure with no body here and no INTENT may change it, and most likely does not.
+    else if (!has_known_write)
+        datum->variable->must_not_change = is_needed || may_have_first_value(kernel->draft, datum);
 }
 
 void find_last_values(Liveness *liveness, LoopKernel *kernel) {

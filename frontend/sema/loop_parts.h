@@ -7,6 +7,7 @@
 #include "frontend/ast/loop_kernel.h"
 #include "frontend/effects/invariance.h"
 #include "frontend/effects/liveness.h"
+#include "frontend/effects/paths.h"
 #include "frontend/sema/parts.h"
 
 // A loop that the directive asks to share out. Its limits are checked as host code.
@@ -26,13 +27,20 @@ typedef struct Mention {
 } Mention;
 typedef VEC(Mention) MentionList;
 
+// A read that may need what an earlier iteration assigned.
+typedef struct Carry {
+    Step *read;
+    Doubt doubt;
+} Carry;
+typedef VEC(Carry) CarryList;
+
 // What the body does to one datum that is the same in all iterations.
 typedef struct Datum {
-    Expr *key;               // with associate names resolved
-    StepList steps;          // its reads and writes in the nest
-    LoopVariable *variable;  // NULL if it is only read, or is used in place
-    Combiner declared;       // by a clause
-    StepList checked;        // the reads that may or may not need an earlier iteration
+    Expr *key;              // with associate names resolved
+    StepList steps;         // its reads and writes in the nest
+    LoopVariable *variable; // NULL if it is only read, or is used in place
+    Combiner declared;      // by a clause
+    CarryList carries;
     bool is_always_assigned; // each iteration assigns all that any does
     bool needs_first_value;  // a read may find the value from before the loop, and no other
 } Datum;
