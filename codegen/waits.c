@@ -291,18 +291,47 @@ WaitList waits_of(const Ir *ir, const Flow *flow) {
 
 // ---- What follows from them ----
 
+// ptxas lets a warp's other lanes run only in a loop that looks to it like a wait, and one that
+// LLVM has unrolled does not.
+static void forbid_unrolling(const Ir *ir, const FlowBlock *head) {
+    LLVMValueRef loop = ir_loop_with_hint(ir->llvm, "llvm.loop.unroll.disable");
+    VEC_EACH (from, head->predecessors)
+        if (flow_loop_has(head, *from))
+            LLVMSetMetadata(LLVMGetBasicBlockTerminator((*from)->block),
+                            ir_metadata_kind(ir->llvm, "llvm.loop"), loop);
+}
+
+// ptxas takes a load with a cache hint for a plain one.
+static void replace_hinted_loads(const Ir *ir, const Map *loads) {
+    VEC_EACH (entry, loads->entries) {
+        LLVMValueRef call = entry->value;
+        LLVMPositionBuilderBefore(ir->builder, call);
+        LLVMValueRef load = LLVMBuildLoad2(ir->builder, LLVMTypeOf(call), address_of(call), "");
+        LLVMSetVolatile(load, true);
+        LLVMReplaceAllUsesWith(call, load);
+        LLVMInstructionEraseFromParent(call);
+    }
+    LLVMClearInsertionPosition(ir->builder);
+    LLVMSetCurrentDebugLocation2(ir->builder, NULL);
+}
+
 bool waits_make_polls_volatile(const Ir *ir, LLVMValueRef function) {
     if (LLVMIsDeclaration(function))
         return false;
     Flow flow = flow_of(&ir->context->arena, function);
     WaitList waits = waits_of(ir, &flow);
     bool has_polls = false;
+    Map hinted = {0};
     VEC_EACH (wait, waits) {
         has_polls |= wait->has_polls;
+        forbid_unrolling(ir, wait->loop);
         VEC_EACH (read, wait->reads)
             if (LLVMIsALoadInst(*read))
                 LLVMSetVolatile(*read, true);
+            else if (LLVMIsACallInst(*read))
+                map_put(&ir->context->arena, &hinted, *read, *read);
     }
+    replace_hinted_loads(ir, &hinted);
     return has_polls;
 }
 

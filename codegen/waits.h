@@ -15,7 +15,8 @@ typedef VEC(Wait) WaitList;
 
 WaitList waits_of(const Ir *ir, const Flow *flow);
 
-// Makes each poll a volatile load. Returns whether the function has any.
+// Makes each poll a volatile load, and keeps each wait from being unrolled. Returns whether the
+// function has a poll.
 bool waits_make_polls_volatile(const Ir *ir, LLVMValueRef function);
 
 // Takes `noalias` from each parameter that is used in or after a wait, or after a fence. Another

@@ -1,6 +1,7 @@
 // Types, constants, conversions and operators.
 #include "codegen/llvm/scalar_parts.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 // ---- Calls ----
@@ -33,6 +34,15 @@ void ir_mark_pure(LLVMValueRef function) {
 
 unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name) {
     return LLVMGetMDKindIDInContext(llvm, name, strlen(name));
+}
+
+LLVMValueRef ir_loop_with_hint(LLVMContextRef llvm, const char *hint) {
+    LLVMMetadataRef name = LLVMMDStringInContext2(llvm, hint, strlen(hint));
+    LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(llvm, NULL, 0),
+                               LLVMMDNodeInContext2(llvm, &name, 1)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, parts, COUNT_OF(parts));
+    LLVMMetadataReplaceAllUsesWith(parts[0], loop); // a loop's node starts with itself
+    return LLVMMetadataAsValue(llvm, loop);
 }
 
 int scalar_width(LLVMValueRef x) {

@@ -49,3 +49,6 @@ LLVMValueRef ir_call_named(const Ir *ir, const char *name, LLVMTypeRef result,
 void ir_add_attribute(LLVMValueRef function, unsigned index, const char *name);
 void ir_mark_pure(LLVMValueRef function); // so that its calls can be merged, moved and dropped
 unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name);
+
+// The `llvm.loop` metadata for the branches that close one loop.
+LLVMValueRef ir_loop_with_hint(LLVMContextRef llvm, const char *hint);

@@ -2,7 +2,6 @@
 // that is allocated at the function's start, and whose subscripts are all constant.
 #include "codegen/ptx/parts.h"
 
-#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 enum {
@@ -41,22 +40,12 @@ static void move_to_start(const Ir *ir, LLVMValueRef function) {
 
 // ---- Loops that give subscripts ----
 
-// `full` would have no limit on the size of the result.
-static LLVMValueRef new_unrolled_loop(const Ir *ir) {
-    static const char enable[] = "llvm.loop.unroll.enable";
-    LLVMMetadataRef name = LLVMMDStringInContext2(ir->llvm, enable, strlen(enable));
-    LLVMMetadataRef self = LLVMTemporaryMDNode(ir->llvm, NULL, 0);
-    LLVMMetadataRef parts[] = {self, LLVMMDNodeInContext2(ir->llvm, &name, 1)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(ir->llvm, parts, COUNT_OF(parts));
-    LLVMMetadataReplaceAllUsesWith(self, loop);
-    return LLVMMetadataAsValue(ir->llvm, loop);
-}
-
 // LLVM ignores the mark on a branch that does not close a loop.
 static void unroll_loop_of(const Ir *ir, LLVMValueRef phi) {
     static const char name[] = "llvm.loop";
     unsigned kind = ir_metadata_kind(ir->llvm, name);
-    LLVMValueRef loop = new_unrolled_loop(ir);
+    // `full` would have no limit on the size of the result.
+    LLVMValueRef loop = ir_loop_with_hint(ir->llvm, "llvm.loop.unroll.enable");
     for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(phi, i));
         if (!LLVMIsAConstant(LLVMGetIncomingValue(phi, i)) && !LLVMGetMetadata(branch, kind))
