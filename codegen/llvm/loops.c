@@ -1,7 +1,6 @@
 // DO loops. None compares a value that has stepped past the last, since that may overflow.
 #include "codegen/llvm/build.h"
 
-#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 CountedLoop loop_limits(Emitter *e, const LoopControl *control) {
@@ -79,14 +78,8 @@ void loop_open(Emitter *e, CountedLoop *loop) {
 // ptxas unrolls a loop of unknown length better than LLVM does. But it leaves one with an atomic
 // alone, and cannot tell automatic arrays apart.
 static void leave_unrolling_to_ptxas(Emitter *e, LLVMValueRef branch) {
-    static const char hint[] = "llvm.loop.unroll.runtime.disable", kind[] = "llvm.loop";
-    LLVMContextRef llvm = e->ir.llvm;
-    LLVMMetadataRef name = LLVMMDStringInContext2(llvm, hint, strlen(hint));
-    LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(llvm, NULL, 0),
-                               LLVMMDNodeInContext2(llvm, &name, 1)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, parts, COUNT_OF(parts));
-    LLVMMetadataReplaceAllUsesWith(parts[0], loop); // a loop's node starts with itself
-    LLVMSetMetadata(branch, ir_metadata_kind(llvm, kind), LLVMMetadataAsValue(llvm, loop));
+    LLVMSetMetadata(branch, ir_metadata_kind(e->ir.llvm, "llvm.loop"),
+                    ir_loop_with_hint(e->ir.llvm, "llvm.loop.unroll.runtime.disable"));
 }
 
 void loop_close(Emitter *e, CountedLoop *loop) {

@@ -233,7 +233,6 @@ extern CufImage *const cuf_cuda_c_image;
 typedef struct CufMailbox {
     uint64_t capacity;                  // a power of two
     uint64_t failures, failure_is_sent; // of CUF_MESSAGE_CHECK, which only one thread sends
-    uint64_t drops;                     // nothing will make room, so a thread does not wait
     _Alignas(64) uint64_t claimed;
     _Alignas(64) uint64_t taken;
     _Alignas(64) int64_t ring[];
