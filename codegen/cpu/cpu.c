@@ -200,6 +200,10 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     if (!takes_turns) {
         RowLoop rows[] = {fix_row_words(ir, thread, 0), fix_row_words(ir, thread, 1)};
         cpu_load_block_size(ir, thread, loops.sizes);
+        // A loop kernel's block is one thread. If LLVM knows, it does not copy the body to
+        // unswitch these loops.
+        for (int axis = 0; axis < CPU_AXES && kernel->procedure->loop; axis++)
+            loops.sizes[axis] = target_int32(ir, 1);
         loops = cpu_open_thread_loops(ir, loops.sizes);
         for (int axis = 1; axis >= 0 && has_row_loop(ir, kernel->procedure); axis--) {
             rows[axis].index = loops.indices[axis];
