@@ -294,7 +294,7 @@ Place place_or_nothing(Emitter *e, const Expr *expr) {
     if (expr_is_pointer_call(expr))
         return place_of_pointer_call(e, expr);
     if (!expr->rank)
-        return place_of_value(e, value_of(e, expr));
+        return place_of_value(e, is_trim_call(expr) ? trimmed_copy(e, expr) : value_of(e, expr));
     const Array *array = array_of(e, expr);
     // An operation's result is not its operand, even when it has the same value.
     return expr->kind == EXPR_ARRAY || expr->kind == EXPR_CALL ? array_in_memory(e, array)
