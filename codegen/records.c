@@ -2,6 +2,7 @@
 // so the records follow cufrt_abi.h; fields that are not listed are zero.
 #include "codegen/records.h"
 
+#include "codegen/llvm/defaults.h"
 #include "frontend/ast/constant.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/ast/loop_kernel.h"
@@ -229,6 +230,7 @@ uint32_t records_kernel_flags(const Procedure *kernel, bool reads_stack_size) {
     return (procedure_takes_turns(kernel) ? CUF_KERNEL_SYNCHRONIZES : 0) |
            (kernel->facts.calls_external ? CUF_KERNEL_CALLS_OTHER_IMAGES : 0) |
            (kernel->loop && kernel->loop->takes_groups ? CUF_KERNEL_TAKES_GROUPS : 0) |
+           (kernel_sets_defaults(kernel) ? CUF_KERNEL_SETS_DEFAULTS : 0) |
            (reads_stack_size ? CUF_KERNEL_READS_STACK_SIZE : 0) |
            (SYMBOL_HAS(kernel->symbol, GRID_GLOBAL) ? CUF_KERNEL_COOPERATIVE : 0);
 }

@@ -1,6 +1,7 @@
 // A catalogue has one field on each line, in the order of the `walk` functions, and then the PTX.
 #include "jit/parts.h"
 
+#include "codegen/llvm/defaults.h"
 #include "codegen/ptx/ptx.h"
 #include "codegen/records.h"
 #include "frontend/ast/constant.h"
@@ -185,7 +186,8 @@ static void add_kernel(Context *context, CufjitProgram *described, const DeviceK
                                     ptx->entries[index].variants[CUF_VARIANT_GENERAL],
                                     ptx->entries[index].variants[CUF_VARIANT_USUAL], parameters,
                                     procedure->dummies.count, kernel->parameters.count,
-                                    kernel->parameter_bytes, ptx->has_services},
+                                    kernel->parameter_bytes,
+                                    ptx->has_services || kernel_sets_defaults(procedure)},
                          .flags = records_kernel_flags(procedure, ptx->reads_stack_size[index]),
                          .static_shared_bytes = kernel->static_shared_bytes,
                          .max_threads = procedure->launch_bounds[0]};

@@ -114,7 +114,7 @@ typedef struct CufjitKernel {
     const CufjitParameter *parameters; /* its dummy arguments, then the module data that it uses */
     int argument_count, parameter_count;
     int parameter_bytes;
-    int needs_services; /* it may check its stack or stop, so only cufjit_launch can run it */
+    int needs_services; /* only cufjit_launch can run it: it may stop, or set default values */
 } CufjitKernel;
 
 const char *cufjit_log(const CufjitProgram *program); /* all the diagnostics as text; never NULL */

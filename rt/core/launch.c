@@ -126,6 +126,11 @@ static Status fit_clusters(Launch *launch, bool fills_device) {
 
 // ---- The launch ----
 
+static Status start(Launch *launch, const char *site) {
+    return cufrt_tracing ? cufrt_trace_launch(launch, site)
+                         : cufrt_backend->launch(cufrt_device(), launch);
+}
+
 static Status launch_kernel(CufKernel *kernel, const Configuration *configuration,
                             void *const *arguments, int variant) {
     _Alignas(16) char parameters[MAX_PARAMETER_BYTES];
@@ -148,9 +153,13 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
         TRY(cufrt_backend->count_resident_blocks(cufrt_device(), &launch, &launch.grid[0]));
     if (kernel->cluster[0])
         TRY(fit_clusters(&launch, configuration->fills_device));
-    if (cufrt_tracing)
-        return cufrt_trace_launch(&launch, configuration->site);
-    return cufrt_backend->launch(cufrt_device(), &launch);
+    if (kernel->flags & CUF_KERNEL_SETS_DEFAULTS) {
+        char *last = parameters + kernel->parameter_bytes - sizeof(int32_t);
+        memcpy(last, &(int32_t){1}, sizeof(int32_t));
+        TRY(start(&launch, configuration->site));
+        memset(last, 0, sizeof(int32_t));
+    }
+    return start(&launch, configuration->site);
 }
 
 void cufrt_launch(CufKernel *kernel, void *const *arguments, int variant) {

@@ -109,6 +109,10 @@ enum { CUF_KERNEL_SPECIALIZES = 2048 }; // its image has bitcode
 // Its CufCpuEntry also runs the thread_index[0] blocks that follow in x; and likewise in y.
 enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
 
+// The last four of its parameter bytes are an integer. It must first be launched with 1 there, to
+// give its INTENT(OUT) dummies their default values, and then with 0.
+enum { CUF_KERNEL_SETS_DEFAULTS = 1 << 24 };
+
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20 };
 
 // If the grid has fewer threads in x than this loop kernel has iterations, each takes a group.
