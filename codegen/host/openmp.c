@@ -361,9 +361,9 @@ static void place_in_loop(const Wrapping *wrapping) {
     edits_append(edits, &edits_of(edits, loop->text)->after, wrapping->start.lines);
     if (!loop->end_text) // see openmp_leave
         return;
-    TextEdits *end = edits_of(edits, loop->end_text);
-    edits_append(edits, loop->loop.end_label ? &end->leading : &end->before,
-                 wrapping->finish.lines);
+    edits_append(edits, &edits_of(edits, loop->end_text)->before, wrapping->finish.lines);
+    if (loop->loop.end_label && wrapping->finish.lines.count) // the label moves to those lines
+        edits_replace(edits, loop->text, loop->loop.end_label_span, " ");
 }
 
 static void place_in_block(Wrapping *wrapping) {

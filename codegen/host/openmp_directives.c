@@ -47,13 +47,14 @@ typedef struct Reader {
 static void read_word(Reader *reader, const StatementText *line, int begin, int end) {
     OpenMpDirective *directive = reader->directive;
     Name word = context_name_of(reader->context, line->text + begin, end - begin);
+    Span span = {statement_text_location(line, begin), begin, end};
     if (!reader->depth && !reader->clause && names_construct(word)) {
+        directive->last_word = (OpenMpItem){NULL, word, line, span};
         buffer_add_text(&reader->name, word);
     } else if (!reader->depth) {
         reader->clause = word;
         reader->first_item = directive->items.count;
     } else if (reader->depth == 1 && reader->clause) {
-        Span span = {statement_text_location(line, begin), begin, end};
         VEC_PUSH(&reader->context->arena, &directive->items,
                  (OpenMpItem){reader->clause, word, line, span});
     }

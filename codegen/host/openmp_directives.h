@@ -13,6 +13,7 @@ typedef struct OpenMpItem {
 typedef struct OpenMpDirective {
     const char
         *name; // its leading words joined, without END: "paralleldo"; "" if not a construct's
+    OpenMpItem last_word; // of those
     bool is_end;
     int first, last; // its lines, in their list of statements
     int loops;       // that it applies to, if it is for loops

@@ -117,13 +117,16 @@ static bool is_shared_by_team(const OpenMpConstruct *construct, const Symbol *sy
     return symbol_is_static(symbol);
 }
 
+static bool is_task(const OpenMpConstruct *construct) {
+    const char *name = construct->directive.name;
+    return strstr(name, "task") && !strstr(name, "parallel");
+}
+
 static unsigned implicit_sharing(const OpenMpConstruct *construct, const Symbol *symbol) {
     VEC_EACH (item, construct->directive.items)
         if (name_is(item->clause, "default"))
             return openmp_clause_sharing(item->name);
-    const char *name = construct->directive.name;
-    bool is_task = strstr(name, "task") && !strstr(name, "parallel");
-    return is_task && !is_shared_by_team(construct->outer, symbol)
+    return is_task(construct) && !is_shared_by_team(construct->outer, symbol)
                ? SHARING_PRIVATE | SHARING_STARTS_AS_ORIGINAL
                : 0;
 }
@@ -133,8 +136,16 @@ static void add_mentioned(Lowering *lowering, OpenMpConstruct *construct, Name n
     if (!symbol || find_private(construct, symbol))
         return;
     unsigned sharing = implicit_sharing(construct, symbol);
-    if (sharing && !openmp_is_threadprivate(lowering->context, symbol))
-        add_private(lowering, construct, symbol, name, at)->sharing = sharing;
+    // gfortran may not see that a main program's variable is saved, and so shared by a task.
+    bool must_be_listed = !sharing && symbol->owner->kind == SCOPE_PROGRAM && is_task(construct);
+    if ((!sharing && !must_be_listed) || openmp_is_threadprivate(lowering->context, symbol))
+        return;
+    add_private(lowering, construct, symbol, name, at)->sharing = sharing;
+    const OpenMpItem *word = &construct->directive.last_word;
+    if (must_be_listed)
+        edits_replace(&lowering->edits, word->text, word->span,
+                      lowering_format(lowering, "%s shared(%s)",
+                                      edits_read(&lowering->edits, word->text, word->span), name));
 }
 
 // From the text, since directives and unparsed statements name variables too.
