@@ -232,6 +232,8 @@ static bool follow_exit(Search *search, FlowBlock *block) {
     const FlowBlock *in_every_trip = flow_common_dominator(block, search->loop->last);
     bool steady = true;
     for (; block && block->index >= in_every_trip->index; block = block->dominator) {
+        if (condition_of(block))
+            VEC_PUSH(search->arena, &search->wait.exits, block);
         follow(search, condition_of(block), 0);
         steady &= is_steady(search, condition_of(block), 0);
     }

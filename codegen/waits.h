@@ -7,6 +7,7 @@
 typedef struct Wait {
     const FlowBlock *loop;
     VEC(LLVMValueRef) reads; // that decide when it ends: polls, atomics and volatile loads
+    FlowBlockList exits;     // the blocks whose tests can lead out of it
     bool has_polls;          // plain loads
     bool does_no_more;       // it has no other access to memory that threads share
 } Wait;

@@ -46,6 +46,10 @@ void ptx_prepare_local_arrays(const Ir *ir, LLVMValueRef function); // before it
 
 void ptx_load_early(const Ir *ir, LLVMValueRef function); // once it is optimised
 
+// ---- yields.c ----
+
+void ptx_make_waits_yield(const Ir *ir, LLVMValueRef function); // once inlined
+
 // ---- instructions.c ----
 
 void ptx_use_own_instructions(const Ir *ir);

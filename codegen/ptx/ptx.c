@@ -344,6 +344,8 @@ static bool lower(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *de
         add_noalias(ir, entry);
     if (!votes_give_masks(ir, machine, true))
         return false;
+    EACH_FUNCTION(function, ir->module)
+    ptx_make_waits_yield(ir, function);
     ptx_approximate(ir);
     if (!ptx_link_libdevice(ir, device, ptx))
         return false;
