@@ -190,6 +190,7 @@ static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parame
         INTEGER(CufParameter, rank, parameter->rank),
         INTEGER(CufParameter, size, parameter->size),
         INTEGER(CufParameter, offset, parameter->offset),
+        INTEGER(CufParameter, aliasing, parameter->aliasing),
         POINTER(CufParameter, variable,
                 source == CUF_FROM_VARIABLE ? records_variable(ir, symbol) : NULL),
         POINTER(CufParameter, locator,
@@ -260,7 +261,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 (records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) &
                  ~(uint32_t)CUF_KERNEL_SYNCHRONIZES) |
                     (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
-                    image->cpu_flags[index] | (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
+                    (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
+                    (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
         INTEGER(CufKernel, max_threads, procedure->launch_bounds[0]),
         POINTER(CufKernel, launcher, launcher),

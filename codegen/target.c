@@ -177,11 +177,11 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
 
 // LLVM takes `noalias` to mean that not even a barrier changes the data, so a kernel that may see
 // another thread's writes has it only on what no thread writes.
-bool target_slot_is_noalias(const DeviceKernel *kernel, const Slot *slot, LLVMValueRef function,
-                            int parameter) {
+bool target_slot_is_noalias(const DeviceKernel *kernel, int variant, const Slot *slot,
+                            LLVMValueRef function, int parameter) {
     const DeviceFacts *facts = &kernel->procedure->facts;
     bool sees_other_threads = facts->communicates || facts->synchronizes || facts->calls_external;
-    return slot->unaliased &&
+    return slot->unaliased && (variant == CUF_VARIANT_USUAL || !kernel->takes_views) &&
            (!sees_other_threads || target_has_attribute(function, parameter + 1, "readonly"));
 }
 

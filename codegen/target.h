@@ -53,5 +53,5 @@ bool target_variant_is_repeat(const DeviceKernel *kernel, int variant);
 bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu);
 
 // After target_inline: whether `noalias` is true of the function's parameter that holds the slot.
-bool target_slot_is_noalias(const DeviceKernel *kernel, const Slot *slot, LLVMValueRef function,
-                            int parameter);
+bool target_slot_is_noalias(const DeviceKernel *kernel, int variant, const Slot *slot,
+                            LLVMValueRef function, int parameter);

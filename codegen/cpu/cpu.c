@@ -184,6 +184,8 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
                      variant == CUF_VARIANT_USUAL ? "run" : "run_general");
     LLVMValueRef runner = target_begin_function(ir, name, types, count);
     ir_add_attribute(runner, LLVMAttributeFunctionIndex, "noinline");
+    if (variant == CUF_VARIANT_GENERAL && !kernel->has_strides) // it is only for views
+        ir_add_attribute(runner, LLVMAttributeFunctionIndex, "optsize");
     target_add_string_attribute(ir, runner, STARTS_THREADS, "");
 
     LLVMValueRef *arguments = ARENA_ARRAY(arena, LLVMValueRef, count);
@@ -226,7 +228,8 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
 }
 
 // Returns the entry's name.
-static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValueRef runner) {
+static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, int variant,
+                             LLVMValueRef runner) {
     Arena *arena = &ir->context->arena;
     LLVMSetLinkage(runner, LLVMInternalLinkage);
     LLVMTypeRef types[] = {target_pointer_type(ir), target_pointer_type(ir)};
@@ -242,7 +245,7 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValue
         if (!slot->aggregate_bytes)
             arguments[i] =
                 LLVMBuildLoad2(ir->builder, LLVMTypeOf(LLVMGetParam(runner, i)), arguments[i], "");
-        if (slot->aggregate_bytes || target_slot_is_noalias(kernel, slot, runner, i))
+        if (slot->aggregate_bytes || target_slot_is_noalias(kernel, variant, slot, runner, i))
             ir_add_attribute(runner, i + 1, "noalias");
     }
     if (may_spin(kernel))
@@ -317,7 +320,8 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     Runners *runners = ARENA_ARRAY(arena, Runners, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++)
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
-            if (variant == CUF_VARIANT_USUAL || device->kernels.items[k].varies_on_cpu)
+            if (variant == CUF_VARIANT_USUAL || device->kernels.items[k].has_strides ||
+                device->kernels.items[k].takes_views)
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
     cpu_locate_waits(ir, true);
     cpu_check_races(ir, true);
@@ -346,8 +350,9 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     for (int k = 0; k < device->kernels.count; k++)
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
             entries[k].variants[variant] =
-                runners[k][variant] ? add_entry(ir, &device->kernels.items[k], runners[k][variant])
-                                    : entries[k].variants[CUF_VARIANT_USUAL];
+                runners[k][variant]
+                    ? add_entry(ir, &device->kernels.items[k], variant, runners[k][variant])
+                    : entries[k].variants[CUF_VARIANT_USUAL];
     image->cpu_entries = entries;
 
     // A large frame must not step over the guard page of a thread's small stack.

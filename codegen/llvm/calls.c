@@ -224,7 +224,7 @@ static void pass_actual(Emitter *e, CallSite *site, const Symbol *dummy, const E
         // An element that starts a sequence must be the one in its array, even if it is constant.
         Expr element = *actual;
         element.value = NULL;
-        Place place = place_of_actual(e, dummy, &element);
+        Place place = place_of_actual(e, dummy, actual->value ? &element : actual);
         if (dummy->shape.rank && place.sequence)
             pass_array(e, site, dummy, actual, sequence_from(e, &place));
         else

@@ -55,6 +55,7 @@ typedef struct KernelParameter {
     CufSource source;
     CufForm form;
     int rank, size, offset;
+    uint32_t aliasing;
 } KernelParameter;
 
 typedef struct DeviceKernel {
@@ -62,8 +63,9 @@ typedef struct DeviceKernel {
     // The names of internal, always-inline functions: void body(ptr thread, slots...). Both are
     // the same pointer when the kernel has only one variant.
     const char *bodies[CUF_VARIANT_COUNT];
-    bool varies_on_cpu;
-    bool polls; // set by the CPU target; see cpu/polls.c
+    bool has_strides; // that only a launch knows
+    bool takes_views; // so nothing is `noalias` in its general variant
+    bool polls;       // set by the CPU target; see cpu/polls.c
     VEC(Slot) slots;
     VEC(KernelParameter) parameters; // its dummies in order, then module data
     int parameter_bytes;

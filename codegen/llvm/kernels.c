@@ -3,6 +3,7 @@
 #include "codegen/llvm/defaults.h"
 #include "codegen/target.h"
 #include "frontend/ast/linkage.h"
+#include "frontend/ast/loop_kernel.h"
 
 typedef struct Signature {
     DeviceKernel kernel;
@@ -53,7 +54,8 @@ static void add_parameter(Emitter *e, Signature *signature, const Symbol *symbol
                          size < 0 ? "its length is not constant" : "its type is too large");
         size = 0;
     }
-    KernelParameter parameter = {symbol, source, form_of(symbol), symbol->shape.rank, (int)size, 0};
+    KernelParameter parameter = {symbol, source, form_of(symbol), symbol->shape.rank,
+                                 .size = (int)size};
     int first = signature->kernel.slots.count;
     if (SYMBOL_HAS(symbol, VALUE)) {
         add_value_slots(e, signature, &parameter);
@@ -85,6 +87,38 @@ static void find_aliases(Signature *signature) {
         }
 }
 
+// A kernel's own dummies are distinct by Fortran's rules.
+static uint32_t view_kind(const Procedure *procedure, const KernelParameter *parameter) {
+    const Symbol *symbol = parameter->symbol;
+    if (parameter->form != CUF_FORM_DEFERRED_SHAPE ||
+        (parameter->source == CUF_FROM_ARGUMENT && !procedure->loop))
+        return 0;
+    if (SYMBOL_HAS(symbol, POINTER))
+        return CUF_MAY_POINT;
+    const Symbol *named = symbol->stands_for ? expr_whole_symbol(symbol->stands_for) : symbol;
+    bool others_can_aim_it =
+        named->kind == SYMBOL_COMPONENT || named->is_dummy || named->owner->kind == SCOPE_MODULE;
+    return others_can_aim_it || named->may_be_view ? CUF_MAY_BORROW : 0;
+}
+
+static void find_views(Emitter *e, Signature *signature) {
+    DeviceKernel *kernel = &signature->kernel;
+    const LoopKernel *loop = kernel->procedure->loop;
+    if (!e->ir.context->options.optimization || (loop && loop->stores_last))
+        return;
+    for (int i = 0; i < kernel->parameters.count; i++) {
+        KernelParameter *parameter = &kernel->parameters.items[i];
+        parameter->aliasing = view_kind(kernel->procedure, parameter);
+        if (kernel->slots.items[signature->first_slots.items[i]].unaliased)
+            parameter->aliasing |= CUF_TAKEN_AS_DISTINCT;
+    }
+    VEC_EACH (view, kernel->parameters)
+        VEC_EACH (other, kernel->parameters)
+            kernel->takes_views |= view != other && other->rank &&
+                                   (view->aliasing & (CUF_MAY_BORROW | CUF_MAY_POINT)) &&
+                                   ((view->aliasing | other->aliasing) & CUF_TAKEN_AS_DISTINCT);
+}
+
 // Only the runtime knows how much memory is behind a dummy that is passed as an address.
 static void add_rooms(Emitter *e, Signature *signature) {
     DeviceKernel *kernel = &signature->kernel;
@@ -97,7 +131,7 @@ static void add_rooms(Emitter *e, Signature *signature) {
                  (Slot){.alignment = sizeof(int64_t)});
         VEC_PUSH(e->arena, &kernel->parameters,
                  (KernelParameter){array.symbol, CUF_FROM_ROOM, CUF_FORM_VALUE, 0, sizeof(int64_t),
-                                   kernel->slots.items[kernel->slots.count - 1].offset});
+                                   .offset = kernel->slots.items[kernel->slots.count - 1].offset});
     }
 }
 
@@ -112,6 +146,7 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
                           linkage_has_locator(*symbol) ? CUF_FROM_LOCATOR : CUF_FROM_VARIABLE);
     if (procedure->loop)
         find_aliases(&signature);
+    find_views(e, &signature);
     if (e->ir.context->options.check_bounds)
         add_rooms(e, &signature);
     if (kernel_sets_defaults(procedure))
@@ -213,9 +248,10 @@ static void add_variants(Emitter *e, Signature *signature) {
     DeviceKernel *kernel = &signature->kernel;
     LLVMValueRef common = add_common_body(e, signature);
     VEC_EACH (parameter, kernel->parameters)
-        kernel->varies_on_cpu |= has_unknown_stride(parameter);
-    bool varies = kernel->varies_on_cpu || (LLVMGetFirstUse(LLVMGetLastParam(common)) &&
-                                            e->ir.context->options.optimization);
+        kernel->has_strides |= has_unknown_stride(parameter);
+    bool varies =
+        kernel->has_strides || kernel->takes_views ||
+        (LLVMGetFirstUse(LLVMGetLastParam(common)) && e->ir.context->options.optimization);
     kernel->bodies[CUF_VARIANT_GENERAL] = add_variant(e, signature, common, false);
     kernel->bodies[CUF_VARIANT_USUAL] =
         varies ? add_variant(e, signature, common, true) : kernel->bodies[CUF_VARIANT_GENERAL];

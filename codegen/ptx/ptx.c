@@ -148,6 +148,7 @@ typedef struct EntryParameter {
 
 typedef struct Entry {
     const DeviceKernel *kernel;
+    int variant;
     LLVMValueRef function;
     VEC(EntryParameter) parameters;
 } Entry;
@@ -245,6 +246,7 @@ static EntryNames add_entries(const Ir *ir, const DeviceKernel *kernel, EntryLis
             continue;
         }
         Entry entry = add_entry(ir, kernel, bodies[variant]);
+        entry.variant = variant;
         VEC_PUSH(arena, entries, entry);
         names.variants[variant] = name_symbol(
             ir, entry.function,
@@ -258,7 +260,7 @@ static EntryNames add_entries(const Ir *ir, const DeviceKernel *kernel, EntryLis
 static void add_noalias(const Ir *ir, const Entry *entry) {
     for (int i = 0; i < entry->parameters.count; i++) {
         const Slot *slot = entry->parameters.items[i].slot;
-        if (slot && target_slot_is_noalias(entry->kernel, slot, entry->function, i))
+        if (slot && target_slot_is_noalias(entry->kernel, entry->variant, slot, entry->function, i))
             ir_add_attribute(entry->function, i + 1, "noalias");
     }
     waits_allow_aliases(ir, entry->function);

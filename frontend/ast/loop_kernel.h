@@ -116,6 +116,7 @@ struct LoopKernel {
     LoopVariableList variables;
     Map assignments;   // Stmt to the LoopVariableList of the tracked ones that it assigns
     int accumulators;  // one for each reduction, and for each word of a last assignment
+    bool stores_last;  // an iteration ends with its only store, so aliases cannot matter to it
     bool takes_groups; // a GPU thread can take CUF_LOOP_GROUP iterations at a time
     ExprList streams;  // elements that are side by side in the iterations of a group
     Expr *grid[LOOP_AXES], *block[LOOP_AXES]; // NULL for `*`

@@ -92,8 +92,9 @@ struct Symbol {
     bool points_to_parts; // a pointer that this file aims at a part of each element of an array
     bool is_equivalenced;
     bool in_data_statement;
-    bool may_be_managed;         // host data that -gpu=managed lets the device use
-    unsigned ignored;            // IGNORE_*
+    bool may_be_view;    // an allocatable that this file may aim at other data by C_F_POINTER
+    bool may_be_managed; // host data that -gpu=managed lets the device use
+    unsigned ignored;    // IGNORE_*
     const Constant *fixed_value; // of a kernel's VALUE dummy, which launches promise to pass
     Expr *selector;              // of an associate name
     Expr *stands_for;            // of a loop kernel's dummy: the host's name for the same data

@@ -120,6 +120,13 @@ bool may_overlap_variable(const Expr *designator, const Symbol *variable) {
     return exposures_meet(exposure_of(designator), exposure_of_symbol(variable));
 }
 
+bool is_in_possible_view(const Expr *designator) {
+    for (const Expr *part = designator; part; part = outer_of(part))
+        if (expr_whole_symbol(part) && expr_whole_symbol(part)->may_be_view)
+            return true;
+    return false;
+}
+
 bool may_have_alias(const Expr *designator) {
     Exposure exposure = exposure_of(designator);
     return exposure.pointer || exposure.target || exposure.anything ||

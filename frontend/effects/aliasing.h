@@ -9,6 +9,9 @@ bool may_overlap(const Expr *a, const Expr *b);
 // The same for a designator and a whole variable.
 bool may_overlap_variable(const Expr *designator, const Symbol *variable);
 
+// Whether C_F_POINTER may have aimed its array at other data, whatever that is declared to be.
+bool is_in_possible_view(const Expr *designator);
+
 // Whether a name other than its own, and than those that ASSOCIATE gives it, may reach it.
 bool may_have_alias(const Expr *designator);
 

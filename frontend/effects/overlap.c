@@ -31,6 +31,12 @@ static bool in_step(const Expr *a, const Expr *b) {
     return in_step(a->subscript.base, b->subscript.base);
 }
 
+static bool may_share_elements(const Expr *a, const Expr *b) {
+    return may_overlap(a, b) ||
+           ((is_in_possible_view(a) || is_in_possible_view(b)) && expr_memory(a) != MEMORY_THREAD &&
+            expr_memory(b) != MEMORY_THREAD);
+}
+
 typedef struct Search {
     const Expr *target;
     bool element_by_element; // what is being searched is read in step with the target
@@ -70,7 +76,7 @@ static void search_expr(Expr **slot, void *state) {
         bool harmless = search->whole_statement
                             ? search->own_element_is_safe && expr_same(search->target, expr)
                             : search->element_by_element && in_step(search->target, expr);
-        inner.found = may_overlap(search->target, expr) && !harmless;
+        inner.found = may_share_elements(search->target, expr) && !harmless;
         expr_visit_subscripts(expr, search_expr, &inner);
     } else {
         inner.found = expr->kind == EXPR_CALL && callee_may_read(search, expr);

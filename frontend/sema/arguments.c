@@ -284,6 +284,12 @@ static void check_waived_actual(Checker *checker, const Procedure *callee, const
         diag_warning(context, actual->span.location, "%s", text);
 }
 
+void note_possible_view(const Expr *actual) {
+    Symbol *whole = actual ? expr_whole_symbol(actual) : NULL;
+    if (whole && SYMBOL_HAS(whole, ALLOCATABLE))
+        whole->may_be_view = true;
+}
+
 void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) {
     if (SYMBOL_HAS(callee->symbol, ELEMENTAL))
         check_elemental_results(checker, callee, actuals);
@@ -293,6 +299,8 @@ void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) 
         if (!dummy || !actual)
             continue;
         if (!checker->in_device_code) {
+            if (SYMBOL_HAS(dummy, ALLOCATABLE) && !SYMBOL_HAS(dummy, INTENT_IN) && callee->on_host)
+                note_possible_view(actual);
             if (memory_distance(callee, dummy, actual) == NO_MATCH)
                 report_memory(checker, callee, dummy, actual);
             else

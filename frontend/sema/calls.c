@@ -128,7 +128,10 @@ static Expr *call_intrinsic(Checker *checker, const Reference *reference,
         intrinsic->id != INTRINSIC_C_F_POINTER)
         check_unsupported(checker, reference->name_span.location, "intrinsic '%s' in device code",
                           intrinsic->name);
-    return intrinsic_check_call(checker, intrinsic, reference->arguments, reference->span);
+    Expr *call = intrinsic_check_call(checker, intrinsic, reference->arguments, reference->span);
+    if (call->kind == EXPR_INTRINSIC && intrinsic->id == INTRINSIC_C_F_POINTER)
+        note_possible_view(call->intrinsic.arguments.items[1]);
+    return call;
 }
 
 static const Intrinsic *intrinsic_for(const Reference *reference, Name name) {

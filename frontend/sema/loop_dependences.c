@@ -145,6 +145,23 @@ static bool can_run_again(const LoopKernel *kernel) {
     return !draft->changes.has_side_effect;
 }
 
+static bool stores_last(const LoopKernel *kernel) {
+    const LoopDraft *draft = kernel->draft;
+    const Step *store = NULL;
+    STEPS_EACH (step, draft->flow, iteration_steps(draft)) {
+        if (store && step_accesses(step))
+            return false;
+        if (step_writes(step) && !is_threads_own(draft, step))
+            store = step;
+    }
+    // Whatever an iteration reads before it might also be used after it.
+    VEC_EACH (variable, kernel->variables)
+        if (store && (*variable)->combiner)
+            return false;
+    return !draft->changes.has_side_effect &&
+           !(store && (store->data->rank || store->is_by_callee));
+}
+
 // ---- Each datum ----
 
 static bool is_written_after(const Datum *datum, const Step *read) {
@@ -231,6 +248,7 @@ static void examine_device_datum(LoopKernel *kernel, Datum *datum) {
 
 void find_dependences(LoopKernel *kernel) {
     LoopDraft *draft = kernel->draft;
+    kernel->stores_last = stores_last(kernel);
     VEC_EACH (datum, draft->device_data)
         if (!datum->variable)
             examine_device_datum(kernel, datum);

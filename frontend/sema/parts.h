@@ -140,6 +140,7 @@ const char *associate_arguments(Checker *checker, const Reference *reference, Sy
 int argument_distance(Checker *checker, const Procedure *callee, const Symbol *dummy,
                       const Expr *actual);
 void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals);
+void note_possible_view(const Expr *actual); // of C_F_POINTER, or of a procedure that may call it
 
 // launches.c
 void check_chevrons(Checker *checker, Chevrons *chevrons);

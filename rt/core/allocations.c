@@ -22,7 +22,7 @@ typedef struct Table {
 } Table;
 
 static Table allocations, borrows, losses;
-atomic_int cufrt_lost_count;
+atomic_int cufrt_borrow_count, cufrt_lost_count;
 
 // Ranges that overlap are equal, so one byte finds the allocation that holds it.
 static int compare_ranges(const void *left, const void *right) {
@@ -145,6 +145,7 @@ Status cufrt_add_borrow(void *address) {
         entry = add(&borrows, &(Allocation){.address = address, .size = 1});
     if (entry)
         entry->borrows++;
+    cufrt_borrow_count += entry != NULL;
     pthread_mutex_unlock(&lock);
     return entry ? STATUS_OK : STATUS_MEMORY_ALLOCATION;
 }
@@ -153,6 +154,7 @@ bool cufrt_end_borrow(void *address) {
     pthread_mutex_lock(&lock);
     Entry *entry = find(&borrows, address);
     bool any = entry;
+    cufrt_borrow_count -= any;
     if (any && --entry->borrows == 0)
         drop(&borrows, entry);
     pthread_mutex_unlock(&lock);

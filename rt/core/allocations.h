@@ -54,6 +54,7 @@ bool cufrt_unlist_any(AllocationTest *chosen, const void *argument, Allocation *
 bool cufrt_set_allocation_stream(const void *address, Stream stream);
 bool cufrt_forget_allocation_stream(Stream stream); // returns whether any allocation had it
 
+extern atomic_int cufrt_borrow_count;
 Status cufrt_add_borrow(void *address);
 bool cufrt_end_borrow(void *address); // returns whether there was one
 

@@ -27,7 +27,7 @@ static _Atomic int64_t static_shared_bytes;
 static atomic_bool constants_prepared[CUF_MAX_DEVICES], all_loaded[CUF_MAX_DEVICES];
 
 void cuf_register_image(CufImage *image) {
-    if (image->abi_version != CUF_ABI_VERSION)
+    if (image->abi_version > CUF_ABI_VERSION)
         cufrt_stop(image->source_path,
                    "its object needs version %u of the runtime's interface, but this has %d",
                    image->abi_version, CUF_ABI_VERSION);

@@ -149,6 +149,8 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
     TRY(cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
                              kernel->parameter_bytes, arguments));
     TRY(cufrt_check_addresses(&launch));
+    if ((kernel->flags & CUF_KERNEL_TAKES_VIEWS) && cufrt_has_overlapping_views(&launch))
+        launch.variant = CUF_VARIANT_GENERAL;
     if (configuration->fills_device)
         TRY(cufrt_backend->count_resident_blocks(cufrt_device(), &launch, &launch.grid[0]));
     if (kernel->cluster[0])

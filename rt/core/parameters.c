@@ -128,3 +128,45 @@ Status cufrt_check_addresses(const Launch *launch) {
     }
     return STATUS_OK;
 }
+
+typedef struct Bytes {
+    uintptr_t begin, end;
+} Bytes;
+
+// An array that is passed as an address is taken to reach the end of its allocation.
+static Bytes bytes_of(const Launch *launch, const CufParameter *parameter) {
+    const CufArray *array = (const void *)((const char *)launch->parameters + parameter->offset);
+    if (parameter->form < CUF_FORM_ADDRESS || !array->address)
+        return (Bytes){0};
+    Bytes bytes = {(uintptr_t)array->address, (uintptr_t)array->address + parameter->size};
+    Allocation allocation;
+    if (parameter->form == CUF_FORM_ADDRESS) {
+        if (parameter->rank && cufrt_find_allocation(array->address, &allocation))
+            bytes.end = (uintptr_t)allocation.address + allocation.size;
+        return bytes;
+    }
+    for (int d = 0; d < parameter->rank; d++) {
+        int64_t reach = (array->dimensions[d].extent - 1) * array->dimensions[d].stride;
+        *(reach < 0 ? &bytes.begin : &bytes.end) += reach;
+    }
+    return bytes;
+}
+
+bool cufrt_has_overlapping_views(const Launch *launch) {
+    const CufKernel *kernel = launch->kernel;
+    const CufParameter *end = kernel->parameters + kernel->parameter_count;
+    uint32_t kinds = CUF_MAY_POINT | (cufrt_borrow_count ? CUF_MAY_BORROW : 0);
+    for (const CufParameter *view = kernel->parameters; view < end; view++) {
+        if (!(view->aliasing & kinds))
+            continue;
+        Bytes own = bytes_of(launch, view);
+        for (const CufParameter *other = kernel->parameters; other < end; other++) {
+            if (other == view || !((view->aliasing | other->aliasing) & CUF_TAKEN_AS_DISTINCT))
+                continue;
+            Bytes theirs = bytes_of(launch, other);
+            if (own.begin < theirs.end && theirs.begin < own.end)
+                return true;
+        }
+    }
+    return false;
+}

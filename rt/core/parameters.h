@@ -10,3 +10,6 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
 
 // Fails if one of the parameters that were put is memory that cudaDeviceReset has taken.
 Status cufrt_check_addresses(const Launch *launch);
+
+// Whether C_F_POINTER has made some of them overlap in a way that the usual variant does not allow.
+bool cufrt_has_overlapping_views(const Launch *launch);

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { CUF_ABI_VERSION = 1, CUF_MAX_DEVICES = 32, CUF_MAX_RANK = 15 };
+enum { CUF_ABI_VERSION = 2, CUF_MAX_DEVICES = 32, CUF_MAX_RANK = 15 };
 
 typedef enum CufMemory {
     CUF_MEMORY_HOST,
@@ -79,6 +79,11 @@ typedef struct CufArray {
     } dimensions[];
 } CufArray;
 
+// C_F_POINTER can make an allocatable or a pointer a view of any other data. The usual variant of a
+// kernel with CUF_KERNEL_TAKES_VIEWS is not for a launch in which such a parameter overlaps another
+// and either is taken as distinct.
+enum { CUF_MAY_BORROW = 1, CUF_MAY_POINT = 2, CUF_TAKEN_AS_DISTINCT = 4 };
+
 typedef struct CufParameter {
     const char *name;
     int32_t source; // CufSource
@@ -86,6 +91,7 @@ typedef struct CufParameter {
     int32_t rank;
     int32_t size;   // of the value, or of one element
     int32_t offset; // among the kernel's parameter bytes
+    uint32_t aliasing;
     CufVariable *variable;
     CufLocator *locator;
 } CufParameter;
@@ -113,7 +119,7 @@ enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
 // give its INTENT(OUT) dummies their default values, and then with 0.
 enum { CUF_KERNEL_SETS_DEFAULTS = 1 << 24 };
 
-enum { CUF_KERNEL_CHECKS_RACES = 1 << 20 };
+enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
 
 // If the grid has fewer threads in x than this loop kernel has iterations, each takes a group.
 enum { CUF_KERNEL_TAKES_GROUPS = 1024, CUF_LOOP_GROUP = 4 };

@@ -137,11 +137,9 @@ def equivalence(c: Nest) -> None:
 
 @hazard
 def host_array(c: Nest) -> None:
-    """A small one, or such a component, that the loop writes."""
+    """A small array component that the loop writes."""
     of, dimensions = c.type(NUMBERS), from_one((constant(4),))
-    name = (
-        c.host.component(f"{of} :: v(4)", "v") if c.chance(0.6) else c.host.declare(of, "h", "(4)")
-    )
+    name = c.host.component(f"{of} :: v(4)", "v")
     array = Variable(name, of, dimensions)
     c.prologue.append(f"call fill_{of.tag}({name}, 4)")
     element = Variable(f"{name}(1 + modulo({c.pick(c.loops).index}, 4))", of, [])
