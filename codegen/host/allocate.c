@@ -206,7 +206,6 @@ static bool may_need_alignment(const Stmt *stmt) {
 // Memory with no value in it is not copied, so its pages stay untouched.
 static void align_object(const Allocation *allocation, Expr *object) {
     Data variable = data_of_expr(allocation->site, object);
-    variable.has_fixed_length = expr_whole_symbol(object) && expr_whole_symbol(object)->length;
     bool has_value =
         allocation->source || variable.type.category == TYPE_DERIVED || variable.type.polymorphic;
     open_if_no_failure(allocation);

@@ -96,7 +96,7 @@ void elements_point(Site *site, const Expr *target) {
     const Expr *array = expr_base(target);
     while (array && expr_base(array) && expr_base(array)->rank > 0 && array->kind != EXPR_SUBSCRIPT)
         array = expr_base(array);
-    if (target->kind == EXPR_COMPONENT && array->rank > 0 && expr_whole_symbol(array))
+    if (array && target->kind == EXPR_COMPONENT && array->rank > 0 && expr_whole_symbol(array))
         site_replace(site, array->span, "%s%s", site_read(site, array),
                      lowering_deferred_shape(site->lowering, array->rank));
 }

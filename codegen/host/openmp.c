@@ -70,7 +70,6 @@ static bool is_hidden(const Private *variable) {
 static Data original(const Private *variable) {
     Data data = data_of_symbol(variable->symbol, variable->name);
     data.is_allocatable = SYMBOL_HAS(variable->symbol, ALLOCATABLE);
-    data.has_fixed_length = !data.is_allocatable || variable->symbol->length;
     data.home = components_home(variable->symbol);
     return data;
 }

@@ -325,8 +325,8 @@ void runtime_reduce(Site *site, int operation, Type type, Data result, const cha
 
 // The dummy has the variable's own rank, so that gfortran passes the variable and no description of
 // it.
-static void move_variable(Site *site, const char *routine, Data variable, const char *names,
-                          const char *values) {
+static void move_variable(Site *site, const char *routine, Data variable, const char *size,
+                          const char *names, const char *values) {
     Lowering *lowering = site->lowering;
     site_add(site, "if (%s(%s)) then", variable.is_pointer ? "associated" : "allocated",
              variable.text);
@@ -340,19 +340,28 @@ static void move_variable(Site *site, const char *routine, Data variable, const 
                                       variable.has_fixed_length ? "*" : ":", site->location),
                         variable.is_pointer ? "pointer" : "allocatable, target",
                         lowering_deferred_shape(lowering, variable.rank), names));
-    site_add(site, "call %s(%s, sizeof(%s), %s, %s)", routine, variable.text, variable.text, values,
+    site_add(site, "call %s(%s, %s, %s, %s)", routine, variable.text, size, values,
              runtime_place(site));
     close_call(site);
     site_add(site, "end if");
 }
 
+static const char *size_of(Site *site, Data variable) {
+    return lowering_format(site->lowering, "sizeof(%s)", variable.text);
+}
+
 static void move_to_memory(Site *site, const char *routine, Data variable, Memory memory) {
-    move_variable(site, routine, variable, "cuf__memory",
+    // SIZEOF leaves out the length of a character type that is dynamic.
+    const char *size = variable.type.category == TYPE_ANY
+                           ? lowering_format(site->lowering, "%d_8", CUF_WHOLE_BLOCK)
+                           : size_of(site, variable);
+    move_variable(site, routine, variable, size, "cuf__memory",
                   lowering_format(site->lowering, "%d_4", runtime_memory(memory)));
 }
 
 void runtime_align(Site *site, Data variable, const char *alignment, bool has_value) {
-    move_variable(site, "cuf_align", variable, "cuf__alignment, cuf__has_value",
+    move_variable(site, "cuf_align", variable, size_of(site, variable),
+                  "cuf__alignment, cuf__has_value",
                   lowering_format(site->lowering, "%s, %d_4", alignment, has_value));
 }
 

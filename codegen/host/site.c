@@ -175,6 +175,26 @@ const char *site_associate(Site *site, const char *selector) {
     return name;
 }
 
+// A symbol does not say which of `*` and `:` it was given.
+static bool has_fixed_length(const Symbol *symbol) {
+    if (!symbol || symbol->type.category != TYPE_CHARACTER)
+        return false;
+    if (symbol->length || !symbol_is_indirect(symbol))
+        return true;
+    const Unit *unit = symbol->is_dummy ? symbol->owner->unit : NULL;
+    for (int i = 0; unit && i < unit->first_executable; i++) {
+        const Stmt *stmt = unit->statements.items[i];
+        if (stmt->kind != STMT_DECLARATION || !stmt->declaration.type)
+            continue;
+        VEC_EACH (entity, stmt->declaration.entities) {
+            const Expr *length = entity->length ?: stmt->declaration.type->length;
+            if (entity->symbol == symbol)
+                return length && length->kind == EXPR_STAR;
+        }
+    }
+    return false;
+}
+
 Data data_of_expr(Site *site, const Expr *expr) {
     const Symbol *whole = expr_whole_symbol(expr);
     bool has_own_storage = whole && !whole->selector;
@@ -183,7 +203,8 @@ Data data_of_expr(Site *site, const Expr *expr) {
                   .rank = expr->rank,
                   .memory = host_memory(expr),
                   .is_allocatable = has_own_storage && SYMBOL_HAS(whole, ALLOCATABLE),
-                  .is_pointer = has_own_storage && SYMBOL_HAS(whole, POINTER)};
+                  .is_pointer = has_own_storage && SYMBOL_HAS(whole, POINTER),
+                  .has_fixed_length = has_fixed_length(whole)};
 }
 
 Data data_of_symbol(const Symbol *symbol, const char *name) {
@@ -192,5 +213,6 @@ Data data_of_symbol(const Symbol *symbol, const char *name) {
                   .rank = symbol->shape.rank,
                   .memory = host_symbol_memory(symbol),
                   .is_allocatable = !SYMBOL_HAS(symbol, POINTER),
-                  .is_pointer = SYMBOL_HAS(symbol, POINTER)};
+                  .is_pointer = SYMBOL_HAS(symbol, POINTER),
+                  .has_fixed_length = has_fixed_length(symbol)};
 }

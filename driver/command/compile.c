@@ -230,7 +230,7 @@ static bool compile_plain(const Request *request, const Input *input, const char
         return false;
     const char *object = output ? workspace_path("host.o") : NULL;
     // With flags that ask for the standard, gfortran first sees the source as it was written.
-    bool is_lowered = may_misplace_data(request, input), done;
+    bool is_lowered = may_misplace_data(request, input), done = false;
     if (is_lowered && !request->plain_fortran_flags.count &&
         compile_with_extensions(request, input, output, &done))
         return done;

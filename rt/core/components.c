@@ -120,6 +120,7 @@ void cuf_rehome_(void **variable, size_t size, int32_t home, const char *site) {
     CufMemory memory = cufrt_memory_at(old);
     if (memory != (home == CUF_MEMORY_HOST ? CUF_MEMORY_DEVICE : CUF_MEMORY_HOST))
         return;
+    size = cuf_size_to_move(old, size);
     *variable = duplicate(old, size, memory, home, site);
     cuf_free(old);
 }
@@ -141,9 +142,13 @@ static void move_components(const Move *move, char *object, int64_t first) {
             continue;
         for (int64_t i = 0; each->inner >= 0 && i < elements.count; i++)
             move_components(move, elements.address + (i * elements.size), each->inner);
-        if (each->home != CUF_MEMORY_HOST)
-            cuf_rehome_((void **)(object + each->offset), elements.count * elements.size,
-                        move->to_host ? CUF_MEMORY_HOST : (int32_t)each->home, move->site);
+        if (each->home == CUF_MEMORY_HOST)
+            continue;
+        // gfortran 12's structure constructor leaves the length of an array undefined.
+        bool is_unsure = each->form == CUF_COMPONENT_DEFERRED_LENGTH && !move->to_host;
+        cuf_rehome_((void **)(object + each->offset),
+                    is_unsure ? CUF_WHOLE_BLOCK : elements.count * elements.size,
+                    move->to_host ? CUF_MEMORY_HOST : (int32_t)each->home, move->site);
     }
 }
 

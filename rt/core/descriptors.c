@@ -3,6 +3,7 @@
 #include "rt/core/memory.h"
 #include "rt/core/section.h"
 #include "rt/core/variables.h"
+#include "rt/include/cufrt_copies.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -90,6 +91,7 @@ void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const Cu
 }
 
 void cuf_relocate_(void **variable, size_t size, int32_t memory, const char *site) {
+    size = cuf_size_to_move(*variable, size);
     void *address = memory == CUF_MEMORY_HOST ? calloc(size ? size : 1, 1) : NULL;
     Status status = memory != CUF_MEMORY_HOST
                         ? cufrt_allocate(memory, size, OWNER_FORTRAN, &address)

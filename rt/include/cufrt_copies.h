@@ -4,6 +4,15 @@
 
 #include "rt/include/cufrt_abi.h"
 
+#include <malloc.h>
+
+// As the size for a routine that moves an allocatable: all that malloc gave.
+enum { CUF_WHOLE_BLOCK = -1 };
+
+static inline size_t cuf_size_to_move(void *block, size_t size) {
+    return size == (size_t)CUF_WHOLE_BLOCK ? malloc_usable_size(block) : size;
+}
+
 // Moves an allocatable's host memory to `home`, or with CUF_MEMORY_HOST moves device memory to the
 // host. It keeps the data, and leaves other memory where it is.
 void cuf_rehome_(void **variable, size_t size, int32_t home, const char *site);
