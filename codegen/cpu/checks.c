@@ -10,12 +10,15 @@ static LLVMValueRef site_of(const Ir *ir, LLVMValueRef instruction) {
     return LLVMGetMetadata(instruction, ir_metadata_kind(ir->llvm, SITE_KIND));
 }
 
+// Equal texts are one global, so that calls that differ in nothing else can be merged.
 static LLVMValueRef node_text(const Ir *ir, LLVMValueRef node, int which) {
     LLVMValueRef texts[SITE_TEXTS];
     LLVMGetMDNodeOperands(node, texts);
     unsigned length;
     const char *text = LLVMGetMDString(texts[which], &length);
-    return LLVMBuildGlobalString(ir->builder, arena_copy(&ir->context->arena, text, length), "");
+    text = arena_copy(&ir->context->arena, text, length);
+    const char *name = arena_format(&ir->context->arena, "cuf.text.%s", text);
+    return LLVMGetNamedGlobal(ir->module, name) ?: LLVMBuildGlobalString(ir->builder, text, name);
 }
 
 static LLVMValueRef site_text(const Ir *ir, LLVMValueRef instruction, int which) {
