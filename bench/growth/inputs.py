@@ -100,6 +100,13 @@ def barriers(n: int) -> list[str]:
     return one("", subroutine(body, "k", "attributes(global) "))
 
 
+def reductions(n: int) -> list[str]:
+    updates = each(n, "x@ = x@ + d(i) * @\ny@ = max(y@, e(i) + @)")
+    loop = f"!$cuf kernel do\ndo i = 1, n\n{updates}\nend do"
+    body = [each(n, "x@ = 0; y@ = 0"), loop, each(n, "a(@) = x@ + y@")]
+    return one("", with_device_data("\n".join(body)))
+
+
 def plain(text: str) -> str:
     """The nearest thing that gfortran compiles: all of it is host code."""
     text = re.sub(r"attributes\(\w+\) |, (device|constant|shared)|<<<.*>>>", "", text)
@@ -140,4 +147,5 @@ SHAPES: Cases = {
     "transfers": (10, lambda n: one("", with_device_data(each(n, TRANSFERS)))),
     "long_kernel": (100, lambda n: one("", kernel(each(n, "a(i + @) = a(i + ~) * a(i) + @")))),
     "barriers": (20, barriers),
+    "reductions": (10, reductions),
 }
