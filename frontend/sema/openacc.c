@@ -39,6 +39,7 @@ static bool read_words(Context *context, Item *item, const StatementText *text, 
             Word word = {.name = context_name_of(context, at, length),
                          .location = statement_text_location(text, (int)(at - text->text)),
                          .depth = item->depth,
+                         .commas = item->commas,
                          .before = before,
                          .after = *next,
                          .is_given = *next == '=' && next[1] != '=',
@@ -46,7 +47,8 @@ static bool read_words(Context *context, Item *item, const StatementText *text, 
             VEC_PUSH(&context->arena, &item->words, word);
             at += length - 1;
         }
-        item->depth += quote ? 0 : (*at == '(') - (*at == ')');
+        item->depth += quote ? 0 : (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        item->commas = item->depth ? item->commas + (!quote && *at == ',' && item->depth == 1) : 0;
         item->has_equals |= !quote && *at == '=' && !item->depth;
         before = (char)(isblank((unsigned char)*at) ? before : *at);
     }
@@ -241,5 +243,5 @@ void openacc_check(Context *context, StatementTextList texts, const Program *pro
             check_routines(&survey, item);
     }
     if (has_directives)
-        openacc_check_copies(&survey);
+        openacc_check_private(&survey);
 }

@@ -1,4 +1,4 @@
-// What openacc.c and openacc_copies.c share: a source as the words of its statements and
+// What openacc.c and openacc_private.c share: a source as the words of its statements and
 // directives.
 #pragma once
 
@@ -9,6 +9,7 @@ typedef struct Word {
     Name name;
     Location location;
     int depth;          // of parentheses
+    int commas;         // before it in the outermost pair of them
     char before, after; // the nearest characters that are not blanks
     bool is_after_equals;
     bool is_given; // a value, by the `=` that follows
@@ -19,7 +20,7 @@ typedef struct Item {
     const StatementText *text;
     bool is_acc, is_omp;
     VEC(Word) words;
-    int depth;
+    int depth, commas;
     bool has_equals; // outside parentheses
 } Item;
 
@@ -44,5 +45,5 @@ int openacc_last_of_region(const Survey *survey, int first);
 
 const Scope *openacc_scope_of(const Survey *survey, const Item *item); // NULL if it is not known
 
-// Reports each read that would get another value if host and device had their own copies.
-void openacc_check_copies(const Survey *survey);
+// Reports each read that would get another value if regions had their private copies.
+void openacc_check_private(const Survey *survey);

@@ -1,9 +1,9 @@
-// OpenACC gives a variable several copies: the host's, the device's, and a region's private one.
-// Here there is only one, so a read is wrong if the last write went to another copy.
+// A region that runs on the host has no private copies, so it assigns their originals. A later read
+// of one would then get the wrong value. Data clauses need nothing, since OpenACC lets a device
+// share the host's memory.
 //
 // Each procedure's statements are followed in order, and the bodies of host loops twice, noting for
-// each name which copy was written last. An array counts as one value. A CALL may update any copy,
-// unless its procedure is in view.
+// each name whether a private copy was written last. An array counts as one value.
 #include "frontend/sema/openacc_parts.h"
 #include "frontend/support/diagnostics.h"
 
@@ -12,7 +12,7 @@
 
 enum { DEEPEST_REPEATED_LOOP = 4 };
 
-// A write that another copy would not have seen.
+// A write that the original should not have seen.
 typedef struct Write {
     const Word *word; // NULL for none
     int item;
@@ -20,9 +20,8 @@ typedef struct Write {
 
 typedef struct Variable {
     Name name;
-    int mappings;
-    Write on_host, on_device;
-    Write privately;     // and the host's copy has not been written since
+    int mappings;        // by data clauses, which keep a scalar from being private
+    Write privately;     // and the original has not been written since
     int private_until;   // the last item of a construct whose clause makes it private
     int shared_until;    // the same, for a reduction
     int mentioned_until; // the same, for a region that has used it
@@ -73,30 +72,29 @@ static bool is_whole_variable(const Item *item, const Word *word) {
            !(next < end && next->before == '%');
 }
 
-static void report(const Walk *walk, Write *write, const char *what, Location read,
-                   const char *advice) {
-    diag_unsupported(walk->survey->context, write->word->location, "%s of '%s', %s", what,
-                     write->word->name, "whose value differs from the one that is used later");
-    diag_note(walk->survey->context, read, "all copies are one here, so this would see it; %s",
-              advice);
-    write->word = NULL;
-}
-
-static void report_private(const Walk *walk, Variable *variable, Location read) {
-    report(walk, &variable->privately, "an OpenACC private copy", read,
-           "give the copy another name, or name it in a copy clause");
+// `is_certain` is false if the value may never be read.
+static void report(const Walk *walk, Variable *variable, Location read, bool is_certain) {
+    Context *context = walk->survey->context;
+    Location at = variable->privately.word->location;
+    if (is_certain)
+        diag_unsupported(context, at,
+                         "an OpenACC private copy of '%s', whose value differs from the one that "
+                         "is used later",
+                         variable->name);
+    else
+        diag_warning(context, at, "assigning OpenACC's private copy of '%s' changes the original",
+                     variable->name);
+    diag_note(context, read, "%s; give the copy another name, or name it in a copy clause",
+              is_certain ? "this would see it" : "another procedure may see it from here");
+    variable->privately.word = NULL;
 }
 
 // ---- Directives ----
 
-static bool copies_in(Name clause) {
-    return openacc_is_among(clause, "copyin pcopyin present_or_copyin create pcreate "
-                                    "present_or_create");
-}
-
-static bool copies_out(Name clause) {
-    return openacc_is_among(clause, "copy pcopy present_or_copy copyout pcopyout "
-                                    "present_or_copyout");
+static bool maps(Name clause) {
+    return openacc_is_among(clause, "copy pcopy present_or_copy copyin pcopyin present_or_copyin "
+                                    "copyout pcopyout present_or_copyout create pcreate "
+                                    "present_or_create present");
 }
 
 typedef void ClauseVisitor(Walk *walk, int index, Name clause, Variable *variable);
@@ -112,35 +110,22 @@ static void visit_clauses(Walk *walk, int index, ClauseVisitor *visit) {
 }
 
 static void map_variable(Walk *walk, int index, Name clause, Variable *variable) {
-    if (!copies_in(clause) && !copies_out(clause) && !name_is(clause, "present"))
-        return;
-    // A region that cannot see the clause takes a scalar from the host.
-    if (name_is(openacc_word_at(item_at(walk, index), 0), "enter") &&
-        is_scalar(symbol_named(walk, index, variable->name)))
-        return;
-    if (!variable->mappings++)
-        variable->on_host.word = NULL;
+    (void)walk;
+    (void)index;
+    variable->mappings += maps(clause);
 }
 
 static void unmap_variable(Walk *walk, int index, Name clause, Variable *variable) {
     (void)walk;
     (void)index;
-    if (!copies_in(clause) && !copies_out(clause) && !openacc_is_among(clause, "present delete"))
-        return;
-    variable->mappings -= variable->mappings > 0;
-    if (variable->mappings)
-        return;
-    // What the host wrote meanwhile is overwritten.
-    if (copies_out(clause))
-        variable->on_device = variable->on_host;
-    variable->on_host.word = NULL;
+    variable->mappings -= maps(clause) && variable->mappings > 0;
 }
 
 static void update_variable(Walk *walk, int index, Name clause, Variable *variable) {
     (void)walk;
     (void)index;
     if (openacc_is_among(clause, "host self device"))
-        variable->on_host.word = variable->on_device.word = variable->privately.word = NULL;
+        variable->privately.word = NULL;
 }
 
 static void privatize_variable(Walk *walk, int index, Name clause, Variable *variable) {
@@ -163,7 +148,7 @@ static void follow_directive(Walk *walk, int index) {
             variable->private_until = variable->shared_until = variable->mentioned_until = -1;
         }
     }
-    if (index == walk->region || openacc_is_among(first, "data enter declare"))
+    if (index == walk->region || openacc_is_among(first, "data declare"))
         visit_clauses(walk, index, map_variable);
     if (index >= walk->region && index <= walk->region_end)
         visit_clauses(walk, index, privatize_variable);
@@ -172,8 +157,6 @@ static void follow_directive(Walk *walk, int index) {
     else if (openacc_is_end(item, "data") && walk->data_constructs.count)
         visit_clauses(walk, walk->data_constructs.items[--walk->data_constructs.count],
                       unmap_variable);
-    else if (name_is(first, "exit"))
-        visit_clauses(walk, index, unmap_variable);
     else if (name_is(first, "update"))
         visit_clauses(walk, index, update_variable);
 }
@@ -214,10 +197,37 @@ static bool is_keyword_or_index(const Item *item, Name name) {
     return false;
 }
 
-// The callee may update it before it reads it.
 static bool is_passed(const Item *item, const Word *word) {
     return has_keyword(item, "call") && word->depth == 1 && strchr("(,=", word->before) &&
            strchr("(,)", word->after);
+}
+
+// NULL unless the statement calls a procedure by a name whose interface is known.
+static const Symbol *dummy_for(const Walk *walk, const Item *call, const Word *actual) {
+    const Scope *scope = openacc_scope_of(walk->survey, call);
+    const Word *name = actual;
+    while (name->depth && name != call->words.items)
+        name--;
+    const Symbol *callee = scope && name->before != '%' ? scope_find(scope, name->name) : NULL;
+    if (!callee || callee->kind != SYMBOL_PROCEDURE || !callee->procedure)
+        return NULL;
+    SymbolList dummies = callee->procedure->dummies;
+    for (int i = 0; i < dummies.count; i++)
+        if (actual->before == '=' ? dummies.items[i] && dummies.items[i]->name == actual[-1].name
+                                  : i == actual->commas)
+            return dummies.items[i];
+    return NULL;
+}
+
+static void note_use_of_original(Walk *walk, const Item *item, const Word *word) {
+    Variable *variable = variable_named(walk, word->name);
+    const Symbol *dummy = is_passed(item, word) ? dummy_for(walk, item, word) : NULL;
+    if (dummy && SYMBOL_HAS(dummy, INTENT_OUT))
+        variable->privately.word = NULL;
+    else
+        report(walk, variable, word->location,
+               !is_passed(item, word) ||
+                   (dummy && (SYMBOL_HAS(dummy, INTENT_IN) || SYMBOL_HAS(dummy, VALUE))));
 }
 
 static bool is_in_region(const Walk *walk, int index) {
@@ -228,13 +238,7 @@ static void note_read(Walk *walk, int index, const Word *word) {
     Variable *variable = variable_named(walk, word->name);
     bool in_region = is_in_region(walk, index);
     if (variable->privately.word && variable->mentioned_until < index)
-        report_private(walk, variable, word->location);
-    if (in_region && variable->on_host.word && variable->private_until < index)
-        report(walk, &variable->on_host, "OpenACC's host copy", word->location,
-               "update the device's copy, or use another variable");
-    if (!in_region && variable->on_device.word && !is_passed(item_at(walk, index), word))
-        report(walk, &variable->on_device, "an OpenACC copy", word->location,
-               "update the host's copy, or use another variable");
+        note_use_of_original(walk, item_at(walk, index), word);
     // nvfortran takes a scalar that a loop reads and then assigns for a reduction.
     if (in_region && index <= walk->loop_end && variable->mentioned_until < index &&
         variable->private_until < index)
@@ -252,66 +256,19 @@ static bool is_private(const Walk *walk, int index, const Variable *variable) {
 
 static void note_write(Walk *walk, int index, const Word *word) {
     Variable *variable = variable_named(walk, word->name);
-    Write write = {word, index};
     bool in_region = is_in_region(walk, index);
     if (in_region)
         variable->mentioned_until = walk->region_end;
-    if (in_region && is_private(walk, index, variable)) {
-        variable->privately = write;
-        return;
-    }
-    variable->on_host.word = variable->on_device.word = variable->privately.word = NULL;
-    if (variable->mappings && !walk->survey->context->options.managed)
-        *(in_region ? &variable->on_device : &variable->on_host) = write;
-}
-
-static void forget_write(Write *write, int first) {
-    if (write->item >= first)
-        write->word = NULL;
+    variable->privately =
+        (Write){in_region && is_private(walk, index, variable) ? word : NULL, index};
 }
 
 // Forgets the writes from the item `first` on.
 static void forget_writes(Walk *walk, int first) {
     VEC_EACH (entry, walk->variables.entries) {
         Variable *variable = entry->value;
-        forget_write(&variable->on_host, first);
-        forget_write(&variable->on_device, first);
-        forget_write(&variable->privately, first);
-    }
-}
-
-// Whether the callee is in this file, and has neither directives nor calls.
-static bool calls_plain_procedure(const Walk *walk, const Item *call) {
-    const Scope *scope = openacc_scope_of(walk->survey, call);
-    const Symbol *callee = NULL;
-    VEC_EACH (word, call->words)
-        if (scope && word != call->words.items && name_is(word[-1].name, "call"))
-            callee = scope_find(scope, word->name);
-    const Procedure *procedure = callee ? callee->procedure : NULL;
-    if (!procedure || !procedure->has_body || !procedure->unit || procedure->scope->imported)
-        return false;
-    VEC_EACH (item, walk->survey->items)
-        if (item->text->index > procedure->unit->header->index &&
-            item->text->index < procedure->unit->end->index &&
-            (item->is_acc || has_keyword(item, "call")))
-            return false;
-    return true;
-}
-
-static void follow_call(Walk *walk, const Item *call) {
-    VEC_EACH (word, call->words)
-        if (is_passed(call, word))
-            variable_named(walk, word->name)->on_device.word = NULL;
-    bool has_writes = false;
-    VEC_EACH (entry, walk->variables.entries) {
-        const Variable *variable = entry->value;
-        has_writes |= variable->on_host.word || variable->on_device.word;
-    }
-    if (!has_writes || calls_plain_procedure(walk, call))
-        return;
-    VEC_EACH (entry, walk->variables.entries) {
-        Variable *variable = entry->value;
-        variable->on_host.word = variable->on_device.word = NULL;
+        if (variable->privately.item >= first)
+            variable->privately.word = NULL;
     }
 }
 
@@ -328,16 +285,22 @@ static void follow_branching(Walk *walk, int index) {
         VEC_PUSH(&walk->survey->context->arena, &walk->branchings, index);
 }
 
-// The caller reads what a procedure leaves in its result and dummies.
+// Whether a procedure's caller can read what it leaves there. A loop's index is taken for scratch.
+static bool outlives_call(const Walk *walk, Write write) {
+    const Item *item = item_at(walk, write.item);
+    const Symbol *symbol = symbol_named(walk, write.item, write.word->name);
+    if (!symbol || openacc_opens_loop(item) >= 0 ||
+        openacc_scope_of(walk->survey, item)->kind == SCOPE_PROGRAM)
+        return false;
+    return symbol->is_result || (symbol->is_dummy && !SYMBOL_HAS(symbol, VALUE)) ||
+           symbol->owner != openacc_scope_of(walk->survey, item);
+}
+
 static void leave_unit(Walk *walk, int index) {
     VEC_EACH (entry, walk->variables.entries) {
         Variable *variable = entry->value;
-        const Symbol *symbol = variable->privately.word
-                                   ? symbol_named(walk, variable->privately.item, variable->name)
-                                   : NULL;
-        if (is_scalar(symbol) &&
-            (symbol->is_result || (symbol->is_dummy && !SYMBOL_HAS(symbol, VALUE))))
-            report_private(walk, variable, item_at(walk, index)->words.items[0].location);
+        if (variable->privately.word && outlives_call(walk, variable->privately))
+            report(walk, variable, item_at(walk, index)->words.items[0].location, false);
     }
     *walk = (Walk){.survey = walk->survey, .region = -1, .region_end = -1};
 }
@@ -362,7 +325,7 @@ static void follow_statement(Walk *walk, int index) {
             continue;
         Variable *variable = variable_named(walk, word->name);
         if (defines)
-            variable->on_device.word = variable->privately.word = NULL;
+            variable->privately.word = NULL;
         else if (!is_keyword_or_index(item, word->name))
             note_read(walk, index, word);
         else if (in_region)
@@ -371,8 +334,6 @@ static void follow_statement(Walk *walk, int index) {
     const Word *target = target_of(item);
     if (target && is_whole_variable(item, target))
         note_write(walk, index, target);
-    if (!in_region && has_keyword(item, "call"))
-        follow_call(walk, item);
 }
 
 static void follow(Walk *walk, int first, int last, int depth) {
@@ -397,7 +358,7 @@ static void follow(Walk *walk, int first, int last, int depth) {
     }
 }
 
-void openacc_check_copies(const Survey *survey) {
+void openacc_check_private(const Survey *survey) {
     Walk walk = {.survey = survey, .region = -1, .region_end = -1};
     follow(&walk, 0, survey->items.count - 1, 0);
 }
