@@ -1,5 +1,6 @@
 // Calls and launches: their arguments, the specific of a generic, and C_F_POINTER.
 #include "codegen/host/elements.h"
+#include "codegen/host/mirrors.h"
 #include "codegen/host/static_data.h"
 #include "frontend/sema/intrinsics.h"
 
@@ -197,8 +198,14 @@ static void lower_actual(Site *site, const Call *call, int index, StringList *af
         check_allocated(site, actual, !needs_data(call, dummy));
         elements_pass(site, actual, dummy, after);
     }
-    if (!dummy)
+}
+
+static void fit_to_dummy(Site *site, const Call *call, int index) {
+    Expr *actual = call->actuals.items[index];
+    const Symbol *dummy = host_dummy_of(call, index);
+    if (!actual || !dummy)
         return;
+    bool by_value = host_use_of_actual(call, index) == HOST_USE_VALUE;
     if (takes_kernel(dummy))
         pass_launcher(site, actual);
     if (!by_value && needs_copy_on_device(actual, dummy))
@@ -258,6 +265,12 @@ static void lower_cuda_intrinsic(Site *site, const Expr *expr, const Procedure *
         site->replaces = true;
 }
 
+static bool fits_in_temporary(const Expr *call) {
+    Type type = call->type;
+    return type.category != TYPE_NONE && host_memory(call) == MEMORY_HOST &&
+           !host_is_pointer_result(call) && storage_can_allocate(type);
+}
+
 static void lower_procedure_call(Site *site, Expr *expr) {
     const Call *call = &expr->call;
     bool object_is_passed = false;
@@ -267,6 +280,9 @@ static void lower_procedure_call(Site *site, Expr *expr) {
             object_is_passed |= call->actuals.items[i] == call->object;
             lower_actual(site, call, i, &after);
         }
+    mirrors_pass(site, call, &after);
+    for (int i = 0; i < call->actuals.count; i++)
+        fit_to_dummy(site, call, i);
     if (call->object && !object_is_passed)
         lower_address(site, call->object);
     cudafor_note_sites(site, call);
@@ -294,12 +310,13 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         site->replaces = name != NULL;
         break;
     }
-    // A launch is not yet complete, so a subroutine's lines wait until the statement ends.
-    for (int i = 0; i < after.count; i++)
-        if (expr->type.category == TYPE_NONE)
-            VEC_PUSH(site->lowering->arena, &site->closers, after.items[after.count - 1 - i]);
-        else
-            VEC_PUSH(site->lowering->arena, &returns, after.items[i]);
+    // A launch is not yet complete, so a subroutine's lines wait until the statement ends. So do
+    // those of a function whose result a copy would change.
+    if (fits_in_temporary(expr))
+        VEC_EACH (line, after)
+            VEC_PUSH(site->lowering->arena, &returns, *line);
+    else
+        site_follow_with(site, after);
     default_kinds_finish_call(site, expr, returns);
 }
 

@@ -40,11 +40,6 @@ static bool has_vector_subscript(const Expr *designator) {
     return selector_of(designator) && has_vector_subscript(selector_of(designator));
 }
 
-static void add_lines(StringList *after, const Site *site) {
-    VEC_EACH (line, site->lines)
-        VEC_PUSH(site->lowering->arena, after, line->text);
-}
-
 // The temporary has the elements' bytes, so it only shows their allocatables.
 static void pass_packed(Site *site, Expr *actual, Memory memory, bool is_read_only,
                         StringList *after) {
@@ -68,7 +63,7 @@ static void pass_packed(Site *site, Expr *actual, Memory memory, bool is_read_on
         runtime_move_elements(&back, addresses, packed, true);
     if (host_type_has(packed.type, host_component_is_allocatable))
         runtime_relocate(&back, packed, MEMORY_HOST); // which leaves none to be freed
-    add_lines(after, &back);
+    site_copy_lines(&back, after);
 }
 
 // gfortran would copy each element's components, into host memory.
@@ -84,8 +79,7 @@ void elements_select(Site *site, Expr *selector) {
         return;
     StringList after = {0};
     pass_packed(site, selector, MEMORY_HOST, true, &after);
-    for (int i = after.count - 1; i >= 0; i--)
-        VEC_PUSH(site->lowering->arena, &site->closers, after.items[i]);
+    site_follow_with(site, after);
 }
 
 // Of `p => a%x`, gfortran 12 gives `p` the element size of an allocatable `a`, but not of a

@@ -191,9 +191,28 @@ static const char *text_of(Site *site, const Capture *capture) {
                : lowering_format(site->lowering, "%s(%s)", name, text);
 }
 
-const char *loop_argument(Site *site, const Capture *capture, Symbol *dummy) {
+// A dummy itself, or an associate name, can be named whether or not the loop uses it.
+static bool is_mirrored(const Capture *capture) {
+    const Expr *source = capture->source;
+    return capture->part == CAPTURE_WHOLE && source->kind == EXPR_VARIABLE &&
+           !SYMBOL_HAS(capture->dummy, VALUE) && source->rank > 0 && mirrors_may_need(source);
+}
+
+Mirrors loop_mirrors(Site *site, const LoopKernel *kernel) {
+    Mirrors mirrors = {0};
+    VEC_EACH (capture, kernel->captures) {
+        site->text = capture->text;
+        if (is_mirrored(capture))
+            mirrors_add(site, &mirrors, capture->source);
+    }
+    return mirrors;
+}
+
+const char *loop_argument(Site *site, const Capture *capture, Symbol *dummy, Mirrors mirrors) {
     Expr *source = capture->source;
     site->text = capture->text;
+    if (is_mirrored(capture))
+        return mirrors_view(site, mirrors, source);
     lower_address(site, source);
     const char *text = text_of(site, capture);
     // gfortran is to report what a check would.

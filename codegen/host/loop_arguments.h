@@ -1,8 +1,10 @@
 // What the host passes to a loop kernel for each piece of its data.
 #pragma once
 
-#include "codegen/host/lowering.h"
+#include "codegen/host/mirrors.h"
 #include "frontend/ast/loop_kernel.h"
 
 // Returns the actual argument. If that is a temporary, it changes `dummy` to suit.
-const char *loop_argument(Site *site, const Capture *capture, Symbol *dummy);
+const char *loop_argument(Site *site, const Capture *capture, Symbol *dummy, Mirrors mirrors);
+
+Mirrors loop_mirrors(Site *site, const LoopKernel *kernel); // of the arrays that it is given

@@ -78,6 +78,7 @@ void lower_kernel_loop(Site *site, const Stmt *stmt) {
         runtime_order_loop(site, lowering_format(lowering, "%u, %d, %d, %d", passes_of(kernel),
                                                  kernel->changed_aliases, kernel->read_aliases,
                                                  kernel->reduces_on_host));
+    Mirrors mirrors = loop_mirrors(site, kernel);
     SymbolList dummies = {0};
     Buffer actuals = {.arena = lowering->arena};
     VEC_EACH (capture, kernel->captures) {
@@ -89,9 +90,12 @@ void lower_kernel_loop(Site *site, const Stmt *stmt) {
             dummy->attributes |= ATTR_BIT(INTENT_IN);
         VEC_PUSH(lowering->arena, &dummies, dummy);
         buffer_format(&actuals, "%s%s", actuals.length ? ", " : "",
-                      loop_argument(site, capture, dummy));
+                      loop_argument(site, capture, dummy, mirrors));
     }
     call_launcher(site, kernel->procedure, dummies, buffer_text(&actuals));
+    StringList after = {0};
+    mirrors_end(site, mirrors, &after);
+    site_follow_with(site, after);
     VEC_EACH (loop, kernel->loops)
         if (loop->sets_index)
             set_final_index(site, kernel, loop);

@@ -102,6 +102,11 @@ const char *site_new_name(Site *site);
 // Closes the constructs that were opened since there were `depth`.
 void site_close_to(Site *site, int depth);
 
+void site_copy_lines(const Site *site, StringList *to);
+
+// Makes the lines follow the statement, before the constructs that are open now are closed.
+void site_follow_with(Site *site, StringList lines);
+
 // Each lasts until the statement ends. An array, or a temporary that is not in host memory, is
 // allocatable and not yet allocated.
 Data site_temporary(Site *site, Data like, Memory memory);
@@ -139,6 +144,9 @@ void runtime_clone(Site *site, int64_t size, const char *layout); // of `from` i
 void runtime_replace_copy(Site *site, const char *pointer, const char *subroutine);
 void runtime_addresses(Site *site, Data addresses, Data elements, int offset);
 void runtime_move_elements(Site *site, Data addresses, Data packed, bool scatters);
+void runtime_mirror(Site *site, const char *list, Data data);
+void runtime_view_mirror(Site *site, const char *list, Data data, const char *view);
+void runtime_end_mirrors(Site *site, const char *list);
 void runtime_locate(Site *site, Data variable, const char *result);
 void runtime_copy(Site *site, Data target, Data source);
 void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments);

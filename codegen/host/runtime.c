@@ -8,6 +8,7 @@
 #define BOUNDS_DUMMIES "type(*), intent(in) :: cuf__lower, cuf__upper"
 #define LAYOUT_DUMMY "integer(8), intent(in) :: cuf__layout(*)"
 #define PLACE_DUMMY "character, intent(in) :: cuf__place(*)"
+#define MIRRORS_DUMMIES "integer(8), intent(inout) :: cuf__list; " PLACE_DUMMY
 
 CufMemory runtime_memory(Memory memory) {
     switch (memory) {
@@ -436,5 +437,36 @@ void runtime_move_elements(Site *site, Data addresses, Data packed, bool scatter
     site_add(site, "interface; pure subroutine cuf_mover(); end subroutine; end interface");
     site_add(site, "call cuf_move_elements(%s, %s, %d_4, %d_4, cuf_mover, %s)", addresses.text,
              packed.text, runtime_memory(packed.memory), scatters, runtime_place(site));
+    close_call(site);
+}
+
+static const char *mirror_dummies(Site *site, Data data) {
+    return lowering_format(
+        site->lowering, "%s; " MIRRORS_DUMMIES,
+        typed_dummy(site, data.type, "target, optional, intent(in)", "cuf__data"));
+}
+
+void runtime_mirror(Site *site, const char *list, Data data) {
+    open_call(site, "cuf_mirror(cuf__list, cuf__data, cuf__place)", mirror_dummies(site, data));
+    site_add(site, "call cuf_mirror(%s, %s, %s)", list, data.text, runtime_place(site));
+    close_call(site);
+}
+
+void runtime_view_mirror(Site *site, const char *list, Data data, const char *view) {
+    Lowering *lowering = site->lowering;
+    site_add(site, "nullify(%s)", view);
+    open_call(site, "cuf_view_mirror(cuf__list, cuf__data, cuf__view, cuf__place)",
+              lowering_format(lowering,
+                              "%s; %s, dimension(..), pointer, intent(inout) :: cuf__view",
+                              mirror_dummies(site, data),
+                              lowering_type(lowering, data.type, "*", site->location)));
+    site_add(site, "call cuf_view_mirror(%s, %s, %s, %s)", list, data.text, view,
+             runtime_place(site));
+    close_call(site);
+}
+
+void runtime_end_mirrors(Site *site, const char *list) {
+    open_call(site, "cuf_end_mirrors(cuf__list, cuf__place)", MIRRORS_DUMMIES);
+    site_add(site, "call cuf_end_mirrors(%s, %s)", list, runtime_place(site));
     close_call(site);
 }

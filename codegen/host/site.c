@@ -147,6 +147,16 @@ void site_close_to(Site *site, int depth) {
         site_add(site, "%s", site->closers.items[--site->closers.count]);
 }
 
+void site_copy_lines(const Site *site, StringList *to) {
+    VEC_EACH (line, site->lines)
+        VEC_PUSH(site->lowering->arena, to, line->text);
+}
+
+void site_follow_with(Site *site, StringList lines) {
+    for (int i = lines.count - 1; i >= 0; i--)
+        VEC_PUSH(site->lowering->arena, &site->closers, lines.items[i]);
+}
+
 Data site_temporary(Site *site, Data like, Memory memory) {
     Lowering *lowering = site->lowering;
     if (like.rank == RANK_UNKNOWN)

@@ -76,7 +76,8 @@ typedef struct Launch {
 typedef struct BackendFacts {
     int device_count;
     int driver_version;
-    bool launches_wait; // so a fault that a launch returns is that kernel's own
+    bool launches_wait;       // so a fault that a launch returns is that kernel's own
+    bool reaches_host_memory; // a kernel may use pageable memory
 } BackendFacts;
 
 // In backend_parts.h.

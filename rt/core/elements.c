@@ -114,10 +114,18 @@ static void move_on_host(const Elements *elements, char *packed) {
                elements->scatters ? packed : elements->addresses[i], elements->size);
 }
 
+static bool are_on_host(const Elements *elements) {
+    return cufrt_memory_at(elements->addresses[0]) == CUF_MEMORY_HOST;
+}
+
 static Status move(const Elements *elements, CufMover *mover, char *packed, CufMemory memory) {
     // A procedure can use its argument in any stream, so all of them are awaited.
     if (memory != CUF_MEMORY_HOST)
         TRY(cufrt_backend->synchronize(cufrt_device()));
+    if (memory == CUF_MEMORY_MANAGED && are_on_host(elements)) {
+        move_on_host(elements, packed);
+        return STATUS_OK;
+    }
     if (has_few_runs(elements)) {
         transfer_runs(elements, packed, memory);
         return STATUS_OK;
@@ -137,7 +145,7 @@ void cuf_move_elements_(const CufDescriptor *addresses, const CufDescriptor *pac
                          packed->element_size, scatters, site};
     if (!elements.count || !elements.size)
         return;
-    if (memory == CUF_MEMORY_HOST && cufrt_memory_at(elements.addresses[0]) == CUF_MEMORY_HOST)
+    if (memory == CUF_MEMORY_HOST && are_on_host(&elements))
         move_on_host(&elements, packed->base);
     else
         cufrt_require(WHEN_READY(move(&elements, mover, packed->base, memory)), site,

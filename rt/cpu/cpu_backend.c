@@ -28,6 +28,7 @@ static Status start(BackendFacts *facts) {
     cufrt_start_pool();
     cufrt_choose_cpu_level();
     cufrt_start_storage();
+    facts->reaches_host_memory = !cufrt_storage_is_strict();
     cufrt_start_catching_faults();
     return STATUS_OK;
 }

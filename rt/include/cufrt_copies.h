@@ -59,6 +59,16 @@ void cuf_move_elements_(const CufDescriptor *addresses, const CufDescriptor *pac
                         int32_t scatters, CufMover *mover, const char *site);
 intptr_t cuf_address_of_(const void *element);
 
+// Managed copies of pageable host memory, for one call. The list starts as NULL. cuf_mirror_ adds
+// the data if the device cannot reach it, and must come before any view. cuf_view_mirror_ points
+// `view` at the data's place in its mirror, if it has one, and else at the data. The last waits
+// for the device if there is a mirror, and copies back the changes. `data` may be absent.
+typedef struct CufMirror CufMirror;
+void cuf_mirror_(CufMirror **list, const CufDescriptor *data, const char *site);
+void cuf_view_mirror_(CufMirror *const *list, const CufDescriptor *data, CufDescriptor *view,
+                      const char *site);
+void cuf_end_mirrors_(CufMirror **list, const char *site);
+
 // Until it is ended, this thread's launches give kernels an allocatable or a pointer in place of
 // the static data whose CufVariable or CufLocator is `original`.
 void cuf_redirect_(const void *original, const CufDescriptor *copy);
