@@ -11,10 +11,10 @@
 #include "driver/command/repairs.h"
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
+#include "driver/command/used_types.h"
 #include "driver/command/warnings.h"
 #include "driver/command/workspace.h"
 #include "frontend/parse/parse.h"
-#include "frontend/sema/host_data.h"
 #include "frontend/sema/openacc.h"
 #include "frontend/support/diagnostics.h"
 
@@ -156,41 +156,53 @@ static bool compile_cuda_fortran(const Request *request, const Input *input, con
     return done;
 }
 
-// For plain Fortran that copies CUDA data, or that gfortran has refused, perhaps for one of
+// Why gfortran alone might put on the host what belongs elsewhere, and what to say if it must.
+typedef struct Misplacing {
+    const char *cuda_type; // that the source can copy; or NULL
+    bool by_option;        // -gpu=managed
+    Buffer refusal;
+} Misplacing;
+
+// A copy on the host would be a wrong result. Host memory from ALLOCATE is wrong only for a kernel.
+static void explain_refusal(Context *context, Misplacing *misplacing) {
+    if (misplacing->cuda_type) {
+        diag_note(context, NOWHERE,
+                  "gfortran alone cannot compile this file, since it can copy type '%s', which "
+                  "has device, managed or pinned allocatables",
+                  misplacing->cuda_type);
+    } else {
+        const Diagnostic *cause = context->diagnostics.items;
+        while (cause->severity < SEVERITY_ERROR)
+            cause++;
+        Diagnostic first = *cause;
+        context->diagnostics.count = 0;
+        diag_warning(context, first.location, "-gpu=managed does not apply to this file: %s",
+                     first.message);
+    }
+    diag_render(context, &misplacing->refusal);
+}
+
+// For plain Fortran that may misplace data, or that gfortran has refused, perhaps for one of
 // nvfortran's extensions. Returns whether our front end accepted it, and so whether `done` and
 // gfortran's messages say all.
 static bool compile_with_extensions(const Request *request, const Input *input, const char *output,
-                                    bool *done) {
+                                    Misplacing *misplacing, bool *done) {
     Context context = {.options = options_for(request, input)};
     context.options.openacc = context.options.openmp_offload = false; // checked already
     const SourceFile *file = source_read(&context.arena, input->word);
     Program *program = file ? pipeline_check(&context, file) : NULL;
-    if (program && !program->device_procedures.count && !codegen_has_device_part(program))
-        *done = compile_both_parts(request, &context, program, input->word, output);
-    else
-        context.error_count++;
+    bool is_plain = program && !program->device_procedures.count && !program->kernels.count &&
+                    !program->static_variables.count;
+    bool compiled = is_plain && compile_both_parts(request, &context, program, input->word, output);
+    bool accepted = is_plain && !context.error_count;
+    if (accepted)
+        *done = compiled;
     if (context.refused_bytes) // gfortran does not name them
         report_diagnostics(&context);
-    bool accepted = !context.error_count;
+    if (context.error_count && (misplacing->cuda_type || misplacing->by_option))
+        explain_refusal(&context, misplacing);
     arena_release(&context.arena);
     return accepted;
-}
-
-// Whether gfortran alone might put on the host what belongs elsewhere: plain Fortran too can copy a
-// type that has CUDA components, and allocate under -gpu=managed.
-static bool may_misplace_data(const Request *request, const Input *input) {
-    if (request->options.managed)
-        return true;
-    Context context = {.options = options_for(request, input)};
-    const SourceFile *file = source_read(&context.arena, input->word);
-    const Program *program = file ? pipeline_check(&context, file) : NULL;
-    bool found = false;
-    for (int i = 0; program && i < program->modules.entries.count; i++)
-        VEC_EACH (symbol, ((const Scope *)program->modules.entries.items[i].value)->declared)
-            found = found || ((*symbol)->derived &&
-                              host_type_needs_deep_copy(type_derived((*symbol)->derived)));
-    arena_release(&context.arena);
-    return found;
 }
 
 // Other faults in the source are left to gfortran.
@@ -229,10 +241,14 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (!check_plain_directives(request, input))
         return false;
     const char *object = output ? workspace_path("host.o") : NULL;
+    Misplacing misplacing = {
+        .cuda_type = used_cuda_type(request->arena, options_for(request, input), input->word),
+        .by_option = request->options.managed,
+        .refusal.arena = request->arena};
     // With flags that ask for the standard, gfortran first sees the source as it was written.
-    bool is_lowered = may_misplace_data(request, input), done = false;
+    bool is_lowered = misplacing.cuda_type || misplacing.by_option, done = false;
     if (is_lowered && !request->plain_fortran_flags.count &&
-        compile_with_extensions(request, input, output, &done))
+        compile_with_extensions(request, input, output, &misplacing, &done))
         return done;
     Buffer repaired = repair_plain_fortran(request, options_for(request, input), input->word);
     const char *repaired_path = workspace_path("host.f90");
@@ -246,11 +262,15 @@ static bool compile_plain(const Request *request, const Input *input, const char
     // An error is reported from the source as it was written.
     if (!done && !workspace_lost_a_tool())
         done = run_plain(request, input, compile_plain_command(request, input, object), &messages);
-    bool tries_again = request->plain_fortran_flags.count ? done && is_lowered : !done;
+    bool tries_again =
+        request->plain_fortran_flags.count ? done && is_lowered : !done && !is_lowered;
     if (tries_again && !workspace_lost_a_tool() &&
-        compile_with_extensions(request, input, output, &done))
+        compile_with_extensions(request, input, output, &misplacing, &done))
         return done;
     fputs(buffer_text(&messages), stderr);
+    if (done && (misplacing.cuda_type || !request->no_warnings))
+        fputs(buffer_text(&misplacing.refusal), stderr);
+    done &= !(misplacing.cuda_type && misplacing.refusal.length);
     return done && (!output || add_hooks(request, object, NULL, output)) &&
            module_files_publish_plain(request);
 }
