@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/host/lowering.h"
-#include "codegen/host/openmp_directives.h"
+#include "frontend/ast/openmp_directives.h"
 
 enum {
     SHARING_PRIVATE = 1,

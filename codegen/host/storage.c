@@ -49,21 +49,13 @@ static void define_locator(Site *site, const Symbol *variable) {
 
 // ---- Allocation ----
 
-static bool has_finalizer(Type type) {
-    for (const DerivedType *t = type.category == TYPE_DERIVED ? type.derived : NULL; t;
-         t = t->parent)
-        if (t->has_final)
-            return true;
-    return false;
-}
-
 static bool component_has_finalizer(const Symbol *component) {
-    return !symbol_is_indirect(component) && has_finalizer(component->type);
+    return !symbol_is_indirect(component) && host_type_has_finalizer(component->type);
 }
 
 bool storage_can_allocate(Type type) {
     bool has_unknown_length = type.category == TYPE_CHARACTER && type.length == LENGTH_UNKNOWN;
-    return !type.polymorphic && !has_unknown_length && !has_finalizer(type) &&
+    return !type.polymorphic && !has_unknown_length && !host_type_has_finalizer(type) &&
            !host_type_has(type, component_has_finalizer);
 }
 

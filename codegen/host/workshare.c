@@ -1,6 +1,6 @@
 #include "codegen/host/workshare.h"
 
-#include "codegen/host/openmp_directives.h"
+#include "frontend/ast/openmp_directives.h"
 
 #include <string.h>
 

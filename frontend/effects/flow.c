@@ -1,4 +1,5 @@
-// The control flow of statements. flow_accesses.c adds the steps of their expressions.
+// The control flow of statements. flow_accesses.c adds the steps of their expressions, and
+// flow_host.c those of what only host code does.
 #include "frontend/effects/flow_builder.h"
 #include "frontend/effects/invariance.h"
 #include "frontend/effects/updates.h"
@@ -85,11 +86,29 @@ static void resolve_jumps(FlowBuilder *builder) {
 
 static void add_statement(Stmt *stmt, void *state);
 
+// An OpenMP construct may assign private copies, or run in other threads. So a path goes round it.
 static void add_body(FlowBuilder *builder, StmtList body) {
     const Stmt *construct = builder->stmt;
-    VEC_EACH (stmt, body)
-        add_statement(*stmt, builder);
+    for (int i = 0; i < body.count; i++) {
+        int last = flow_add_directive(builder, body, &i);
+        if (last < 0) {
+            add_statement(body.items[i], builder);
+            continue;
+        }
+        Step *before = builder->last;
+        add_body(builder, (StmtList){body.items + i + 1, last - i, last - i});
+        join(builder, (StepList){&before, 1, 1});
+        i = last;
+    }
     builder->stmt = construct;
+}
+
+// `scope` is NULL if the statements have none of their own.
+static void add_body_in(FlowBuilder *builder, const Scope *scope, StmtList body) {
+    const Scope *outer = builder->scope;
+    builder->scope = scope ? scope : outer;
+    add_body(builder, body);
+    builder->scope = outer;
 }
 
 enum { EXITS, CYCLES };
@@ -120,15 +139,16 @@ static void add_arms(FlowBuilder *builder, const Stmt *stmt, ArmList arms, Test 
     VEC_EACH (arm, arms) {
         if (is_default(arm))
             continue;
+        builder->text = arm->text;
         Test test = arm->condition ? test_of(builder, arm->condition) : selector;
         test.text = arm->text;
         Branch branch = flow_open_branch(builder, test, true);
-        add_body(builder, arm->body);
+        add_body_in(builder, arm->scope, arm->body);
         take_other_outcome(builder, branch, &ends);
     }
     VEC_EACH (arm, arms)
         if (is_default(arm))
-            add_body(builder, arm->body);
+            add_body_in(builder, arm->scope, arm->body);
     VEC_EACH (left, leaves_of(builder, stmt)[EXITS])
         VEC_PUSH(builder->arena, &ends, *left);
     builder->guard = guard;
@@ -145,6 +165,7 @@ static void add_select(FlowBuilder *builder, const Stmt *stmt) {
 static void add_where(FlowBuilder *builder, const Stmt *stmt) {
     int begin = builder->flow->steps.count;
     VEC_EACH (arm, stmt->arms) {
+        builder->text = arm->text;
         flow_read(builder, arm->condition);
         Branch branch =
             flow_open_branch(builder, (Test){.reads = steps_since(builder, begin)}, true);
@@ -204,7 +225,7 @@ static void describe_index(FlowBuilder *builder, const Stmt *stmt, const Extent 
                            Test *starts, Test *repeats) {
     const LoopControl *control = stmt->loop.controls.items;
     int64_t step = 1;
-    if (stmt->kind != STMT_DO || !control || !(builder->in_device_code || builder->in_loop_kernel))
+    if (stmt->kind != STMT_DO || !control || flow_is_on_host(builder))
         return;
     Changes changes =
         changes_in(builder->arena, builder->flow, steps_since(builder, extent->heading.end));
@@ -266,8 +287,12 @@ static void add_block(FlowBuilder *builder, const Stmt *stmt) {
     VEC_EACH (association, stmt->block.associations)
         flow_locate(builder, association->selector);
     enter_scope(builder, stmt->block.scope);
-    add_body(builder, stmt->block.body);
+    add_body_in(builder, stmt->block.scope, stmt->block.body);
     join(builder, leaves_of(builder, stmt)[EXITS]);
+    if (stmt->kind == STMT_BLOCK && stmt->block.scope)
+        VEC_EACH (local, stmt->block.scope->declared)
+            if ((*local)->kind == SYMBOL_VARIABLE)
+                flow_add_finalization(builder, (*local)->type);
 }
 
 static void read_at(Expr **expr, void *builder) {
@@ -310,7 +335,16 @@ static void add_assignment(FlowBuilder *builder, const Stmt *stmt) {
         return;
     }
     flow_read(builder, stmt->assignment.value);
+    flow_add_finalization(builder, stmt->assignment.target->type);
     flow_write(builder, stmt->assignment.target, STEP_WRITE);
+}
+
+// A device procedure's dummy may be a loop kernel's copy of the host's data.
+static bool may_be_scalar_of_host(const FlowBuilder *builder, const Expr *target) {
+    const Symbol *root = expr_root_symbol(target);
+    if (builder->in_device_code && root->is_dummy)
+        return !SYMBOL_HAS(root, INTENT_IN);
+    return !memory_is_device_only(expr_memory(target)) && expr_memory(target) != MEMORY_MANAGED;
 }
 
 // What the pointer then does to its target is not followed, so it may do anything.
@@ -319,50 +353,18 @@ static void add_pointer_assignment(FlowBuilder *builder, const Stmt *stmt) {
     VEC_EACH (bounds, stmt->assignment.new_bounds)
         flow_read(builder, *bounds);
     flow_read(builder, target);
-    if (expr_is_variable(target) && !memory_is_device_only(expr_memory(target)) &&
-        expr_memory(target) != MEMORY_MANAGED)
+    if (expr_is_variable(target) && may_be_scalar_of_host(builder, target))
         flow_write(builder, target, STEP_MAY_WRITE);
     flow_write(builder, stmt->assignment.target, STEP_MAY_WRITE);
 }
 
-static void add_input(FlowBuilder *builder, Expr *item) {
-    if (expr_is_variable(item))
-        flow_write(builder, item, STEP_WRITE);
-    else
-        flow_read(builder, item);
-}
-
-static void add_io(FlowBuilder *builder, const Stmt *stmt) {
-    VEC_EACH (control, stmt->io.controls) {
-        Name keyword = control->keyword;
-        int64_t label;
-        if (control->value->kind == EXPR_OPAQUE) // as a namelist group is
-            flow_add(builder, STEP_UNKNOWN);
-        if (name_is(keyword, "iostat"))
-            add_input(builder, control->value);
-        else
-            flow_read(builder, control->value);
-        if ((name_is(keyword, "err") || name_is(keyword, "end") || name_is(keyword, "eor")) &&
-            expr_integer_value(control->value, &label))
-            flow_add_jump(builder, (int)label);
+static void add_io(FlowBuilder *builder, Stmt *stmt) {
+    if (flow_is_on_host(builder)) {
+        flow_add_host_io(builder, stmt);
+        return;
     }
-    VEC_EACH (item, stmt->io.items)
-        if (name_is(stmt->io.keyword, "read"))
-            add_input(builder, *item);
-        else
-            flow_read(builder, *item);
-    flow_add(builder,
-             builder->in_device_code || builder->in_loop_kernel ? STEP_SIDE_EFFECT : STEP_HOST_IO);
-}
-
-static void add_allocation(FlowBuilder *builder, const Stmt *stmt) {
-    VEC_EACH (object, stmt->allocate.objects)
-        flow_write(builder, *object, STEP_MAY_WRITE);
-    VEC_EACH (option, stmt->allocate.options)
-        if (name_is(option->keyword, "stat"))
-            add_input(builder, option->value);
-        else
-            flow_read(builder, option->value);
+    stmt_visit_expressions(stmt, read_at, builder);
+    flow_add(builder, STEP_SIDE_EFFECT);
 }
 
 static void add_goto(FlowBuilder *builder, const Stmt *stmt) {
@@ -409,7 +411,11 @@ static void add_action(FlowBuilder *builder, Stmt *stmt, Extent *extent) {
         builder->last = NULL;
         break;
     case STMT_ALLOCATE:
-    case STMT_DEALLOCATE: add_allocation(builder, stmt); break;
+    case STMT_DEALLOCATE: flow_add_allocation(builder, stmt); break;
+    case STMT_NULLIFY:
+        VEC_EACH (pointer, stmt->expressions)
+            flow_write(builder, *pointer, STEP_MAY_WRITE);
+        break;
     case STMT_IO: add_io(builder, stmt); break;
     case STMT_KERNEL_LOOP: add_kernel_loop(builder, stmt); break;
     case STMT_UNPARSED:
@@ -427,10 +433,11 @@ static void add_statement(Stmt *stmt, void *state) {
     if (!stmt_is_executable(stmt))
         return;
     builder->stmt = stmt;
+    builder->text = stmt->text;
     if (stmt->label)
         VEC_PUSH(builder->arena, &builder->labels,
                  (PendingJump){flow_add(builder, STEP_JOIN), stmt->label});
-    if (builder->in_device_code || builder->in_loop_kernel)
+    if (!flow_is_on_host(builder))
         mark_update(builder, stmt);
     Extent extent = {.all.begin = builder->flow->steps.count};
     add_action(builder, stmt, &extent);
@@ -450,7 +457,7 @@ static Flow *build(Effects *effects, StmtList statements, const Unit *unit) {
                            .in_device_code = unit && unit->procedure && unit->procedure->on_device};
     VEC_PUSH(arena, &builder.flow->entries, flow_add(&builder, STEP_JOIN));
     enter_scope(&builder, unit ? unit->scope : NULL);
-    add_body(&builder, statements);
+    add_body_in(&builder, unit ? unit->scope : NULL, statements);
     builder.flow->exit = join(&builder, builder.returns);
     resolve_jumps(&builder);
     return builder.flow;
@@ -463,10 +470,7 @@ Flow *flow_of_statement(Effects *effects, Stmt *stmt) {
 Flow *flow_of_unit(Effects *effects, const Unit *unit) {
     Flow *flow = map_get(&effects->flows, unit);
     if (!flow) {
-        StmtList body = unit->statements;
-        body.items += unit->first_executable;
-        body.count -= unit->first_executable;
-        flow = build(effects, body, unit);
+        flow = build(effects, unit->statements, unit);
         map_put(&effects->context->arena, &effects->flows, unit, flow);
     }
     return flow;

@@ -15,7 +15,8 @@
 
 typedef enum StepKind {
     STEP_JOIN,
-    STEP_ASSUME, // one outcome of a test
+    STEP_ASSUME,  // one outcome of a test
+    STEP_INQUIRY, // about whether `data` exists, or its bounds, which statements can change
     STEP_READ,
     STEP_WRITE, // of all of `data`
     STEP_MAY_WRITE,

@@ -66,6 +66,12 @@ Step *flow_write(FlowBuilder *builder, Expr *designator, StepKind kind) {
     return designator ? flow_add(builder, STEP_SIDE_EFFECT) : NULL; // through a function's result
 }
 
+void flow_read_and_change(FlowBuilder *builder, Expr *expr) {
+    flow_read(builder, expr);
+    if (expr && expr_is_variable(expr))
+        add_access(builder, STEP_MAY_WRITE, expr, expr);
+}
+
 // ---- Calls ----
 
 Expr *flow_data_behind(const Symbol *dummy, Expr *actual) {
@@ -141,8 +147,7 @@ static void add_by_interface(FlowBuilder *builder, const Call *call, bool on_dev
 
 static void add_call(FlowBuilder *builder, const Call *call) {
     Procedure *callee = call->procedure ? call->procedure->procedure : NULL;
-    bool on_device = callee && callee->on_device && !callee->is_kernel &&
-                     (builder->in_device_code || builder->in_loop_kernel);
+    bool on_device = callee && callee->on_device && !callee->is_kernel && !flow_is_on_host(builder);
     const Summary *summary = on_device ? summary_of(builder->effects, callee) : NULL;
     flow_locate(builder, call->object);
     VEC_EACH (actual, call->actuals)
@@ -179,6 +184,27 @@ static bool needs_no_value(const Intrinsic *intrinsic, const Expr *subject) {
            !(root && root->owner->procedure && root->owner->procedure->loop);
 }
 
+// A loop kernel cannot change the allocation of the host's data.
+static void add_inquiry(FlowBuilder *builder, Expr *subject) {
+    flow_locate(builder, subject);
+    if (!subject || !expr_is_variable(subject) ||
+        !(flow_is_on_host(builder) || is_of_device_code(expr_root_symbol(subject))))
+        return;
+    for (Expr *part = subject; part; part = expr_base(part))
+        if (expr_whole_symbol(part) && symbol_is_indirect(expr_whole_symbol(part)))
+            flow_add(builder, STEP_INQUIRY)->data = flow_resolve(builder->arena, part);
+}
+
+static void add_host_subroutine(FlowBuilder *builder, IntrinsicId id, ExprList arguments) {
+    bool only_assigns =
+        id == INTRINSIC_RANDOM_NUMBER || id == INTRINSIC_CPU_TIME || id == INTRINSIC_SYSTEM_CLOCK;
+    VEC_EACH (argument, arguments)
+        if (only_assigns)
+            flow_write(builder, *argument, STEP_WRITE);
+        else
+            flow_read_and_change(builder, *argument);
+}
+
 static void add_intrinsic(FlowBuilder *builder, Expr *call) {
     const Intrinsic *intrinsic = call->intrinsic.which;
     ExprList arguments = call->intrinsic.arguments;
@@ -188,10 +214,14 @@ static void add_intrinsic(FlowBuilder *builder, Expr *call) {
         read_if(builder, mask, false, arguments.items[1]);
         return;
     }
+    if (intrinsic->class == INTRINSIC_CLASS_SUBROUTINE && flow_is_on_host(builder)) {
+        add_host_subroutine(builder, intrinsic->id, arguments);
+        return;
+    }
     for (int i = 0; i < arguments.count; i++) {
         Expr *argument = arguments.items[i];
         if (!i && needs_no_value(intrinsic, argument))
-            flow_locate(builder, argument);
+            add_inquiry(builder, argument);
         else
             flow_read(builder, argument);
     }
@@ -199,13 +229,22 @@ static void add_intrinsic(FlowBuilder *builder, Expr *call) {
         flow_write(builder, arguments.items[3], STEP_WRITE);
 }
 
-static void add_implied_do(FlowBuilder *builder, Expr *loop) {
+void flow_add_implied_do(FlowBuilder *builder, Expr *loop, void add_item(FlowBuilder *, Expr *)) {
     flow_read(builder, loop->implied_do.first);
     flow_read(builder, loop->implied_do.last);
     flow_read(builder, loop->implied_do.step);
     flow_write(builder, loop->implied_do.variable, STEP_WRITE);
+    Branch runs = {0};
+    if (flow_is_on_host(builder))
+        runs = flow_open_branch(builder, (Test){.kind = TEST_OF_LOOP}, true);
     VEC_EACH (item, loop->implied_do.items)
-        flow_read(builder, *item);
+        add_item(builder, *item);
+    if (runs.test)
+        flow_close_branch(builder, runs);
+}
+
+static void change_at(Expr **expr, void *builder) {
+    flow_read_and_change(builder, *expr);
 }
 
 static bool is_scalar_operation(const Expr *expr, Operator op) {
@@ -224,12 +263,14 @@ void flow_read(FlowBuilder *builder, Expr *expr) {
     } else if (expr->kind == EXPR_INTRINSIC) {
         add_intrinsic(builder, expr);
     } else if (expr->kind == EXPR_IMPLIED_DO) {
-        add_implied_do(builder, expr);
+        flow_add_implied_do(builder, expr, flow_read);
     } else if (is_scalar_operation(expr, OP_AND) || is_scalar_operation(expr, OP_OR)) {
         read_if(builder, test_on(builder, expr->operation.left), expr->operation.op == OP_AND,
                 expr->operation.right);
     } else {
-        expr_visit_operands(expr, read_at, builder);
+        expr_visit_operands(expr, expr->kind == EXPR_OPAQUE ? change_at : read_at, builder);
+        if (expr->kind == EXPR_ARRAY)
+            flow_read_type(builder, expr->array.type);
         if (expr->kind == EXPR_OPAQUE)
             flow_add(builder, STEP_HOST_CALL);
     }

@@ -1,4 +1,4 @@
-// What the two halves of the flow graph's builder share.
+// What the parts of the flow graph's builder share.
 #pragma once
 
 #include "frontend/effects/flow.h"
@@ -16,12 +16,18 @@ typedef struct FlowBuilder {
     Step *last; // NULL where control cannot reach
     const Step *guard;
     const Stmt *stmt;
+    const StatementText *text; // of the statement, or of its arm
+    const Scope *scope;
     Map updates; // the designators of the current update, to its `Combiner *`
     Map leaves;  // Stmt to two StepLists: those that EXIT it and those that CYCLE it
     VEC(PendingJump) labels, jumps;
     StepList returns;
     bool in_device_code, in_loop_kernel, in_call;
 } FlowBuilder;
+
+static inline bool flow_is_on_host(const FlowBuilder *builder) {
+    return !builder->in_device_code && !builder->in_loop_kernel;
+}
 
 // flow.c
 Step *flow_add(FlowBuilder *builder, StepKind kind);
@@ -41,4 +47,17 @@ void flow_close_branch(FlowBuilder *builder, Branch branch);
 // flow_accesses.c. Each ignores NULL.
 void flow_read(FlowBuilder *builder, Expr *expr);
 Step *flow_write(FlowBuilder *builder, Expr *designator, StepKind kind);
-void flow_locate(FlowBuilder *builder, Expr *designator); // reads only its subscripts
+void flow_locate(FlowBuilder *builder, Expr *designator);    // reads only its subscripts
+void flow_read_and_change(FlowBuilder *builder, Expr *expr); // it may, if that is a variable
+
+void flow_add_implied_do(FlowBuilder *builder, Expr *loop, void add_item(FlowBuilder *, Expr *));
+
+// flow_host.c: what only host code does.
+void flow_read_type(FlowBuilder *builder, const TypeSpec *type); // which may be NULL
+void flow_add_finalization(FlowBuilder *builder, Type type);
+void flow_add_host_io(FlowBuilder *builder, const Stmt *stmt);
+void flow_add_allocation(FlowBuilder *builder, const Stmt *stmt);
+
+// If an OpenMP directive is at `index`, moves that to its last line. Returns the index of the last
+// statement of the construct that it opens, or -1.
+int flow_add_directive(FlowBuilder *builder, StmtList statements, int *index);

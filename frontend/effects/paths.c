@@ -77,11 +77,20 @@ static bool conflict(const Step *a, const Step *b) {
            relations_conflict(a->test->relation, a->holds, b->test->relation, b->holds);
 }
 
+static bool may_change_allocation(const Step *step, const Expr *data) {
+    if (!step_writes(step))
+        return true;
+    return (expr_whole_symbol(step->data) || step->data->type.category == TYPE_DERIVED) &&
+           may_overlap(step->data, data);
+}
+
 static bool may_change_test(const Flow *flow, const Step *step, const Test *test) {
     if (test->index && step_writes(step) && data_meet(step->data, test->index))
         return true;
     STEPS_EACH (read, flow, test->reads) {
         if (read->kind >= STEP_SIDE_EFFECT)
+            return true;
+        if (read->kind == STEP_INQUIRY && may_change_allocation(step, read->data))
             return true;
         if (read->kind != STEP_READ)
             continue;
@@ -133,17 +142,30 @@ static bool contradicts(StepList given, const Step *step) {
     return false;
 }
 
+typedef VEC(const Step *) Pending;
+
+// The latest comes out first, so that the paths to a step have mostly met before it is passed.
+static void add_pending(Arena *scratch, Pending *pending, const Step *step) {
+    VEC_PUSH(scratch, pending, step);
+    int at = pending->count - 1;
+    for (; at && pending->items[at - 1]->index > step->index; at--)
+        pending->items[at] = pending->items[at - 1];
+    pending->items[at] = step;
+}
+
 static bool search_backwards(Arena *scratch, const Reach *reach, const Step *goal, StepList given) {
     Map outcomes = {0}, origins = {0}; // by Step
     VEC_EACH (origin, reach->origins)
         map_put(scratch, &origins, *origin, *origin);
-    VEC(const Step *) pending = {0};
+    Pending pending = {0};
     VEC_PUSH(scratch, &pending, goal);
     map_put(scratch, &outcomes, goal, ARENA_NEW(scratch, Outcomes));
     while (pending.count) {
         const Step *step = pending.items[--pending.count];
         if (map_get(&origins, step))
             return true;
+        if (pending.count && VEC_LAST(pending) == step)
+            continue;
         Outcomes known = *(Outcomes *)map_get(&outcomes, step);
         if (contradicts(given, step) || !pass_backwards(reach->flow, step, &known) ||
             (goal->kind == STEP_READ && assigns(reach, step, goal->data)))
@@ -159,7 +181,7 @@ static bool search_backwards(Arena *scratch, const Reach *reach, const Step *goa
                 *there = known;
                 map_put(scratch, &outcomes, *before, there);
             }
-            VEC_PUSH(scratch, &pending, *before);
+            add_pending(scratch, &pending, *before);
         }
     }
     return false;

@@ -58,6 +58,7 @@ static StepKind add_reads(Arena *arena, Flow *flow, const Part *part, Summary *s
     Reach reach = {flow, flow->entries, .data = part->data};
     paths_search(arena, &reach);
     CalleeEffect read = {STEP_READ, part->dummy, part->data, part->combiner, .is_presumed = true};
+    Map originals = {0}; // many calls may lead to one read
     bool is_read = false;
     StepKind write = STEP_WRITE;
     VEC_EACH (item, reach.reached) {
@@ -71,10 +72,12 @@ static StepKind add_reads(Arena *arena, Flow *flow, const Part *part, Summary *s
         } else if (!part->combiner && !step->data->rank && step->data == step->expr &&
                    expr_same(step->data, part->data) &&
                    paths_doubt(arena, &reach, step) == DOUBT_MANY_PATHS) {
-            VEC_PUSH(arena, &summary->effects,
-                     (CalleeEffect){STEP_READ, part->dummy, part->data,
-                                    .is_presumed = step->is_presumed,
-                                    .original = step->original ? step->original : step});
+            const Step *original = step->original ? step->original : step;
+            if (!map_get(&originals, original))
+                VEC_PUSH(arena, &summary->effects,
+                         (CalleeEffect){STEP_READ, part->dummy, part->data,
+                                        .is_presumed = step->is_presumed, .original = original});
+            map_put(arena, &originals, original, part->data);
         } else {
             is_read = true;
             read.is_presumed &= step->is_presumed;

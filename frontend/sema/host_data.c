@@ -131,6 +131,14 @@ bool host_type_has(Type type, ComponentTest *test) {
     return found;
 }
 
+bool host_type_has_finalizer(Type type) {
+    for (const DerivedType *t = type.category == TYPE_DERIVED ? type.derived : NULL; t;
+         t = t->parent)
+        if (t->has_final)
+            return true;
+    return false;
+}
+
 bool host_component_is_allocatable(const Symbol *component) {
     return SYMBOL_HAS(component, ALLOCATABLE);
 }

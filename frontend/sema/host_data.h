@@ -52,6 +52,7 @@ Expr *host_unconverted(Expr *expr);
 // Whether a component at any depth passes the test. Pointers are not followed.
 typedef bool ComponentTest(const Symbol *component);
 bool host_type_has(Type type, ComponentTest *test);
+bool host_type_has_finalizer(Type type); // its own or a parent's
 bool host_component_is_allocatable(const Symbol *component);
 bool host_component_has_default(const Symbol *component); // an allocatable one has: unallocated
 

@@ -1,4 +1,4 @@
-#include "codegen/host/openmp_directives.h"
+#include "frontend/ast/openmp_directives.h"
 
 #include "frontend/support/buffer.h"
 
