@@ -120,7 +120,11 @@ static Parts rotated(const Ir *ir, Growth growth, LLVMValueRef a, LLVMValueRef b
 static Parts exponential(const Ir *ir, Parts z) {
     Growth growth = growth_of(ir, z.re);
     LLVMValueRef modulus = math(ir, "exp", growth.rest);
-    return rotated(ir, growth, modulus, modulus, z.im);
+    // At minus infinity the angle does not matter, and need not be finite.
+    LLVMValueRef angle = choose(ir, holds(ir, math(ir, "fabs", z.im), OP_LT, INFINITY), z.im,
+                                math2(ir, "copysign", like(z.im, 0), z.im));
+    angle = choose(ir, holds(ir, z.re, OP_EQ, -INFINITY), angle, z.im);
+    return rotated(ir, growth, modulus, modulus, angle);
 }
 
 // Scaled, where the modulus would overflow or be subnormal.
