@@ -142,6 +142,22 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function, 
     return *cost;
 }
 
+static void make_jumps_plain(const Ir *ir) {
+    LLVMValueRef jumps = LLVMGetNamedFunction(ir->module, JUMPS);
+    for (LLVMUseRef use; jumps && (use = LLVMGetFirstUse(jumps));) {
+        LLVMValueRef call = LLVMGetUser(use);
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(call));
+        LLVMBasicBlockRef never = LLVMGetSuccessor(branch, 1);
+        LLVMPositionBuilderBefore(ir->builder, branch);
+        LLVMBuildBr(ir->builder, LLVMGetSuccessor(branch, 0));
+        LLVMInstructionEraseFromParent(branch);
+        LLVMInstructionEraseFromParent(call);
+        LLVMDeleteBasicBlock(never);
+    }
+    LLVMClearInsertionPosition(ir->builder);
+    LLVMSetCurrentDebugLocation2(ir->builder, NULL);
+}
+
 // Inlining is what tells a device procedure the address spaces and the aliasing of its arguments.
 bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
     if (!debug_units_prepare(ir, machine))
@@ -169,10 +185,11 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
     contraction_fuse(ir, is_gpu);
     VEC_EACH (body, bodies)
         ir_add_attribute(*body, LLVMAttributeFunctionIndex, "alwaysinline");
-    return backend_run_passes(ir, machine,
-                              keeps_variables
-                                  ? "always-inline,globaldce"
-                                  : "always-inline,globaldce,function(sroa),cgscc(function-attrs)");
+    if (!backend_run_passes(ir, machine, "always-inline,globaldce"))
+        return false;
+    make_jumps_plain(ir);
+    return keeps_variables ||
+           backend_run_passes(ir, machine, "function(sroa),cgscc(function-attrs)");
 }
 
 // LLVM takes `noalias` to mean that not even a barrier changes the data, so a kernel that may see

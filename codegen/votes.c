@@ -13,11 +13,15 @@
 //       <take a lock, and free it>
 //       m = ballot(p)               m = ballot(mask, p)
 //
-// A lane that holds a lock cannot wait for those that want it. So a vote between a wait and a write
-// to what was awaited takes the active lanes, as does one among GOTOs that enter a loop.
+// A procedure that was not inlined starts with the active lanes, so its caller brings them
+// together.
+//
+// A lane that holds a lock (locks.c) cannot wait for those that want it. So a vote there takes the
+// active lanes, as does one in a loop that a GOTO enters.
 #include "codegen/votes.h"
 
-#include "codegen/waits.h"
+#include "codegen/locks.h"
+#include "frontend/ast/linkage.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -35,67 +39,34 @@ typedef struct Lanes {
     Arena *arena;
     bool is_gpu;
     Flow flow;
-    bool *holds_lock;    // by block
+    LockedCode locked;
     LLVMValueRef *masks; // by block: a variable, for those that a vote needs
     VEC(Gate) gates;
 } Lanes;
 
-// ---- Locks ----
+// ---- Loops with several ways in ----
 
-static bool may_free(LLVMValueRef instruction, LLVMValueRef lock) {
-    bool writes =
-        LLVMIsAStoreInst(instruction) || LLVMIsAAtomicRMWInst(instruction) ||
-        LLVMIsAAtomicCmpXchgInst(instruction) ||
-        (LLVMIsACallInst(instruction) && LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)) &&
-         text_after(LLVMGetInlineAsmAsmString(LLVMGetCalledValue(instruction), &(size_t){0}),
-                    "st."));
-    if (!writes)
-        return waits_calls_procedure(instruction);
-    LLVMValueRef object = waits_object_of(instruction);
-    return object == lock || !object || (!lock && !LLVMIsAAllocaInst(object));
-}
-
-static bool awaits(const WaitList *waits, const FlowBlock *block, LLVMValueRef lock) {
-    VEC_EACH (wait, *waits)
-        VEC_EACH (read, wait->reads)
-            if (wait->loop == block && lock && waits_object_of(*read) == lock)
-                return true;
-    return false;
-}
-
-// Marks from after `start` to the last write that may free the lock before it is awaited again.
-static void mark_held(Lanes *lanes, const WaitList *waits, Map *held, LLVMValueRef start,
-                      LLVMValueRef lock) {
-    LLVMValueRef last = NULL;
-    for (LLVMValueRef at = start; (at = target_next_instruction(at));) {
-        const FlowBlock *block = flow_block_of(&lanes->flow, at);
-        if (block && block->last && awaits(waits, block, lock))
-            break;
-        if (block && may_free(at, lock))
-            last = at;
-    }
-    for (LLVMValueRef at = start; last && at != last; at = target_next_instruction(at)) {
-        map_put(lanes->arena, held, at, at);
-        const FlowBlock *block = flow_block_of(&lanes->flow, at);
-        if (block && LLVMIsATerminatorInst(at) && at != start)
-            lanes->holds_lock[block->index] = true;
-    }
-}
-
-// The instructions that may run under a lock. A procedure that was not inlined may take any.
-static Map find_locked_code(Lanes *lanes) {
-    Map held = {0};
-    WaitList waits = waits_of(lanes->ir, &lanes->flow);
-    VEC_EACH (wait, waits)
-        VEC_EACH (read, wait->reads)
-            mark_held(lanes, &waits, &held, LLVMGetBasicBlockTerminator(wait->loop->last->block),
-                      waits_object_of(*read));
-    VEC_EACH (block, lanes->flow.blocks)
-        FLOW_EACH_INSTRUCTION(at, *block) {
-            if (waits_calls_procedure(at) && !map_get(&held, at))
-                mark_held(lanes, &waits, &held, at, NULL);
+// Such a loop has no trips, so it is taken as one step: its blocks get the dominator that they have
+// in common, and no gates. Returns which blocks those are.
+static bool *isolate_tangles(Arena *arena, const Flow *flow) {
+    FlowBlock *const *blocks = flow->blocks.items;
+    bool *is_tangled = ARENA_ARRAY(arena, bool, flow->blocks.count);
+    for (int i = 1; !flow->is_structured && i < flow->blocks.count; i++) {
+        FlowBlock *head = blocks[i], *dominator = NULL;
+        int last = head->last ? head->last->index : i;
+        for (int k = i; k <= last; k++)
+            VEC_EACH (from, blocks[k]->predecessors)
+                if ((*from)->index < i) {
+                    dominator = dominator ? flow_common_dominator(dominator, *from) : *from;
+                    is_tangled[i] |= k > i;
+                }
+        head->dominator = dominator;
+        for (; is_tangled[head->index] && i < last; i++) {
+            is_tangled[i + 1] = true;
+            blocks[i + 1]->dominator = dominator;
         }
-    return held;
+    }
+    return is_tangled;
 }
 
 // ---- Gates ----
@@ -115,7 +86,7 @@ static FlowBlock *parent_of(const Gate *gate) {
     VEC_EACH (from, gate->block->predecessors)
         if (is_way_in(gate, *from, gate->block))
             parent = parent ? flow_common_dominator(parent, *from) : *from;
-    assert(parent); // the code is structured
+    assert(parent); // it is not in a tangle
     for (FlowBlock *loop = parent->last ? parent : parent->loop; loop; loop = loop->loop)
         if (!flow_loop_has(loop, gate->block))
             parent = loop->dominator;
@@ -214,7 +185,7 @@ static LLVMValueRef mask_of(const Lanes *lanes, const FlowBlock *block) {
 static bool is_under_lock(const Lanes *lanes, const Gate *gate) {
     for (int i = gate->parent->index; i < lanes->flow.blocks.count; i++)
         VEC_EACH (to, lanes->flow.blocks.items[i]->successors)
-            if (lanes->holds_lock[i] && decides(gate, lanes->flow.blocks.items[i], *to))
+            if (lanes->locked.blocks[i] && decides(gate, lanes->flow.blocks.items[i], *to))
                 return true;
     return false;
 }
@@ -286,20 +257,52 @@ static void start_masks(const Lanes *lanes, LLVMValueRef function) {
             LLVMBuildStore(ir->builder, all, lanes->masks[(*block)->index]);
 }
 
-static void give_masks(const Ir *ir, LLVMValueRef function, LLVMValueRef voters, bool is_gpu) {
+static void bring_together(const Lanes *lanes, LLVMValueRef mask) {
+    ir_call_named(lanes->ir, lanes->is_gpu ? "llvm.nvvm.bar.warp.sync" : "cuf_device_syncwarp",
+                  LLVMVoidTypeInContext(lanes->ir->llvm), &mask, 1);
+}
+
+static bool is_vote(LLVMValueRef instruction) {
+    return LLVMIsACallInst(instruction) &&
+           !strcmp(target_name_of(LLVMGetCalledValue(instruction)), VOTERS);
+}
+
+typedef struct Voting {
+    Map functions; // those that lead to a vote
+    Map leavers;   // those that lead to another object
+} Voting;
+
+typedef VEC(LLVMValueRef) CallList;
+
+// Any procedure in another object may vote, but only a wait keeps lanes apart for long.
+static CallList calls_needing_masks(const Ir *ir, LLVMValueRef function, const Voting *voting) {
+    CallList calls = {0}, unknown = {0};
+    for (LLVMValueRef at = target_first_instruction(function); at;
+         at = target_next_instruction(at)) {
+        LLVMValueRef callee = waits_calls_procedure(at) ? LLVMGetCalledValue(at) : NULL;
+        if (is_vote(at) || (callee && map_get(&voting->functions, callee)))
+            VEC_PUSH(&ir->context->arena, &calls, at);
+        else if (callee && map_get(&voting->leavers, callee))
+            VEC_PUSH(&ir->context->arena, &unknown, at);
+    }
+    if (unknown.count && locks_has_wait(ir, function))
+        VEC_EACH (call, unknown)
+            VEC_PUSH(&ir->context->arena, &calls, *call);
+    return calls;
+}
+
+static void give_masks(const Ir *ir, LLVMValueRef function, CallList wanted, bool is_gpu) {
     Arena *arena = &ir->context->arena;
     Lanes lanes = {.ir = ir, .arena = arena, .is_gpu = is_gpu, .flow = flow_of(arena, function)};
-    if (!lanes.flow.is_structured)
-        return;
-    lanes.holds_lock = ARENA_ARRAY(arena, bool, lanes.flow.blocks.count);
     lanes.masks = ARENA_ARRAY(arena, LLVMValueRef, lanes.flow.blocks.count);
-    Map held = find_locked_code(&lanes);
-    VEC(LLVMValueRef) calls = {0};
-    VEC_EACH (block, lanes.flow.blocks)
-        FLOW_EACH_INSTRUCTION(at, *block) {
-            if (LLVMIsACallInst(at) && LLVMGetCalledValue(at) == voters && !map_get(&held, at))
-                VEC_PUSH(arena, &calls, at);
-        }
+    lanes.locked = locks_find(ir, &lanes.flow);
+    const bool *is_tangled = isolate_tangles(arena, &lanes.flow);
+    CallList calls = {0};
+    VEC_EACH (call, wanted) {
+        const FlowBlock *block = flow_block_of(&lanes.flow, *call);
+        if (block && !is_tangled[block->index] && !map_get(&lanes.locked.instructions, *call))
+            VEC_PUSH(arena, &calls, *call);
+    }
     if (!calls.count)
         return;
     VEC_EACH (call, calls)
@@ -310,9 +313,16 @@ static void give_masks(const Ir *ir, LLVMValueRef function, LLVMValueRef voters,
         pass_gates_after(&lanes, *block);
     VEC_EACH (call, calls) {
         LLVMPositionBuilderBefore(ir->builder, *call);
-        LLVMReplaceAllUsesWith(*call, mask_of(&lanes, flow_block_of(&lanes.flow, *call)));
-        LLVMInstructionEraseFromParent(*call);
+        LLVMValueRef mask = mask_of(&lanes, flow_block_of(&lanes.flow, *call));
+        if (is_vote(*call)) {
+            LLVMReplaceAllUsesWith(*call, mask);
+            LLVMInstructionEraseFromParent(*call);
+        } else {
+            bring_together(&lanes, mask);
+        }
     }
+    LLVMClearInsertionPosition(ir->builder);
+    LLVMSetCurrentDebugLocation2(ir->builder, NULL);
 }
 
 static LLVMValueRef expand_to_active_lanes(const Ir *ir, LLVMValueRef call, const void *is_gpu) {
@@ -320,17 +330,39 @@ static LLVMValueRef expand_to_active_lanes(const Ir *ir, LLVMValueRef call, cons
     return active_lanes(ir, *(const bool *)is_gpu);
 }
 
+// Adds the functions that call those in the set, directly or not.
+static void add_callers(Arena *arena, Map *functions) {
+    for (int i = 0; i < functions->entries.count; i++)
+        for (LLVMUseRef use = LLVMGetFirstUse(functions->entries.items[i].value); use;
+             use = LLVMGetNextUse(use))
+            if (LLVMIsACallInst(LLVMGetUser(use))) {
+                LLVMValueRef caller =
+                    LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
+                map_put(arena, functions, caller, caller);
+            }
+}
+
 bool votes_give_masks(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
-    LLVMValueRef voters = LLVMGetNamedFunction(ir->module, VOTERS);
-    Map functions = {0};
-    for (LLVMUseRef use = voters ? LLVMGetFirstUse(voters) : NULL; use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
-        map_put(&ir->context->arena, &functions, function, function);
+    Arena *arena = &ir->context->arena;
+    Voting voting = {0};
+    EACH_FUNCTION(function, ir->module) {
+        const char *name = target_name_of(function);
+        if (!strcmp(name, VOTERS))
+            map_put(arena, &voting.functions, function, function);
+        if (LLVMIsDeclaration(function) && text_after(name, LINKAGE_PROCEDURE_PREFIX))
+            map_put(arena, &voting.leavers, function, function);
     }
-    VEC_EACH (entry, functions.entries) {
-        if (!backend_run_function_passes(ir, machine, entry->value, "break-crit-edges"))
+    add_callers(arena, &voting.functions);
+    add_callers(arena, &voting.leavers);
+    EACH_FUNCTION(function, ir->module) {
+        if (!map_get(&voting.functions, function) && !map_get(&voting.leavers, function))
+            continue;
+        CallList calls = calls_needing_masks(ir, function, &voting);
+        if (!calls.count)
+            continue;
+        if (!backend_run_function_passes(ir, machine, function, "break-crit-edges"))
             return false;
-        give_masks(ir, entry->value, voters, is_gpu);
+        give_masks(ir, function, calls, is_gpu);
     }
     target_expand_calls(ir, VOTERS, expand_to_active_lanes, &is_gpu);
     return true;

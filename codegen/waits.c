@@ -17,7 +17,7 @@ enum { DEEPEST_VALUE = 200 };
 
 // ---- Instructions ----
 
-static LLVMValueRef address_of(LLVMValueRef instruction) {
+LLVMValueRef waits_address_of(LLVMValueRef instruction) {
     if (LLVMIsAStoreInst(instruction))
         return LLVMGetOperand(instruction, 1);
     for (int i = 0; i < LLVMGetNumOperands(instruction) - !!LLVMIsACallInst(instruction); i++)
@@ -34,7 +34,7 @@ static bool derives_address(LLVMValueRef value) {
 }
 
 static LLVMValueRef base_of(LLVMValueRef access) {
-    LLVMValueRef base = address_of(access);
+    LLVMValueRef base = waits_address_of(access);
     while (base && derives_address(base))
         base = LLVMGetOperand(base, 0);
     return base;
@@ -308,7 +308,8 @@ static void replace_hinted_loads(const Ir *ir, const Map *loads) {
     VEC_EACH (entry, loads->entries) {
         LLVMValueRef call = entry->value;
         LLVMPositionBuilderBefore(ir->builder, call);
-        LLVMValueRef load = LLVMBuildLoad2(ir->builder, LLVMTypeOf(call), address_of(call), "");
+        LLVMValueRef load =
+            LLVMBuildLoad2(ir->builder, LLVMTypeOf(call), waits_address_of(call), "");
         LLVMSetVolatile(load, true);
         LLVMReplaceAllUsesWith(call, load);
         LLVMInstructionEraseFromParent(call);

@@ -24,6 +24,9 @@ bool waits_make_polls_volatile(const Ir *ir, LLVMValueRef function);
 // kernel or the host may have written there since this kernel began.
 void waits_allow_aliases(const Ir *ir, LLVMValueRef function);
 
+// Where an instruction reads or writes; NULL if it has no address.
+LLVMValueRef waits_address_of(LLVMValueRef instruction);
+
 // The argument or variable in which an instruction reads or writes. NULL if that is not known.
 LLVMValueRef waits_object_of(LLVMValueRef access);
 

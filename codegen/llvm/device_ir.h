@@ -34,6 +34,11 @@
 #define BAR_HOST "cuf.bar_host"
 #define LIFT_BAR "cuf.lift_bar"
 
+// i1 (), which is true: the condition of a jump forwards, until inlining is done. The inliner would
+// move the code after a loop to a plain jump out of it, and codegen/flow.h needs the source's
+// order.
+#define JUMPS "cuf.jumps"
+
 // The attribute of the function that all of a kernel's variants call.
 #define COMMON_BODY "cuf.common_body"
 

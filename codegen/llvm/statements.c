@@ -6,9 +6,21 @@ static Name label_key(Emitter *e, int label) {
     return context_name(e->ir.context, arena_format(e->arena, "%d", label));
 }
 
+static void jump_forward(Emitter *e, LLVMBasicBlockRef to) {
+    LLVMValueRef always = ir_call_named(&e->ir, JUMPS, int_type(e, 1), NULL, 0);
+    ir_mark_pure(LLVMGetCalledValue(always));
+    LLVMBasicBlockRef never = new_block(e, "never");
+    LLVMBuildCondBr(BUILDER, always, to, never);
+    start_block(e, never);
+    LLVMBuildUnreachable(BUILDER);
+}
+
 static void jump(Emitter *e, const Jump *to) {
     stack_unwind_to(e, to->mark);
-    LLVMBuildBr(BUILDER, to->block);
+    if (LLVMGetFirstInstruction(to->block))
+        LLVMBuildBr(BUILDER, to->block);
+    else
+        jump_forward(e, to->block);
     start_block(e, new_block(e, "unreached"));
 }
 

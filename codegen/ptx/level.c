@@ -22,7 +22,7 @@ enum {
 
 static const PtxLevel dynamic_stack = {52, 73}, large_parameters = {70, 81}, clusters = {90, 78};
 
-enum { INLINED_LINES_VERSION = 72, DWARF_VERSION = 75 };
+enum { ACTIVE_MASK_VERSION = 62, INLINED_LINES_VERSION = 72, DWARF_VERSION = 75 };
 enum { SMALL_PARAMETER_BYTES = 4096, MOST_PARAMETER_BYTES = 32764, MOST_CLUSTER_BLOCKS = 16 };
 
 static int first_version(int architecture) {
@@ -112,6 +112,8 @@ static void prefer_atomic_sum(const Context *context, PtxLevel *level, LLVMTypeK
 }
 
 bool ptx_level_finish(const Ir *ir, PtxLevel *level) {
+    if (LLVMGetNamedFunction(ir->module, "llvm.nvvm.activemask")) // votes.c may have added it
+        raise_to(&level->version, ACTIVE_MASK_VERSION);
     LLVMValueRef stack_save = LLVMGetNamedFunction(ir->module, "llvm.stacksave.p0");
     bool grows_stack = stack_save && LLVMGetFirstUse(stack_save);
     EACH_FUNCTION(function, ir->module) {
