@@ -1,7 +1,8 @@
 // Calls: how each actual argument is given to its dummy. procedures.c has the convention.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
-#include "codegen/llvm/sequences.h"
+#include "codegen/llvm/offers.h"
+#include "frontend/effects/sharing.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <assert.h>
@@ -20,7 +21,8 @@ typedef struct CallSite {
     ValueList arguments; // for the dummies
     TraitList traits;
     VEC(Shortcut) shortcuts;
-    VEC(PackedCopy) copies;
+    PackedCopyList copies;
+    LLVMValueRef offer; // see offers.c; may be NULL
 } CallSite;
 
 static const Procedure *callee_of(const Expr *call) {
@@ -128,6 +130,18 @@ static bool is_private(const Expr *variable) {
            (!symbol->is_dummy || SYMBOL_HAS(symbol, VALUE));
 }
 
+static Place pack(Emitter *e, CallSite *site, const Symbol *dummy, const Place *array, bool changes,
+                  bool is_shared, Sharing sharing) {
+    PackedCopy copy = sequence_pack(e, array, changes, is_shared);
+    copy.callee = site->callee;
+    copy.dummy = dummy;
+    copy.may_receive = is_shared && sharing.may_receive;
+    if (is_shared && sharing.may_send)
+        sequence_refuse_copy(e, copy.was_copied, site->callee, dummy);
+    VEC_PUSH(e->arena, &site->copies, copy);
+    return copy.packed;
+}
+
 // An array that must seem contiguous is packed into a copy, unless other threads could tell.
 static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Expr *actual,
                        Place place) {
@@ -141,11 +155,14 @@ static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Ex
         place.position = place.address;
         place = sequence_from(e, &place);
     }
+    const Procedure *callee = site->callee;
+    bool wants_sequence =
+        callee->has_body &&
+        (place.sequence || (has_gaps && is_shared && (changes || callee->facts.communicates)));
+    Sharing sharing = wants_sequence ? sharing_of(e->arena, callee, dummy) : (Sharing){0};
     if (place_has_vector(&place)) {
         place = array_copy(e, array_of_place(e, place));
-    } else if ((place.sequence ||
-                (has_gaps && is_shared && (changes || site->callee->facts.communicates))) &&
-               sequence_suits(site->callee, dummy, &place)) {
+    } else if (wants_sequence && !sharing.needs_address && sequence_fits(dummy, &place)) {
         if (!place.sequence)
             VEC_PUSH(e->arena, &site->shortcuts,
                      (Shortcut){dummy, site->arguments.count, generic(e, place.address),
@@ -153,10 +170,7 @@ static void pass_array(Emitter *e, CallSite *site, const Symbol *dummy, const Ex
         if (has_gaps)
             place = sequence_over(e, &place, may_be_absent(dummy, actual));
     } else if (has_gaps || place.sequence) {
-        PackedCopy copy = sequence_pack(e, &place, is_shared && changes);
-        if (changes)
-            VEC_PUSH(e->arena, &site->copies, copy);
-        place = copy.packed;
+        place = pack(e, site, dummy, &place, changes, is_shared, sharing);
     }
     pass_place(e, site, dummy, &place);
 }
@@ -247,7 +261,10 @@ static LLVMValueRef call_instance(Emitter *e, const CallSite *site, bool for_sha
     LLVMValueRef function = instance_of(e, site->callee, for_shape, traits);
     ValueList words = {0};
     VEC_PUSH(e->arena, &words, e->frame.thread);
-    VEC_PUSH(e->arena, &words, get(e, e->frame.stack_left));
+    LLVMValueRef budget = get(e, e->frame.stack_left);
+    VEC_PUSH(e->arena, &words,
+             site->offer && !for_shape ? offer_with_budget(e, site->offer, site->copies, budget)
+                                       : budget);
     VEC_PUSH(e->arena, &words, e->frame.dynamic_shared_used);
     if (result)
         VEC_PUSH(e->arena, &words, result);
@@ -352,8 +369,10 @@ static Array *scalar_array(Emitter *e, const Expr *expr, Value value) {
 }
 
 // The result is a scalar, or is in memory.
-static Array *finish_call(Emitter *e, const CallSite *site) {
+static Array *finish_call(Emitter *e, CallSite *site) {
     const Procedure *callee = site->callee;
+    if (!callee->has_body && !procedure_is_foreign(callee))
+        site->offer = offer_make(e, callee, site->copies);
     const Symbol *result = callee->result;
     Value value = {.type = site->expr->type};
     Array *array = NULL;
@@ -375,8 +394,13 @@ static Array *finish_call(Emitter *e, const CallSite *site) {
         call_own(e, site, false, place.address);
         array = array_of_place(e, place);
     }
-    VEC_EACH (copy, site->copies)
-        sequence_unpack(e, copy);
+    VEC_EACH (copy, site->copies) {
+        LLVMValueRef must_be_fresh = copy->may_receive ? bit(e, true) : NULL;
+        if (site->offer && copy->is_shared)
+            must_be_fresh = offer_must_be_fresh(e, site->offer, copy);
+        if (copy->changes || must_be_fresh)
+            sequence_unpack(e, copy, must_be_fresh);
+    }
     return array ? array : scalar_array(e, site->expr, value);
 }
 

@@ -314,6 +314,7 @@ void set_leaves(Emitter *e, const Stmt *construct, LLVMBasicBlockRef exit, LLVMB
 bool result_is_in_memory(const Procedure *procedure);
 bool procedure_is_foreign(const Procedure *procedure);
 bool dummy_takes_length(const Symbol *dummy);
+int dummy_word_count(Emitter *e, const Symbol *dummy);
 void pass_captures(Emitter *e, const Procedure *callee, ValueList *arguments);
 LLVMValueRef function_of(Emitter *e, const Procedure *procedure, bool gives_shape);
 void note_trait(Emitter *e, TraitList *list, const Symbol *symbol, const Place *actual);

@@ -2,6 +2,7 @@
 // procedures.c but no module data, since the caller cannot know which it needs. That comes from one
 // table for the file, which the runtime keeps in constant memory.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/offers.h"
 #include "frontend/ast/linkage.h"
 
 static void lay_out_table(Emitter *e) {
@@ -35,20 +36,38 @@ static void bind_from_table(Emitter *e, const KernelParameter *parameter) {
     bind_capture(e, parameter->symbol, words);
 }
 
-static void emit_export(Emitter *e, const Procedure *procedure, bool gives_shape) {
-    LLVMValueRef body = function_of(e, procedure, gives_shape);
-    LLVMValueRef function = linked_function_of(e, procedure, gives_shape);
-    frame_open(e, procedure, function);
-    ValueList words = {0};
-    for (unsigned i = 0; i < LLVMCountParams(function); i++)
-        VEC_PUSH(e->arena, &words, LLVMGetParam(function, i));
-    VEC_EACH (parameter, e->device->module_data.parameters)
-        bind_from_table(e, parameter);
-    pass_captures(e, procedure, &words);
+static void call_and_return(Emitter *e, bool gives_shape, ValueList words, TraitList traits) {
+    LLVMValueRef body = instance_of(e, e->frame.procedure, gives_shape, traits);
+    pass_captures(e, e->frame.procedure, &words);
+    VEC_EACH (trait, traits)
+        sequence_to_words(e, trait->sequence, &words);
     LLVMValueRef result = LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(body), body, words.items,
                                          (unsigned)words.count, "");
-    fall_into(e, e->frame.exit);
     frame_close(e, LLVMTypeOf(result) == void_type(e) ? NULL : result);
+}
+
+static ValueList own_parameters(Emitter *e) {
+    ValueList words = {0};
+    for (unsigned i = 0; i < LLVMCountParams(e->frame.function); i++)
+        VEC_PUSH(e->arena, &words, LLVMGetParam(e->frame.function, i));
+    words.items[1] = offer_budget_in(e, words.items[1]);
+    return words;
+}
+
+static void emit_export(Emitter *e, const Procedure *procedure, bool gives_shape) {
+    frame_open(e, procedure, linked_function_of(e, procedure, gives_shape));
+    VEC_EACH (parameter, e->device->module_data.parameters)
+        bind_from_table(e, parameter);
+    if (!gives_shape && procedure->facts.communicates) {
+        ValueList words = own_parameters(e);
+        TraitList traits = offer_take(e, &words, e->frame.exit);
+        if (traits.count) {
+            call_and_return(e, false, words, traits);
+            start_block(e, new_block(e, "unreached"));
+        }
+    }
+    fall_into(e, e->frame.exit);
+    call_and_return(e, gives_shape, own_parameters(e), (TraitList){0});
 }
 
 void emit_exports(Emitter *e) {

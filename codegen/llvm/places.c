@@ -126,8 +126,11 @@ bool place_has_vector(const Place *place) {
 LLVMValueRef place_is_contiguous(Emitter *e, const Place *place) {
     if (place_has_vector(place))
         return bit(e, false);
-    LLVMValueRef contiguous =
-        place->sequence ? place_is_contiguous(e, place->sequence) : bit(e, true);
+    const Place *under = place->sequence;
+    LLVMValueRef contiguous = bit(e, true);
+    if (under)
+        contiguous = under->rank ? place_is_contiguous(e, under)
+                                 : LLVMBuildIsNull(BUILDER, under->address, "");
     if (place->contiguous)
         return contiguous;
     LLVMValueRef expected = place_element_size(e, place);

@@ -1,8 +1,8 @@
 // Device procedures as functions. The parameters are, in order:
 //
-//   thread, the bytes left of the stack's budget, and the bytes of callers' automatic shared arrays
-//   the address for a result that is not a number or a logical
-//   for each dummy
+//   thread, the bytes left of the stack's budget (but see offers.c), and the bytes of callers'
+//   automatic shared arrays the address for a result that is not a number or a logical for each
+//   dummy
 //     a number passed by VALUE     the number, then if it is optional an i1 for its presence
 //     a pointer or allocatable     the address of its descriptor
 //     an assumed-shape array       its address, then an extent and a stride for each dimension
@@ -61,6 +61,12 @@ static void add_dummy_types(Emitter *e, const Symbol *dummy, TypeList *types) {
     add_words(e, types, dummy_takes_length(dummy));
     if (dummy->shape.kind == SHAPE_ASSUMED_SHAPE)
         add_words(e, types, 2 * dummy->shape.rank);
+}
+
+int dummy_word_count(Emitter *e, const Symbol *dummy) {
+    TypeList types = {0};
+    add_dummy_types(e, dummy, &types);
+    return types.count;
 }
 
 static bool has_constant_layout(const Symbol *symbol) {

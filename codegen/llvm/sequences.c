@@ -8,35 +8,72 @@
 //
 //   call s(a(1, :, :))    x(i) in s is at ORIGIN + 4*(i - 1), so it is element i of the section
 //
-// A copy remains for a callee that is in another object, or that may keep the dummy's address,
-// and for strings, which a callee may divide up differently.
+// Where an instance cannot know the array's form, it gets a *link*: a record in memory, which is a
+// Place.sequence of rank 0. That serves sequences that nest deeply, strings of unknown length, and
+// callees in other objects (exports.c).
+//
+// A copy remains for a callee that needs the dummy's address, or that joins strings together. The
+// kernel fails if threads would communicate through such a copy.
 #include "codegen/llvm/sequences.h"
 
 #include "codegen/llvm/build.h"
 
-enum { ORIGIN = 4096 }; // not null, which is absent
-
 // Of sequences within sequences, which a recursive procedure could nest without end.
 enum { MOST_NESTED = 4 };
 
-bool sequence_suits(const Procedure *callee, const Symbol *dummy, const Place *array) {
-    int depth = 0;
-    for (const Place *inner = array->sequence; inner; inner = inner->sequence)
-        depth++;
-    return callee->has_body && !callee->facts.takes_addresses && !SYMBOL_HAS(dummy, TARGET) &&
-           array->type.category != TYPE_CHARACTER && type_size(array->type) > 0 &&
-           type_size(dummy->type) == type_size(array->type) &&
-           (depth < MOST_NESTED || array->contiguous);
+enum { ORIGIN = 4096 }; // not null, which is absent
+
+// ---- Links ----
+
+// Its words. An extent and a stride for each dimension follow. The address is a position in the
+// next link, if there is one.
+enum { LINK_ADDRESS, LINK_NEXT, LINK_ELEMENT_SIZE, LINK_BYTES, LINK_RANK, LINK_WORDS };
+
+LLVMValueRef sequence_word(Emitter *e, LLVMValueRef words, int index) {
+    return advance(e, words, i64(e, index * (int64_t)sizeof(int64_t)));
 }
 
-Place sequence_over(Emitter *e, const Place *array, bool maybe_absent) {
-    const Array *shape = array_of_place(e, *array);
-    LLVMValueRef origin = LLVMConstIntToPtr(i64(e, ORIGIN), pointer_type(e, SPACE_GENERIC));
-    if (maybe_absent)
-        origin = choose(e, is_not_null(e, array->address), origin, null_address(e));
-    Place place =
-        place_contiguous(e, array->type, origin, array->length, array->rank, shape->extents);
-    place.sequence = shape->place;
+static LLVMValueRef read_number(Emitter *e, LLVMValueRef link, int word) {
+    return LLVMBuildLoad2(BUILDER, int_type(e, 64), sequence_word(e, link, word), "");
+}
+
+static LLVMValueRef read_address(Emitter *e, LLVMValueRef link, int word) {
+    return LLVMBuildLoad2(BUILDER, pointer_type(e, SPACE_GENERIC), sequence_word(e, link, word),
+                          "");
+}
+
+static LLVMValueRef bytes_in(Emitter *e, const Place *array) {
+    if (array->rank)
+        return times(e, place_count(e, array), place_element_size(e, array));
+    LLVMValueRef bytes = stack_variable(e, int_type(e, 64), i64(e, 0));
+    LLVMBasicBlockRef after = open_if(e, is_not_null(e, array->address));
+    set(e, bytes, read_number(e, array->address, LINK_BYTES));
+    fall_into(e, after);
+    return get(e, bytes);
+}
+
+LLVMValueRef sequence_link(Emitter *e, const Place *array) {
+    if (!array || !array->rank)
+        return array ? array->address : null_address(e);
+    LLVMValueRef link = stack_fixed(e, (LINK_WORDS + (2 * array->rank)) * (int64_t)sizeof(int64_t),
+                                    sizeof(int64_t));
+    LLVMValueRef words[LINK_WORDS + (2 * MAX_RANK)] = {generic(e, array->address)};
+    words[LINK_NEXT] = sequence_link(e, array->sequence);
+    words[LINK_ELEMENT_SIZE] = larger(e, place_element_size(e, array), i64(e, 1));
+    words[LINK_BYTES] = bytes_in(e, array);
+    words[LINK_RANK] = i64(e, array->rank);
+    for (int d = 0; d < array->rank; d++) {
+        words[LINK_WORDS + (2 * d)] = larger(e, array->dimensions[d].extent, i64(e, 1));
+        words[LINK_WORDS + (2 * d) + 1] = array->dimensions[d].stride;
+    }
+    for (int i = 0; i < LINK_WORDS + (2 * array->rank); i++)
+        set(e, sequence_word(e, link, i), words[i]);
+    return link;
+}
+
+const Place *sequence_of_link(Emitter *e, LLVMValueRef link) {
+    Place *place = ARENA_NEW(e->arena, Place);
+    *place = place_contiguous(e, type_of(TYPE_INTEGER, 1), link, NULL, 0, NULL);
     return place;
 }
 
@@ -44,10 +81,69 @@ static LLVMValueRef bytes_before(Emitter *e, LLVMValueRef position) {
     return minus(e, LLVMBuildPtrToInt(BUILDER, position, int_type(e, 64), ""), i64(e, ORIGIN));
 }
 
+static LLVMValueRef follow_links(Emitter *e, LLVMValueRef first, LLVMValueRef position) {
+    LLVMValueRef next = stack_variable(e, LLVMTypeOf(first), first);
+    LLVMValueRef address = stack_variable(e, LLVMTypeOf(position), position);
+    LLVMBasicBlockRef test = new_block(e, "link");
+    fall_into(e, test);
+    LLVMValueRef link = get(e, next);
+    LLVMBasicBlockRef done = open_if(e, is_not_null(e, link));
+    LLVMValueRef bytes = bytes_before(e, get(e, address));
+    LLVMValueRef size = read_number(e, link, LINK_ELEMENT_SIZE);
+    LLVMValueRef rest = stack_variable(e, int_type(e, 64), LLVMBuildSDiv(BUILDER, bytes, size, ""));
+    LLVMValueRef offset =
+        stack_variable(e, int_type(e, 64), LLVMBuildSRem(BUILDER, bytes, size, ""));
+    Counter counter;
+    LLVMValueRef d = counter_open(e, &counter, read_number(e, link, LINK_RANK));
+    LLVMValueRef pair = advance(e, link, times(e, d, i64(e, 2 * sizeof(int64_t))));
+    LLVMValueRef extent = read_number(e, pair, LINK_WORDS);
+    LLVMValueRef index = LLVMBuildSRem(BUILDER, get(e, rest), extent, "");
+    increase(e, offset, times(e, index, read_number(e, pair, LINK_WORDS + 1)));
+    set(e, rest, LLVMBuildSDiv(BUILDER, get(e, rest), extent, ""));
+    counter_close(e, &counter);
+    LLVMValueRef start = read_address(e, link, LINK_ADDRESS);
+    set(e, address, advance(e, start, get(e, offset)));
+    set(e, next, read_address(e, link, LINK_NEXT));
+    LLVMBuildBr(BUILDER, test);
+    start_block(e, done);
+    return get(e, address);
+}
+
+// ---- Sequences ----
+
+bool sequence_fits(const Symbol *dummy, const Place *array) {
+    int64_t size = type_size(array->type), part = type_size(dummy->type);
+    return dummy_takes_length(dummy) ||
+           (size >= 0 && (size == part || (part > 0 && !(size % part))));
+}
+
+static bool needs_link(const Place *array) {
+    int depth = 0;
+    for (const Place *inner = array->sequence; inner; inner = inner->sequence)
+        depth += inner->rank ? 1 : MOST_NESTED;
+    return depth >= MOST_NESTED || type_size(array->type) <= 0;
+}
+
+LLVMValueRef sequence_origin(Emitter *e) {
+    return LLVMConstIntToPtr(i64(e, ORIGIN), pointer_type(e, SPACE_GENERIC));
+}
+
+Place sequence_over(Emitter *e, const Place *array, bool maybe_absent) {
+    const Array *shape = array_of_place(e, *array);
+    LLVMValueRef origin = sequence_origin(e);
+    if (maybe_absent)
+        origin = choose(e, is_not_null(e, array->address), origin, null_address(e));
+    Place place =
+        place_contiguous(e, array->type, origin, array->length, array->rank, shape->extents);
+    place.sequence =
+        needs_link(array) ? sequence_of_link(e, sequence_link(e, array)) : shape->place;
+    return place;
+}
+
 Place sequence_from(Emitter *e, const Place *element) {
     const Place *array = element->sequence;
-    LLVMValueRef bytes = minus(e, times(e, place_count(e, array), place_element_size(e, array)),
-                               bytes_before(e, element->position));
+    LLVMValueRef bytes = bytes_in(e, array);
+    bytes = minus(e, bytes, bytes_before(e, element->position));
     LLVMValueRef count =
         LLVMBuildSDiv(BUILDER, bytes, larger(e, place_element_size(e, element), i64(e, 1)), "");
     Place rest = place_contiguous(e, element->type, element->position, element->length, 1, &count);
@@ -76,9 +172,13 @@ static LLVMValueRef address_in_order(Emitter *e, const Place *array, LLVMValueRe
 Place sequence_resolve(Emitter *e, Place element) {
     if (!element.sequence)
         return element;
+    element.position = element.address;
+    if (!element.sequence->rank) {
+        element.address = follow_links(e, element.sequence->address, element.position);
+        return element;
+    }
     LLVMValueRef bytes = bytes_before(e, element.address);
     LLVMValueRef size = i64(e, type_size(element.sequence->type));
-    element.position = element.address;
     element.address =
         advance(e, address_in_order(e, element.sequence, LLVMBuildSDiv(BUILDER, bytes, size, "")),
                 LLVMBuildSRem(BUILDER, bytes, size, ""));
@@ -130,16 +230,20 @@ static Place copy_if(Emitter *e, LLVMValueRef needed, const Array *array, LLVMVa
 
 // In a kernel's usual variant the test usually folds away. An intent(out) array is copied too,
 // since the procedure need not define every element.
-PackedCopy sequence_pack(Emitter *e, const Place *array, bool others_write) {
+PackedCopy sequence_pack(Emitter *e, const Place *array, bool changes, bool is_shared) {
     LLVMValueRef present = is_not_null(e, array->address);
     LLVMValueRef first = array->address;
     if (array->sequence)
         first = choose(e, present, generic(e, sequence_resolve(e, *array).address), first);
     PackedCopy copy = {.original = *array,
                        .before = *array,
+                       .changes = changes,
+                       .is_shared = is_shared,
                        .was_copied = both(e, negation(e, place_is_contiguous(e, array)), present)};
     copy.packed = copy_if(e, copy.was_copied, array_of_place(e, *array), first);
-    if (others_write)
+    if (is_shared && !changes)
+        copy.before = copy.packed;
+    else if (is_shared)
         copy.before = copy_if(e, copy.was_copied, array_of_place(e, copy.packed), first);
     return copy;
 }
@@ -156,8 +260,17 @@ static Place pieces_of(Emitter *e, const Place *array, const LLVMValueRef *index
     return pieces;
 }
 
+void sequence_refuse_copy(Emitter *e, LLVMValueRef condition, const Procedure *callee,
+                          const Symbol *dummy) {
+    emit_failure_if(e, condition,
+                    arena_format(e->arena,
+                                 "threads cannot communicate through dummy '%s' of '%s', which "
+                                 "needs contiguous memory but is given a strided section",
+                                 dummy->name, callee->symbol->name));
+}
+
 // Only what this thread changed is written back, since others may be using the rest.
-void sequence_unpack(Emitter *e, const PackedCopy *copy) {
+void sequence_unpack(Emitter *e, const PackedCopy *copy, LLVMValueRef must_be_fresh) {
     LLVMBasicBlockRef after = open_if(e, copy->was_copied);
     const Array *array = array_of_place(e, copy->packed);
     LoopNest nest;
@@ -171,10 +284,16 @@ void sequence_unpack(Emitter *e, const PackedCopy *copy) {
     before = place_element(e, &before, &piece);
     original = place_element(e, &original, &piece);
     Value value = place_load(e, &now);
-    LLVMBasicBlockRef next =
-        open_if(e, compare(e, LLVMIntNE, value.ref, place_load(e, &before).ref));
-    place_store(e, &original, value);
-    fall_into(e, next);
+    LLVMValueRef old = place_load(e, &before).ref;
+    if (must_be_fresh) {
+        LLVMValueRef is_stale = compare(e, LLVMIntNE, place_load(e, &original).ref, old);
+        sequence_refuse_copy(e, both(e, must_be_fresh, is_stale), copy->callee, copy->dummy);
+    }
+    if (copy->changes) {
+        LLVMBasicBlockRef next = open_if(e, compare(e, LLVMIntNE, value.ref, old));
+        place_store(e, &original, value);
+        fall_into(e, next);
+    }
     counter_close(e, &counter);
     nest_close(e, &nest);
     fall_into(e, after);

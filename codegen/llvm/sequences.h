@@ -3,8 +3,15 @@
 
 #include "codegen/llvm/emitter.h"
 
-// Whether the callee can take the array as a sequence, so that it needs no copy.
-bool sequence_suits(const Procedure *callee, const Symbol *dummy, const Place *array);
+// Whether each of the dummy's elements is inside one of the array's.
+bool sequence_fits(const Symbol *dummy, const Place *array);
+
+LLVMValueRef sequence_origin(Emitter *e); // the position of the first element
+
+// A null link stands for memory itself.
+LLVMValueRef sequence_link(Emitter *e, const Place *array);
+const Place *sequence_of_link(Emitter *e, LLVMValueRef link);
+LLVMValueRef sequence_word(Emitter *e, LLVMValueRef words, int index); // its address
 
 // It is contiguous, and has the same shape.
 Place sequence_over(Emitter *e, const Place *array, bool maybe_absent);
@@ -21,9 +28,21 @@ typedef struct PackedCopy {
     Place original, packed;
     Place before; // what `packed` held before the call
     LLVMValueRef was_copied;
+    bool changes, is_shared; // the callee may write to it; other threads can reach it
+    // Set by the caller.
+    const Procedure *callee;
+    const Symbol *dummy;
+    bool may_receive;
 } PackedCopy;
 
-// Copies only if the array turns out not to be contiguous. With `others_write`, other threads may
-// change the array before it is unpacked.
-PackedCopy sequence_pack(Emitter *e, const Place *array, bool others_write);
-void sequence_unpack(Emitter *e, const PackedCopy *copy);
+typedef VEC(PackedCopy) PackedCopyList;
+
+// Copies only if the array turns out not to be contiguous.
+PackedCopy sequence_pack(Emitter *e, const Place *array, bool changes, bool is_shared);
+
+// If `must_be_fresh`, which may be NULL, the kernel fails if another thread changed the array.
+void sequence_unpack(Emitter *e, const PackedCopy *copy, LLVMValueRef must_be_fresh);
+
+// Ends the kernel if the condition holds.
+void sequence_refuse_copy(Emitter *e, LLVMValueRef condition, const Procedure *callee,
+                          const Symbol *dummy);
