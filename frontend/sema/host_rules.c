@@ -5,6 +5,8 @@
 #include "frontend/sema/intrinsics.h"
 #include "frontend/sema/parts.h"
 
+#include <string.h>
+
 typedef struct Rules {
     Context *context;
     const Scope *scope;
@@ -311,10 +313,33 @@ static void check_conformance(Rules *rules, const Expr *target, const Expr *valu
     }
 }
 
+static bool is_managed_by_option(const Symbol *component) {
+    return SYMBOL_HAS(component, ALLOCATABLE) && component->may_be_managed;
+}
+
+// In WHERE, gfortran 12 makes the target share a variable's allocatables, and then frees them
+// twice. In FORALL it does not free the target's old ones.
+static void check_masked_assignment(Rules *rules, const Expr *target, const Expr *value) {
+    bool is_new = value->kind == EXPR_CALL || value->kind == EXPR_STRUCTURE || value->value;
+    bool goes_wrong =
+        strcmp(rules->construct, "WHERE") == 0
+            ? !is_new && host_type_has(target->type, is_managed_by_option)
+            : !host_is_device_data(target) && host_type_needs_deep_copy(target->type);
+    if (!goes_wrong || host_holds_cuda_data(value)) // check_deep_copy reports that
+        return;
+    diag_unsupported(rules->context, target->span.location,
+                     "this assignment in %s to '%s', whose type has device, managed or pinned "
+                     "allocatables",
+                     rules->construct, data_name(rules->context, target));
+    diag_note(rules->context, NOWHERE, "use a DO loop");
+}
+
 static void check_assignment(Rules *rules, Expr *target, Expr *value) {
     Context *context = rules->context;
     check_value(rules, value);
     check_address(rules, target);
+    if (rules->construct)
+        check_masked_assignment(rules, target, value);
     bool to_device = host_is_device_data(target);
     // The copy on the device then shows the same components.
     bool is_shallow = to_device && expr_is_variable(value) && !host_is_device_data(value) &&
