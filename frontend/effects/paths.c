@@ -229,13 +229,16 @@ Doubt paths_doubt(Arena *arena, const Reach *reach, const Step *read) {
     Arena scratch = {.when_exhausted = arena->when_exhausted};
     StepList writes = nearest_writes(&scratch, reach, read);
     const Step *only = writes.count == 1 ? writes.items[0] : NULL;
-    bool one_is_earlier = false;
-    VEC_EACH (write, writes)
+    bool one_is_earlier = false, one_is_elsewhere = false;
+    VEC_EACH (write, writes) {
         one_is_earlier |= (*write)->index < read->index;
+        one_is_elsewhere |= (*write)->stmt != read->stmt;
+    }
     arena_release(&scratch);
     if (!one_is_earlier)
-        return writes.count && is_under_condition(read, reach->origins.items[0]) ? DOUBT_MANY_PATHS
-                                                                                 : DOUBT_NONE;
+        return one_is_elsewhere && is_under_condition(read, reach->origins.items[0])
+                   ? DOUBT_MANY_PATHS
+                   : DOUBT_NONE;
     return only && only->kind == STEP_WRITE && only->guard && only->guard->guard == read->guard &&
                    only->guard->test->kind == TEST_OF_ARM
                ? DOUBT_ONE_ARM
