@@ -259,7 +259,10 @@ void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef tota
     LLVMBasicBlockRef after = open_if(
         e, scalar_is_true(&e->ir, scalar_operation(&e->ir, differs, type, total, identity)));
     Place home = place_of(e, variable->home);
-    store(e, home, combine(e, variable->combiner, type, load(e, home), total));
+    LLVMValueRef first = load(e, home);
+    if (variable->is_updated_by_test && type.category == TYPE_REAL)
+        continue_if(e, LLVMBuildFCmp(BUILDER, LLVMRealORD, first, first, ""), after);
+    store(e, home, combine(e, variable->combiner, type, first, total));
     fall_into(e, after);
 }
 

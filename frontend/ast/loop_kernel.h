@@ -69,6 +69,7 @@ typedef struct LoopVariable {
     Symbol *own; // it starts with the host's value, or with a reduction's identity
     Expr *home;  // where the program finds it after the loop; NULL if it need not
     Combiner combiner;
+    bool is_updated_by_test; // `if (x > s) s = x`, which keeps a NaN that it starts with
     LastValue last_value;
     bool is_changed;
     bool may_be_aliased; // by another of these. If it is, the loop runs in order, on `home` itself

@@ -227,23 +227,51 @@ static void examine_host_datum(LoopKernel *kernel, Datum *datum) {
             carry_in_order(kernel, carry->read);
 }
 
+// An atomic, or a procedure whose body is not known, may need the variable itself.
+static bool can_be_private(const LoopDraft *draft, const Datum *datum) {
+    const Symbol *root = expr_root_symbol(datum->key);
+    bool is_exposed = root->owner->kind == SCOPE_MODULE || may_have_alias(datum->key);
+    VEC_EACH (step, datum->steps)
+        is_exposed |= (*step)->kind == STEP_MAY_WRITE;
+    return !(is_exposed && draft->changes.has_side_effect) && !SYMBOL_HAS(root, OPTIONAL) &&
+           can_leave_device_memory(draft, datum);
+}
+
+// Each iteration that reads the datum has assigned it. Those that assign an array's element under
+// a condition are taken to be one, as in a boundary condition.
+static void make_private(LoopKernel *kernel, Datum *datum) {
+    LoopDraft *draft = kernel->draft;
+    bool is_element = datum->key->kind == EXPR_SUBSCRIPT;
+    if (!can_be_private(draft, datum)) {
+        if (datum->is_always_assigned && !is_element)
+            run_in_order(kernel, draft->directive->span.location,
+                         arena_format(ARENA_OF(&draft->checker), "its iterations must share %s",
+                                      describe_expr(&draft->checker, datum->key)),
+                         "give the loop a variable of its own, and pass that to its callees");
+    } else if (datum->is_always_assigned) {
+        add_loop_variable(kernel, datum)->last_value = LAST_VALUE_OF_LAST_ITERATION;
+    } else if (!is_element && has_plain_assignments(datum)) {
+        add_loop_variable(kernel, datum)->last_value = LAST_VALUE_OF_LAST_ASSIGNMENT;
+        track_assignments(kernel, datum);
+    }
+}
+
 // A flag that many iterations set, or data that one of them alone updates, stays where it is.
 static void examine_device_datum(LoopKernel *kernel, Datum *datum) {
     LoopDraft *draft = kernel->draft;
-    bool is_read = false, is_always_written = false;
+    bool is_read = false, is_written = false, is_always_written = false;
     VEC_EACH (step, datum->steps) {
         is_read |= (*step)->kind == STEP_READ;
+        is_written |= is_known_write(draft, *step);
         is_always_written |= (*step)->kind == STEP_WRITE && is_unconditional(draft, *step);
     }
-    if (!is_read || is_meant_for_one_thread(kernel))
+    if (!is_read || !is_written || is_meant_for_one_thread(kernel))
         return;
     CarryList carries = find_carries(draft, datum);
     if (carries.count && is_always_written && datum->is_always_assigned)
         carry_in_order(kernel, carries.items[0].read);
-    else if (datum->is_always_assigned && !carries.count &&
-             !SYMBOL_HAS(expr_root_symbol(datum->key), OPTIONAL) &&
-             can_leave_device_memory(draft, datum) && !draft->changes.has_side_effect)
-        add_loop_variable(kernel, datum)->last_value = LAST_VALUE_OF_LAST_ITERATION;
+    else if (!carries.count && !datum->needs_first_value)
+        make_private(kernel, datum);
 }
 
 void find_dependences(LoopKernel *kernel) {

@@ -46,12 +46,23 @@ bool track_assignments(LoopKernel *kernel, const Datum *datum) {
     return variable->is_tracked = true;
 }
 
+static bool fits_in_latest(Type type) {
+    return type_size(type) > 0 && type_size(type) <= 8 * LATEST_WORDS;
+}
+
+bool has_plain_assignments(const Datum *datum) {
+    VEC_EACH (step, datum->steps)
+        if (step_writes(*step) &&
+            !(comes_with_statement(*step) && expr_same((*step)->data, datum->key)))
+            return false;
+    return fits_in_latest(datum->key->type);
+}
+
 // A program could well compute the 32 bits of the poison as an integer.
 static bool can_find_last_assignment(LoopKernel *kernel, const Datum *datum) {
     Type type = datum->key->type;
-    int64_t size = type_size(type);
-    return size > 0 && size <= 8 * LATEST_WORDS && track_assignments(kernel, datum) &&
-           !(datum->variable->is_poisoned && type.category == TYPE_INTEGER && size == 4);
+    return fits_in_latest(type) && track_assignments(kernel, datum) &&
+           !(datum->variable->is_poisoned && type.category == TYPE_INTEGER && type.kind == 4);
 }
 
 static void bring_back(LoopKernel *kernel, const Datum *datum) {

@@ -100,6 +100,7 @@ void find_last_values(Liveness *liveness, LoopKernel *kernel);
 // Has the kernel note whether each iteration assigns the datum. Returns false if it cannot.
 bool track_assignments(LoopKernel *kernel, const Datum *datum);
 bool can_be_poisoned(const Datum *datum);
+bool has_plain_assignments(const Datum *datum); // so the last can be found without poison
 
 // loop_captures.c
 void outline_loop(LoopKernel *kernel);

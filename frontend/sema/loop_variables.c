@@ -100,6 +100,15 @@ static Combiner combiner_of_datum(const Datum *datum) {
     return combiner;
 }
 
+static void set_combiner(LoopVariable *variable, const Datum *datum) {
+    variable->combiner = combiner_of_datum(datum);
+    variable->is_updated_by_test =
+        variable->combiner == COMBINE_MAX || variable->combiner == COMBINE_MIN;
+    VEC_EACH (step, datum->steps)
+        if (step_writes(*step) && update_in((*step)->stmt).combiner)
+            variable->is_updated_by_test = false;
+}
+
 // ---- Device data ----
 
 static void find_device_data(LoopDraft *draft) {
@@ -162,11 +171,11 @@ void find_variables(LoopKernel *kernel) {
             declare_reduction(draft, clause, *variable);
     VEC_EACH (group, draft->groups)
         if (is_host_datum(kernel, &group->datum) && is_written(&group->datum))
-            add_loop_variable(kernel, &group->datum)->combiner = combiner_of_datum(&group->datum);
+            set_combiner(add_loop_variable(kernel, &group->datum), &group->datum);
     VEC_EACH (datum, draft->device_data)
         if (combiner_of_datum(datum) && !is_index(kernel, datum->key) &&
             can_leave_device_memory(draft, datum))
-            add_loop_variable(kernel, datum)->combiner = combiner_of_datum(datum);
+            set_combiner(add_loop_variable(kernel, datum), datum);
     VEC_EACH (group, draft->groups)
         if (group->datum.variable && group->datum.variable->is_changed)
             find_aliases(kernel, &group->datum);
