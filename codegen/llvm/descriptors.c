@@ -32,8 +32,7 @@ static void write_field(Emitter *e, LLVMValueRef descriptor, size_t offset, LLVM
     LLVMSetAlignment(LLVMBuildStore(BUILDER, value, address), sizeof(int64_t));
 }
 
-// CUF_STRICT checks a kernel's parameters at the launch, and other addresses where they are read.
-static LLVMValueRef barred_if_host(Emitter *e, LLVMValueRef address, Name name) {
+LLVMValueRef barred_if_host(Emitter *e, LLVMValueRef address, Name name) {
     LLVMValueRef call = ir_call_named(&e->ir, BAR_HOST, LLVMTypeOf(address), &address, 1);
     LLVMValueRef text = LLVMMDStringInContext(e->ir.llvm, name, strlen(name));
     LLVMSetMetadata(call, ir_metadata_kind(e->ir.llvm, BAR_HOST),

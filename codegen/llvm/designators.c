@@ -45,6 +45,7 @@ static Place place_of_variable(Emitter *e, const Symbol *symbol, const Expr *exp
         Place pointer = place_of_variable(e, symbol->cray_pointer, expr);
         place.address = LLVMBuildIntToPtr(BUILDER, place_load(e, &pointer).ref,
                                           pointer_type(e, SPACE_GENERIC), "");
+        place.address = barred_if_host(e, place.address, symbol->name);
     }
     return place;
 }

@@ -197,6 +197,8 @@ bool symbol_has_accessor(const Symbol *symbol);
 bool symbol_has_descriptor(const Symbol *symbol);
 
 // descriptors.c
+// CUF_STRICT checks a kernel's parameters at the launch, and other addresses where they are read.
+LLVMValueRef barred_if_host(Emitter *e, LLVMValueRef address, Name name); // a generic one
 LLVMValueRef descriptor_new(Emitter *e, int rank);
 Place descriptor_read(Emitter *e, LLVMValueRef descriptor, const Symbol *symbol);
 void descriptor_write(Emitter *e, LLVMValueRef descriptor, const Place *place, bool in_elements);

@@ -33,6 +33,9 @@ static void bind_from_table(Emitter *e, const KernelParameter *parameter) {
         words[i] = LLVMBuildLoad2(
             BUILDER, i ? int_type(e, 64) : pointer_type(e, SPACE_GLOBAL),
             advance(e, table, i64(e, parameter->offset + (i * (int64_t)sizeof(int64_t)))), "");
+    if (symbol_is_indirect(parameter->symbol))
+        words[0] = in_space(e, barred_if_host(e, generic(e, words[0]), parameter->symbol->name),
+                            SPACE_GLOBAL);
     bind_capture(e, parameter->symbol, words);
 }
 

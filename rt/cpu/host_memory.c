@@ -2,7 +2,7 @@
 // other threads go on using them. Instead a kernel is given a barred address: the same one in the
 // half of the address space that belongs to the system. It can hold and compare that, and faults
 // only if it touches the data. Addresses are barred in the parameters, and by the kernel's own code
-// when it takes one from a component or a C pointer.
+// when it takes one from a component, a C or Cray pointer, or another object's table.
 #include "rt/cpu/host_memory.h"
 
 #include "rt/core/memory.h"
@@ -10,6 +10,7 @@
 #include "rt/cpu/storage.h"
 #include "rt/include/cufrt_copies.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -49,9 +50,23 @@ void cufrt_bar_host_parameters(const CufKernel *kernel, char *parameters) {
     }
 }
 
+static int holds_constant(struct dl_phdr_info *object, size_t size, void *address) {
+    (void)size;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
+            (uintptr_t)address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+// Device code can point to its own constants, which are among the program's.
 void *cuf_device_bar_host(void *address, const char *name) {
-    return cufrt_storage_is_strict() && !cufrt_is_kernel_memory(address) ? bar(address, name)
-                                                                         : address;
+    if (!cufrt_storage_is_strict() || cufrt_is_kernel_memory(address))
+        return address;
+    void *barred = bar(address, name);
+    return barred != address && dl_iterate_phdr(holds_constant, address) ? address : barred;
 }
 
 void *cuf_device_lift_bar(void *address) {
