@@ -171,6 +171,23 @@ static bool is_written_after(const Datum *datum, const Step *read) {
     return false;
 }
 
+// Whether an iteration may end by assigning a value that only a later one could read.
+static bool leaves_value_after(const LoopDraft *draft, const Datum *datum, const Step *read) {
+    VEC_EACH (write, datum->steps) {
+        if (!step_writes(*write) || (*write)->index < read->index)
+            continue;
+        Reach reach = {draft->flow,
+                       {write, 1, 1},
+                       draft->innermost->body_end,
+                       datum->key,
+                       .subscripts = SUBSCRIPTS_ARE_FIXED};
+        paths_search(ARENA_OF(&draft->checker), &reach);
+        if (reach.reached.count == 1 && reach.reached.items[0] == reach.limit)
+            return true;
+    }
+    return false;
+}
+
 static bool can_check(const LoopKernel *kernel, const Datum *datum, const Carry *carry) {
     const Step *read = carry->read;
     if (read->is_presumed)
@@ -184,9 +201,9 @@ static bool can_check(const LoopKernel *kernel, const Datum *datum, const Carry 
         VEC_EACH (control, read->stmt->loop.controls)
             if (expr_same(control->variable, read->expr))
                 return false;
-    return carry->doubt == DOUBT_MANY_PATHS ||
-           (carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) &&
-            can_run_again(kernel));
+    if (carry->doubt == DOUBT_MANY_PATHS)
+        return !leaves_value_after(kernel->draft, datum, read) || can_run_again(kernel);
+    return carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) && can_run_again(kernel);
 }
 
 // An operand is evaluated again for the check, so it must only read.
