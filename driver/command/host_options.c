@@ -131,6 +131,8 @@ static void read_checks(Request *request, const char **slot) {
 void host_options_finish(Request *request, const char *level) {
     int kept = 0;
     VEC_EACH (flag, request->host_flags) {
+        if (strcmp(*flag, "-fno-automatic") == 0 || strcmp(*flag, "-fautomatic") == 0)
+            request->options.saves_locals = (*flag)[2] == 'n';
         read_checks(request, flag);
         if (*flag)
             request->host_flags.items[kept++] = *flag;

@@ -7,16 +7,20 @@
 
 // ---- Text that only gfortran checks ----
 
-static void read_named(FlowBuilder *builder, const char *word, int length) {
-    Context *context = builder->effects->context;
-    Symbol *symbol = scope_find(builder->scope, context_name_of(context, word, length));
+static Name name_in(const FlowBuilder *builder, const char *text, int begin, int end) {
+    return context_name_of(builder->effects->context, text + begin, end - begin);
+}
+
+// NULL if it is not a variable's name.
+static Expr *variable_named(const FlowBuilder *builder, const Scope *scope, Name name) {
+    Symbol *symbol = scope_find(scope, name);
     if (!symbol || symbol->kind != SYMBOL_VARIABLE)
-        return;
-    Expr *variable = expr_new(context, EXPR_VARIABLE, (Span){0});
+        return NULL;
+    Expr *variable = expr_new(builder->effects->context, EXPR_VARIABLE, (Span){0});
     variable->symbol = symbol;
     variable->type = symbol->type;
     variable->rank = symbol->shape.rank;
-    flow_read(builder, variable);
+    return variable;
 }
 
 // Reads each variable that the bytes from `begin` up to `end` name.
@@ -25,7 +29,8 @@ static void read_words(FlowBuilder *builder, const char *text, int begin, int en
         if (at < end && (isalnum((unsigned char)text[at]) || text[at] == '_' || text[at] == '$'))
             continue;
         if (at > begin)
-            read_named(builder, text + begin, at - begin);
+            flow_read(builder,
+                      variable_named(builder, builder->scope, name_in(builder, text, begin, at)));
         begin = at + 1;
     }
 }
@@ -33,6 +38,28 @@ static void read_words(FlowBuilder *builder, const char *text, int begin, int en
 void flow_read_type(FlowBuilder *builder, const TypeSpec *type) {
     if (type && (type->length || type->type_parameters.count) && flow_is_on_host(builder))
         read_words(builder, builder->text->text, type->span.begin, type->span.end);
+}
+
+// The members, if the specifier is the name of a namelist group.
+static void add_namelist(FlowBuilder *builder, Span specifier) {
+    const Symbol *group = scope_find(
+        builder->scope, name_in(builder, builder->text->text, specifier.begin, specifier.end));
+    const Unit *unit = group ? group->owner->unit : NULL;
+    if (!unit)
+        return;
+    const char *heading = arena_format(builder->arena, "/%s/", group->name);
+    bool is_in_group = false;
+    for (int i = 0; i < unit->first_executable; i++) {
+        if (unit->statements.items[i]->kind != STMT_NAMELIST)
+            continue;
+        VEC_EACH (entity, unit->statements.items[i]->entities) {
+            Name name = entity->name.name;
+            if (name[0] == '/')
+                is_in_group = name_is(name, heading);
+            else if (is_in_group)
+                flow_read_and_change(builder, variable_named(builder, group->owner, name));
+        }
+    }
 }
 
 static bool takes_no_value(Name clause) {
@@ -98,8 +125,8 @@ static void add_specifier(FlowBuilder *builder, const Argument *specifier) {
 
 void flow_add_host_io(FlowBuilder *builder, const Stmt *stmt) {
     VEC_EACH (control, stmt->io.controls) {
-        if (control->value->kind == EXPR_OPAQUE) // as a namelist group is
-            flow_add(builder, STEP_UNKNOWN);
+        if (control->value->kind == EXPR_OPAQUE)
+            add_namelist(builder, control->value->span);
         add_specifier(builder, control);
     }
     VEC_EACH (item, stmt->io.items)

@@ -18,6 +18,7 @@ typedef struct Question {
     const Expr *data;
     const Symbol *root;
     bool follows_calls, follows_exit;
+    bool callers_see; // whether the callers of the point's procedure may name the variable
 } Question;
 
 static const Scope *home_of(const Symbol *root) {
@@ -32,6 +33,17 @@ static const Scope *home_of(const Symbol *root) {
 static bool escapes(const Question *question) {
     return may_have_alias(question->data) || question->root->selector ||
            SYMBOL_HAS(question->root, VOLATILE) || SYMBOL_HAS(question->root, BIND);
+}
+
+static bool is_recursive(const Procedure *procedure) {
+    return procedure && SYMBOL_HAS(procedure->symbol, RECURSIVE);
+}
+
+static bool is_saved(const Question *question) {
+    const Symbol *root = question->root;
+    const Procedure *owner = home_of(root)->procedure;
+    return symbol_is_static(root) || (question->liveness->effects->context->options.saves_locals &&
+                                      !root->is_dummy && !is_recursive(owner));
 }
 
 static bool has_submodules(const Scope *module) {
@@ -168,7 +180,7 @@ static Readers *search_all(const Question *asked, Origins from) {
         }
     if (home->kind == SCOPE_MODULE)
         return readers;
-    if (from == FROM_CALLS || symbol_is_static(question.root))
+    if (from == FROM_CALLS || is_saved(&question))
         search_unit(&question, home->unit, from, readers);
     search_contained(&question, home->unit, from, readers);
     return readers;
@@ -198,7 +210,7 @@ static const Readers *callers_reading(const Question *question) {
                      root->owner->imported;
     if (!readers->exist)
         add_readers(arena, readers, callees_reading(question));
-    if (!readers->exist)
+    if (!readers->exist && question->callers_see)
         add_readers(arena, readers,
                     remembered(question, &question->liveness->by_callers, FROM_CALLS));
     return readers;
@@ -207,7 +219,7 @@ static const Readers *callers_reading(const Question *question) {
 // Whether a return from the unit ends the variable's life.
 static bool dies_with(const Question *question, const Unit *unit) {
     const Symbol *root = question->root;
-    bool is_local = home_of(root) == unit->scope && !symbol_is_static(root) && !root->is_result &&
+    bool is_local = home_of(root) == unit->scope && !is_saved(question) && !root->is_result &&
                     !root->in_storage_association && !root->selector && !root->cray_pointer &&
                     !(root->is_dummy && !SYMBOL_HAS(root, VALUE)) &&
                     !goes_through_pointer(question->data);
@@ -217,6 +229,7 @@ static bool dies_with(const Question *question, const Unit *unit) {
 bool is_live(Liveness *liveness, const Unit *unit, Step *point, const Expr *data) {
     Question question = {liveness, data, expr_root_symbol(data), .follows_calls = true};
     question.follows_exit = !dies_with(&question, unit);
+    question.callers_see = home_of(question.root) != unit->scope || is_recursive(unit->procedure);
     Readers readers = {0};
     search(&question, flow_of_unit(liveness->effects, unit), (StepList){&point, 1, 1}, &readers);
     VEC_EACH (step, readers.checked)

@@ -49,6 +49,7 @@ typedef struct Options {
     bool openacc;             // the user expects `!$acc` lines to count
     bool gfortran_openacc;    // gfortran compiles them, for the host
     bool implicit_none;       // in every unit of the file
+    bool saves_locals;        // gfortran gives the host's the SAVE attribute
     bool wrapping_integers;   // overflow is defined
     bool check_bounds;        // of arrays, and that CUDA data is allocated
     bool check_races;         // on the CPU target
