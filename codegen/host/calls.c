@@ -1,7 +1,6 @@
 // Calls and launches: their arguments, the specific of a generic, and C_F_POINTER.
 #include "codegen/host/elements.h"
 #include "codegen/host/mirrors.h"
-#include "codegen/host/static_data.h"
 #include "frontend/sema/intrinsics.h"
 
 static bool can_add_lines(Site *site, const Expr *actual) {
@@ -176,20 +175,10 @@ static bool needs_data(const Call *call, const Symbol *dummy) {
     return (callee && callee->is_kernel) || cudafor_is_transfer(call);
 }
 
-// Whether the callee takes the address as it is. Launches and transfers find their own device's,
-// and the routines that allocate need the variable itself.
-static bool keeps_address(const Call *call, const Symbol *dummy) {
-    return !needs_data(call, dummy) && !cudafor_takes_variable(call) &&
-           !(call->procedure && call->procedure->procedure &&
-             call->procedure->procedure->is_kernel);
-}
-
 static void lower_actual(Site *site, const Call *call, int index, StringList *after) {
     Expr *actual = call->actuals.items[index];
     const Symbol *dummy = host_dummy_of(call, index);
     bool by_value = host_use_of_actual(call, index) == HOST_USE_VALUE;
-    if (!by_value && keeps_address(call, dummy) && actual != call->object)
-        static_data_pin(site, actual);
     if (by_value)
         lower_value(site, actual);
     else

@@ -61,18 +61,12 @@ static void declare_address_function(Site *site, const Intrinsic *intrinsic) {
                      site->location);
 }
 
-static bool gives_address(const Intrinsic *intrinsic) {
-    return intrinsic->id == INTRINSIC_C_LOC || intrinsic->id == INTRINSIC_LOC;
-}
-
 static void lower_intrinsic(Site *site, Expr *expr) {
     declare_address_function(site, expr->intrinsic.which);
     if (substitute_inquiry(site, expr) || lower_reduction(site, expr))
         return;
     for (int i = 0; i < expr->intrinsic.arguments.count; i++) {
         Expr *argument = expr->intrinsic.arguments.items[i];
-        if (argument && gives_address(expr->intrinsic.which))
-            static_data_pin(site, argument);
         if (argument && host_use_of_intrinsic_argument(expr, i) == HOST_USE_VALUE)
             lower_value(site, argument);
         else if (argument)
@@ -83,12 +77,10 @@ static void lower_intrinsic(Site *site, Expr *expr) {
 static void lower_structure(Site *site, Expr *expr) {
     for (int i = 0; i < expr->operands.count; i++) {
         Expr *value = expr->operands.items[i];
-        if (value && SYMBOL_HAS(expr->type.derived->components.items[i], POINTER)) {
-            static_data_pin(site, value);
+        if (value && SYMBOL_HAS(expr->type.derived->components.items[i], POINTER))
             lower_address(site, value);
-        } else {
+        else
             lower_value(site, value);
-        }
     }
 }
 
@@ -123,7 +115,7 @@ void lower_address(Site *site, Expr *expr) {
     switch (expr->kind) {
     case EXPR_VARIABLE:
         if (linkage_has_record(expr->symbol))
-            storage_prepare(site, expr->symbol, site_read(site, expr));
+            static_data_lower_name(site, expr);
         break;
     case EXPR_SUBSCRIPT:
         lower_address(site, expr->subscript.base);

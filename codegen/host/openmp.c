@@ -17,6 +17,7 @@
 // COPYIN and COPYPRIVATE are given a host copy too, which each thread assigns to its variable.
 #include "codegen/host/components.h"
 #include "codegen/host/openmp_sharing.h"
+#include "codegen/host/static_data.h"
 
 #include <string.h>
 
@@ -114,24 +115,30 @@ static void discard(Site *site, const char *name) {
     site_add(site, "if (allocated(%s)) deallocate(%s)", name, name);
 }
 
-static void prepare(Site *site, const Private *variable) {
+// Returns the depth to close the site to, once it has used the variable.
+static int prepare(Site *site, const Private *variable) {
+    int depth = site->closers.count;
     site->bound = (Map){0};
-    storage_prepare(site, variable->symbol, variable->name);
+    if (!static_data_pin(site, variable->symbol, variable->name, variable->name))
+        storage_prepare(site, variable->symbol, variable->name);
+    return depth;
 }
 
 static void load(Site *site, const Private *variable) {
-    prepare(site, variable);
+    int depth = prepare(site, variable);
     discard(site, variable->host_copy);
     assign_if_allocated(site, host_copy(variable), original(variable));
     components_evict(site, host_copy(variable));
+    site_close_to(site, depth);
 }
 
 static void store(Site *site, const Private *variable) {
-    prepare(site, variable);
+    int depth = prepare(site, variable);
     components_rehome(site, host_copy(variable));
     assign_if_allocated(site, original(variable), host_copy(variable));
     components_rehome(site, original(variable));
     discard(site, variable->host_copy);
+    site_close_to(site, depth);
 }
 
 static bool check_private(Lowering *lowering, const Private *variable) {
@@ -324,7 +331,7 @@ static void move_own_copy(Wrapping *wrapping, const Private *variable) {
 // gfortran reads the original itself, and may give it new memory.
 static void share_original(Wrapping *wrapping, const Private *variable) {
     Data data = original(variable);
-    prepare(&wrapping->before, variable);
+    site_close_to(&wrapping->before, prepare(&wrapping->before, variable));
     if (!(variable->sharing & SHARING_UPDATES_ORIGINAL) ||
         !(data.is_allocatable || components_have_home(data.type)))
         return;
@@ -399,7 +406,7 @@ static void place_in_block(Wrapping *wrapping) {
 
 static void wrap(Lowering *lowering, OpenMpConstruct *construct) {
     const Stmt *first = construct->statements.items[construct->directive.first];
-    Site blank = site_at(lowering, NULL, statement_text_location(first->text, 0));
+    Site blank = site_at(lowering, first->text, statement_text_location(first->text, 0));
     Wrapping wrapping = {lowering, construct, .before = blank, blank, blank, blank};
     bool has_work = false;
     VEC_EACH (variable, construct->privates) {
@@ -407,7 +414,7 @@ static void wrap(Lowering *lowering, OpenMpConstruct *construct) {
             return;
         has_work |= !variable->is_plain;
         wrapping.hides |= is_hidden(variable);
-        if (variable->is_plain && variable->sharing) // managed data is bound on entry
+        if (variable->is_plain && variable->sharing) // managed data is bound before it
             storage_prepare(&blank, variable->symbol, variable->name);
     }
     if (!has_work)

@@ -3,18 +3,12 @@
 #include "codegen/host/components.h"
 #include "codegen/host/elements.h"
 #include "codegen/host/half.h"
-#include "codegen/host/static_data.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);
 }
 
 static void lower_address_at(Expr **expr, void *site) {
-    lower_address(site, *expr);
-}
-
-static void lower_target_at(Expr **expr, void *site) {
-    static_data_pin(site, *expr);
     lower_address(site, *expr);
 }
 
@@ -105,6 +99,7 @@ static void lower_masked_construct(Site *site, Stmt *stmt) {
 // ---- Statements that can follow a one-line IF ----
 
 static void lower_action(Site *site, Stmt *stmt) {
+    site->is_action = true;
     switch (stmt->kind) {
     case STMT_ASSIGNMENT:
         if (stmt->assignment.defined)
@@ -116,7 +111,7 @@ static void lower_action(Site *site, Stmt *stmt) {
         stmt_visit_expressions(stmt, lower_address_at, site);
         elements_point(site, stmt->assignment.value);
         break;
-    case STMT_NULLIFY: stmt_visit_expressions(stmt, lower_target_at, site); break;
+    case STMT_NULLIFY: stmt_visit_expressions(stmt, lower_address_at, site); break;
     case STMT_CALL: lower_call_statement(site, stmt); break;
     case STMT_ALLOCATE:
     case STMT_DEALLOCATE: lower_allocate(site, stmt); break;
@@ -244,7 +239,7 @@ static void lower_select(Site *site, Stmt *stmt) {
 static void lower_associate(Site *site, Stmt *stmt) {
     Lowering *lowering = site->lowering;
     Scope *outer = lowering->scope;
-    stmt_visit_expressions(stmt, lower_target_at, site);
+    stmt_visit_expressions(stmt, lower_address_at, site);
     VEC_EACH (association, stmt->block.associations)
         elements_select(site, association->selector);
     lowering->scope = stmt->block.scope ? stmt->block.scope : outer;
@@ -255,6 +250,7 @@ static void lower_associate(Site *site, Stmt *stmt) {
 
 static void replace_kernel_loop(Site *site, const Stmt *stmt) {
     const StatementText *last = statement_last_text(stmt);
+    site->is_action = true;
     lower_kernel_loop(site, stmt);
     site->text = stmt->kernel_loop.loop->text;
     site->replaces = true;

@@ -5,10 +5,13 @@
 #include "codegen/host/static_data.h"
 
 #include "codegen/host/components.h"
+#include "codegen/host/openmp_directives.h"
 #include "codegen/host/redirections.h"
 #include "frontend/ast/linkage.h"
 
 #include <limits.h>
+#include <string.h>
+#include <strings.h>
 
 // A module binds its own variables: to its users they may be protected, or of a private type.
 const char *static_data_binder_label(Lowering *lowering, const Symbol *variable) {
@@ -37,6 +40,7 @@ static void bind(Site *site, const Symbol *variable, const char *name) {
 typedef struct BindingRange {
     const StatementText *point; // that it goes before; NULL for the entry of the procedure
     int first, last;
+    bool is_in_loop;
 } BindingRange;
 
 static bool holds(const Stmt *first, const Stmt *last, int index) {
@@ -48,7 +52,63 @@ static const StatementText *first_statement_text(const Stmt *stmt) {
 }
 
 static bool may_be_jumped_to(const Stmt *stmt) {
-    return stmt_is_executable(stmt) && (stmt->label || first_statement_text(stmt)->label);
+    return stmt->kind == STMT_ENTRY ||
+           (stmt_is_executable(stmt) && (stmt->label || first_statement_text(stmt)->label));
+}
+
+// For a call that may choose a device.
+typedef struct CallSearch {
+    Arena *arena;
+    int before; // the index of a text
+    Map followed;
+    bool is_found;
+} CallSearch;
+
+static void find_call(Stmt *stmt, void *state);
+
+static void follow_callee(CallSearch *search, const Symbol *callee) {
+    const Procedure *procedure = callee ? callee->procedure : NULL;
+    if (symbol_is_pure(callee) || map_get(&search->followed, callee))
+        return;
+    if (!procedure || !procedure->has_body || !procedure->unit || procedure->scope->imported) {
+        search->is_found = true;
+        return;
+    }
+    map_put(search->arena, &search->followed, callee, search);
+    int before = search->before;
+    search->before = INT_MAX;
+    VEC_EACH (stmt, procedure->unit->statements)
+        if (procedure->on_host)
+            find_call(*stmt, search);
+    search->before = before;
+}
+
+static void find_call_in(Expr **slot, void *state) {
+    CallSearch *search = state;
+    Expr *expr = *slot;
+    if (!expr)
+        return;
+    if (expr->kind == EXPR_OPAQUE || (expr->kind == EXPR_CALL && expr->call.binding))
+        search->is_found = true;
+    else if (expr->kind == EXPR_CALL)
+        follow_callee(search, expr->call.procedure);
+    expr_visit_operands(expr, find_call_in, search);
+}
+
+static void find_call(Stmt *stmt, void *state) {
+    CallSearch *search = state;
+    if (search->is_found || stmt->text->index >= search->before || !stmt_is_executable(stmt) ||
+        stmt->kind == STMT_KERNEL_LOOP)
+        return;
+    stmt_visit_expressions(stmt, find_call_in, search);
+    stmt_visit_children(stmt, find_call, search);
+}
+
+static bool may_choose_device(Lowering *lowering, StmtList statements, int before) {
+    CallSearch search = {lowering->arena, before, .is_found = false};
+    VEC_EACH (stmt, statements)
+        find_call(*stmt, &search);
+    return search.is_found;
 }
 
 // The part of a construct that holds the text, if it runs at most once.
@@ -66,68 +126,77 @@ static StmtList branch_holding(const Stmt *stmt, int index) {
     return (StmtList){0};
 }
 
-// The latest point for the text among the statements, outside any loop; `outer` if they have none.
-// A directive may govern the statements after it, so the point is no later than the first of those.
-static BindingRange latest_binding(StmtList statements, int index, BindingRange outer) {
-    const Stmt *directive = NULL, *user = NULL;
-    bool has_begun = false;
-    int last = index;
-    VEC_EACH (item, statements) {
-        const Stmt *stmt = *item;
-        if (user && may_be_jumped_to(stmt))
-            break;
-        last = statement_last_text(stmt)->index;
-        if (user)
-            continue;
-        if (stmt->text->kind == TEXT_HOST_DIRECTIVE)
-            directive = directive ?: stmt;
-        else if (!stmt_is_executable(stmt))
-            directive = has_begun ? directive : NULL;
-        else if (directive && (!has_begun || may_be_jumped_to(stmt)))
-            return outer;
-        else
-            has_begun = true;
+// A directive, and the statements that no binding may be put among.
+typedef struct Governed {
+    const Stmt *directive;
+    int last;          // in their list
+    bool is_construct; // which cannot be entered by a jump
+} Governed;
+
+static Governed governed_by(Context *context, StmtList statements, int index) {
+    const Stmt *stmt = statements.items[index];
+    OpenMpDirective directive, end;
+    if (!openmp_read(context, statements, index, &directive))
+        return (Governed){stmt, context->options.gfortran_openacc ? INT_MAX : index + 1, false};
+    int last = *directive.name && !directive.is_end
+                   ? openmp_find_end(context, statements, &directive, &end)
+                   : -1;
+    if (last >= 0)
+        return (Governed){stmt, last, true};
+    bool is_atomic = !directive.is_end && strcasestr(stmt->text->text, "atomic");
+    return (Governed){stmt, directive.last + (is_atomic ? 2 : 0), false};
+}
+
+// The latest point for the text among the statements; `outer` if they have none. It is in a loop
+// only if the loop may choose the device.
+static BindingRange latest_binding(Lowering *lowering, StmtList statements, int index,
+                                   BindingRange outer) {
+    Governed governed = {.last = -1};
+    bool has_begun = false, is_unsafe = false;
+    int at = 0;
+    for (; at < statements.count; at++) {
+        const Stmt *stmt = statements.items[at];
+        if (at > governed.last) {
+            governed = stmt->text->kind == TEXT_HOST_DIRECTIVE
+                           ? governed_by(lowering->context, statements, at)
+                           : (Governed){.last = -1};
+            is_unsafe = governed.directive && !has_begun; // it may be among the declarations
+        } else if (!governed.is_construct && stmt->text->kind == TEXT_HOST_DIRECTIVE) {
+            int last = governed_by(lowering->context, statements, at).last;
+            governed.last = last > governed.last ? last : governed.last;
+        }
+        is_unsafe |= governed.directive && !governed.is_construct && may_be_jumped_to(stmt);
+        has_begun |= stmt_is_executable(stmt);
         if (holds(stmt, stmt, index))
-            user = stmt;
+            break;
     }
-    if (!user || !has_begun || !(directive || stmt_is_executable(user)))
+    if (at == statements.count || is_unsafe ||
+        !(governed.directive || stmt_is_executable(statements.items[at])))
         return outer;
-    const StatementText *point = first_statement_text(directive ?: user);
-    BindingRange here = {point, user->text->index, last};
-    return directive ? here : latest_binding(branch_holding(user, index), index, here);
-}
-
-typedef struct CallSearch {
-    int before; // the index of a text
-    bool is_found;
-} CallSearch;
-
-static void find_call_in(Expr **expr, void *search) {
-    ((CallSearch *)search)->is_found |= *expr && calls_function(*expr);
-}
-
-static void find_call(Stmt *stmt, void *state) {
-    CallSearch *search = state;
-    if (search->is_found || stmt->text->index >= search->before || !stmt_is_executable(stmt) ||
-        stmt->kind == STMT_KERNEL_LOOP)
-        return;
-    stmt_visit_expressions(stmt, find_call_in, search);
-    stmt_visit_children(stmt, find_call, search);
+    const Stmt *user = statements.items[at];
+    while (at + 1 < statements.count && !may_be_jumped_to(statements.items[at + 1]))
+        at++;
+    BindingRange here = {first_statement_text(governed.directive ?: user), user->text->index,
+                         statement_last_text(statements.items[at])->index, outer.is_in_loop};
+    if (governed.directive)
+        return here;
+    if (user->kind != STMT_DO || !may_choose_device(lowering, user->loop.body, index))
+        return latest_binding(lowering, branch_holding(user, index), index, here);
+    here.is_in_loop = true;
+    return latest_binding(lowering, user->loop.body, index, here);
 }
 
 // Allocating opens the current device, so it must follow any call that could choose another.
-static BindingRange choose_binding(const Frame *frame, const StatementText *text) {
-    BindingRange entry = {NULL, 0, INT_MAX};
+static BindingRange choose_binding(Lowering *lowering, const Frame *frame,
+                                   const StatementText *text) {
+    BindingRange entry = {NULL, 0, INT_MAX, false};
     if (!text || frame->scope->kind == SCOPE_BLOCK)
         return entry;
     StmtList statements = frame->scope->unit->statements;
-    CallSearch search = {.before = text->index};
-    VEC_EACH (stmt, statements) {
-        if ((*stmt)->kind == STMT_ENTRY)
-            return entry;
-        find_call(*stmt, &search);
-    }
-    return search.is_found ? latest_binding(statements, text->index, entry) : entry;
+    bool is_late = may_choose_device(lowering, statements, text->index);
+    VEC_EACH (stmt, statements)
+        is_late |= (*stmt)->kind == STMT_ENTRY;
+    return is_late ? latest_binding(lowering, statements, text->index, entry) : entry;
 }
 
 static void bind_managed(Site *site, const Symbol *variable) {
@@ -140,10 +209,15 @@ static void bind_managed(Site *site, const Symbol *variable) {
                                     site->text->index <= range->last)))
         return;
     range = ARENA_NEW(lowering->arena, BindingRange);
-    *range = choose_binding(frame, site->text);
+    *range = choose_binding(lowering, frame, site->text);
     map_put(lowering->arena, &frame->added, variable, range);
     Site binding = site_at(lowering, NULL, site->location);
+    if (range->is_in_loop)
+        site_add(&binding, "block; logical, save :: cuf__is_bound = .false.; "
+                           "if (.not. cuf__is_bound) then");
     bind(&binding, variable, variable->name);
+    if (range->is_in_loop)
+        site_add(&binding, "cuf__is_bound = .true.; end if; end block");
     // First, since the lines that are there may use it, as in the bounds of an automatic array.
     LineList *lines =
         range->point ? &edits_of(&lowering->edits, range->point)->before : &frame->entry;
@@ -168,32 +242,46 @@ void storage_prepare(Site *site, const Symbol *variable, const char *name) {
         bind(site, variable, name);
 }
 
-static void call_runtime(Site *site, const char *name) {
+#define END_OF_PIN "end associate ! " // and its alias
+
+// Threads share a view, and one on another device may bind it again at any time. An associate name
+// has a descriptor of its own, and needs no access to the variable's type.
+bool static_data_pin(Site *site, const Symbol *variable, const char *name, const char *alias) {
+    if (!has_view(site->lowering, variable) || variable->memory == MEMORY_MANAGED)
+        return false;
     site_open_block(site);
-    site_add(site, "interface; pure subroutine %s(); end subroutine; end interface", name);
-    site_add(site, "call %s()", name);
-    site_close_to(site, site->closers.count - 1);
+    site_add(site, "interface; pure subroutine cuf_hold_views(); end subroutine; "
+                   "pure subroutine cuf_release_views(); end subroutine; end interface");
+    site_add(site, "call cuf_hold_views()");
+    bind(site, variable, name);
+    map_put(site->lowering->arena, &site->bound, variable, site);
+    site_add(site, "associate (%s => %s)", alias, name);
+    const char *closer = lowering_format(site->lowering, END_OF_PIN "%s", alias);
+    VEC_PUSH(site->lowering->arena, &site->closers, closer);
+    site_add(site, "call cuf_release_views()");
+    return true;
 }
 
-// Threads share a view, and one on another device may bind it again at any time. The runtime
-// corrects the addresses that launches and transfers are given, but cannot for other code. An
-// associate name has a descriptor of its own, and needs no access to the variable's type.
-void static_data_pin(Site *site, const Expr *designator) {
-    const Expr *root = designator;
-    for (; expr_base(root); root = expr_base(root))
-        if (expr_whole_symbol(root) && symbol_is_indirect(expr_whole_symbol(root)))
-            return;
-    if (root->kind != EXPR_VARIABLE || !has_view(site->lowering, root->symbol) ||
-        root->symbol->memory == MEMORY_MANAGED || !site_has_text_of(site, root))
+static bool is_pinned_as(const Site *site, const char *name) {
+    VEC_EACH (closer, site->closers) {
+        const char *alias = text_after(*closer, END_OF_PIN);
+        if (alias && strcasecmp(alias, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+// gfortran's messages show the alias. It is the variable's own name, unless a statement inside
+// might need to bind the view; then it ends with that.
+void static_data_lower_name(Site *site, const Expr *variable) {
+    const char *name = site_read(site, variable);
+    if (is_pinned_as(site, name))
         return;
-    const char *name = site_read(site, root);
-    map_put(site->lowering->arena, &site->bound, root->symbol, site);
-    call_runtime(site, "cuf_hold_views");
-    bind(site, root->symbol, name);
-    // gfortran's checks of bounds will show this name, so it ends with the variable's.
-    const char *view = lowering_format(site->lowering, "%s_%.40s", site_new_name(site), name);
-    site_add(site, "associate (%s => %s)", view, name);
-    VEC_PUSH(site->lowering->arena, &site->closers, "end associate");
-    site_replace(site, root->span, "%s", view);
-    call_runtime(site, "cuf_release_views");
+    const char *alias =
+        site->is_action ? name
+                        : lowering_format(site->lowering, "%s_%.40s", site_new_name(site), name);
+    if (!site_has_text_of(site, variable) || !static_data_pin(site, variable->symbol, name, alias))
+        storage_prepare(site, variable->symbol, name);
+    else if (!site->is_action)
+        site_replace(site, variable->span, "%s", alias);
 }

@@ -3,10 +3,12 @@
 
 #include "codegen/host/lowering.h"
 
-// For a designator, not yet lowered, whose address leaves the statement. If it is static device
-// data, its text then stays on this thread's device whatever other threads do. Any other is
-// ignored.
-void static_data_pin(Site *site, const Expr *designator);
+// Until the site closes it, `alias` is this thread's device's copy of static device or constant
+// data, whatever other threads do. Returns false, and does nothing, for any other variable.
+bool static_data_pin(Site *site, const Symbol *variable, const char *name, const char *alias);
+
+// For a mention of a variable that has a record.
+void static_data_lower_name(Site *site, const Expr *variable);
 
 // The procedure by which a module's users bind its variable.
 const char *static_data_binder_label(Lowering *lowering, const Symbol *variable);

@@ -109,12 +109,15 @@ void cuf_copy_bytes_(void *target, const void *source, size_t count) {
 }
 
 static pthread_mutex_t view_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static _Thread_local int holds; // of that lock
 
 void cuf_hold_views_(void) {
     pthread_mutex_lock(&view_lock);
+    holds++;
 }
 
 void cuf_release_views_(void) {
+    holds--;
     pthread_mutex_unlock(&view_lock);
 }
 
@@ -123,6 +126,8 @@ void cuf_bind_(CufDescriptor *variable, CufVariable *record, const int64_t *lowe
     void *address = NULL;
     cufrt_require(cufrt_variable_address(record, &address), site, "allocate the %s data '%s'",
                   cufrt_memory_name(record->memory), record->name);
+    if (!holds && record->memory != CUF_MEMORY_MANAGED && !cufrt_has_unheld_view)
+        cufrt_has_unheld_view = true;
     if (__atomic_load_n(&variable->base, __ATOMIC_ACQUIRE) == address)
         return;
     cuf_hold_views_();

@@ -47,7 +47,7 @@ Status cufrt_variable_address(CufVariable *variable, void **address) {
     return status;
 }
 
-atomic_bool cufrt_several_threads_bind;
+atomic_bool cufrt_several_threads_bind, cufrt_has_unheld_view;
 
 void cufrt_note_binding(void) {
     static bool any_has;

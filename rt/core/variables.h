@@ -9,13 +9,15 @@
 Status cufrt_variable_address(CufVariable *variable, void **address);
 
 extern atomic_bool cufrt_several_threads_bind;
+extern atomic_bool cufrt_has_unheld_view; // one was bound outside cuf_hold_views_, as in ABI 1
 void *cufrt_move_to_own_device(void *address);
 
-// Host threads share one view of a static variable, so a thread may find in it the address on
-// another thread's device. This gives the same place on its own. Any other address is returned
-// unchanged.
+// Host threads share one view of a static variable, so code that does not hold the views may find
+// in it the address on another thread's device. If the program has such code, this gives the same
+// place on the thread's own. Any other address is returned unchanged.
 static inline void *cufrt_on_own_device(void *address) {
-    return cufrt_several_threads_bind ? cufrt_move_to_own_device(address) : address;
+    return cufrt_several_threads_bind && cufrt_has_unheld_view ? cufrt_move_to_own_device(address)
+                                                               : address;
 }
 
 void cufrt_note_binding(void); // before a view changes; one thread at a time
