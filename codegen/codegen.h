@@ -20,6 +20,10 @@ typedef struct PlainRepairs {
 bool codegen_plain_fortran(Context *context, const Program *program, PlainRepairs repairs,
                            Buffer *fortran);
 
+// The same for a source that has errors for us but perhaps not for gfortran. The one change is that
+// a statement fails if its format lacks a width.
+bool codegen_guard_formats(Context *context, const SourceUnit *source, Buffer *fortran);
+
 typedef struct HostWarning {
     const char *path, *message;
     int line;

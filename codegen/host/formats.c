@@ -206,12 +206,16 @@ bool formats_complete(Site *site, const Stmt *stmt) {
         return false;
     Items items = {.arena = site->lowering->arena, .in_order = true};
     list_items(&items, stmt->io.items);
+    if (!items.codes.count) { // Fortran 95 has no empty constructor
+        add_code(&items, CUF_ITEM_INTEGER + 4);
+        lose_order(&items);
+    }
     Buffer codes = {.arena = items.arena};
     VEC_EACH (code, items.codes)
         buffer_format(&codes, "%s%d_1", codes.length ? "," : "", *code);
     int use = (name_is(stmt->io.keyword, "read") ? CUF_FORMAT_FOR_INPUT : 0) +
               (items.in_order ? CUF_FORMAT_ITEMS_IN_ORDER : 0);
-    site_replace(site, format->span, " %s(%s, [integer(1) :: %s], %d_4)",
+    site_replace(site, format->span, " %s(%s, (/%s/), %d_4)",
                  runtime_name(site, "completed_format"), text, buffer_text(&codes), use);
     return true;
 }

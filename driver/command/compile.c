@@ -234,6 +234,24 @@ static bool run_plain(const Request *request, const Input *input, StringList com
                                   messages);
 }
 
+// The repaired text has lost the source's layout and its constant formats, which the standard and
+// some warnings are about. So gfortran checks the source too, if the flags ask for either.
+static bool compile_repaired(const Request *request, const Input *input, const char *path,
+                             const char *object, Buffer *messages) {
+    bool is_strict = request->plain_fortran_flags.count;
+    if ((is_strict || request->host_warnings) &&
+        !run_plain(request, input, compile_plain_command(request, input, NULL), messages)) {
+        if (is_strict)
+            return false;
+        messages->length = 0;
+    }
+    Buffer others = {.arena = request->arena};
+    bool done = run_plain(request, input,
+                          compile_repaired_command(request, input->word, path, object), &others);
+    warnings_merge(messages, buffer_text(&others));
+    return done;
+}
+
 // Fortran with no CUDA in it can still free a variable that has device components.
 static bool compile_plain(const Request *request, const Input *input, const char *output) {
     if (input->kind == INPUT_C || request->goal == GOAL_TEXT)
@@ -255,10 +273,7 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (repaired.length && !workspace_write(repaired_path, &repaired))
         return false;
     Buffer messages = {.arena = request->arena};
-    done =
-        repaired.length &&
-        run_plain(request, input,
-                  compile_repaired_command(request, input->word, repaired_path, object), &messages);
+    done = repaired.length && compile_repaired(request, input, repaired_path, object, &messages);
     // An error is reported from the source as it was written.
     if (!done && !workspace_lost_a_tool())
         done = run_plain(request, input, compile_plain_command(request, input, object), &messages);

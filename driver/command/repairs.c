@@ -44,19 +44,22 @@ static bool has_host_flag(const Request *request, const char *name) {
 
 static bool repair(const Request *request, Context *context, const char *path, Buffer *text) {
     const SourceFile *file = source_read(&context->arena, path);
-    SourceUnit *source = file ? parse_statements(context, prescan_file(context, file)) : NULL;
-    if (!source || context->error_count)
+    StatementTextList texts = file ? prescan_file(context, file) : (StatementTextList){0};
+    if (!file || context->error_count)
         return false;
+    SourceUnit *source = parse_statements(context, texts);
+    source_add_marker(text, 1, path_name(path));
+    if (context->error_count)
+        return codegen_guard_formats(context, source, text);
     PlainRepairs repairs = {0};
     survey_units(&repairs, source->units);
-    repairs.formats &= !request->plain_fortran_flags.count; // which ask for the standard
     repairs.main_program &= has_host_flag(request, "recursive") || request->options.openmp ||
                             request->options.gfortran_openacc;
     if (!repairs.formats && !repairs.main_program)
         return false;
     const Program *program = sema_check(context, source);
-    source_add_marker(text, 1, path_name(path));
-    return !context->error_count && codegen_plain_fortran(context, program, repairs, text);
+    return context->error_count ? codegen_guard_formats(context, source, text)
+                                : codegen_plain_fortran(context, program, repairs, text);
 }
 
 Buffer repair_plain_fortran(const Request *request, Options options, const char *source) {

@@ -4,6 +4,5 @@
 #include "driver/command/request.h"
 #include "frontend/support/buffer.h"
 
-// The text to compile in place of the source. It is empty if the source needs no repair, or if our
-// front end cannot read it.
+// The text to compile in place of the source. It is empty if the source needs no repair.
 Buffer repair_plain_fortran(const Request *request, Options options, const char *source);

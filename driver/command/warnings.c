@@ -106,3 +106,15 @@ bool warnings_report(const Request *request, const Program *program, const Edits
     fputs(unprinted, stderr);
     return passed;
 }
+
+void warnings_merge(Buffer *messages, const char *others) {
+    const char *known = arena_copy(messages->arena, buffer_text(messages), messages->length);
+    for (const char *text; (text = strstr(others, "Warning:"));) {
+        const char *end = strchrnul(text, '\n');
+        end += *end != '\0';
+        if (!strstr(known, arena_copy(messages->arena, text, (size_t)(end - text))))
+            buffer_add(messages, others, (size_t)(end - others));
+        others = end;
+    }
+    buffer_add_text(messages, others);
+}

@@ -11,3 +11,6 @@ StringList warnings_prepare_command(const Request *request, StringList command);
 // Prints what the user should see of `messages`. False if a warning counts as an error.
 bool warnings_report(const Request *request, const Program *program, const Edits *edits,
                      const char *messages);
+
+// Adds to gfortran's `messages` those of `others` whose text is not among them.
+void warnings_merge(Buffer *messages, const char *others);

@@ -10,6 +10,7 @@
 #include "rt/include/cufrt_abi.h"
 #include "rt/include/edit_descriptors.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 enum { DEEPEST_GROUP = 64 };
@@ -189,11 +190,61 @@ static void widen(Completion *completion, FormatReader reader) {
     add(completion, copied, reader.end);
 }
 
+// ---- Whole formats ----
+
+// Every statement with a format that is made at run time pays for this, so it is quicker than
+// reading the descriptors. It looks for a letter that may need a width, and that no digit follows.
+static bool may_lack_width(const char *format, int64_t length) {
+    enum { PLAIN, LETTER, BLANK, QUOTE, ENDING, HOLLERITH };
+#define BOTH_CASES(letter, class) [letter] = (class), [(letter) - 'a' + 'A'] = (class)
+    static const unsigned char classes[UCHAR_MAX + 1] = {
+        BOTH_CASES('b', LETTER), BOTH_CASES('d', LETTER), BOTH_CASES('e', LETTER),
+        BOTH_CASES('f', LETTER), BOTH_CASES('g', LETTER), BOTH_CASES('i', LETTER),
+        BOTH_CASES('o', LETTER), BOTH_CASES('z', LETTER), BOTH_CASES('h', HOLLERITH),
+        // These leave the class as it was, for EN, ES and EX.
+        BOTH_CASES('n', BLANK), BOTH_CASES('s', BLANK), BOTH_CASES('x', BLANK), [' '] = BLANK,
+        ['\t'] = BLANK, ['\''] = QUOTE, ['"'] = QUOTE, [','] = ENDING, [')'] = ENDING,
+        ['/'] = ENDING, [':'] = ENDING, ['$'] = ENDING};
+#undef BOTH_CASES
+    const char *last = memrchr(format, ')', (size_t)length);
+    bool follows_letter = false;
+    for (const char *at = format; last && at <= last; at++) {
+        int class = classes[(unsigned char)*at];
+        if (class < QUOTE) {
+            follows_letter = class == BLANK ? follows_letter : class == LETTER;
+            continue;
+        }
+        if (follows_letter || class == HOLLERITH)
+            return true;
+        if (class == QUOTE && !(at = memchr(at + 1, *at, (size_t)(last - at))))
+            return true;
+    }
+    return !last;
+}
+
+// A statement asks three times, and a loop asks again.
+static bool is_whole(const char *format, int64_t length) {
+    static _Thread_local struct {
+        int64_t length;
+        char text[256];
+    } last;
+    if (length == last.length && memcmp(format, last.text, (size_t)length) == 0)
+        return true;
+    if (may_lack_width(format, length) && format_lacks_width(format, length))
+        return false;
+    if (length <= (int64_t)sizeof last.text)
+        memcpy(last.text, format, (size_t)(last.length = length));
+    return true;
+}
+
 static int64_t complete(Completion start, const char *format, int64_t length, uint32_t use) {
     start.for_input = use & CUF_FORMAT_FOR_INPUT;
     Completion completion = start;
     FormatReader reader = {format, format + length};
-    if (!format_lacks_width(format, length)) {
+    if (is_whole(format, length)) {
+        add(&completion, reader.at, reader.end);
+    } else if (use & CUF_FORMAT_ITEMS_UNKNOWN) { // libgfortran refuses this, and shows it
+        add_text(&completion, "(i) write the widths out in ");
         add(&completion, reader.at, reader.end);
     } else if (!(use & CUF_FORMAT_ITEMS_IN_ORDER) || !unroll(&completion, reader)) {
         completion = start;

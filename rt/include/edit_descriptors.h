@@ -8,8 +8,8 @@
 #include <string.h>
 
 // How a statement uses its format. Without CUF_FORMAT_ITEMS_IN_ORDER its list of items says only
-// which types and kinds there are.
-enum { CUF_FORMAT_FOR_INPUT = 1, CUF_FORMAT_ITEMS_IN_ORDER = 2 };
+// which types and kinds there are. With CUF_FORMAT_ITEMS_UNKNOWN a missing width is an error.
+enum { CUF_FORMAT_FOR_INPUT = 1, CUF_FORMAT_ITEMS_IN_ORDER = 2, CUF_FORMAT_ITEMS_UNKNOWN = 4 };
 
 typedef enum FormatItemKind {
     FORMAT_OPEN,
