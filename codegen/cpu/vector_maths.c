@@ -1,5 +1,6 @@
 // Lets loops that call maths functions be vectorised, with glibc's libmvec. Its results can differ
-// from libm's in the last bits, so a function that uses it for some threads uses it for all.
+// from libm's in the last bits, so a kernel that uses it for some threads uses it for all, and in
+// each of its variants.
 #include "codegen/cpu/cpu.h"
 
 #include <dlfcn.h>
@@ -118,11 +119,13 @@ void *cpu_open_vector_maths(void) {
 
 typedef struct Expansion {
     Function function;
-    Map vectorized; // the callers that use libmvec for it
+    Map vectorized; // the Names of the callers that use libmvec for it
 } Expansion;
 
-static LLVMValueRef caller_of(LLVMValueRef call) {
-    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(call));
+// The names of a kernel's functions differ only after a dot.
+static Name caller_of(const Ir *ir, LLVMValueRef call) {
+    const char *name = target_name_of(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
+    return names_intern(&ir->context->arena, &ir->context->names, name, strcspn(name, "."));
 }
 
 // Repeats or drops lanes.
@@ -137,7 +140,7 @@ static LLVMValueRef expand(const Ir *ir, LLVMValueRef call, const void *state) {
     const Expansion *expansion = state;
     const Function *function = &expansion->function;
     bool is_scalar = LLVMTypeOf(call) == function->real;
-    bool is_wide = map_get(&expansion->vectorized, caller_of(call));
+    bool is_wide = map_get(&expansion->vectorized, caller_of(ir, call));
     LLVMValueRef arguments[MOST_ARGUMENTS], zero = target_int32(ir, 0);
     for (unsigned i = 0; i < function->arguments; i++) {
         LLVMValueRef value = LLVMGetOperand(call, i);
@@ -169,7 +172,7 @@ void cpu_settle_vector_maths(const Ir *ir) {
                 continue;
             for (LLVMUseRef use = LLVMGetFirstUse(function); use && lanes > 1;
                  use = LLVMGetNextUse(use))
-                map_put(&ir->context->arena, &expansion.vectorized, caller_of(LLVMGetUser(use)),
+                map_put(&ir->context->arena, &expansion.vectorized, caller_of(ir, LLVMGetUser(use)),
                         function);
             target_expand_calls(ir, name, expand, &expansion);
         }
