@@ -251,10 +251,8 @@ enum { SENDER_PARAMETERS = 5 };
 
 // void (thread, site, its length, cause, its length, numbers...). It is shared, since checks can be
 // many.
-static LLVMValueRef failure_sender(Emitter *e, int kind, int numbers) {
-    const char *name = kind == CUF_MESSAGE_CHECK
-                           ? arena_format(e->arena, "cuf.send_check.%d", numbers)
-                           : "cuf.send_failure";
+static LLVMValueRef check_sender(Emitter *e, int numbers) {
+    const char *name = arena_format(e->arena, "cuf.send_check.%d", numbers);
     LLVMValueRef function = LLVMGetNamedFunction(e->ir.module, name);
     if (function)
         return function;
@@ -280,10 +278,7 @@ static LLVMValueRef failure_sender(Emitter *e, int kind, int numbers) {
         Value number = {.type = type_of(TYPE_INTEGER, 8), .ref = LLVMGetParam(function, i)};
         VEC_PUSH(e->arena, &items, (Item){.array = array_of_value(e, number)});
     }
-    if (kind == CUF_MESSAGE_CHECK)
-        send_first_failure(e, items);
-    else
-        send(e, kind, items);
+    send_first_failure(e, items);
     fall_into(e, e->frame.exit);
     frame_close(e, NULL);
     e->frame = caller.frame;
@@ -293,7 +288,7 @@ static LLVMValueRef failure_sender(Emitter *e, int kind, int numbers) {
     return function;
 }
 
-static void send_failure(Emitter *e, int kind, const char *cause, ValueList numbers) {
+static void send_check(Emitter *e, const char *cause, ValueList numbers) {
     Place texts[] = {place_of_text(e, site_text(e)), place_of_text(e, cause)};
     ValueList arguments = {0};
     VEC_PUSH(e->arena, &arguments, e->frame.thread);
@@ -303,7 +298,7 @@ static void send_failure(Emitter *e, int kind, const char *cause, ValueList numb
     }
     VEC_EACH (number, numbers)
         VEC_PUSH(e->arena, &arguments, *number);
-    LLVMValueRef sender = failure_sender(e, kind, numbers.count);
+    LLVMValueRef sender = check_sender(e, numbers.count);
     LLVMBuildCall2(BUILDER, LLVMGlobalGetValueType(sender), sender, arguments.items,
                    arguments.count, "");
 }
@@ -312,9 +307,43 @@ void emit_failed_check(Emitter *e, Location at, const char *text, ValueList numb
                        LLVMBasicBlockRef next) {
     Location statement = e->at;
     e->at = at;
-    send_failure(e, CUF_MESSAGE_CHECK, text, numbers);
+    send_check(e, text, numbers);
     end_kernel(e, "a check failed", next);
     e->at = statement;
+}
+
+typedef VEC(int64_t) WordList;
+
+static void add_text_words(Emitter *e, WordList *words, const char *text) {
+    int64_t length = (int64_t)strlen(text);
+    VEC_PUSH(e->arena, words, (length << CUF_ITEM_LENGTH_SHIFT) | CUF_ITEM_CHARACTER);
+    for (int64_t at = 0; at < length; at += WORD) {
+        int64_t word = 0;
+        memcpy(&word, text + at, length - at < WORD ? length - at : WORD);
+        VEC_PUSH(e->arena, words, word);
+    }
+}
+
+// Only a GPU does. Ordinary kernels can fail, so the message is a constant that needs no stack.
+static void send_failure(Emitter *e, const char *cause) {
+    enum { INDICES = 6 };
+    WordList words = {0};
+    add_text_words(e, &words, site_text(e));
+    int64_t origin = words.count * (int64_t)WORD;
+    for (int i = 0; i < INDICES; i++) {
+        VEC_PUSH(e->arena, &words, CUF_ITEM_INTEGER + sizeof(int32_t));
+        VEC_PUSH(e->arena, &words, 0);
+    }
+    add_text_words(e, &words, cause);
+    int64_t bytes = words.count * (int64_t)WORD;
+    Constant *constant = constant_new(e->ir.context, type_character(bytes), 0, NULL);
+    constant->elements[0].characters = (const char *)words.items;
+    LLVMValueRef data = place_of_constant(e, constant).address;
+    LLVMSetAlignment(data, WORD);
+    LLVMValueRef arguments[] = {find_mailbox(e), i64(e, CUF_MESSAGE_FAILURE), generic(e, data),
+                                i64(e, bytes), i64(e, origin)};
+    ir_call_named(&e->ir, "cuf_device_send_failure", int_type(e, 64), arguments,
+                  COUNT_OF(arguments));
 }
 
 void emit_failure_if(Emitter *e, LLVMValueRef condition, const char *cause) {
@@ -322,7 +351,7 @@ void emit_failure_if(Emitter *e, LLVMValueRef condition, const char *cause) {
     // A trap on a GPU carries no cause.
     LLVMBasicBlockRef sent =
         open_if(e, ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0));
-    send_failure(e, CUF_MESSAGE_FAILURE, cause, (ValueList){0});
+    send_failure(e, cause);
     fall_into(e, sent);
     end_kernel(e, cause, after);
 }

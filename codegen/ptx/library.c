@@ -104,8 +104,9 @@ bool ptx_link_operations(const Ir *ir, PtxLevel *level) {
     LLVMDisposeMessage(message);
     if (failed || !link_library(ir, library))
         return false;
-    // The first is long, and votes.c has yet to find the calls of the second.
-    static const char *const outlined[] = {OPERATION_PREFIX "send", VOTERS};
+    // The first two are long, and votes.c has yet to find the calls of the last.
+    static const char *const outlined[] = {OPERATION_PREFIX "send", OPERATION_PREFIX "send_failure",
+                                           VOTERS};
     for (int i = 0; i < COUNT_OF(outlined); i++)
         if (LLVMGetNamedFunction(ir->module, outlined[i]))
             ir_add_attribute(LLVMGetNamedFunction(ir->module, outlined[i]),
