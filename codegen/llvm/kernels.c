@@ -87,10 +87,11 @@ static void find_aliases(Signature *signature) {
         }
 }
 
-// A kernel's own dummies are distinct by Fortran's rules.
+// A kernel's own dummies are distinct by Fortran's rules, and it must not write to a texture's
+// data.
 static uint32_t view_kind(const Procedure *procedure, const KernelParameter *parameter) {
     const Symbol *symbol = parameter->symbol;
-    if (parameter->form != CUF_FORM_DEFERRED_SHAPE ||
+    if (parameter->form != CUF_FORM_DEFERRED_SHAPE || SYMBOL_HAS(symbol, TEXTURE) ||
         (parameter->source == CUF_FROM_ARGUMENT && !procedure->loop))
         return 0;
     if (SYMBOL_HAS(symbol, POINTER))
