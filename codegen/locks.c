@@ -16,6 +16,11 @@ static bool is_atomic(LLVMValueRef instruction) {
     return LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction);
 }
 
+static bool is_exchange(LLVMValueRef instruction) {
+    return LLVMIsAAtomicRMWInst(instruction) &&
+           LLVMGetAtomicRMWBinOp(instruction) == LLVMAtomicRMWBinOpXchg;
+}
+
 static bool writes(LLVMValueRef instruction) {
     LLVMValueRef callee = LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
     return LLVMIsAStoreInst(instruction) || is_atomic(instruction) ||
@@ -56,6 +61,14 @@ static bool writes_to_awaited(LLVMValueRef instruction, LLVMValueRef read) {
     return read && writes(instruction) && have_one_address(instruction, read);
 }
 
+// A lane that clears a flag which it only read has yet to wake the next, at another address.
+static bool clears_signal(LLVMValueRef write, LLVMValueRef read) {
+    bool only_reads = !is_atomic(read) || (LLVMIsAAtomicRMWInst(read) && !is_exchange(read) &&
+                                           LLVMIsNull(LLVMGetOperand(read, 1)));
+    return only_reads && (LLVMIsAStoreInst(write) || is_exchange(write)) &&
+           LLVMIsAConstant(LLVMGetOperand(write, is_exchange(write)));
+}
+
 // A loop that swaps in a function of the old value has finished its work when it ends.
 static bool is_update(LLVMValueRef read) {
     return read && LLVMIsAAtomicCmpXchgInst(read) && !LLVMIsAConstant(LLVMGetOperand(read, 1)) &&
@@ -85,7 +98,7 @@ static LLVMValueRef last_release(const Locks *locks, LLVMValueRef start, LLVMVal
         bool is_free = is_update(read) || (freed && flow_common_dominator(freed, block) == freed);
         if (writes_to_awaited(at, read)) {
             last = at;
-            freed = is_free ? freed : block;
+            freed = is_free || clears_signal(at, read) ? freed : block;
         } else if (!is_free && may_free(at, read)) {
             last = at;
         }

@@ -51,9 +51,10 @@ static void call_and_return(Emitter *e, bool gives_shape, ValueList words, Trait
 
 static ValueList own_parameters(Emitter *e) {
     ValueList words = {0};
-    for (unsigned i = 0; i < LLVMCountParams(e->frame.function); i++)
-        VEC_PUSH(e->arena, &words, LLVMGetParam(e->frame.function, i));
-    words.items[1] = offer_budget_in(e, words.items[1]);
+    for (unsigned i = 0; i < LLVMCountParams(e->frame.function); i++) {
+        LLVMValueRef word = LLVMGetParam(e->frame.function, i);
+        VEC_PUSH(e->arena, &words, i == 1 ? offer_budget_in(e, word) : word);
+    }
     return words;
 }
 
