@@ -157,11 +157,12 @@ static bool has_dimension(struct CufArrayDimension is, int lower, int extent, in
 static void test_parameters(void) {
     static CufVariable calls = {.name = "calls", .memory = CUF_MEMORY_DEVICE, .size = sizeof(int)};
     static const CufParameter parameters[] = {
-        {"o", CUF_FROM_ARGUMENT, CUF_FORM_OPTIONAL_VALUE, 0, 2, offsetof(Bytes, optional), 0, 0},
-        {"m", CUF_FROM_LOCATOR, CUF_FORM_DEFERRED_SHAPE, 2, 4, offsetof(Bytes, located), 0, locate},
-        {"v", CUF_FROM_ARGUMENT, CUF_FORM_VALUE, 0, 8, offsetof(Bytes, value), 0, 0},
-        {"c", CUF_FROM_VARIABLE, CUF_FORM_ADDRESS, 0, 4, offsetof(Bytes, variable), &calls, 0},
-        {"a", CUF_FROM_ARGUMENT, CUF_FORM_ASSUMED_SHAPE, 2, 4, offsetof(Bytes, dummy), 0, 0},
+        {"o", CUF_FROM_ARGUMENT, CUF_FORM_OPTIONAL_VALUE, 0, 2, offsetof(Bytes, optional), 0, 0, 0},
+        {"m", CUF_FROM_LOCATOR, CUF_FORM_DEFERRED_SHAPE, 2, 4, offsetof(Bytes, located), 0, 0,
+         locate},
+        {"v", CUF_FROM_ARGUMENT, CUF_FORM_VALUE, 0, 8, offsetof(Bytes, value), 0, 0, 0},
+        {"c", CUF_FROM_VARIABLE, CUF_FORM_ADDRESS, 0, 4, offsetof(Bytes, variable), 0, &calls, 0},
+        {"a", CUF_FROM_ARGUMENT, CUF_FORM_ASSUMED_SHAPE, 2, 4, offsetof(Bytes, dummy), 0, 0, 0},
     };
     CufKernel kernel = {.name = "receive",
                         .image = &image,
