@@ -5,9 +5,9 @@
 #include "codegen/host/static_data.h"
 
 #include "codegen/host/components.h"
-#include "codegen/host/openmp_directives.h"
 #include "codegen/host/redirections.h"
 #include "frontend/ast/linkage.h"
+#include "frontend/ast/openmp_directives.h"
 
 #include <limits.h>
 #include <string.h>
