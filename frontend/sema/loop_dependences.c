@@ -53,10 +53,11 @@ static bool is_known_write(const LoopDraft *draft, const Step *step) {
     return step_writes(step) && !step->is_presumed && step->index >= iteration_steps(draft).begin;
 }
 
-// The outcomes that the step needs of tests that are the same in all iterations.
+// The nearest outcomes that the step needs of tests that are the same in all iterations.
 static StepList invariant_guards(const LoopDraft *draft, const Step *step) {
+    enum { MOST_GUARDS = 16 };
     StepList guards = {0};
-    for (; !is_unconditional(draft, step); step = step->guard)
+    for (; !is_unconditional(draft, step) && guards.count < MOST_GUARDS; step = step->guard)
         if (!first_variant_step(&draft->changes, step->guard->test->reads))
             VEC_PUSH(ARENA_OF(&draft->checker), &guards, (Step *)step->guard);
     return guards;
@@ -134,14 +135,14 @@ static bool can_run_again(const LoopKernel *kernel) {
     VEC_EACH (variable, kernel->variables)
         if ((*variable)->may_be_aliased)
             return false;
-    STEPS_EACH (write, draft->flow, draft->outermost->all) {
-        if (!step_writes(write) || is_threads_own(draft, write))
-            continue;
-        STEPS_EACH (read, draft->flow, draft->outermost->all)
-            if (read->kind == STEP_READ && may_overlap(write->data, read->data) &&
-                !is_threads_own(draft, read))
+    ExprList loaded = {0}, stored = {0};
+    STEPS_EACH (step, draft->flow, draft->outermost->all)
+        if (step_accesses(step) && !is_threads_own(draft, step))
+            VEC_PUSH(ARENA_OF(&draft->checker), step_writes(step) ? &stored : &loaded, step->data);
+    VEC_EACH (store, stored)
+        VEC_EACH (load, loaded)
+            if (may_overlap(*store, *load))
                 return false;
-    }
     return !draft->changes.has_side_effect;
 }
 
@@ -153,6 +154,9 @@ static bool stores_last(const LoopKernel *kernel) {
             return false;
         if (step_writes(step) && !is_threads_own(draft, step))
             store = step;
+        VEC_EACH (next, step->next)
+            if (store && (*next)->index <= store->index) // a DO WHILE, or a jump back
+                return false;
     }
     // Whatever an iteration reads before it might also be used after it.
     VEC_EACH (variable, kernel->variables)
@@ -171,10 +175,11 @@ static bool is_written_after(const Datum *datum, const Step *read) {
     return false;
 }
 
-// Whether an iteration may end by assigning a value that only a later one could read.
-static bool leaves_value_after(const LoopDraft *draft, const Datum *datum, const Step *read) {
-    VEC_EACH (write, datum->steps) {
-        if (!step_writes(*write) || (*write)->index < read->index)
+// The index of the last step that assigns a value that only a later iteration could read, or -1.
+static int last_write_left(const LoopDraft *draft, const Datum *datum) {
+    for (int i = datum->steps.count - 1; i >= 0; i--) {
+        Step **write = &datum->steps.items[i];
+        if (!step_writes(*write))
             continue;
         Reach reach = {draft->flow,
                        {write, 1, 1},
@@ -183,12 +188,13 @@ static bool leaves_value_after(const LoopDraft *draft, const Datum *datum, const
                        .subscripts = SUBSCRIPTS_ARE_FIXED};
         paths_search(ARENA_OF(&draft->checker), &reach);
         if (reach.reached.count == 1 && reach.reached.items[0] == reach.limit)
-            return true;
+            return (*write)->index;
     }
-    return false;
+    return -1;
 }
 
-static bool can_check(const LoopKernel *kernel, const Datum *datum, const Carry *carry) {
+static bool can_check(const LoopDraft *draft, const Datum *datum, const Carry *carry,
+                      int last_left) {
     const Step *read = carry->read;
     if (read->is_presumed)
         return false;
@@ -202,8 +208,8 @@ static bool can_check(const LoopKernel *kernel, const Datum *datum, const Carry 
             if (expr_same(control->variable, read->expr))
                 return false;
     if (carry->doubt == DOUBT_MANY_PATHS)
-        return !leaves_value_after(kernel->draft, datum, read) || can_run_again(kernel);
-    return carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) && can_run_again(kernel);
+        return draft->can_run_again || read->index > last_left;
+    return carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) && draft->can_run_again;
 }
 
 // An operand is evaluated again for the check, so it must only read.
@@ -239,8 +245,9 @@ static void add_check(LoopKernel *kernel, LoopVariable *variable, const Carry *c
 
 static void examine_host_datum(LoopKernel *kernel, Datum *datum) {
     datum->carries = find_carries(kernel->draft, datum);
+    int last_left = datum->carries.count ? last_write_left(kernel->draft, datum) : -1;
     VEC_EACH (carry, datum->carries)
-        if (!can_check(kernel, datum, carry) || !track_assignments(kernel, datum))
+        if (!can_check(kernel->draft, datum, carry, last_left) || !track_assignments(kernel, datum))
             carry_in_order(kernel, carry->read);
 }
 
@@ -297,6 +304,7 @@ void find_dependences(LoopKernel *kernel) {
     VEC_EACH (datum, draft->device_data)
         if (!datum->variable)
             examine_device_datum(kernel, datum);
+    draft->can_run_again = can_run_again(kernel);
     VEC_EACH (group, draft->groups) {
         const LoopVariable *variable = group->datum.variable;
         if (variable && variable->is_changed && !variable->combiner)
@@ -312,6 +320,6 @@ void find_dependences(LoopKernel *kernel) {
     VEC_EACH (variable, kernel->variables)
         has_checks |= (*variable)->is_checked;
     if (has_checks)
-        kernel->order = can_run_again(kernel) ? LOOP_SPECULATIVE : LOOP_CHECKED;
+        kernel->order = draft->can_run_again ? LOOP_SPECULATIVE : LOOP_CHECKED;
     kernel->can_run_in_order |= kernel->order == LOOP_SPECULATIVE;
 }

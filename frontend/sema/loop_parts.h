@@ -70,6 +70,7 @@ struct LoopDraft {
     Changes changes; // in the whole nest
     VEC(Group) groups;
     VEC(Datum) device_data; // the scalars and elements in device memory that the body assigns
+    bool can_run_again;     // it reads nothing that it stores
 };
 
 // loop_mapping.c: drops the levels that cannot be shared out, and fills in `loops` and `body`.
