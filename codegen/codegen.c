@@ -74,6 +74,7 @@ static void omit_ptx(const Ir *ir, Image *image) {
     Arena *arena = &ir->context->arena;
     int count = image->device->kernels.count;
     image->ptx.entries = ARENA_ARRAY(arena, EntryNames, count);
+    image->ptx.constants = ARENA_ARRAY(arena, const char *, image->device->constants.count);
     image->ptx.reads_stack_size = ARENA_ARRAY(arena, bool, count);
     for (int i = 0; i < count; i++)
         image->ptx.entries[i].variants[CUF_VARIANT_USUAL] =

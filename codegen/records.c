@@ -303,7 +303,7 @@ static LLVMValueRef define_launcher(const Ir *ir, const Image *image, int kernel
 
 // Device procedures that are only inlined elsewhere give no PTX, so no copies to keep up.
 static int constant_use_count(const Image *image) {
-    return image->assembly.ptx ? image->device->constants.count : 0;
+    return image->ptx.constants ? image->device->constants.count : 0;
 }
 
 static LLVMValueRef add_constant_uses(const Ir *ir, const Image *image) {
