@@ -256,8 +256,8 @@ static void lower_cuda_intrinsic(Site *site, const Expr *expr, const Procedure *
 
 static bool fits_in_temporary(const Expr *call) {
     Type type = call->type;
-    return type.category != TYPE_NONE && host_memory(call) == MEMORY_HOST &&
-           !host_is_pointer_result(call) && storage_can_allocate(type);
+    return (type_is_numeric(type) || type.category == TYPE_LOGICAL) &&
+           host_memory(call) == MEMORY_HOST && !host_is_pointer_result(call);
 }
 
 static void lower_procedure_call(Site *site, Expr *expr) {

@@ -85,6 +85,15 @@ static bool can_be_copied_purely(Context *context, DerivedType *type) {
            !host_type_has(type_derived(type), prevents_purity);
 }
 
+static bool component_may_run_user_code(const Symbol *component) {
+    return !SYMBOL_HAS(component, POINTER) && may_run_user_code(component->type);
+}
+
+bool assignment_may_run_user_code(const Site *site, Type type) {
+    return may_run_user_code(type) || host_type_has(type, component_may_run_user_code) ||
+           sees_unbound_assignment(site->lowering->context, site->lowering->scope);
+}
+
 static bool is_more_than_bytes(const Symbol *component) {
     return SYMBOL_HAS(component, ALLOCATABLE) || may_run_user_code(component->type);
 }

@@ -143,12 +143,26 @@ static void rehome_string(Site *site, Expr *actual) {
     components_rehome_variable(site, data);
 }
 
+// gfortran builds the components of a constructor's value in host memory.
+static void rehome_value(Site *site, const Expr *actual) {
+    if ((actual->kind != EXPR_STRUCTURE && actual->kind != EXPR_ARRAY) ||
+        !components_have_managed_home(actual->type) || site->is_rigid ||
+        site->loop_variables.count || assignment_may_run_user_code(site, actual->type))
+        return;
+    Data value = site_temporary(site, data_of_expr(site, actual), MEMORY_HOST);
+    site_add(site, "%s = %s", value.text, site_read(site, actual));
+    components_rehome(site, value);
+    site_replace(site, actual->span, "%s", value.text);
+}
+
 void elements_pass(Site *site, Expr *actual, const Symbol *dummy, StringList *after) {
     bool goes_to_device = dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED;
     if (dummy && symbol_is_indirect(dummy) && actual->rank)
         return;
     if (goes_to_device)
         rehome_string(site, actual);
+    else
+        rehome_value(site, actual);
     if (!goes_to_device && needs_shallow_copy(actual)) {
         pass_packed(site, actual, MEMORY_HOST, true, after);
         return;

@@ -227,7 +227,8 @@ void lower_assignment(Site *site, Stmt *stmt);
 void copy_deeply(Site *site, Data target, Data source);
 void copy_polymorphic(Site *site, Data target, Data source); // to an allocatable of its rank
 Data hold_result(Site *site, const Expr *call); // in a temporary; the call is lowered already
-bool may_hold_cuda_data(const Site *site, const Expr *value); // as any type that the file knows
+bool may_hold_cuda_data(const Site *site, const Expr *value);   // as any type that the file knows
+bool assignment_may_run_user_code(const Site *site, Type type); // a finalizer, or a defined one
 void define_copier(Lowering *lowering, const TypeDefinition *definition);
 
 // ---- reductions.c ----

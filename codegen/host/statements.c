@@ -54,10 +54,11 @@ static void rehome_afterwards(Site *site, Expr *target) {
     Site after = site_at(site->lowering, site->text, site->location);
     after.loop_variables = site->loop_variables;
     transfer_rehome(&after, target);
-    if (after.lines.count)
+    StringList lines = {0};
+    site_copy_lines(&after, &lines);
+    if (lines.count)
         site_open_block(site);
-    for (int i = after.lines.count - 1; i >= 0; i--)
-        VEC_PUSH(site->lowering->arena, &site->closers, after.lines.items[i].text);
+    site_follow_with(site, lines);
 }
 
 // No other statement can stand inside them, so all that they need goes before the outermost.
