@@ -4,12 +4,17 @@
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/sema.h"
 
+#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
+// In fixed form, blanks may come anywhere.
 static bool starts_with(const StatementText *text, const char *keyword) {
-    const char *first = text->text + strspn(text->text, " \t");
-    return text->kind == TEXT_STATEMENT && strncasecmp(first, keyword, strlen(keyword)) == 0;
+    for (const char *at = text->text; *keyword; at++, keyword++) {
+        at += strspn(at, " \t");
+        if (tolower((unsigned char)*at) != *keyword)
+            return false;
+    }
+    return text->kind == TEXT_STATEMENT;
 }
 
 static void add_end(Arena *arena, StatementTextList *texts) {
