@@ -42,7 +42,7 @@ static void report_variable(Buffer *text, const LoopKernel *kernel, const LoopVa
         add_line(text, kernel, "keeps the last value of ", name);
     if (variable->is_checked || variable->is_poisoned)
         add_line(text, kernel, "checks that each iteration assigns ", name);
-    if (variable->may_be_aliased && variable->is_changed)
+    if (variable->may_be_aliased && variable->is_changed && kernel->order != LOOP_IN_ORDER)
         add_line(text, kernel, "runs in one thread if it has another name for ", name);
 }
 

@@ -48,9 +48,11 @@ LLVMValueRef reduction_identity(Emitter *e, Combiner combiner, Type type) {
                                   [COMBINE_IEOR] = 0};
         value.integer = values[combiner];
     } else {
-        const long double values[] = {
-            [COMBINE_MULTIPLY] = 1, [COMBINE_MAX] = -INFINITY, [COMBINE_MIN] = INFINITY};
-        value = (Scalar){.number = {values[combiner], 0}};
+        const long double values[] = {[COMBINE_ADD] = -0.0, // adding +0 would change a -0
+                                      [COMBINE_MULTIPLY] = 1,
+                                      [COMBINE_MAX] = -INFINITY,
+                                      [COMBINE_MIN] = INFINITY};
+        value = (Scalar){.number = {values[combiner], combiner == COMBINE_ADD ? -0.0 : 0}};
     }
     return scalar_constant(&e->ir, type, value);
 }
@@ -251,13 +253,26 @@ void start_reductions(Emitter *e, const LoopKernel *kernel) {
                          reduction_identity(e, (*item)->combiner, (*item)->own->type));
 }
 
+static LLVMValueRef bits_differ(Emitter *e, Type type, LLVMValueRef a, LLVMValueRef b) {
+    LLVMTypeRef bits = int_type(e, 8 * type.kind);
+    LLVMValueRef differ = bit(e, false);
+    for (unsigned part = 0; part < (type.category == TYPE_COMPLEX ? 2 : 1); part++) {
+        LLVMValueRef x =
+            type.category == TYPE_COMPLEX ? LLVMBuildExtractValue(BUILDER, a, part, "") : a;
+        LLVMValueRef y =
+            type.category == TYPE_COMPLEX ? LLVMBuildExtractValue(BUILDER, b, part, "") : b;
+        differ = either(e, differ,
+                        compare(e, LLVMIntNE, LLVMBuildBitCast(BUILDER, x, bits, ""),
+                                LLVMBuildBitCast(BUILDER, y, bits, "")));
+    }
+    return differ;
+}
+
 // If no iteration has changed it, it need not even exist.
 void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef total) {
     Type type = variable->own->type;
     LLVMValueRef identity = reduction_identity(e, variable->combiner, type);
-    Operator differs = type.category == TYPE_LOGICAL ? OP_NEQV : OP_NE;
-    LLVMBasicBlockRef after = open_if(
-        e, scalar_is_true(&e->ir, scalar_operation(&e->ir, differs, type, total, identity)));
+    LLVMBasicBlockRef after = open_if(e, bits_differ(e, type, total, identity));
     Place home = place_of(e, variable->home);
     LLVMValueRef first = load(e, home);
     if (variable->is_updated_by_test && type.category == TYPE_REAL)

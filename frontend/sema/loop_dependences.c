@@ -280,22 +280,68 @@ static void make_private(LoopKernel *kernel, Datum *datum) {
     }
 }
 
-// A flag that many iterations set, or data that one of them alone updates, stays where it is.
+// As `i == 1 .and. j == n` does.
+static bool fixes_index(const LoopKernel *kernel, const Expr *condition, bool holds) {
+    bool is_operation = condition && condition->kind == EXPR_OPERATION;
+    if (is_operation && condition->operation.op == OP_PARENTHESES)
+        return fixes_index(kernel, condition->operation.left, holds);
+    if (is_operation && condition->operation.op == (holds ? OP_AND : OP_OR))
+        return fixes_index(kernel, condition->operation.left, holds) ||
+               fixes_index(kernel, condition->operation.right, holds);
+    Relation relation = relation_of(condition);
+    VEC_EACH (loop, kernel->loops)
+        if (relation.left && relation.low == relation.high && holds != relation.is_negated &&
+            (expr_same(relation.left, loop->control.variable) ||
+             expr_same(relation.right, loop->control.variable)))
+            return true;
+    return false;
+}
+
+// Whether many iterations may store different values, with nothing to keep them apart.
+static bool is_contended(const LoopKernel *kernel, const Step *write) {
+    const LoopDraft *draft = kernel->draft;
+    const Stmt *stmt = write->stmt;
+    if (is_unconditional(draft, write) && write->kind == STEP_WRITE)
+        return true;
+    for (const Step *step = write; !is_unconditional(draft, step); step = step->guard)
+        if (fixes_index(kernel, step->guard->test->condition, step->guard->holds))
+            return false;
+    bool sets_flag = stmt->kind == STMT_ASSIGNMENT && stmt->assignment.value->value;
+    return !sets_flag && !draft->changes.has_side_effect;
+}
+
+// A flag that many iterations set stays where it is. So does data that one of them alone updates,
+// or that atomics may guard.
 static void examine_device_datum(LoopKernel *kernel, Datum *datum) {
     LoopDraft *draft = kernel->draft;
-    bool is_read = false, is_written = false, is_always_written = false;
+    bool is_read = false, is_written = false, may_race = false;
     VEC_EACH (step, datum->steps) {
         is_read |= (*step)->kind == STEP_READ;
         is_written |= is_known_write(draft, *step);
-        is_always_written |= (*step)->kind == STEP_WRITE && is_unconditional(draft, *step);
+        may_race |= is_known_write(draft, *step) && is_contended(kernel, *step);
     }
     if (!is_read || !is_written || is_meant_for_one_thread(kernel))
         return;
+    const Step *carried = NULL;
     CarryList carries = find_carries(draft, datum);
-    if (carries.count && is_always_written && datum->is_always_assigned)
-        carry_in_order(kernel, carries.items[0].read);
+    VEC_EACH (carry, carries)
+        if (!carried && (carry->doubt != DOUBT_MANY_PATHS || datum->is_always_assigned))
+            carried = carry->read;
+    if (carried && may_race)
+        carry_in_order(kernel, carried);
     else if (!carries.count && !datum->needs_first_value)
         make_private(kernel, datum);
+}
+
+// A GPU has no atomics for a thread's stack, and only the optimiser makes plain code of them.
+static void keep_atomics_off_stack(LoopKernel *kernel) {
+    const LoopDraft *draft = kernel->draft;
+    if (draft->checker.context->options.optimization || !draft->changes.has_side_effect)
+        return;
+    VEC_EACH (group, draft->groups)
+        VEC_EACH (step, group->datum.steps)
+            if (group->datum.variable && step_writes(*step) && (*step)->is_by_callee)
+                group->datum.variable->may_be_aliased = true;
 }
 
 void find_dependences(LoopKernel *kernel) {
@@ -310,8 +356,10 @@ void find_dependences(LoopKernel *kernel) {
         if (variable && variable->is_changed && !variable->combiner)
             examine_host_datum(kernel, &group->datum);
     }
-    if (kernel->order == LOOP_IN_ORDER)
+    if (kernel->order == LOOP_IN_ORDER) {
+        keep_atomics_off_stack(kernel);
         return;
+    }
     VEC_EACH (group, draft->groups)
         if (group->datum.variable)
             VEC_EACH (carry, group->datum.carries)
