@@ -321,10 +321,9 @@ static bool is_managed_by_option(const Symbol *component) {
 // twice. In FORALL it does not free the target's old ones.
 static void check_masked_assignment(Rules *rules, const Expr *target, const Expr *value) {
     bool is_new = value->kind == EXPR_CALL || value->kind == EXPR_STRUCTURE || value->value;
-    bool goes_wrong =
-        strcmp(rules->construct, "WHERE") == 0
-            ? !is_new && host_type_has(target->type, is_managed_by_option)
-            : !host_is_device_data(target) && host_type_needs_deep_copy(target->type);
+    bool goes_wrong = strcmp(rules->construct, "WHERE") == 0
+                          ? !is_new && host_type_has(target->type, is_managed_by_option)
+                          : !host_is_device_data(target) && host_type_needs_deep_copy(target->type);
     if (!goes_wrong || host_holds_cuda_data(value)) // check_deep_copy reports that
         return;
     diag_unsupported(rules->context, target->span.location,
