@@ -1,6 +1,6 @@
 // ALLOCATE and DEALLOCATE. A statement with CUDA data in it becomes one step for each object.
 #include "codegen/host/components.h"
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 
 typedef struct Allocation {
     Site *site;

@@ -286,8 +286,10 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         if (name)
             site_replace(site, call->name_span, "%s", name);
         // nvfortran takes `istat = cudaDeviceSynchronize` for a call.
-        if (expr->type.category != TYPE_NONE && expr->span.end == call->name_span.end)
+        if (expr->type.category != TYPE_NONE && expr->span.end == call->name_span.end) {
+            site_note_extension(site, EXTENSION_CALL_WITHOUT_PARENTHESES, expr->span);
             site_replace(site, expr->span, "%s()", site_read(site, expr));
+        }
         break;
     case CALL_OPERATOR:
         if (name)

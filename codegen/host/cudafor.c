@@ -1,5 +1,5 @@
 // The calls of cudafor that a Fortran interface cannot express or check.
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 #include "codegen/host/lowering.h"
 #include "rt/include/cufrt_abi.h"
 

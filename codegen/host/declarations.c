@@ -1,6 +1,6 @@
 // The specification part of host code: CUDA's attributes go, and variables that the runtime will
 // allocate lose their bounds and initial values.
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 #include "codegen/host/lowering.h"
 #include "frontend/ast/linkage.h"
 

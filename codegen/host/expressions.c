@@ -1,5 +1,5 @@
 // Expressions in host code: each device operand that is read is replaced by a copy on the host.
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 #include "codegen/host/static_data.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/intrinsics.h"

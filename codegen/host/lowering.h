@@ -8,6 +8,7 @@
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/sema.h"
 #include "frontend/support/diagnostics.h"
+#include "frontend/support/extensions.h"
 #include "rt/include/cufrt_copies.h"
 
 // A program unit or BLOCK that is being lowered, and the lines that it gains.
@@ -193,7 +194,7 @@ bool cudafor_is_transfer(const Call *call);
 bool cudafor_takes_variable(const Call *call); // to allocate or free it
 void cudafor_lower_call_statement(Site *site, const Expr *call);
 
-// ---- default_kinds.c ----
+// ---- extensions/default_kinds.c ----
 
 // For a call whose arguments are lowered. Returns the assignments that must follow it.
 StringList default_kinds_convert_arguments(Site *site, const Call *call);
@@ -236,8 +237,9 @@ void define_copier(Lowering *lowering, const TypeDefinition *definition);
 // Returns whether the intrinsic is one that the device computes, and has been lowered.
 bool lower_reduction(Site *site, Expr *call);
 
-// ---- extensions.c, formats.c and names.c: what gfortran refuses ----
+// ---- The rest of extensions/: what gfortran refuses ----
 
+void site_note_extension(Site *site, Extension extension, Span span);
 void extensions_lower_node(Site *site, Expr *expr); // after its operands
 void extensions_lower_statement(Site *site, const Stmt *stmt);
 void lower_format(Site *site, const Stmt *stmt);

@@ -1,7 +1,7 @@
 // Calls of the routines of cufrt_abi.h. An allocatable dummy cannot be of assumed type, so each
 // call stands in a BLOCK with an interface for its own type. The interfaces say PURE, so that pure
 // procedures can hold device data; gfortran never drops a call of a pure subroutine.
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 #include "codegen/host/redirections.h"
 #include "frontend/ast/linkage.h"
 

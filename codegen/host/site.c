@@ -1,5 +1,5 @@
 // The pieces that generated Fortran is made of: names, types, lines and temporaries.
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 #include "codegen/host/lowering.h"
 #include "frontend/ast/linkage.h"
 

@@ -2,7 +2,7 @@
 // branches as they were.
 #include "codegen/host/components.h"
 #include "codegen/host/elements.h"
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);

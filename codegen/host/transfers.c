@@ -2,7 +2,7 @@
 // is done by gfortran in temporaries on the host.
 #include "codegen/host/components.h"
 #include "codegen/host/elements.h"
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 #include "frontend/effects/aliasing.h"
 #include "frontend/sema/intrinsics.h"
 

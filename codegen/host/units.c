@@ -1,9 +1,9 @@
 // Rewrites a file's host code as standard Fortran, one scope at a time, by editing the texts of its
 // statements. What touches nothing of CUDA is left as it was written.
 #include "codegen/codegen.h"
-#include "codegen/host/formats.h"
+#include "codegen/host/extensions/formats.h"
+#include "codegen/host/extensions/main_program.h"
 #include "codegen/host/lowering.h"
-#include "codegen/host/main_program.h"
 #include "codegen/host/workshare.h"
 
 #include <string.h>

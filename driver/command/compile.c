@@ -197,7 +197,8 @@ static bool compile_with_extensions(const Request *request, const Input *input, 
     bool accepted = is_plain && !context.error_count;
     if (accepted)
         *done = compiled;
-    if (context.refused_bytes) // gfortran does not name them
+    // gfortran does not name the bytes that it refuses.
+    if (context.refused_bytes || (accepted && !request->no_warnings))
         report_diagnostics(&context);
     if (context.error_count && (misplacing->cuda_type || misplacing->by_option))
         explain_refusal(&context, misplacing);
@@ -238,8 +239,8 @@ static bool run_plain(const Request *request, const Input *input, StringList com
 // some warnings are about. So gfortran checks the source too, if the flags ask for either.
 static bool compile_repaired(const Request *request, const Input *input, const char *path,
                              const char *object, Buffer *messages) {
-    bool is_strict = request->plain_fortran_flags.count;
-    if ((is_strict || request->host_warnings) &&
+    bool is_strict = request->options.standard_flag;
+    if ((request->plain_fortran_flags.count || request->host_warnings) &&
         !run_plain(request, input, compile_plain_command(request, input, NULL), messages)) {
         if (is_strict)
             return false;
@@ -277,8 +278,8 @@ static bool compile_plain(const Request *request, const Input *input, const char
     // An error is reported from the source as it was written.
     if (!done && !workspace_lost_a_tool())
         done = run_plain(request, input, compile_plain_command(request, input, object), &messages);
-    bool tries_again =
-        request->plain_fortran_flags.count ? done && is_lowered : !done && !is_lowered;
+    bool is_untried = !is_lowered || request->plain_fortran_flags.count;
+    bool tries_again = is_untried && (done ? is_lowered : !request->options.standard_flag);
     if (tries_again && !workspace_lost_a_tool() &&
         compile_with_extensions(request, input, output, &misplacing, &done))
         return done;

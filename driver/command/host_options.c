@@ -74,6 +74,14 @@ bool host_options_set_openmp(Request *request, const char *word, const char *lis
     return true;
 }
 
+// nvfortran's -Mstandard only warns, and gfortran's own dialects ask for no standard.
+void host_options_set_standard(Request *request, const char *word) {
+    bool only_warns = strcmp(word, "-Mstandard") == 0;
+    VEC_PUSH(request->arena, &request->plain_fortran_flags, only_warns ? "-pedantic" : word);
+    if (!only_warns && strcmp(word, "-std=gnu") != 0 && strcmp(word, "-std=legacy") != 0)
+        request->options.standard_flag = word;
+}
+
 void host_options_set_debug(Request *request, const char *word) {
     static const char *const formats[] = {"-ggdb", "-gdwarf-", "-gdwarf", "-g"};
     VEC_PUSH(request->arena, &request->host_flags, word);

@@ -4,7 +4,7 @@
 #include "driver/command/repairs.h"
 
 #include "codegen/codegen.h"
-#include "codegen/host/formats.h"
+#include "codegen/host/extensions/formats.h"
 #include "driver/command/files.h"
 #include "frontend/parse/parse.h"
 #include "rt/include/edit_descriptors.h"

@@ -59,7 +59,7 @@ typedef enum Action {
     DO_LINKER_WORD,
     DO_CUDA_LIBRARIES,
     DO_HOST,
-    DO_PLAIN_FORTRAN,
+    DO_STANDARD,
     DO_WARN,
     DO_NO_WARNINGS,
     DO_VERBOSE,
@@ -303,7 +303,7 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
     case DO_PASS_VALUE: VEC_PUSH(arena, &request->host_flags, value); break;
     case DO_DEBUG: host_options_set_debug(request, word); break;
     case DO_HOST: VEC_PUSH(arena, &request->host_flags, word); break;
-    case DO_PLAIN_FORTRAN: VEC_PUSH(arena, &request->plain_fortran_flags, word); break;
+    case DO_STANDARD: host_options_set_standard(request, word); break;
     case DO_VERBOSE: request->verbose = true; break;
     case DO_PROCESSOR: host_options_set_processor(request, value); break;
     case DO_TRAP: return host_options_set_traps(request, word, value);

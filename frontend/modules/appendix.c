@@ -183,6 +183,12 @@ static void take_kinds(Decoder *decoder, DefaultKinds *kinds) {
     kinds->wide_double = take_number(decoder, 1);
 }
 
+static SourceFile *imported_file(Arena *arena, const char *path) {
+    SourceFile *file = source_from_text(arena, path, NULL, 0);
+    file->is_imported = true;
+    return file;
+}
+
 static void take_record(Decoder *decoder, Appendix *appendix) {
     Arena *arena = &decoder->context->arena;
     int length;
@@ -195,8 +201,7 @@ static void take_record(Decoder *decoder, Appendix *appendix) {
     else if (accept(decoder, "taken "))
         appendix->taken = take_string(decoder, &length);
     else if (accept(decoder, "file "))
-        VEC_PUSH(arena, &decoder->files,
-                 source_from_text(arena, take_string(decoder, &length), NULL, 0));
+        VEC_PUSH(arena, &decoder->files, imported_file(arena, take_string(decoder, &length)));
     else
         VEC_PUSH(arena, &appendix->texts, take_text(decoder));
 }

@@ -70,10 +70,11 @@ typedef struct Options {
     DebugLevel debug;
     Arithmetic arithmetic;
     DefaultKinds default_kinds;
-    const char *own_modules; // the folder of cudafor; may be NULL
-    int gfortran_release;    // such as 15; later ones have more in their intrinsic modules
-    const char *libdevice;   // the path of libdevice's bitcode; NULL when it was not found
-    const char *jit_library; // where programs look for libcufjit.so; may be NULL
+    const char *standard_flag; // the -std= or -pedantic that refuses extensions; or NULL
+    const char *own_modules;   // the folder of cudafor; may be NULL
+    int gfortran_release;      // such as 15; later ones have more in their intrinsic modules
+    const char *libdevice;     // the path of libdevice's bitcode; NULL when it was not found
+    const char *jit_library;   // where programs look for libcufjit.so; may be NULL
 } Options;
 
 // Whether variables stay in memory, where a debugger can read and change them at every statement.

@@ -11,6 +11,7 @@ typedef struct SourceFile {
     const char *text; // ends in a NUL; NULL when only the path is known, as for a module's source
     size_t length;
     VEC(size_t) line_starts;
+    bool is_imported; // its statements come from a module file
 } SourceFile;
 
 // Lines and columns count from 1, columns in bytes. A zeroed Location is "nowhere".

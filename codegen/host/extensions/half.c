@@ -1,6 +1,6 @@
 // Each operation on real(2) is done in single precision, and its result is rounded. For + - * / and
 // SQRT that is the correctly rounded result, since single has more than twice the digits.
-#include "codegen/host/half.h"
+#include "codegen/host/extensions/half.h"
 
 #include "frontend/ast/constant.h"
 #include "frontend/sema/intrinsics.h"

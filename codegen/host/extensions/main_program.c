@@ -1,4 +1,4 @@
-#include "codegen/host/main_program.h"
+#include "codegen/host/extensions/main_program.h"
 
 #include <string.h>
 

@@ -5,6 +5,10 @@
 #include <string.h>
 #include <strings.h>
 
+void site_note_extension(Site *site, Extension extension, Span span) {
+    extension_note(site->lowering->context, extension, span.location);
+}
+
 // ---- Expressions ----
 
 static bool mixes_types(ExprList items) {
@@ -22,10 +26,12 @@ static void convert_boz_items(Site *site, ExprList items) {
         if ((*item)->kind == EXPR_IMPLIED_DO)
             convert_boz_items(site, (*item)->implied_do.items);
         else if ((*item)->kind == EXPR_CONVERT &&
-                 (*item)->operation.left->type.category == TYPE_BOZ)
+                 (*item)->operation.left->type.category == TYPE_BOZ) {
+            site_note_extension(site, EXTENSION_BOZ_ITEM, (*item)->span);
             site_replace(site, (*item)->span, "%s(%s, kind=%d)",
                          (*item)->type.category == TYPE_REAL ? "real" : "int",
                          site_read(site, *item), (*item)->type.kind);
+        }
 }
 
 static void lower_array_constructor(Site *site, const Expr *expr) {
@@ -33,6 +39,7 @@ static void lower_array_constructor(Site *site, const Expr *expr) {
     bool pads = expr->type.category == TYPE_CHARACTER;
     if (expr->array.type || !expr->array.widens || !(pads || mixes_types(expr->array.items)))
         return;
+    site_note_extension(site, EXTENSION_MIXED_ITEMS, expr->span);
     int begin = expr->span.begin;
     int length =
         site->text->text[begin] == '[' ? 1 : (int)strcspn(site->text->text + begin, "/") + 1;
@@ -41,9 +48,11 @@ static void lower_array_constructor(Site *site, const Expr *expr) {
 }
 
 void lower_truncation(Site *site, Expr *limit) {
-    if (limit && limit->type.category == TYPE_INTEGER &&
-        host_unconverted(limit)->type.category == TYPE_REAL)
-        site_replace(site, limit->span, "int(%s, %d)", site_read(site, limit), limit->type.kind);
+    if (!limit || limit->type.category != TYPE_INTEGER ||
+        host_unconverted(limit)->type.category != TYPE_REAL)
+        return;
+    site_note_extension(site, EXTENSION_REAL_COUNT, limit->span);
+    site_replace(site, limit->span, "int(%s, %d)", site_read(site, limit), limit->type.kind);
 }
 
 static bool is_target(const Expr *designator) {
@@ -61,6 +70,7 @@ static void lower_c_loc(Site *site, const Expr *call) {
     if (!expr_is_variable(subject) || is_target(subject) ||
         site->lowering->scope->kind == SCOPE_MODULE)
         return;
+    site_note_extension(site, EXTENSION_C_LOC_WITHOUT_TARGET, call->span);
     lowering_use(site->lowering, &(Scope){.name = "iso_c_binding"}, "cuf__null", "c_null_ptr",
                  site->location);
     site_replace(site, call->span, "transfer(loc(%s), cuf__null)", site_read(site, subject));
@@ -73,9 +83,11 @@ static void match_kinds(Site *site, const Expr *call) {
         return;
     VEC_EACH (item, call->intrinsic.arguments) {
         Type written = host_unconverted(*item)->type;
-        if (written.category == TYPE_INTEGER && written.kind != (*item)->type.kind)
-            site_replace(site, (*item)->span, "int(%s, %d)", site_read(site, *item),
-                         (*item)->type.kind);
+        if (written.category != TYPE_INTEGER || written.kind == (*item)->type.kind)
+            continue;
+        site_note_extension(site, EXTENSION_MIXED_BITS, call->span);
+        site_replace(site, (*item)->span, "int(%s, %d)", site_read(site, *item),
+                     (*item)->type.kind);
     }
 }
 
@@ -91,11 +103,14 @@ static bool is_spelled_as_comparison(const Site *site, const Expr *operation) {
 // `not(flag)` and `flag == other`
 static void lower_logical_operation(Site *site, const Expr *expr) {
     Operator op = expr->operation.op;
-    if (op == OP_NOT && expr->operation.operator_span.end == expr->span.end)
+    if (op == OP_NOT && expr->operation.operator_span.end == expr->span.end) {
+        site_note_extension(site, EXTENSION_LOGICAL_OPERATOR, expr->span);
         site_replace(site, expr->span, "(.not. (%s))", site_read(site, expr->operation.left));
-    else if ((op == OP_EQV || op == OP_NEQV) && is_spelled_as_comparison(site, expr))
+    } else if ((op == OP_EQV || op == OP_NEQV) && is_spelled_as_comparison(site, expr)) {
+        site_note_extension(site, EXTENSION_LOGICAL_OPERATOR, expr->span);
         site_replace(site, expr->span, "((%s) %s (%s))", site_read(site, expr->operation.left),
                      operator_text(op), site_read(site, expr->operation.right));
+    }
 }
 
 void extensions_lower_node(Site *site, Expr *expr) {
@@ -120,18 +135,22 @@ void extensions_lower_node(Site *site, Expr *expr) {
 
 void lower_condition(Site *site, Expr *condition) {
     lower_value(site, condition);
-    if (condition && host_unconverted(condition)->type.category == TYPE_INTEGER)
-        site_replace(site, condition->span, "(%s) /= 0", site_read(site, condition));
+    if (!condition || host_unconverted(condition)->type.category != TYPE_INTEGER)
+        return;
+    site_note_extension(site, EXTENSION_INTEGER_CONDITION, condition->span);
+    site_replace(site, condition->span, "(%s) /= 0", site_read(site, condition));
 }
 
 // ---- Statements ----
 
 static void lower_open(Site *site, const Stmt *stmt) {
     VEC_EACH (control, stmt->io.controls)
-        if (name_is(control->keyword, "name"))
+        if (name_is(control->keyword, "name")) {
+            site_note_extension(site, EXTENSION_OPEN_NAME, control->span);
             site_replace(
                 site, span_between(control->span.begin, control->span.begin + (int)strlen("name")),
                 "file");
+        }
 }
 
 // gfortran 12 has no locality clauses. It runs the iterations in turn, for which only LOCAL and
@@ -180,12 +199,14 @@ static void lower_declaration(Site *site, const Stmt *stmt) {
             if (is_access(attribute->kind) && !declaration->type && !declaration->is_procedure &&
                 site->lowering->scope->kind == SCOPE_MODULE &&
                 repeats_access(site->lowering->scope->unit, entity, attribute->kind)) {
+                site_note_extension(site, EXTENSION_REPEATED_ACCESS, entity->span);
                 edits_remove_item(edits, stmt->text, entity->span);
                 edits_of(edits, stmt->text)->removed = ++repeats == declaration->entities.count;
             }
         }
         if (attribute->kind != ATTR_VALUE || !locals || !declaration->type)
             continue;
+        site_note_extension(site, EXTENSION_VALUE_ON_LOCAL, attribute->span);
         edits_remove_item(edits, stmt->text, attribute->span);
         VEC_EACH (entity, declaration->entities)
             if (entity->symbol && entity->symbol->is_dummy)

@@ -1,7 +1,7 @@
 // A format that may lack a width goes through the runtime, with the types of the statement's items;
 // see rt/core/formats.c. A malformed one is hidden from gfortran in a variable, since nvfortran
 // compiles it and so programs have them in statements that never run.
-#include "codegen/host/formats.h"
+#include "codegen/host/extensions/formats.h"
 
 #include "rt/include/cufrt_abi.h"
 #include "rt/include/edit_descriptors.h"
@@ -227,8 +227,7 @@ void lower_format(Site *site, const Stmt *stmt) {
         format->type.category != TYPE_CHARACTER || format->type.kind != 1 ||
         !is_malformed(format->value->elements[0].characters, format->value->type.length))
         return;
-    diag_warning(site->lowering->context, format->span.location,
-                 "this format is malformed, so the statement will fail if it runs");
+    site_note_extension(site, EXTENSION_MALFORMED_FORMAT, format->span);
     Data copy = site_temporary(site, data_of_expr(site, format), MEMORY_HOST);
     site_add(site, "%s = %s", copy.text, site_read(site, format));
     site_replace(site, format->span, "%s", copy.text);
