@@ -1,6 +1,7 @@
 // ALLOCATE and DEALLOCATE. A statement with CUDA data in it becomes one step for each object.
 #include "codegen/host/components.h"
 #include "codegen/host/extensions/half.h"
+#include "codegen/host/extensions/pointers.h"
 
 typedef struct Allocation {
     Site *site;
@@ -314,6 +315,8 @@ void lower_allocate(Site *site, Stmt *stmt) {
         allocate_one_by_one(site, stmt);
         return;
     }
+    if (stmt->kind == STMT_DEALLOCATE && involves_cuda(stmt))
+        pointers_deallocate_what_exists(site, stmt);
     VEC_EACH (option, stmt->allocate.options)
         if (name_is(option->keyword, "align") ||
             (name_is(option->keyword, "stream") && involves_cuda(stmt)))

@@ -1,6 +1,7 @@
 // The specification part of host code: CUDA's attributes go, and variables that the runtime will
 // allocate lose their bounds and initial values.
 #include "codegen/host/extensions/half.h"
+#include "codegen/host/extensions/pointers.h"
 #include "codegen/host/lowering.h"
 #include "frontend/ast/linkage.h"
 
@@ -91,6 +92,15 @@ static void check_statement_function_name(Site *site, const Expr *expr) {
         reject_cuda_name(site, expr->name, expr->span.location, "a statement function");
 }
 
+static void lower_statement_function(Site *site, const Stmt *stmt) {
+    const Symbol *symbol =
+        scope_find(site->lowering->scope, stmt->assignment.target->apply.base->name);
+    if (symbol->procedure && !symbol->procedure->on_host) // only loop kernels use it
+        edits_of(&site->lowering->edits, stmt->text)->removed = true;
+    else
+        visit_syntax(site, stmt->assignment.value, check_statement_function_name);
+}
+
 // ---- Declarations ----
 
 static const ArraySpec *dimension_attribute(const Declaration *declaration) {
@@ -170,7 +180,7 @@ static void lower_entity(Site *site, const Declaration *declaration, const Entit
 // value, with code of its own on the host.
 static bool would_touch_data(AttributeKind kind, const Symbol *symbol) {
     if (kind == ATTR_INTENT_OUT)
-        return storage_initializes_dummy(symbol);
+        return storage_initializes_dummy(symbol) || pointers_are_kept_by(symbol);
     return kind == ATTR_CONTIGUOUS && symbol && symbol->is_dummy && !symbol_is_indirect(symbol) &&
            (host_symbol_memory(symbol) >= MEMORY_MANAGED || (symbol->ignored & IGNORE_MEMORY));
 }
@@ -185,7 +195,7 @@ static bool lower_attribute(Site *site, const Declaration *declaration,
         VEC_EACH (entity, declaration->entities)
             lowering_add(site->lowering, &site->lowering->frame->declarations,
                          entity->span.location, "intent(%s) :: %s",
-                         storage_initializes_dummy(entity->symbol) ? "inout" : "out",
+                         would_touch_data(ATTR_INTENT_OUT, entity->symbol) ? "inout" : "out",
                          entity->name.name);
     if (!affected && !is_cuda_attribute(attribute->kind))
         return false;
@@ -226,14 +236,22 @@ void lower_header(Lowering *lowering, Unit *unit) {
             site_replace(&site, prefix->span, "%*s", prefix->span.end - prefix->span.begin, "");
 }
 
-// No module that gfortran sees has them.
+// No module that gfortran sees has them, and another module has cudafor's reductions.
 static void remove_cuda_intrinsics(Lowering *lowering, const Stmt *use) {
     VEC_EACH (item, use->use.items) {
         const Symbol *symbol = scope_find_local(lowering->scope, item->local.name);
         bool has_specifics = symbol && symbol->kind == SYMBOL_GENERIC && symbol->specifics.count;
         const Procedure *first = has_specifics ? symbol->specifics.items[0]->procedure : NULL;
-        if (first && symbol->owner == first->symbol->owner &&
-            (first->cuda_intrinsic || generics_is_hidden(symbol->owner, symbol->name)))
+        const Scope *reductions =
+            map_get(&lowering->program->modules, context_name(lowering->context, "cuf_reductions"));
+        bool is_reduction = reductions && name_is(use->use.module.name, "cudafor") &&
+                            scope_find_local(reductions, item->remote.name);
+        if (is_reduction)
+            lowering_add(lowering, &lowering->frame->uses, item->local.span.location,
+                         "use cuf_reductions, only: %s => %s", item->local.name, item->remote.name);
+        if (is_reduction ||
+            (first && symbol->owner == first->symbol->owner &&
+             (first->cuda_intrinsic || generics_is_hidden(symbol->owner, symbol->name))))
             edits_remove_item(&lowering->edits, use->text,
                               span_between(item->local.span.begin, item->remote.span.end));
     }
@@ -247,6 +265,7 @@ void lower_specification(Lowering *lowering, Stmt *stmt, Map *declared_bounds) {
     case STMT_TYPE_DEFINITION:
         VEC_EACH (component, stmt->type_definition.components)
             lower_specification(lowering, *component, declared_bounds);
+        pointers_start_null(&site, &stmt->type_definition);
         generics_split_bindings(lowering, &stmt->type_definition);
         define_copier(lowering, &stmt->type_definition);
         break;
@@ -263,9 +282,7 @@ void lower_specification(Lowering *lowering, Stmt *stmt, Map *declared_bounds) {
         VEC_EACH (member, stmt->entities)
             reject_cuda_name(&site, member->name.name, member->span.location, "a namelist group");
         break;
-    case STMT_STATEMENT_FUNCTION:
-        visit_syntax(&site, stmt->assignment.value, check_statement_function_name);
-        break;
+    case STMT_STATEMENT_FUNCTION: lower_statement_function(&site, stmt); break;
     default: break;
     }
     extensions_lower_statement(&site, stmt);

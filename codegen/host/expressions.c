@@ -130,7 +130,10 @@ void lower_address(Site *site, Expr *expr) {
     case EXPR_COMPONENT:
     case EXPR_COMPLEX_PART:
     case EXPR_OPAQUE: expr_visit_operands(expr, lower_address_at, site); break;
-    case EXPR_CALL: lower_call(site, expr); break;
+    case EXPR_CALL:
+        lower_call(site, expr);
+        storage_take_result(site, expr);
+        break;
     case EXPR_INTRINSIC: lower_intrinsic(site, expr); break;
     case EXPR_STRUCTURE: lower_structure(site, expr); break;
     case EXPR_IMPLIED_DO: lower_implied_do(site, expr); break;

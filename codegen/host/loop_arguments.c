@@ -153,6 +153,9 @@ static const char *guarded_address(Guards *guards, Expr *source, Symbol *dummy) 
     open_guards(guards);
     if (source->rank)
         runtime_locate(site, data_of_expr(site, source), name);
+    else if (lowering_is_pure(site->lowering)) // which LOC is not
+        runtime_addresses(site, (Data){.text = lowering_format(site->lowering, "%s_at", name)},
+                          data_of_expr(site, source), 0);
     else
         site_add(site, "block; intrinsic :: loc; %s_at = loc(%s); end block", name,
                  site_read(site, source));

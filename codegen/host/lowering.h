@@ -81,6 +81,11 @@ static inline Frame *lowering_unit_frame(const Lowering *lowering) {
     return frame;
 }
 
+static inline bool lowering_is_pure(const Lowering *lowering) {
+    const Procedure *procedure = lowering->scope->procedure;
+    return procedure && symbol_is_pure(procedure->symbol);
+}
+
 bool lowering_is_inside(const Lowering *lowering, const Scope *module);
 
 // Makes a public name of a module known to the current unit as `alias`.
@@ -277,6 +282,9 @@ void storage_allocate(Site *site, Data variable, BoundLists bounds, const char *
                       const char *pinned);
 
 void storage_give_default_value(Site *site, Data variable);
+
+// For any call, once it is lowered: takes charge of a scalar result in device memory.
+void storage_take_result(Site *site, const Expr *call);
 
 // Before gfortran deallocates a variable.
 void storage_forget_components(Site *site, Data variable);

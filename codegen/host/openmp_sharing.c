@@ -205,7 +205,7 @@ static void find_in_statement(Stmt *stmt, void *state) {
     usage->takes_address = stmt->kind == STMT_POINTER_ASSIGNMENT || stmt->kind == STMT_ASSOCIATE ||
                            stmt->kind == STMT_SELECT_TYPE;
     stmt_visit_expressions(stmt, find_in_expression, usage);
-    stmt_visit_children(stmt, find_in_statement, usage);
+    stmt_visit_host_children(stmt, find_in_statement, usage);
 }
 
 static bool is_plain(const OpenMpConstruct *construct, const Private *variable) {

@@ -3,6 +3,7 @@
 #include "codegen/host/components.h"
 #include "codegen/host/elements.h"
 #include "codegen/host/extensions/half.h"
+#include "codegen/host/extensions/pointers.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);
@@ -111,6 +112,7 @@ static void lower_action(Site *site, Stmt *stmt) {
     case STMT_POINTER_ASSIGNMENT:
         stmt_visit_expressions(stmt, lower_address_at, site);
         elements_point(site, stmt->assignment.value);
+        pointers_check_managed(site, stmt);
         break;
     case STMT_NULLIFY: stmt_visit_expressions(stmt, lower_address_at, site); break;
     case STMT_CALL: lower_call_statement(site, stmt); break;
@@ -127,11 +129,22 @@ static void lower_action(Site *site, Stmt *stmt) {
 
 // ---- IF ----
 
+static StmtList body_on_host(const Arm *arm) {
+    return arm->host_body.count ? arm->host_body : arm->body;
+}
+
+static void lower_arm_body(Lowering *lowering, const Arm *arm) {
+    StmtList body = body_on_host(arm);
+    VEC_EACH (child, body)
+        lower_statement(lowering, *child);
+}
+
 static void lower_one_line_if(Site *site, Stmt *stmt) {
     Lowering *lowering = site->lowering;
     const Arm *arm = &stmt->arms.items[0];
     lower_condition(site, arm->condition);
-    VEC_EACH (item, arm->body) {
+    StmtList body = body_on_host(arm);
+    VEC_EACH (item, body) {
         Stmt *action = *item;
         Site inner = site_at(lowering, stmt->text, action->span.location);
         lower_action(&inner, action);
@@ -167,8 +180,7 @@ static void lower_later_arms(Lowering *lowering, Stmt *stmt, int index, bool is_
     } else if (is_nested) {
         site_replace(&site, whole, "else");
     }
-    VEC_EACH (child, arm->body)
-        lower_statement(lowering, *child);
+    lower_arm_body(lowering, arm);
     lower_later_arms(lowering, stmt, index + 1, is_nested || nests);
     site_close_to(&site, 0);
     move_lines(&site, &edits_for(lowering, stmt->end_text)->leading);
@@ -177,8 +189,7 @@ static void lower_later_arms(Lowering *lowering, Stmt *stmt, int index, bool is_
 static void lower_if_construct(Site *site, Stmt *stmt) {
     const Arm *first = &stmt->arms.items[0];
     lower_condition(site, first->condition);
-    VEC_EACH (child, first->body)
-        lower_statement(site->lowering, *child);
+    lower_arm_body(site->lowering, first);
     lower_later_arms(site->lowering, stmt, 1, false);
     surround(site, stmt->end_text);
 }

@@ -101,7 +101,7 @@ static void find_call(Stmt *stmt, void *state) {
         stmt->kind == STMT_KERNEL_LOOP)
         return;
     stmt_visit_expressions(stmt, find_call_in, search);
-    stmt_visit_children(stmt, find_call, search);
+    stmt_visit_host_children(stmt, find_call, search);
 }
 
 static bool may_choose_device(Lowering *lowering, StmtList statements, int before) {

@@ -1,6 +1,7 @@
 // The memory of device, constant, managed and pinned variables. gfortran sees each as allocatable
 // or a pointer, the runtime fills its descriptor, and gfortran's own calls of free release it.
 #include "codegen/host/components.h"
+#include "codegen/host/extensions/pointers.h"
 #include "codegen/host/static_data.h"
 #include "frontend/ast/linkage.h"
 
@@ -9,6 +10,13 @@ bool storage_is_made_allocatable(const Symbol *symbol) {
     return symbol->kind == SYMBOL_VARIABLE && memory != MEMORY_HOST && memory != MEMORY_PINNED &&
            !symbol_is_indirect(symbol) && !symbol->is_dummy && !symbol->selector &&
            !symbol->cray_pointer && !symbol->predefined;
+}
+
+// gfortran reads an allocatable scalar result itself, so this one is a pointer that the caller
+// frees.
+static bool is_made_pointer(const Symbol *symbol) {
+    return symbol->is_result && !symbol->shape.rank && storage_is_made_allocatable(symbol) &&
+           memory_is_device_only(symbol->memory);
 }
 
 bool storage_initializes_dummy(const Symbol *symbol) {
@@ -107,6 +115,10 @@ static void declare_attributes(Lowering *lowering, const Symbol *variable) {
     LineList *lines = &lowering->frame->declarations;
     const Scope *owner = variable->owner;
     Location at = variable->location;
+    if (is_made_pointer(variable)) {
+        lowering_add(lowering, lines, at, "pointer :: %s", variable->name);
+        return;
+    }
     if (needs_target(variable))
         lowering_add(lowering, lines, at, "target :: %s", variable->name);
     if (!storage_is_made_allocatable(variable))
@@ -119,10 +131,38 @@ static void declare_attributes(Lowering *lowering, const Symbol *variable) {
 }
 
 static void allocate_on_entry(Site *site, const Symbol *variable, const BoundLists *bounds) {
+    Data data = data_of_symbol(variable, variable->name);
+    data.is_pointer = is_made_pointer(variable);
     // A bare SAVE and -fno-automatic pass over an automatic array, but not over an allocatable.
-    site_add(site, "if (allocated(%s)) deallocate(%s)", variable->name, variable->name);
-    storage_allocate(site, data_of_symbol(variable, variable->name),
-                     bounds ? *bounds : (BoundLists){0}, NULL, NULL);
+    if (!variable->is_result)
+        site_add(site, "if (allocated(%s)) deallocate(%s)", variable->name, variable->name);
+    storage_allocate(site, data, bounds ? *bounds : (BoundLists){0}, NULL, NULL);
+}
+
+// It goes to a temporary, which is freed however control leaves the statement.
+void storage_take_result(Site *site, const Expr *call) {
+    const Procedure *callee = call->call.procedure ? call->call.procedure->procedure : NULL;
+    if (!callee || !callee->result || !is_made_pointer(callee->result))
+        return;
+    if (site->loop_variables.count) {
+        diag_unsupported(site->lowering->context, call->span.location,
+                         "a result in device memory inside an implied DO or FORALL");
+        return;
+    }
+    Data result = data_of_expr(site, call);
+    Data copy = site_temporary(site, result, MEMORY_DEVICE);
+    int depth = site->closers.count;
+    const char *pointer = site_new_name(site);
+    site_open_block(site);
+    site_add(site, "%s, pointer :: %s",
+             lowering_type(site->lowering, call->type, ":", site->location), pointer);
+    site_add(site, "%s => %s", pointer, result.text);
+    result.text = pointer;
+    storage_allocate(site, copy, (BoundLists){0}, NULL, NULL);
+    runtime_copy(site, copy, result);
+    site_add(site, "deallocate(%s)", pointer);
+    site_close_to(site, depth);
+    site_replace(site, call->span, "%s", copy.text);
 }
 
 static bool is_cuda_variable(const Symbol *symbol) {
@@ -149,16 +189,30 @@ static void initialize_dummies(Lowering *lowering) {
     }
 }
 
-// gfortran 12 leaves the components of such a result undefined, and we would free them.
+// `module procedure` does not declare its result again, so the text of its bounds is not at hand.
+static void allocate_separate_result(Site *site, const Symbol *result) {
+    if (result->shape.rank)
+        diag_unsupported(
+            site->lowering->context, site->lowering->scope->unit->name.span.location,
+            "MODULE PROCEDURE for the %s array result '%s'; repeat the FUNCTION statement",
+            memory_text(result->memory), result->name);
+    else
+        allocate_on_entry(site, result, NULL);
+}
+
+// gfortran 12 leaves the components of an array result undefined, and we would free them.
 static void initialize_result(Lowering *lowering) {
     Frame *frame = lowering->frame;
     const Symbol *result =
         frame->scope->kind == SCOPE_PROCEDURE ? frame->scope->procedure->result : NULL;
-    if (!result || !result->shape.rank || symbol_is_indirect(result) ||
-        !components_have_home(result->type))
+    if (!result || symbol_is_indirect(result))
         return;
     Site site = site_at(lowering, NULL, result->location);
-    storage_give_default_value(&site, data_of_symbol(result, result->name));
+    bool is_ours = storage_is_made_allocatable(result);
+    if (is_ours && result->owner != frame->scope)
+        allocate_separate_result(&site, result);
+    else if (!is_ours && result->shape.rank && components_have_home(result->type))
+        storage_give_default_value(&site, data_of_symbol(result, result->name));
     edits_append(&lowering->edits, &frame->entry, site.lines);
 }
 
@@ -181,6 +235,8 @@ void storage_define(Lowering *lowering, const Map *declared_bounds) {
         else if (storage_is_made_allocatable(variable) && !linkage_has_record(variable) &&
                  frame->scope->kind != SCOPE_INTERFACE_BODY)
             allocate_on_entry(&site, variable, map_get(declared_bounds, variable));
+        else
+            pointers_nullify_local(&site, variable);
         edits_append(&lowering->edits, in_module ? &frame->procedures : &frame->entry, site.lines);
     }
 }

@@ -78,21 +78,26 @@ void declare_launcher(Site *site, const Procedure *kernel, const char *name) {
 }
 
 // The launcher has a C name but takes gfortran's descriptors, which BIND(C) would convert. So it is
-// called through a pointer with a Fortran interface, in which each dummy is one address.
+// called through a pointer with a Fortran interface, in which each dummy is one address. That
+// is PURE only where it must be, since gfortran drops calls of a function that it infers to be
+// pure.
 void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, const char *actuals) {
     Lowering *lowering = site->lowering;
     int depth = site->closers.count;
+    bool is_pure = kernel->loop && lowering_is_pure(lowering);
     redirections_begin(site, kernel);
     site_open_block(site);
     declare_launcher(site, kernel, "cuf__launcher");
-    site_add(site, "abstract interface; subroutine cuf__signature(%s); import",
-             dummy_list(lowering, dummies));
+    site_add(site, "abstract interface; %ssubroutine cuf__signature(%s); import",
+             is_pure ? "pure " : "", dummy_list(lowering, dummies));
     VEC_EACH (item, dummies) {
         if (!*item)
             continue;
         Symbol dummy = **item;
         AttributeSet indirect = dummy.shape.rank ? ATTR_BIT(ALLOCATABLE) | ATTR_BIT(POINTER) : 0;
         AttributeSet attributes = (dummy.attributes & indirect) | ATTR_BIT(OPTIONAL);
+        if (is_pure && !SYMBOL_HAS(&dummy, INTENT_IN))
+            attributes |= ATTR_BIT(INTENT_INOUT);
         dummy.type.polymorphic = false;
         declare(site, &dummy, dummy.name,
                 attributes | (attributes & ATTR_BIT(POINTER) ? 0 : ATTR_BIT(TARGET)) |
@@ -101,7 +106,15 @@ void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, cons
     site_add(site, "end subroutine; end interface");
     // A Cray pointer, since gfortran moves a procedure pointer out to where OpenMP shares it.
     site_add(site, "procedure(cuf__signature) :: cuf__launch; pointer (cuf__at, cuf__launch)");
-    site_add(site, "block; intrinsic :: loc; cuf__at = loc(cuf__launcher); end block");
+    if (is_pure) // LOC is not; and C_FUNLOC as an argument would need a relocation in read-only
+                 // data
+        site_add(
+            site,
+            "block; use, intrinsic :: iso_c_binding, only: c_funloc, c_funptr; "
+            "intrinsic :: transfer; type(c_funptr) :: address; "
+            "address = c_funloc(cuf__launcher); cuf__at = transfer(address, cuf__at); end block");
+    else
+        site_add(site, "block; intrinsic :: loc; cuf__at = loc(cuf__launcher); end block");
     site_add(site, "call cuf__launch(%s)", actuals);
     site_close_to(site, depth);
 }

@@ -45,14 +45,18 @@ static void visit_call(Call *call, ExprVisitor *visit, void *state) {
 void expr_visit_operands(Expr *expr, ExprVisitor *visit, void *state) {
     switch (expr->kind) {
     case EXPR_LITERAL:
-    case EXPR_COMPLEX_LITERAL:
     case EXPR_NAME:
-    case EXPR_APPLY:
-    case EXPR_MEMBER:
     case EXPR_STAR:
     case EXPR_CONSTANT:
     case EXPR_VARIABLE:
     case EXPR_PROCEDURE: break;
+    case EXPR_APPLY:
+        visit_one(&expr->apply.base, visit, state);
+        VEC_EACH (argument, expr->apply.arguments)
+            visit_one(&argument->value, visit, state);
+        break;
+    case EXPR_MEMBER: visit_one(&expr->member.base, visit, state); break;
+    case EXPR_COMPLEX_LITERAL:
     case EXPR_OPERATION:
     case EXPR_CONVERT:
         visit_one(&expr->operation.left, visit, state);

@@ -192,7 +192,7 @@ const char *operator_text(Operator op);
 // "operator(==)" for .eq. too, "operator(.cross.)". Assignment is "assignment(=)".
 Name operator_generic_name(Context *context, const char *text);
 
-// Calls `visit` on the address of each direct operand of a checked expression that is not NULL.
+// Calls `visit` on the address of each direct operand that is not NULL.
 typedef void ExprVisitor(Expr **operand, void *state);
 void expr_visit_operands(Expr *expr, ExprVisitor *visit, void *state);
 

@@ -86,10 +86,13 @@ const char *linkage_image_of(Context *context, const Procedure *procedure) {
 
 // By their names for doubles. With an "f" they are for floats.
 static const char *const maths_functions[] = {
-    "acos", "acosh",  "asin",   "asinh",     "atan",  "atan2", "atanh", "cbrt",  "cos", "cosh",
-    "erf",  "erfc",   "exp",    "exp10",     "exp2",  "expm1", "fmod",  "hypot", "j0",  "j1",
-    "jn",   "log",    "lgamma", "log10",     "log1p", "logb",  "ldexp", "log2",  "pow", "sin",
-    "sinh", "tgamma", "tan",    "remainder", "tanh",  "y0",    "y1",    "yn",
+    "acos",  "acosh",  "asin",   "asinh",    "atan",   "atan2",     "atanh",     "cbrt",   "cos",
+    "cosh",  "erf",    "erfc",   "exp",      "exp10",  "exp2",      "expm1",     "fmod",   "hypot",
+    "j0",    "j1",     "jn",     "log",      "lgamma", "log10",     "log1p",     "logb",   "ldexp",
+    "log2",  "pow",    "sin",    "sinh",     "tgamma", "tan",       "remainder", "tanh",   "y0",
+    "y1",    "yn",     "ceil",   "copysign", "fdim",   "floor",     "fma",       "fmax",   "fmin",
+    "frexp", "ilogb",  "llrint", "llround",  "modf",   "nearbyint", "nextafter", "remquo", "rint",
+    "round", "scalbn", "trunc",
 };
 
 bool linkage_is_maths_function(const char *name) {

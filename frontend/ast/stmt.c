@@ -128,3 +128,10 @@ void stmt_visit_children(Stmt *stmt, StmtVisitor *visit, void *state) {
     default: break;
     }
 }
+
+void stmt_visit_host_children(Stmt *stmt, StmtVisitor *visit, void *state) {
+    stmt_visit_children(stmt, visit, state);
+    if (stmt->kind == STMT_IF)
+        VEC_EACH (arm, stmt->arms)
+            visit_body(arm->host_body, visit, state);
+}

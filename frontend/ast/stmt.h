@@ -130,7 +130,8 @@ typedef struct Arm {
     ExprList values; // CASE and RANK; empty for DEFAULT
     TypeSpec *type;  // TYPE IS and CLASS IS (is_class); NULL for DEFAULT
     StmtList body;
-    Scope *scope; // Checked: of SELECT TYPE and SELECT RANK
+    StmtList host_body; // Checked: in place of `body`, if ON_DEVICE() keeps the device out of it
+    Scope *scope;       // Checked: of SELECT TYPE and SELECT RANK
 } Arm;
 typedef VEC(Arm) ArmList;
 
@@ -368,3 +369,4 @@ void stmt_visit_expressions(Stmt *stmt, ExprVisitor *visit, void *state);
 // Calls `visit` on each statement directly inside an executable construct.
 typedef void StmtVisitor(Stmt *stmt, void *state);
 void stmt_visit_children(Stmt *stmt, StmtVisitor *visit, void *state);
+void stmt_visit_host_children(Stmt *stmt, StmtVisitor *visit, void *state); // Arm.host_body too

@@ -142,11 +142,22 @@ static void search(const Question *question, Flow *flow, StepList origins, Reade
 
 typedef enum Origins { FROM_ENTRY, FROM_CALLS } Origins;
 
+static void find_host_body(Stmt *stmt, void *found) {
+    if (stmt->kind == STMT_IF)
+        VEC_EACH (arm, stmt->arms)
+            *(bool *)found |= arm->host_body.count > 0;
+    stmt_visit_children(stmt, find_host_body, found);
+}
+
 static void search_unit(const Question *question, const Unit *unit, Origins from,
                         Readers *readers) {
     Effects *effects = question->liveness->effects;
     if (unit->procedure && !unit->procedure->on_host)
         return;
+    // The flow of a procedure for both sides leaves out what only the host runs.
+    if (unit->procedure && unit->procedure->on_device)
+        VEC_EACH (stmt, unit->statements)
+            find_host_body(*stmt, &readers->exist);
     Flow *flow = flow_of_unit(effects, unit);
     StepList origins = from == FROM_ENTRY && unit->procedure ? flow->entries : (StepList){0};
     for (int i = 0; from == FROM_CALLS && i < flow->steps.count; i++) {

@@ -49,7 +49,7 @@ static void scan_stmt(Stmt *stmt, void *checker) {
     if (!stmt_is_executable(stmt) || stmt->kind == STMT_KERNEL_LOOP)
         return;
     stmt_visit_expressions(stmt, scan_expr, checker);
-    stmt_visit_children(stmt, scan_stmt, checker);
+    stmt_visit_host_children(stmt, scan_stmt, checker);
 }
 
 void find_exposed_constants(Checker *checker, const Unit *unit) {

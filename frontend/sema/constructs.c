@@ -1,5 +1,7 @@
 // Constructs: their headings, their scopes, and the statements inside them.
+#include "frontend/sema/cuda_intrinsics.h"
 #include "frontend/sema/parts.h"
+#include "frontend/sema/saved_locals.h"
 
 static void check_body_in(Checker *checker, Stmt *construct, Scope *scope, StmtList body,
                           int first) {
@@ -17,10 +19,51 @@ static void check_arm_bodies(Checker *checker, Stmt *stmt, ArmList arms) {
         check_body_in(checker, stmt, arm->scope, arm->body, 0);
 }
 
+// Whether ON_DEVICE() alone gives a condition this value in device code.
+static bool on_device_is(const Expr *condition, bool value) {
+    if (condition->kind == EXPR_CALL) {
+        const Symbol *callee = condition->call.procedure;
+        const CudaIntrinsic *intrinsic =
+            callee && callee->procedure ? callee->procedure->cuda_intrinsic : NULL;
+        return value && intrinsic && intrinsic->family == CUDA_ON_DEVICE;
+    }
+    if (condition->kind == EXPR_CONVERT)
+        return on_device_is(condition->operation.left, value);
+    if (condition->kind != EXPR_OPERATION)
+        return false;
+    const Expr *left = condition->operation.left, *right = condition->operation.right;
+    Operator op = condition->operation.op;
+    if (op == OP_NOT || op == OP_PARENTHESES)
+        return on_device_is(left, value == (op == OP_PARENTHESES));
+    if (op == (value ? OP_OR : OP_AND))
+        return on_device_is(left, value) || on_device_is(right, value);
+    return (op == OP_AND || op == OP_OR) && on_device_is(left, value) && on_device_is(right, value);
+}
+
+// In a procedure for both sides, an arm that the device never takes is host code.
+static void check_two_sided_arms(Checker *checker, Stmt *stmt) {
+    bool device_has_left = false;
+    VEC_EACH (arm, stmt->arms) {
+        if (device_has_left || (arm->condition && on_device_is(arm->condition, false))) {
+            arm->host_body = arm->body;
+            arm->body = (StmtList){0};
+        }
+        device_has_left |= arm->condition && on_device_is(arm->condition, true);
+        check_body_in(checker, stmt, NULL, arm->body, 0);
+        checker->in_device_code = false;
+        if (!checker->scope->imported)
+            check_body_in(checker, stmt, NULL, arm->host_body, 0);
+        checker->in_device_code = true;
+    }
+}
+
 static void check_if(Checker *checker, Stmt *stmt) {
     VEC_EACH (arm, stmt->arms)
         arm->condition = check_scalar(checker, arm->condition, TYPE_LOGICAL, "a condition");
-    check_arm_bodies(checker, stmt, stmt->arms);
+    if (checker->in_device_code && checker->scope->procedure->on_host)
+        check_two_sided_arms(checker, stmt);
+    else
+        check_arm_bodies(checker, stmt, stmt->arms);
 }
 
 static void check_masked_body(Checker *checker, const Expr *mask, StmtList body) {
@@ -243,6 +286,8 @@ static void check_block(Checker *checker, Stmt *stmt) {
         scope_new(checker->context, SCOPE_BLOCK, NULL, checker->scope);
     stmt->block.first_executable = declare_specification(&inner, stmt->block.body);
     complete_scope(&inner);
+    if (inner.in_device_code)
+        unsave_temporaries(&inner, stmt->block.body);
     check_body_in(checker, stmt, inner.scope, stmt->block.body, stmt->block.first_executable);
 }
 

@@ -2,6 +2,7 @@
 #include "frontend/sema/fold.h"
 #include "frontend/sema/intrinsics.h"
 #include "frontend/sema/parts.h"
+#include "frontend/sema/statement_functions.h"
 
 static Expr *check_literal(Checker *checker, const Expr *syntax) {
     if (syntax->literal.category == TYPE_UNKNOWN) {
@@ -98,7 +99,8 @@ static Expr *check_node(Checker *checker, const Expr *syntax) {
     case EXPR_LITERAL: return check_literal(checker, syntax);
     case EXPR_COMPLEX_LITERAL: return check_complex_literal(checker, syntax);
     case EXPR_NAME: return check_name(checker, syntax);
-    case EXPR_APPLY: return check_apply(checker, syntax);
+    case EXPR_APPLY:
+        return statement_function_reference(checker, syntax) ?: check_apply(checker, syntax);
     case EXPR_MEMBER: return check_member(checker, syntax);
     case EXPR_OPERATION: return check_operation(checker, syntax);
     case EXPR_ARRAY: return check_array_constructor(checker, syntax);

@@ -1,9 +1,11 @@
 // Each use of device data in host code is either one that codegen/host lowers, or reported here.
 #include "frontend/sema/host_rules.h"
 
+#include "frontend/effects/aliasing.h"
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/intrinsics.h"
 #include "frontend/sema/parts.h"
+#include "frontend/support/extensions.h"
 
 #include <string.h>
 
@@ -395,7 +397,12 @@ static void check_pointer_assignment(Rules *rules, Stmt *stmt) {
         return;
     if (!host_has_whole_elements(target))
         expr_root_symbol(pointer)->points_to_parts = true;
-    if (!may_point_to(host_memory(pointer), host_memory(target)) && !host_may_be_managed(target)) {
+    bool fits =
+        may_point_to(host_memory(pointer), host_memory(target)) || host_may_be_managed(target);
+    if (!fits && host_memory(pointer) == MEMORY_MANAGED && host_memory(target) == MEMORY_HOST &&
+        goes_through_pointer(target)) {
+        extension_note(rules->context, EXTENSION_MANAGED_BY_POINTER, target->span.location);
+    } else if (!fits) {
         diag_error(rules->context, target->span.location, "the %s pointer '%s' cannot point to %s",
                    memory_text(host_memory(pointer)), data_name(rules->context, pointer),
                    described(rules, target));
@@ -582,9 +589,16 @@ void host_rules_check_symbol(Checker *checker, Symbol *symbol) {
     if (memory == MEMORY_PINNED) {
         if (!symbol_is_indirect(symbol) && !symbol->is_dummy)
             diag_warning(context, at, "'%s' is not allocatable, so it is not pinned", symbol->name);
-    } else if (symbol->is_result && !symbol_is_indirect(symbol)) {
-        diag_unsupported(context, at, "the %s result '%s', which is not allocatable or a pointer",
+    } else if (symbol->is_result && !symbol_is_indirect(symbol) &&
+               (symbol->owner->procedure->symbol->attributes &
+                (ATTR_BIT(ELEMENTAL) | ATTR_BIT(BIND)))) {
+        diag_unsupported(context, at, "the %s result '%s' of an ELEMENTAL or BIND(C) function",
                          memory_text(memory), symbol->name);
+    } else if (symbol->is_result && memory_is_device_only(memory) && !symbol->shape.rank &&
+               SYMBOL_HAS(symbol, ALLOCATABLE)) { // gfortran would read it on the host
+        diag_unsupported(context, at, "the allocatable scalar result '%s' in device memory",
+                         symbol->name);
+        diag_note(context, NOWHERE, "leave out ALLOCATABLE");
     } else if (memory != MEMORY_MANAGED && !symbol->is_dummy &&
                host_type_has(symbol->type, host_component_is_allocatable) &&
                (!symbol_is_static(symbol) || host_type_has(symbol->type, is_host_allocatable))) {

@@ -1,6 +1,7 @@
 // Finds intrinsics, and matches and checks the arguments of their calls.
 #include "frontend/sema/fold.h"
 #include "frontend/sema/intrinsics_table.h"
+#include "frontend/support/extensions.h"
 
 #include <string.h>
 
@@ -64,6 +65,22 @@ static const IntrinsicRow *choose_form(IntrinsicId id, int count) {
     case INTRINSIC_BESSEL_YN: return &rows[count == 3 ? INTRINSIC_BESSEL_YN_RANGE : id];
     default: return &rows[id];
     }
+}
+
+// nvfortran takes ALLOCATED of a pointer for ASSOCIATED, and the reverse.
+static IntrinsicId fitting_inquiry(Checker *checker, IntrinsicId id, ArgumentList *arguments) {
+    if ((id != INTRINSIC_ALLOCATED && id != INTRINSIC_ASSOCIATED) || arguments->count != 1)
+        return id;
+    Argument argument = arguments->items[0];
+    const Symbol *whole = expr_whole_symbol(argument.value);
+    if (!whole || !symbol_is_indirect(whole) ||
+        SYMBOL_HAS(whole, POINTER) == (id == INTRINSIC_ASSOCIATED))
+        return id;
+    extension_note(checker->context, EXTENSION_OTHER_INQUIRY, argument.span.location);
+    argument.keyword = NULL;
+    *arguments = (ArgumentList){0};
+    VEC_PUSH(&checker->context->arena, arguments, argument);
+    return SYMBOL_HAS(whole, POINTER) ? INTRINSIC_ASSOCIATED : INTRINSIC_ALLOCATED;
 }
 
 // ---- Matching ----
@@ -430,7 +447,8 @@ Expr *intrinsic_check_call(Checker *checker, const Intrinsic *intrinsic, Argumen
                 VEC_PUSH(arena, &arguments, *argument);
     }
     const Specific *specific = as_specific(intrinsic);
-    const IntrinsicRow *row = choose_form(intrinsic->id, arguments.count);
+    IntrinsicId id = fitting_inquiry(checker, intrinsic->id, &arguments);
+    const IntrinsicRow *row = choose_form(id, arguments.count);
     DummyList dummies = read_dummies(arena, row, arguments.count);
     Expr *expr = expr_new(checker->context, EXPR_INTRINSIC, span);
     expr->intrinsic.which = &row->intrinsic;

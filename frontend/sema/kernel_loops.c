@@ -199,9 +199,10 @@ static const Unit *unit_around(const Scope *scope) {
 void check_kernel_loop(Checker *checker, Stmt *stmt) {
     Context *context = checker->context;
     Stmt *loop = stmt->kernel_loop.loop;
-    if (checker->in_device_code || !loop || !is_counted_loop(loop)) {
+    bool in_device_procedure = checker->scope->procedure && checker->scope->procedure->on_device;
+    if (in_device_procedure || !loop || !is_counted_loop(loop)) {
         diag_error(context, stmt->span.location,
-                   checker->in_device_code
+                   in_device_procedure
                        ? "'!$cuf kernel do' cannot be in device code"
                        : "this loop cannot be a kernel: it has no count of iterations");
         return;

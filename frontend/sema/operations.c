@@ -1,5 +1,6 @@
 // Intrinsic and defined operations (F2018 10.1.5, 10.1.6).
 #include "frontend/sema/fold.h"
+#include "frontend/sema/overloads.h"
 #include "frontend/sema/parts.h"
 
 static bool is_relation(Operator op) {
@@ -63,7 +64,9 @@ static Expr *binary_operation(Checker *checker, const Expr *syntax, Expr *left, 
 }
 
 static Expr *defined_operation(Checker *checker, const Expr *syntax, const char *spelling,
-                               Expr *left, Expr *right) {
+                               Expr *left, Expr *right, bool is_intrinsic) {
+    if (is_intrinsic && !may_be_overloaded(checker, left, right))
+        return NULL;
     Reference reference = {.form = CALL_OPERATOR,
                            .name = operator_generic_name(checker->context, spelling),
                            .name_span = syntax->operation.operator_span,
@@ -73,7 +76,8 @@ static Expr *defined_operation(Checker *checker, const Expr *syntax, const char 
     if (right)
         VEC_PUSH(ARENA_OF(checker), &reference.arguments,
                  (Argument){.value = right, .span = right->span});
-    return resolve_operator(checker, &reference);
+    return is_intrinsic ? resolve_overload(checker, &reference)
+                        : resolve_operator(checker, &reference);
 }
 
 static void report_operands(Checker *checker, const Expr *syntax, const char *spelling,
@@ -103,13 +107,13 @@ Expr *check_operation(Checker *checker, const Expr *syntax) {
         right = check_convert(checker, right, left->type);
 
     Type type = right ? operand_type(op, left, right) : unary_type(op, left->type);
+    const char *spelling = op == OP_DEFINED ? syntax->operation.defined_name : operator_text(op);
+    Expr *call = defined_operation(checker, syntax, spelling, left, right, type_is_known(type));
+    if (call)
+        return call;
     if (type_is_known(type))
         return right ? binary_operation(checker, syntax, left, right, type)
                      : new_operation(checker, syntax, left, NULL, type);
-    const char *spelling = op == OP_DEFINED ? syntax->operation.defined_name : operator_text(op);
-    Expr *call = defined_operation(checker, syntax, spelling, left, right);
-    if (call)
-        return call;
     // PGI's compiler compares logicals with == and /=.
     if (right && both_are(left, right, TYPE_LOGICAL) && (op == OP_EQ || op == OP_NE)) {
         Expr equivalence = *syntax;

@@ -1,6 +1,7 @@
 // Executable statements that hold no others.
 #include "frontend/effects/aliasing.h"
 #include "frontend/sema/host_rules.h"
+#include "frontend/sema/overloads.h"
 #include "frontend/sema/parts.h"
 
 #include <string.h>
@@ -58,7 +59,8 @@ static Expr *defined_assignment(Checker *checker, const Stmt *stmt, Expr *target
     bool is_intrinsic =
         (type_is_numeric(target->type) && type_is_numeric(value->type)) ||
         (target->type.category == value->type.category && target->type.category != TYPE_DERIVED);
-    if (is_intrinsic && (value->rank <= 0 || value->rank == target->rank))
+    is_intrinsic &= value->rank <= 0 || value->rank == target->rank;
+    if (is_intrinsic && !may_be_overloaded(checker, target, value))
         return NULL;
     Reference reference = {.form = CALL_ASSIGNMENT,
                            .name = context_name(checker->context, "assignment(=)"),
@@ -67,7 +69,8 @@ static Expr *defined_assignment(Checker *checker, const Stmt *stmt, Expr *target
                            .is_subroutine = true};
     VEC_PUSH(ARENA_OF(checker), &reference.arguments, (Argument){NULL, target, target->span});
     VEC_PUSH(ARENA_OF(checker), &reference.arguments, (Argument){NULL, value, value->span});
-    return resolve_operator(checker, &reference);
+    return is_intrinsic ? resolve_overload(checker, &reference)
+                        : resolve_operator(checker, &reference);
 }
 
 void require_size(Checker *checker, const Expr *expr) {

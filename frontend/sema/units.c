@@ -1,5 +1,7 @@
 // Program units and procedures: their scopes, their interfaces, and the order of checking them.
 #include "frontend/sema/parts.h"
+#include "frontend/sema/saved_locals.h"
+#include "frontend/sema/statement_functions.h"
 
 #include <string.h>
 
@@ -267,17 +269,20 @@ void complete_statement_function(Checker *checker, Symbol *symbol, const Stmt *s
 
 static void check_body(Checker *checker, Unit *unit) {
     Checker inner = checker_in(checker, unit->scope);
+    if (inner.in_device_code)
+        unsave_temporaries(&inner, unit->statements);
     check_statements(&inner, unit->statements, unit->first_executable);
     if (inner.in_device_code)
         device_rules_check_labels(&inner, unit);
     for (int i = 0; i < unit->scope->declared.count; i++) {
         Procedure *procedure = unit->scope->declared.items[i]->procedure;
-        if (procedure && procedure->is_statement_function)
+        if (procedure && procedure->is_statement_function && procedure->on_device)
             check_procedure_body(&inner, procedure);
     }
     // After the host, whose statements may declare variables implicitly.
     VEC_EACH (contained, unit->contained)
         check_unit_bodies(&inner, *contained);
+    statement_functions_finish(&inner);
 }
 
 void check_procedure_body(Checker *checker, Procedure *procedure) {

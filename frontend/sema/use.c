@@ -57,11 +57,47 @@ static Symbol *combine(Checker *checker, Name name, Symbol *old, Symbol *new) {
     return both;
 }
 
-static void bring_in(Checker *checker, Name name, Symbol *symbol) {
+// The USE statements of the scope that `use` is in. Those of a BLOCK are not known.
+typedef VEC(const Use *) UseList;
+
+static UseList uses_beside(Arena *arena, const Checker *checker, const Use *use) {
+    const Unit *unit = checker->scope->unit;
+    UseList uses = {0};
+    VEC_PUSH(arena, &uses, use);
+    for (int i = 0; unit && i < unit->statements.count; i++) {
+        const Stmt *stmt = unit->statements.items[i];
+        if (stmt->kind != STMT_USE && stmt->kind != STMT_DIRECTIVE)
+            break;
+        if (stmt->kind == STMT_USE && &stmt->use != use)
+            VEC_PUSH(arena, &uses, &stmt->use);
+    }
+    return uses;
+}
+
+// Whether one rename, and no other item, gives the name. It then hides what a whole module brings,
+// as in `use data, a => a_d`. The standard leaves such a name ambiguous.
+static bool rename_wins(const Checker *checker, UseList uses, Name name) {
+    if (checker->context->options.standard_flag && !checker->scope->imported)
+        return false;
+    Name remote = NULL;
+    VEC_EACH (use, uses)
+        VEC_EACH (item, (*use)->items) {
+            if (item->local.name != name)
+                continue;
+            if (remote && remote != item->remote.name)
+                return false;
+            remote = item->remote.name;
+        }
+    return remote && remote != name;
+}
+
+static void bring_in(Checker *checker, UseList uses, Name name, Symbol *symbol, bool is_listed) {
     Symbol *old = scope_find_local(checker->scope, name);
     if (old && old->owner == checker->scope && (old->is_dummy || old->is_result || old->pending))
         return;
-    if (old && old != symbol)
+    if (old && !can_merge(old, symbol) && rename_wins(checker, uses, name))
+        symbol = is_listed ? symbol : old;
+    else if (old && old != symbol)
         symbol = combine(checker, name, old, symbol);
     map_put(ARENA_OF(checker), &checker->scope->symbols, name, symbol);
 }
@@ -72,25 +108,14 @@ static void bring_in_unknown(Checker *checker, NameRef name) {
                       name.span.location);
 }
 
-static bool renames(const Use *use, Name name) {
-    VEC_EACH (item, use->items)
-        if (item->remote.name == name && item->local.name != name)
-            return true;
-    return false;
-}
-
 // A rename in any USE of the module hides the old name from all of them.
-static bool is_renamed(const Checker *checker, const Use *use, Name name) {
-    const Unit *unit = checker->scope->unit;
-    for (int i = 0; unit && i < unit->statements.count; i++) {
-        const Stmt *stmt = unit->statements.items[i];
-        if (stmt->kind != STMT_USE && stmt->kind != STMT_DIRECTIVE)
-            break;
-        if (stmt->kind == STMT_USE && stmt->use.module.name == use->module.name &&
-            renames(&stmt->use, name))
-            return true;
-    }
-    return renames(use, name);
+static bool is_renamed(UseList uses, Name module, Name name) {
+    VEC_EACH (use, uses)
+        if ((*use)->module.name == module)
+            VEC_EACH (item, (*use)->items)
+                if (item->remote.name == name && item->local.name != name)
+                    return true;
+    return false;
 }
 
 static bool has_cuda_intrinsics(const Scope *module) {
@@ -98,30 +123,41 @@ static bool has_cuda_intrinsics(const Scope *module) {
            name_is(module->name, "wmma");
 }
 
+// What a module gives only to a USE that names it.
+static Symbol *find_on_request(Checker *checker, const Scope *module, NameRef name) {
+    Symbol *symbol =
+        has_cuda_intrinsics(module) ? cuda_intrinsic_generic(checker, name.name) : NULL;
+    if (symbol || !name_is(module->name, "cudafor"))
+        return symbol;
+    const Scope *reductions = module_find(checker, context_name(checker->context, "cuf_reductions"),
+                                          NULL, false, name.span.location);
+    return reductions && scope_exports(reductions, name.name)
+               ? scope_find_local(reductions, name.name)
+               : NULL;
+}
+
 void declare_use(Checker *checker, Use *use) {
     Scope *module = module_find(checker, use->module.name, use, false, use->module.span.location);
     if (module == checker->scope)
         return;
     use->scope = module;
+    Arena scratch = {.when_exhausted = ARENA_OF(checker)->when_exhausted};
+    UseList uses = uses_beside(&scratch, checker, use);
     if (!use->only) {
         checker->scope->uses_unread_module |= !module || module->uses_unread_module;
         for (int i = 0; module && i < module->symbols.entries.count; i++) {
             MapEntry entry = module->symbols.entries.items[i];
-            if (scope_exports(module, entry.key) && !is_renamed(checker, use, entry.key))
-                bring_in(checker, entry.key, entry.value);
+            if (scope_exports(module, entry.key) && !is_renamed(uses, use->module.name, entry.key))
+                bring_in(checker, uses, entry.key, entry.value, false);
         }
     }
     VEC_EACH (item, use->items) {
         Name remote = item->remote.name;
         Symbol *symbol = module ? scope_find_local(module, remote) : NULL;
-        if (symbol && scope_exports(module, remote)) {
-            bring_in(checker, item->local.name, symbol);
-            continue;
-        }
-        symbol =
-            module && has_cuda_intrinsics(module) ? cuda_intrinsic_generic(checker, remote) : NULL;
+        if (module && !(symbol && scope_exports(module, remote)))
+            symbol = find_on_request(checker, module, item->remote);
         if (symbol) {
-            bring_in(checker, item->local.name, symbol);
+            bring_in(checker, uses, item->local.name, symbol, true);
             continue;
         }
         if (module && !module->uses_unread_module)
@@ -129,4 +165,5 @@ void declare_use(Checker *checker, Use *use) {
                         use->module.name, remote);
         bring_in_unknown(checker, item->local);
     }
+    arena_release(&scratch);
 }

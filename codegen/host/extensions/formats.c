@@ -149,7 +149,7 @@ static Name label_key(Lowering *lowering, int64_t label) {
 
 static void collect_format(Stmt *stmt, void *state) {
     Lowering *lowering = state;
-    stmt_visit_children(stmt, collect_format, lowering);
+    stmt_visit_host_children(stmt, collect_format, lowering);
     if (stmt->kind != STMT_FORMAT ||
         !format_lacks_width(stmt->format, (int64_t)strlen(stmt->format)))
         return;

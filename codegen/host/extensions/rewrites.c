@@ -1,5 +1,5 @@
 // What nvfortran accepts in host code and gfortran does not, written as standard Fortran.
-#include "codegen/host/lowering.h"
+#include "codegen/host/extensions/pointers.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <string.h>
@@ -129,6 +129,7 @@ void extensions_lower_node(Site *site, Expr *expr) {
     } else if (expr->intrinsic.which->id == INTRINSIC_C_LOC) {
         lower_c_loc(site, expr);
     } else {
+        pointers_name_inquiry(site, expr);
         match_kinds(site, expr);
     }
 }
@@ -224,8 +225,9 @@ static void lower_use(Site *site, const Use *use) {
     Buffer renames = {.arena = site->lowering->arena};
     VEC_EACH (entry, use->scope->symbols.entries) {
         Name name = entry->key;
-        const Symbol *local = symbol_gives_way(entry->value) ? scope_find_local(scope, name) : NULL;
-        if (((local && !symbol_gives_way(local)) ||
+        const Symbol *local = scope_find_local(scope, name);
+        bool is_rename = local && local != entry->value && local->name != name;
+        if ((is_rename || (local && symbol_gives_way(entry->value) && !symbol_gives_way(local)) ||
              (scope->kind == SCOPE_PROCEDURE && name == scope->name)) &&
             scope_exports(use->scope, name))
             buffer_format(&renames, ", %s => %s",
