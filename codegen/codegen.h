@@ -36,6 +36,9 @@ bool codegen_caused_warning(const Program *program, const Edits *edits, const Ho
 // replace.
 StringList codegen_replaced_symbols(Context *context, const Program *program);
 
+// The symbols by which adapters tell how the program's external procedures take their arrays.
+StringList codegen_marker_symbols(Context *context, const Program *program);
+
 // Whether the program's object needs what codegen_device_object gives.
 bool codegen_has_device_part(const Program *program);
 

@@ -1,5 +1,6 @@
 // Calls and launches: their arguments, the specific of a generic, and C_F_POINTER.
 #include "codegen/host/elements.h"
+#include "codegen/host/extensions/loose_calls.h"
 #include "codegen/host/mirrors.h"
 #include "frontend/sema/intrinsics.h"
 
@@ -57,7 +58,7 @@ static const char *address_for_disguise(Site *site, Expr *actual) {
     const Symbol *whole = expr_whole_symbol(actual);
     bool is_contiguous = !actual->rank || (whole && whole->shape.kind != SHAPE_ASSUMED_SHAPE &&
                                            !SYMBOL_HAS(whole, POINTER));
-    if (expr_is_variable(actual)) {
+    if (expr_is_variable(actual) || actual->kind == EXPR_PROCEDURE) {
         if (!is_contiguous)
             site_add(site, "if (.not. is_contiguous(%s)) error stop %s // \"%s\"", data,
                      runtime_place(site), ": an argument for IGNORE_TKR is not contiguous");
@@ -120,13 +121,8 @@ static void pass_disguised(Site *site, Expr *actual, const Symbol *dummy) {
     Type type = dummy->type.category == TYPE_ANY ? type_of(TYPE_INTEGER, 1) : dummy->type;
     if (shows_type)
         type = actual->type;
-    const char *view = site_new_name(site);
-    site_open_block(site);
-    site_add(site, "%s :: %s%s", lowering_type(lowering, type, "1", site->location), view,
-             lowering_unit_shape(lowering, dummy->shape.rank, "*"));
-    site_add(site, "pointer (%s_at, %s)", view, view);
-    site_add(site, "%s_at = %s", view, address);
-    site_replace(site, actual->span, "%s", view);
+    sequences_pass_view(site, actual, type, lowering_unit_shape(lowering, dummy->shape.rank, "*"),
+                        address);
 }
 
 static void pass_converted(Site *site, Expr *actual, const Symbol *dummy) {
@@ -189,7 +185,7 @@ static void lower_actual(Site *site, const Call *call, int index, StringList *af
     }
 }
 
-static void fit_to_dummy(Site *site, const Call *call, int index) {
+static void fit_to_dummy(Site *site, const Call *call, int index, StringList *after) {
     Expr *actual = call->actuals.items[index];
     const Symbol *dummy = host_dummy_of(call, index);
     if (!actual || !dummy)
@@ -197,9 +193,17 @@ static void fit_to_dummy(Site *site, const Call *call, int index) {
     bool by_value = host_use_of_actual(call, index) == HOST_USE_VALUE;
     if (takes_kernel(dummy))
         pass_launcher(site, actual);
-    if (!by_value && needs_copy_on_device(actual, dummy))
+    bool is_copy = !by_value && needs_copy_on_device(actual, dummy);
+    if (is_copy)
         pass_copy_on_device(site, actual,
                             dummy->memory == MEMORY_MANAGED ? MEMORY_MANAGED : MEMORY_DEVICE);
+    if (sequences_pass(site, call, index, is_copy, after))
+        return;
+    if (!dummy->ignored && host_takes_address_by_value(dummy, actual)) {
+        site_note_extension(site, EXTENSION_GFORTRAN_FLAGS, actual->span);
+        pass_disguised(site, actual, dummy);
+        return;
+    }
     if (!needs_disguise(actual, dummy) || is_sequence(call, actual, dummy))
         return;
     bool must_be_number = actual->type.category == TYPE_UNKNOWN && dummy->ignored == IGNORE_KIND;
@@ -271,7 +275,8 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         }
     mirrors_pass(site, call, &after);
     for (int i = 0; i < call->actuals.count; i++)
-        fit_to_dummy(site, call, i);
+        fit_to_dummy(site, call, i, &after);
+    overrides_rename_keywords(site, call);
     if (call->object && !object_is_passed)
         lower_address(site, call->object);
     cudafor_note_sites(site, call);
@@ -279,7 +284,7 @@ static void lower_procedure_call(Site *site, Expr *expr) {
         return;
 
     StringList returns = default_kinds_convert_arguments(site, call);
-    const char *name = generics_name_of_choice(site, call);
+    const char *name = survey_adapter_of_call(site, call) ?: generics_name_of_choice(site, call);
     switch (call->form) {
     case CALL_BY_NAME:
     case CALL_BOUND:
@@ -377,4 +382,6 @@ void lower_call_statement(Site *site, Stmt *stmt) {
     const Symbol *callee = call->kind == EXPR_CALL ? call->call.procedure : NULL;
     if (callee && callee->procedure && callee->owner->kind == SCOPE_GLOBAL)
         launch_without_interface(site, &call->call);
+    else if (callee && !callee->procedure)
+        launch_undeclared_kernel(site, &call->call);
 }

@@ -212,3 +212,14 @@ const char *generics_name_of_choice(Site *site, const Call *call) {
     }
     return alias;
 }
+
+const char *generics_name_of_specific(Site *site, const Symbol *specific) {
+    Lowering *lowering = site->lowering;
+    Name known = visible_name(lowering->scope, specific);
+    if (known || specific->owner->kind != SCOPE_MODULE || !is_public(specific) ||
+        lowering_is_inside(lowering, specific->owner))
+        return known;
+    const char *alias = alias_of(lowering, specific);
+    lowering_use(lowering, specific->owner, alias, specific->name, site->location);
+    return alias;
+}

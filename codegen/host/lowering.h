@@ -17,6 +17,7 @@ typedef struct Frame {
     Scope *scope;
     LineList uses;         // after its first statement
     LineList declarations; // after its own
+    LineList mentions;     // then these, which never run
     LineList entry;        // before its first executable statement
     LineList procedures;   // of a module, before its END
     Map added;             // the names and symbols that the lines above provide already
@@ -311,6 +312,8 @@ void generics_split_bindings(Lowering *lowering, TypeDefinition *definition);
 
 // The name by which to call the specific that the checker chose; NULL if gfortran will choose it.
 const char *generics_name_of_choice(Site *site, const Call *call);
+// A name for the specific itself, which is no generic's; NULL if it is private.
+const char *generics_name_of_specific(Site *site, const Symbol *specific);
 // Whether gfortran sees a call of a generic as one of its specific, with no generic between.
 bool generics_calls_directly(const Call *call);
 

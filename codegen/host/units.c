@@ -2,6 +2,7 @@
 // statements. What touches nothing of CUDA is left as it was written.
 #include "codegen/codegen.h"
 #include "codegen/host/extensions/formats.h"
+#include "codegen/host/extensions/loose_calls.h"
 #include "codegen/host/extensions/main_program.h"
 #include "codegen/host/lowering.h"
 #include "codegen/host/workshare.h"
@@ -111,8 +112,14 @@ static void arrange_uses(Lowering *lowering, Body body) {
 static void lower_body(Lowering *lowering, Body body) {
     Frame *frame = lowering->frame;
     Map declared_bounds = {0};
-    for (int i = 0; i < body.first_executable; i++)
-        lower_specification(lowering, body.statements.items[i], &declared_bounds);
+    for (int i = 0; i < body.first_executable; i++) {
+        Stmt *stmt = body.statements.items[i];
+        lower_specification(lowering, stmt, &declared_bounds);
+        if (stmt->kind == STMT_DECLARATION)
+            survey_lower_intents(lowering, stmt);
+        else if (stmt->kind == STMT_TYPE_DEFINITION)
+            overrides_wrap(lowering, &stmt->type_definition);
+    }
     storage_define(lowering, &declared_bounds);
     for (int i = body.first_executable; i < body.statements.count; i++)
         lower_statement(lowering, body.statements.items[i]);
@@ -125,6 +132,7 @@ static void lower_body(Lowering *lowering, Body body) {
     int start = start_of_execution(lowering, declared);
     if (frame->has_constructs)
         insert_before(lowering, start, mention_implicit_variables(lowering));
+    insert_before(lowering, start, frame->mentions);
     insert_before(lowering, start, frame->entry);
     if (frame->entry.count)
         check_entries(lowering, body);
@@ -194,6 +202,7 @@ bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran,
                           const Edits **edits) {
     Lowering lowering = lowering_of(context, program);
     int errors = context->error_count;
+    survey_host_calls(context, program);
     VEC_EACH (unit, program->source->units)
         lower_unit(&lowering, *unit, false);
     workshare_replace_if_lowered(&lowering);

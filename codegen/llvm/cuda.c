@@ -278,7 +278,12 @@ static Place place_in_memory(Emitter *e, const Symbol *dummy, const Expr *actual
         extent < symbol_element_count(dummy))
         diag_error(e->ir.context, actual->span.location, "argument '%s' needs %d elements",
                    dummy->name, (int)symbol_element_count(dummy));
-    return place;
+    if (!place.rank || dummy->shape.rank)
+        return place;
+    LLVMValueRef *first = ARENA_ARRAY(e->arena, LLVMValueRef, place.rank);
+    for (int d = 0; d < place.rank; d++)
+        first[d] = i64(e, 0);
+    return place_element(e, &place, first);
 }
 
 // An optional dummy of the caller's may turn out to be absent.

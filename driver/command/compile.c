@@ -122,13 +122,14 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     if (!object)
         return true;
     Buffer notes = object_notes(context, program, source);
+    StringList markers = codegen_marker_symbols(context, program);
     if (!has_device_part && !replaced.count)
-        return add_hooks(request, host_object, &notes, object);
+        return add_hooks(request, host_object, &notes, markers, object);
     StringList parts = {0};
     VEC_PUSH(request->arena, &parts, workspace_path("hooked.o"));
     if (has_device_part)
         VEC_PUSH(request->arena, &parts, workspace_path("device.o"));
-    return add_hooks(request, host_object, &notes, parts.items[0]) &&
+    return add_hooks(request, host_object, &notes, markers, parts.items[0]) &&
            (!has_device_part || workspace_write(parts.items[1], &device.bytes)) &&
            workspace_run(merge_command(request, parts, replaced, object));
 }
@@ -287,7 +288,7 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (done && (misplacing.cuda_type || !request->no_warnings))
         fputs(buffer_text(&misplacing.refusal), stderr);
     done &= !(misplacing.cuda_type && misplacing.refusal.length);
-    return done && (!output || add_hooks(request, object, NULL, output)) &&
+    return done && (!output || add_hooks(request, object, NULL, (StringList){0}, output)) &&
            module_files_publish_plain(request);
 }
 

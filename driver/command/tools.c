@@ -154,7 +154,7 @@ StringList compile_plain_command(const Request *request, const Input *input, con
     return command;
 }
 
-bool add_hooks(const Request *request, const char *object, const Buffer *notes,
+bool add_hooks(const Request *request, const char *object, const Buffer *notes, StringList markers,
                const char *output) {
     Arena *arena = request->arena;
     StringList mpi = mpi_symbols_called_by(arena, object);
@@ -163,6 +163,8 @@ bool add_hooks(const Request *request, const char *object, const Buffer *notes,
     ADD(arena, &command, tool("CUF_OBJCOPY", OBJCOPY_PATH), "--redefine-sym=free=cuf_free",
         "--redefine-sym=realloc=cuf_realloc", "--redefine-sym=_gfortran_internal_pack=cuf_pack",
         "--redefine-sym=_gfortran_internal_unpack=cuf_unpack", object, renamed);
+    VEC_EACH (marker, markers)
+        ADD(arena, &command, arena_format(arena, "--add-symbol=%s=.data:0,weak", *marker));
     if (notes) {
         const char *path = workspace_path("notes");
         if (!workspace_write(path, notes))

@@ -436,7 +436,8 @@ void classify_statement(Parser *parser) {
     case TEXT_CUF_DIRECTIVE: classify_cuf_directive(parser); break;
     case TEXT_COMPILER_DIRECTIVE:
     case TEXT_HOST_DIRECTIVE:
-        parser->statement.role = mark_phrase(parser, 0, "ignore_tkr", TOKEN_IGNORE_TKR)
+        parser->statement.role = mark_phrase(parser, 0, "ignore_tkr", TOKEN_IGNORE_TKR) ||
+                                         mark_phrase(parser, 0, "ignore tkr", TOKEN_IGNORE_TKR)
                                      ? ROLE_SPECIFICATION
                                      : ROLE_DIRECTIVE;
         break;

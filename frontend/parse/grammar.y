@@ -434,11 +434,14 @@ ignore_tkr
     : IGNORE_TKR opt_colons                 { $$ = build_ignored(p, NULL, NO_NAME, NO_NAME); }
     | IGNORE_TKR opt_colons '(' NAME ')'    { $$ = build_ignored(p, NULL, $4, NO_NAME); }
     | ignored
+    | ignored ','
     ;
 
 ignored
     : IGNORE_TKR opt_colons NAME                { $$ = build_ignored(p, NULL, NO_NAME, $3); }
-    | IGNORE_TKR opt_colons '(' NAME ')' NAME   { $$ = build_ignored(p, NULL, $4, $6); }
+    | IGNORE_TKR opt_colons '(' NAME ')' opt_colons NAME
+        { $$ = build_ignored(p, NULL, $4, $7); }
+    | IGNORE_TKR ',' opt_interface_name NAME    { $$ = build_ignored(p, NULL, $3, $4); }
     | ignored opt_comma opt_interface_name NAME { $$ = build_ignored(p, $1, $3, $4); }
     ;
 

@@ -74,6 +74,20 @@ StatementText *text_copy(Arena *arena, const StatementText *from, int begin, int
     return copy;
 }
 
+// These are comments before anything but IGNORE_TKR. Returns the sentinel's length, or 0.
+static int sentinel_of_ignore_tkr(const char *text) {
+    static const char *const spellings[] = {"dec$",  "ibm*",  "$pgi", "$pragma",
+                                            "pgi$g", "pgi$r", "pgi$l"};
+    for (int i = 0; i < COUNT_OF(spellings); i++) {
+        size_t size = strlen(spellings[i]);
+        if (!strncasecmp(text, spellings[i], size) &&
+            !strncasecmp(text + size + strspn(text + size, " \t"), "ignore_tkr",
+                         strlen("ignore_tkr")))
+            return (int)size + 1;
+    }
+    return 0;
+}
+
 Sentinel sentinel_after_mark(const Options *options, const char *text, int *length) {
     static const struct {
         const char *spelling;
@@ -85,6 +99,9 @@ Sentinel sentinel_after_mark(const Options *options, const char *text, int *leng
         {"!$omp", SENTINEL_HOST, false},     {"!$acc", SENTINEL_HOST, false},
         {"!gcc$", SENTINEL_HOST, false},     {"!$", SENTINEL_CODE, true},
     };
+    *length = sentinel_of_ignore_tkr(text);
+    if (*length)
+        return SENTINEL_COMPILER;
     for (int i = 0; i < COUNT_OF(sentinels); i++) {
         size_t size = strlen(sentinels[i].spelling);
         if (!strncasecmp(text, sentinels[i].spelling + 1, size - 1) &&
@@ -94,7 +111,6 @@ Sentinel sentinel_after_mark(const Options *options, const char *text, int *leng
             return sentinels[i].sentinel;
         }
     }
-    *length = 0;
     return SENTINEL_NONE;
 }
 

@@ -1,4 +1,5 @@
 // Pairs actual arguments with dummies, and says how well each pair agrees.
+#include "frontend/sema/cuda_intrinsics.h"
 #include "frontend/sema/default_kinds.h"
 #include "frontend/sema/host_data.h"
 #include "frontend/sema/parts.h"
@@ -310,7 +311,8 @@ void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) 
         if ((actual->type.category == TYPE_BOZ && dummy->type.category == TYPE_INTEGER) ||
             is_converted(checker, dummy, actual))
             actual = actuals.items[i] = check_convert(checker, actual, dummy->type);
-        if (SYMBOL_HAS(dummy, VALUE) && dummy->ignored && !callee->cuda_intrinsic)
+        if (SYMBOL_HAS(dummy, VALUE) && dummy->ignored &&
+            (!callee->cuda_intrinsic || callee->cuda_intrinsic->family == CUDA_ATOMIC))
             actual = actuals.items[i] = convert_waived_value(checker, dummy, actual);
         if (type_is_known(actual->type))
             check_device_actual(checker, callee, dummy, actual);

@@ -76,6 +76,10 @@ static void call_without_interface(Checker *checker, const Reference *reference,
         expr->type = expr->call.procedure->type;
         expr->rank = type_is_known(expr->type) ? 0 : RANK_UNKNOWN;
     }
+    const Symbol *callee = expr->call.procedure;
+    if (reference->is_launch && !checker->in_device_code && reference->form == CALL_BY_NAME &&
+        !callee->is_dummy && !SYMBOL_HAS(callee, POINTER))
+        return; // the runtime checks the arguments
     if (reference->is_launch) {
         diag_error(checker->context, at, "kernel '%s' has no explicit interface here",
                    reference->name);
@@ -150,6 +154,9 @@ static Expr *call_generic(Checker *checker, const Reference *reference, Symbol *
     const Intrinsic *intrinsic = intrinsic_for(reference, generic->name);
     if (intrinsic)
         return call_intrinsic(checker, reference, intrinsic);
+    call = resolve_by_sequence(checker, reference, generic);
+    if (call)
+        return call;
     report_no_specific(checker, reference, generic);
     return call_specific(checker, reference, NULL, generic);
 }
@@ -168,7 +175,8 @@ static Expr *call_external(Checker *checker, const Reference *reference, Symbol 
         *external = (Symbol){.kind = SYMBOL_PROCEDURE,
                              .name = reference->name,
                              .location = reference->name_span.location,
-                             .owner = checker->scope};
+                             .owner = checker->scope,
+                             .is_dummy = symbol && symbol->is_dummy};
         // Without a declaration it may be one of gfortran's own intrinsics, of any type.
         if (symbol)
             external->type = symbol->type;
@@ -218,7 +226,8 @@ Expr *check_bound_reference(Checker *checker, const Reference *reference) {
     Expr *object = reference->object;
     Symbol *binding = derived_find_binding(object->type.derived, reference->name);
     if (binding && binding->kind == SYMBOL_GENERIC) {
-        Expr *call = resolve_generic(checker, reference, binding);
+        Expr *call = resolve_generic(checker, reference, binding)
+                         ?: resolve_by_sequence(checker, reference, binding);
         if (!call)
             report_no_specific(checker, reference, binding);
         return call ? call : call_specific(checker, reference, NULL, binding);

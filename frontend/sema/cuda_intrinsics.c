@@ -80,6 +80,9 @@ static void bind_to_row(Checker *checker, Symbol *specific, const CudaIntrinsic 
         code = strchr(code, ':') + 1;
         if (!isdigit((unsigned char)(*code == 'T' ? each : code)[1]))
             (*dummy)->ignored |= IGNORE_KIND;
+        // An atomic's value is converted, and an array stands for its first element.
+        if (row->family == CUDA_ATOMIC && !(*dummy)->shape.rank)
+            (*dummy)->ignored |= SYMBOL_HAS(*dummy, VALUE) ? IGNORE_KIND : IGNORE_RANK;
     }
 }
 

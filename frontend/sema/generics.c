@@ -1,5 +1,6 @@
 // Chooses a generic's specific: the one that fits at the least distance.
 #include "frontend/sema/parts.h"
+#include "frontend/support/extensions.h"
 
 // A specific for the other side is chosen only so that the error can name it.
 enum { WRONG_SIDE = 1 << 20 };
@@ -11,6 +12,18 @@ static bool is_callable_here(const Checker *checker, const Reference *reference,
     return checker->in_device_code ? callee->on_device : callee->on_host;
 }
 
+static int sequence_distance(Checker *checker, const Procedure *callee, const Symbol *dummy,
+                             const Expr *actual) {
+    if (!dummy || !actual || callee->cuda_intrinsic ||
+        (dummy->shape.kind != SHAPE_EXPLICIT && dummy->shape.kind != SHAPE_ASSUMED_SIZE) ||
+        !(actual->rank || actual->kind == EXPR_SUBSCRIPT) || actual->rank == dummy->shape.rank)
+        return argument_distance(checker, callee, dummy, actual);
+    Expr reshaped = *actual;
+    reshaped.rank = dummy->shape.rank;
+    int distance = argument_distance(checker, callee, dummy, &reshaped);
+    return distance == NO_MATCH ? NO_MATCH : distance + 1;
+}
+
 static int specific_distance(Checker *checker, const Reference *reference, Symbol *specific) {
     const Symbol *symbol = specific_procedure(checker, specific);
     const Procedure *callee = symbol ? symbol->procedure : NULL;
@@ -20,8 +33,8 @@ static int specific_distance(Checker *checker, const Reference *reference, Symbo
         return NO_MATCH;
     int total = is_callable_here(checker, reference, callee) ? 0 : WRONG_SIDE;
     for (int i = 0; i < actuals.count; i++) {
-        int distance =
-            argument_distance(checker, callee, callee->dummies.items[i], actuals.items[i]);
+        int distance = (reference->by_sequence ? sequence_distance : argument_distance)(
+            checker, callee, callee->dummies.items[i], actuals.items[i]);
         if (distance == NO_MATCH)
             return NO_MATCH;
         total += distance;
@@ -107,6 +120,19 @@ Expr *resolve_visible_generic(Checker *checker, const Reference *reference) {
     Symbol *builtin = lookup_device_procedure(checker, reference->name);
     return builtin && builtin->kind == SYMBOL_GENERIC ? resolve_generic(checker, reference, builtin)
                                                       : NULL;
+}
+
+// The last resort, so it changes the meaning of no standard call.
+Expr *resolve_by_sequence(Checker *checker, const Reference *reference, Symbol *generic) {
+    bool is_known = all_arguments_known(reference) && !scope_has_unread_module(checker->scope);
+    VEC_EACH (specific, generic->specifics)
+        is_known &= (*specific)->kind != SYMBOL_UNKNOWN;
+    Reference loose = *reference;
+    loose.by_sequence = true;
+    Expr *call = is_known ? resolve_generic(checker, &loose, generic) : NULL;
+    if (call && call->call.procedure)
+        extension_note(checker->context, EXTENSION_GFORTRAN_FLAGS, reference->name_span.location);
+    return call;
 }
 
 Expr *resolve_operator(Checker *checker, const Reference *reference) {

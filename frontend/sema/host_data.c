@@ -28,7 +28,7 @@ const Symbol *host_dummy_of(const Call *call, int index) {
 // A library that gfortran compiled, such as MPI, cannot say `device`; it says "any data" instead.
 static bool takes_any_memory(const Procedure *callee, const Symbol *dummy) {
     bool assumed_type = dummy->type.category == TYPE_ANY && !dummy->type.polymorphic;
-    return (dummy->ignored & IGNORE_MEMORY) || (!callee->unit && (dummy->ignored || assumed_type));
+    return (dummy->ignored & IGNORE_MEMORY) || assumed_type || (!callee->unit && dummy->ignored);
 }
 
 HostUse host_use_of_dummy(const Procedure *callee, const Symbol *dummy) {
@@ -52,10 +52,14 @@ static bool may_hold_address(Type type) {
 }
 
 bool host_takes_address_by_value(const Symbol *dummy, const Expr *actual) {
-    if (!SYMBOL_HAS(dummy, VALUE) || !is_c_address(dummy->type))
+    if (!SYMBOL_HAS(dummy, VALUE) || dummy->type.category != TYPE_DERIVED)
+        return false;
+    if (actual->kind == EXPR_PROCEDURE)
+        return derived_is(dummy->type.derived, "iso_c_binding", "c_funptr");
+    if (!is_c_address(dummy->type))
         return false;
     if (actual->rank > 0)
-        return dummy->ignored & IGNORE_RANK;
+        return (dummy->ignored & IGNORE_RANK) || (!dummy->ignored && type_is_numeric(actual->type));
     return (dummy->ignored & IGNORE_TYPE) && expr_is_variable(actual) &&
            !may_hold_address(actual->type);
 }

@@ -293,6 +293,14 @@ static bool same_object(Context *context, const Expr *a, const Expr *b) {
            context_name(context, data_name(context, b));
 }
 
+// Whether one copy by the runtime does the assignment, which may then leave the target's end alone.
+static bool is_one_copy(const Expr *target, const Expr *value) {
+    if (!host_is_direct(target) || target->type.category == TYPE_CHARACTER)
+        return false;
+    return host_is_device_data(target) || (host_is_device_data(value) && host_is_direct(value) &&
+                                           type_equal(target->type, value->type));
+}
+
 // gfortran does not see a transfer as an assignment, so it cannot check this.
 static void check_conformance(Rules *rules, const Expr *target, const Expr *value) {
     Context *context = rules->context;
@@ -306,7 +314,9 @@ static void check_conformance(Rules *rules, const Expr *target, const Expr *valu
     for (int d = 0; d < target->rank; d++) {
         long long to = expr_extent(target, d);
         long long from = expr_extent(value, d);
-        if (to != EXTENT_UNKNOWN && from != EXTENT_UNKNOWN && to != from) {
+        if (d == target->rank - 1 && from > 0 && to > from && is_one_copy(target, value)) {
+            extension_note(context, EXTENSION_GFORTRAN_FLAGS, value->span.location);
+        } else if (to != EXTENT_UNKNOWN && from != EXTENT_UNKNOWN && to != from) {
             diag_error(context, value->span.location,
                        "in dimension %d, %s has %lld elements and the value has %lld", d + 1,
                        described(rules, target), to, from);

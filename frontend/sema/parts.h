@@ -117,6 +117,7 @@ typedef struct Reference {
     Expr *object;
     ArgumentList arguments; // checked
     bool is_subroutine, is_launch;
+    bool by_sequence; // a specific's explicit-shape or assumed-size dummy may take any rank
 } Reference;
 
 // calls.c
@@ -129,6 +130,7 @@ Expr *call_specific(Checker *checker, const Reference *reference, Symbol *specif
 // generics.c. Each returns NULL when no specific fits.
 Expr *resolve_generic(Checker *checker, const Reference *reference, Symbol *generic);
 Expr *resolve_visible_generic(Checker *checker, const Reference *reference);
+Expr *resolve_by_sequence(Checker *checker, const Reference *reference, Symbol *generic);
 Expr *resolve_operator(Checker *checker, const Reference *reference);
 void report_no_specific(Checker *checker, const Reference *reference, const Symbol *generic);
 

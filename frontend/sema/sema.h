@@ -25,6 +25,10 @@ typedef struct Program {
     SymbolList exposed_constants; // whose addresses host code gives out
     NameRefList missing_modules;  // that host code uses
     bool reads_last_error;        // host code calls cudaGetLastError or cudaPeekAtLastError
+
+    // Filled in as host code is lowered; see codegen/host/extensions/survey.c.
+    ProcedureList adapted; // interface bodies that are called through an adapter
+    Map changed_inputs;    // the dummies that have lost INTENT(IN)
 } Program;
 
 // The result is fit for code generation only if context->error_count is 0.

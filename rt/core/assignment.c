@@ -103,12 +103,11 @@ static Status assign(Section *target, Section *source, const char *site) {
                                target, source);
 }
 
-// nvfortran checks no shapes, and MPI programs fetch a rank's share into an array that has room for
-// the whole. That has only one meaning if the last dimension alone is longer.
+// nvfortran checks no shapes, and programs copy data into an array that has room for more.
+// That has only one meaning if the last dimension alone is longer.
 static void narrow_to_source(Section *target, const Section *source, const char *site) {
     int last = target->rank - 1;
     if (last < 0 || source->rank != target->rank || !source->address ||
-        !cufrt_is_host_memory(target->memory) || source->memory != CUF_MEMORY_DEVICE ||
         target->extents[last] <= source->extents[last] || cufrt_element_count(source) == 0)
         return;
     for (int i = 0; i < last; i++)

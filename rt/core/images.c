@@ -12,6 +12,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SHARED_BASE_ALIGNMENT = 64 };
 
@@ -180,15 +181,31 @@ void cufrt_load_all_images(void) {
     cufrt_forget_detail();
 }
 
-CufKernel *cufrt_kernel_of(CufLauncher *launcher) {
+// The entry of a module's kernel starts with the module's name.
+static bool is_external(const CufKernel *kernel, const char *name) {
+    const char *entry = kernel->ptx_entries[CUF_VARIANT_USUAL];
+    return strcmp(kernel->name, name) == 0 && strcspn(entry, "$") == strlen(name) + 1;
+}
+
+// By its name, unless that is NULL.
+static CufKernel *find_kernel(CufLauncher *launcher, const char *name) {
     CufKernel *found = NULL;
     pthread_mutex_lock(&lock);
     for (const Registration *each = registrations; each && !found; each = each->next)
         for (int i = 0; i < each->image->kernel_count; i++)
-            if (each->image->kernels[i]->launcher == launcher)
+            if (name ? is_external(each->image->kernels[i], name)
+                     : each->image->kernels[i]->launcher == launcher)
                 found = each->image->kernels[i];
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+CufKernel *cufrt_kernel_of(CufLauncher *launcher) {
+    return find_kernel(launcher, NULL);
+}
+
+CufKernel *cufrt_external_kernel(const char *name) {
+    return find_kernel(NULL, name);
 }
 
 int32_t cufrt_most_threads(const CufKernel *kernel) {

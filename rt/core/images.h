@@ -24,7 +24,8 @@ Status cufrt_load_readers(const CufVariable *variable);
 // The same for every image. One that fails is left for a launch to report.
 void cufrt_load_all_images(void);
 
-CufKernel *cufrt_kernel_of(CufLauncher *launcher); // NULL if there is none
+CufKernel *cufrt_kernel_of(CufLauncher *launcher);  // NULL if there is none
+CufKernel *cufrt_external_kernel(const char *name); // likewise, of one outside any module
 
 // A kernel's limits on the current device.
 int32_t cufrt_most_threads(const CufKernel *kernel);

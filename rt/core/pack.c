@@ -68,3 +68,15 @@ void cuf_unpack(CufDescriptor *array, const void *packed) {
     cufrt_require(status, NULL, "unpack a strided argument in %s memory",
                   cufrt_memory_name(memory));
 }
+
+void *cuf_begin_argument(CufDescriptor *array, const void *marker) {
+    return array && marker ? cuf_pack(array) : array;
+}
+
+void cuf_end_argument(CufDescriptor *array, void *passed, int32_t may_have_changed) {
+    if (passed == array || passed == array->base)
+        return;
+    if (may_have_changed)
+        cuf_unpack(array, passed);
+    cuf_free(passed);
+}

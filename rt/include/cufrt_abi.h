@@ -303,8 +303,13 @@ void cuf_expose_constant(CufVariable *variable);
 // to the data, or for the two array forms to a CufDescriptor; it is NULL when absent.
 void cuf_launch(CufKernel *kernel, void *const *arguments);
 
-// The same for a `!$cuf kernel do`, after cuf_push_loop_. The kernel's first parameters, for which
-// there are no arguments, are each loop's first value, count and step; the address of scratch
+// The same for an external kernel that the caller has no interface for. A CufDescriptor follows for
+// each of `memories`, which are CufMemory values as digits.
+void cuf_launch_by_name_(void (*stub)(void), const char *name, const char *site,
+                         const char *memories, ...);
+
+// As cuf_launch, for a `!$cuf kernel do`, after cuf_push_loop_. The kernel's first parameters, for
+// which there are no arguments, are each loop's first value, count and step; the address of scratch
 // memory; and a CufLoopPass if its CufLoopOrder has any. The scratch memory is a slot that starts
 // as 0 and that the last pass leaves so, then one for each reduction of each block. A block's
 // dynamic shared memory has a slot for each thread.
@@ -525,3 +530,8 @@ void cuf_free(void *address);
 void *cuf_realloc(void *address, size_t size);
 void *cuf_pack(CufDescriptor *array);
 void cuf_unpack(CufDescriptor *array, const void *packed);
+
+// For an adapter; see codegen/adapters.c. Gives the array's data, packed, if there is a marker, and
+// otherwise the descriptor. What it gave is `passed` to the second when the call has returned.
+void *cuf_begin_argument(CufDescriptor *array, const void *marker);
+void cuf_end_argument(CufDescriptor *array, void *passed, int32_t may_have_changed);

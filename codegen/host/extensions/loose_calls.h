@@ -1,0 +1,36 @@
+// Calls, overriding bindings and launches that nvfortran accepts and gfortran does not.
+#pragma once
+
+#include "codegen/host/lowering.h"
+
+// ---- survey.c ----
+
+// Fills in the program's `adapted` and `changed_inputs`, before any of it is lowered.
+void survey_host_calls(Context *context, Program *program);
+
+// The name of the adapter that the call must go through, declared; or NULL.
+const char *survey_adapter_of_call(Site *site, const Call *call);
+
+// Takes INTENT(IN) off the `changed_inputs` that a declaration names.
+void survey_lower_intents(Lowering *lowering, const Stmt *stmt);
+
+// ---- sequences.c ----
+
+// Passes a lowered argument to an explicit-shape or assumed-size dummy, if gfortran would refuse
+// its size, its rank or where it starts. `is_copy` says that its text names a copy on the device.
+// Returns whether it did, and adds to `after` what must follow the call.
+bool sequences_pass(Site *site, const Call *call, int index, bool is_copy, StringList *after);
+
+// Replaces the argument by a Cray pointee at the address.
+void sequences_pass_view(Site *site, const Expr *actual, Type type, const char *shape,
+                         const char *address);
+
+// ---- overrides.c ----
+
+void overrides_wrap(Lowering *lowering, const TypeDefinition *definition);
+void overrides_rename_keywords(Site *site, const Call *call);
+
+// ---- undeclared_launches.c ----
+
+// For a call whose arguments are lowered, and whose configuration is pushed.
+void launch_undeclared_kernel(Site *site, const Call *call);
