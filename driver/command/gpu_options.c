@@ -45,6 +45,31 @@ static const char *const harmless[] = {
     "zeroinit",
     "tripcount:host",
     "tripcount:device",
+    "tripcount:check",
+    "tripcount:nocheck",
+    "tripcount:warn",
+    "tripcount:nowarn",
+    "autocollapse",
+    "noautocollapse",
+    "implicitsections",
+    "noimplicitsections",
+    "noautocompare",
+    "redundant",
+    "nodeepcopy",
+    "nosafecache",
+    "nozeroinit",
+    "nostacklimit",
+    "nomadconst",
+    "nocharstring",
+    "required",
+    "norequired",
+    "wait",
+    "pin",
+    "newnvvm",
+    "oldnvvm",
+    "all",
+    "all-major",
+    "O4",
 };
 
 // Only OpenACC's targets, after -ta=.
@@ -129,6 +154,9 @@ static bool take_word(Request *request, const char *item, StringList *others) {
         {"managed", &options->managed, true},
         {"mem:managed", &options->managed, true},
         {"mem:managedalloc", &options->managed, true},
+        {"managed:intercept", &options->managed, true},
+        {"managed:nointercept", &options->managed, true},
+        {"mem:nomanagedalloc", &options->managed, false},
         {"nomanaged", &options->managed, false},
         {"mem:separate", &options->managed, false},
         {"fma", &options->arithmetic.unfused, false},
@@ -152,7 +180,7 @@ static bool take_word(Request *request, const char *item, StringList *others) {
             return true;
         VEC_PUSH(request->arena, others, harmless[i]);
     }
-    return is_toolkit_version(item);
+    return is_toolkit_version(item) || number_in(text_after(item, "stacklimit:")) >= 0;
 }
 
 static bool take_item(Request *request, const char *word, const char *item) {

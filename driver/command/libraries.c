@@ -24,19 +24,29 @@ static const Library libraries[] = {
     {"nvtx", "nvtx3interop"}, {"nvtx", "nvhpcwrapnvtx"},
 };
 
+// nvfortran's other libraries. They have no module here, so only a file that uses one fails.
+static bool is_absent(const char *name) {
+    static const char *const absent[] = {"cublasmp", "cufftmp", "cufftw",   "cupti",  "cusolvermp",
+                                         "cutensor", "nvblas",  "nvlamath", "nvshmem"};
+    for (int i = 0; i < COUNT_OF(absent); i++)
+        if (strcasecmp(name, absent[i]) == 0)
+            return true;
+    return false;
+}
+
 bool libraries_request(Request *request, const char *list) {
     Arena *arena = request->arena;
     do {
         int length = (int)strcspn(list, ",");
-        const char *name = arena_format(arena, "%.*s", length, list);
+        const char *name = arena_format(arena, "%.*s", (int)strcspn(list, ",:"), list);
         int before = request->inputs.count;
         for (const Library *each = libraries; each < libraries + COUNT_OF(libraries); each++)
             if (!*name || strcasecmp(strcmp(name, "nvtx3") == 0 ? "nvtx" : name, each->name) == 0)
                 VEC_PUSH(arena, &request->inputs,
                          (Input){.kind = INPUT_LINKER_FLAG,
                                  .word = arena_format(arena, "-l%s", each->linked)});
-        if (request->inputs.count == before)
-            return report_error("-cudalib: the library '%s' is not supported; these are: cublas, "
+        if (request->inputs.count == before && !is_absent(name))
+            return report_error("-cudalib: unknown library '%s'; these are supported: cublas, "
                                 "cufft, curand, cusolver, cusparse, nccl and nvtx",
                                 name);
         list += length + (list[length] == ',');
