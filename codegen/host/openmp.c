@@ -16,6 +16,7 @@
 //
 // COPYIN and COPYPRIVATE are given a host copy too, which each thread assigns to its variable.
 #include "codegen/host/components.h"
+#include "codegen/host/extensions/variables.h"
 #include "codegen/host/openmp_sharing.h"
 #include "codegen/host/static_data.h"
 
@@ -490,6 +491,7 @@ void openmp_enter(Lowering *lowering, const Stmt *stmt) {
     int index = find_among(lowering->arena, &found.statements, stmt);
     if (!openmp_read(context, found.statements, index, &found.directive) || found.directive.is_end)
         return;
+    replace_shared_constants(lowering, &found.directive);
     found.last = can_be_lowered(&found.directive)
                      ? openmp_find_end(context, found.statements, &found.directive, &found.end)
                      : -1;

@@ -70,6 +70,7 @@ typedef struct Declaration {
     NameRef interface_name;
     AttributeList attributes;
     EntityList entities;
+    NameRefList changed_sizes; // names in its sizes that statements written before it may define
 } Declaration;
 
 typedef struct UseItem {

@@ -32,6 +32,7 @@ TypeSpec *build_derived_type(Parser *parser, NameRef name, ArgumentList paramete
 TypeSpec *build_wrapped_type(Parser *parser, NameRef word, TypeSpec *inner, Span span);
 
 ArraySpec *build_shape(Parser *parser, ExprList dimensions, Span span); // none for (..)
+AttributeKind attribute_named(const char *word); // ATTR_COUNT if there is none
 AttributeList build_attribute(Parser *parser, NameRef word, ArgumentList arguments, Span span);
 AttributeList build_dimension(Parser *parser, ArraySpec *shape, Span span);
 AttributeList build_more_attributes(Parser *parser, AttributeList list, AttributeList more);

@@ -128,7 +128,7 @@ ArraySpec *build_shape(Parser *parser, ExprList dimensions, Span span) {
     return shape;
 }
 
-static AttributeKind attribute_named(const char *word) {
+AttributeKind attribute_named(const char *word) {
     int kind = 0;
     while (kind < ATTR_COUNT && !name_is(word, attribute_text((AttributeKind)kind)))
         kind++;

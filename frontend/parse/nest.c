@@ -3,6 +3,7 @@
 #include "frontend/parse/build.h"
 #include "frontend/parse/fixed_form.h"
 #include "frontend/parse/parse.h"
+#include "frontend/parse/slips.h"
 
 typedef struct Frame {
     Construct construct;
@@ -12,7 +13,7 @@ typedef struct Frame {
     StmtList *body; // where the next statement goes; NULL before a SELECT's first arm
     Name name;
     int end_label;
-    bool after_contains, after_else, after_executable;
+    bool after_contains, after_else;
 } Frame;
 
 typedef struct Nester {
@@ -21,7 +22,8 @@ typedef struct Nester {
     SourceUnit *source;
     const StatementText *text; // the one at hand
     VEC(Frame) frames;
-    Stmt *kernel_loop; // a directive that waits for its loop
+    Stmt *kernel_loop;              // a directive that waits for its loop
+    const StatementText *overtaker; // the first statement between those two
     const StatementText *main_program;
 } Nester;
 
@@ -192,8 +194,7 @@ static void add_contains(Nester *nester) {
 
 // Statements.
 
-// Only symbols can tell `f(x) = x` from an assignment.
-static bool may_be_statement_function(const Stmt *stmt) {
+bool may_be_statement_function(const Stmt *stmt) {
     if (stmt->kind != STMT_ASSIGNMENT)
         return false;
     const Expr *target = stmt->assignment.target;
@@ -248,10 +249,7 @@ static void add_stmt(Nester *nester, Stmt *stmt, Role role) {
                    words[frame->construct].name);
     } else if (!belongs_in(nester, frame, stmt, role)) {
         report_misplaced(nester, executes ? "an executable statement" : "this statement");
-    } else if (!executes && role != ROLE_ANYWHERE && frame->after_executable) {
-        diag_error(context, at, "a specification cannot follow an executable statement");
     } else {
-        frame->after_executable |= executes && !may_be_statement_function(stmt);
         VEC_PUSH(&context->arena, frame->body, stmt);
     }
 }
@@ -413,12 +411,31 @@ static void drop_kernel_loop(Nester *nester) {
     if (nester->kernel_loop)
         diag_error(nester->context, nester->kernel_loop->span.location,
                    "a DO loop must follow '!$cuf kernel do'");
+    nester->overtaker = NULL;
     nester->kernel_loop = NULL;
+}
+
+// A simple statement between a directive and its loop goes before the directive.
+static bool overtakes_kernel_loop(Nester *nester, const Statement *statement) {
+    const StatementText *text = nester->text;
+    if (!nester->kernel_loop || statement->role != ROLE_ACTION || text->label)
+        return false;
+    StmtKind kind = statement->stmt->kind;
+    if (kind != STMT_ASSIGNMENT && kind != STMT_CALL && kind != STMT_IO)
+        return false;
+    nester->overtaker = nester->overtaker ?: text;
+    move_texts_back(nester->source, text->index, text->index, nester->kernel_loop->text->index);
+    return true;
 }
 
 static void nest(Nester *nester, const Statement *statement) {
     bool opens_loop = statement->role == ROLE_OPEN && statement->construct == CONSTRUCT_DO;
-    if (!opens_loop && statement->role != ROLE_DIRECTIVE)
+    if (opens_loop && nester->overtaker)
+        extension_note(nester->context, EXTENSION_STATEMENT_BEFORE_LOOP,
+                       start_of(nester->overtaker));
+    if (opens_loop)
+        nester->overtaker = NULL;
+    else if (statement->role != ROLE_DIRECTIVE && !overtakes_kernel_loop(nester, statement))
         drop_kernel_loop(nester);
     switch (statement->role) {
     case ROLE_UNKNOWN:
@@ -448,9 +465,11 @@ static void nest(Nester *nester, const Statement *statement) {
 SourceUnit *parse_statements(Context *context, StatementTextList texts) {
     Nester nester = {
         context, {.context = context}, .source = ARENA_NEW(&context->arena, SourceUnit)};
-    nester.source->texts = texts;
-    for (int i = 0; i < texts.count; i++)
+    int errors = context->error_count;
+    for (int i = 0; i < texts.count; i++) {
         texts.items[i]->index = i;
+        VEC_PUSH(&context->arena, &nester.source->texts, texts.items[i]);
+    }
     VEC_EACH (text, texts) {
         nester.text = *text;
         Enclosing enclosing = {0};
@@ -469,5 +488,7 @@ SourceUnit *parse_statements(Context *context, StatementTextList texts) {
     }
     drop_kernel_loop(&nester);
     abandon_frames(&nester, 0);
+    if (context->error_count == errors)
+        mend_specifications(&nester.parser, nester.source);
     return nester.source;
 }

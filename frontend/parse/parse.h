@@ -5,6 +5,7 @@
 //   prescan.c, fixed_form.h               lines to statement texts
 //   lexer.l, classify.c, grammar.y        one text to one statement, made by build_*.c
 //   nest.c                                statements to constructs and program units
+//   slips.h                               what nvfortran lets pass, made standard
 #pragma once
 
 #include "frontend/ast/stmt.h"

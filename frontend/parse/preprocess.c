@@ -3,6 +3,7 @@
 #include "frontend/parse/fixed_form.h"
 #include "frontend/parse/macros.h"
 #include "frontend/parse/parse.h"
+#include "frontend/support/extensions.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -361,12 +362,14 @@ static void do_warning(Preprocessor *preprocessor, const Directive *directive) {
                  operand_text(preprocessor, directive));
 }
 
-static void run_directive(Preprocessor *preprocessor, const Directive *directive) {
-    static const struct {
-        const char *name;
-        void (*run)(Preprocessor *, const Directive *); // NULL to ignore it
-        bool is_conditional;
-    } directives[] = {
+typedef struct DirectiveKind {
+    const char *name;
+    void (*run)(Preprocessor *, const Directive *); // NULL to ignore it
+    bool is_conditional;
+} DirectiveKind;
+
+static const DirectiveKind *find_directive(const char *name) {
+    static const DirectiveKind directives[] = {
         {"if", do_if, true},        {"ifdef", do_if, true},         {"ifndef", do_if, true},
         {"elif", do_else, true},    {"elifdef", do_else, true},     {"elifndef", do_else, true},
         {"else", do_else, true},    {"endif", do_endif, true},      {"define", do_define, false},
@@ -374,6 +377,13 @@ static void run_directive(Preprocessor *preprocessor, const Directive *directive
         {"error", do_error, false}, {"warning", do_warning, false}, {"pragma", NULL, false},
         {"ident", NULL, false},
     };
+    for (int i = 0; i < COUNT_OF(directives); i++)
+        if (name_is(name, directives[i].name))
+            return &directives[i];
+    return NULL;
+}
+
+static void run_directive(Preprocessor *preprocessor, const Directive *directive) {
     Context *context = preprocessor->context;
     if (!preprocessor->enabled && !name_is(directive->name, "line")) {
         diag_error(context, directive->location, "#%s in a file that is not preprocessed",
@@ -384,14 +394,10 @@ static void run_directive(Preprocessor *preprocessor, const Directive *directive
                       : "bring this file in with #include");
         return;
     }
-    for (int i = 0; i < COUNT_OF(directives); i++) {
-        if (!name_is(directive->name, directives[i].name))
-            continue;
-        if (directives[i].run && (directives[i].is_conditional || is_live(preprocessor)))
-            directives[i].run(preprocessor, directive);
-        return;
-    }
-    if (is_live(preprocessor))
+    const DirectiveKind *kind = find_directive(directive->name);
+    if (kind && kind->run && (kind->is_conditional || is_live(preprocessor)))
+        kind->run(preprocessor, directive);
+    else if (!kind && is_live(preprocessor))
         diag_error(context, directive->location, "unknown preprocessor directive #%s",
                    directive->name);
 }
@@ -414,6 +420,18 @@ static bool has_pasted_character(Preprocessor *preprocessor, const Directive *di
     return false;
 }
 
+// Takes `#DEFINE` for `#define`, and `#elseif` for `#elif`.
+static const char *directive_name(Preprocessor *preprocessor, const PpToken *word, Location at) {
+    const char *written =
+        arena_copy(&preprocessor->macros.scratch, word->text, (size_t)word->length);
+    const char *name = context_name(preprocessor->context, written);
+    name = name_is(name, "elseif") ? "elif" : name;
+    if (strcmp(name, written) == 0 || !preprocessor->enabled || !find_directive(name))
+        return written;
+    extension_note(preprocessor->context, EXTENSION_DIRECTIVE_SPELLING, at);
+    return name;
+}
+
 // The input is at the `#`.
 static void read_directive(Preprocessor *preprocessor, Input *input) {
     Directive directive = {.location = location_of(input)};
@@ -423,9 +441,7 @@ static void read_directive(Preprocessor *preprocessor, Input *input) {
         return;
     const PpToken *first = &tokens.items[0];
     bool is_marker = first->kind == PP_NUMBER;
-    directive.name =
-        is_marker ? "line"
-                  : arena_copy(&preprocessor->macros.scratch, first->text, (size_t)first->length);
+    directive.name = is_marker ? "line" : directive_name(preprocessor, first, directive.location);
     directive.operands = pp_tokens_from(tokens, is_marker ? 0 : 1);
     if (has_pasted_character(preprocessor, &directive, tokens))
         preprocessor->includes->exhausted = true; // what follows depends on this line

@@ -3,6 +3,7 @@
 #include "frontend/parse/grammar.h"
 #include "frontend/parse/lines.h"
 #include "frontend/parse/parse.h"
+#include "frontend/parse/slips.h"
 
 #include <limits.h>
 #include <string.h>
@@ -275,7 +276,8 @@ static bool refuse_foreign_characters(Parser *parser) {
     return refused;
 }
 
-Statement parse_statement(Parser *parser, const StatementText *text, Enclosing enclosing) {
+// Returns whether a character was refused.
+static bool read_statement(Parser *parser, const StatementText *text, Enclosing enclosing) {
     *parser = (Parser){parser->context, text, parser->tokens, .enclosing = enclosing};
     parser->tokens.count = 0;
     lex_statement(parser);
@@ -293,6 +295,32 @@ Statement parse_statement(Parser *parser, const StatementText *text, Enclosing e
     } else if (!parser->fault) {
         fortran_parse(parser);
     }
+    return refused;
+}
+
+// Reads the statement again, without its slips if it then parses.
+static void try_respelling(Parser *parser, StatementText *text, Enclosing enclosing) {
+    Respelling respelling = respell_statement(parser);
+    if (!respelling.text)
+        return;
+    StatementText written = *text;
+    text->text = respelling.text->text;
+    text->length = respelling.text->length;
+    text->origins = respelling.text->origins;
+    read_statement(parser, text, enclosing);
+    if (!parser->fault) {
+        extension_note(parser->context, respelling.extension, respelling.location);
+        return;
+    }
+    *text = written;
+    read_statement(parser, text, enclosing);
+}
+
+Statement parse_statement(Parser *parser, StatementText *text, Enclosing enclosing) {
+    bool refused = read_statement(parser, text, enclosing);
+    if (parser->fault && !refused)
+        try_respelling(parser, text, enclosing);
+    Statement *statement = &parser->statement;
     if (parser->fault && statement->role == ROLE_ACTION) {
         statement->stmt = unparsed(parser);
     } else if (parser->fault) {

@@ -88,7 +88,11 @@ typedef struct Parser {
     bool fault_is_unsupported;
 } Parser;
 
-Statement parse_statement(Parser *parser, const StatementText *text, Enclosing enclosing);
+// The text is respelled if that mends a slip.
+Statement parse_statement(Parser *parser, StatementText *text, Enclosing enclosing);
+
+// Only symbols can tell `f(x) = x` from an assignment.
+bool may_be_statement_function(const Stmt *stmt);
 
 // Appends the tokens of the text, without the last. Every word is a TOKEN_NAME.
 void lex_statement(Parser *parser);

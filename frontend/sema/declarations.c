@@ -79,7 +79,20 @@ static AttributeSet attribute_set(AttributeList attributes) {
     return set;
 }
 
+// Sizes are evaluated on entry, which is not what `n = 10; real a(n)` asks for.
+static void refuse_changed_sizes(Checker *checker, NameRefList names) {
+    VEC_EACH (name, names) {
+        const Symbol *symbol = scope_find(checker->scope, name->name);
+        if (symbol && symbol->kind == SYMBOL_VARIABLE && !SYMBOL_HAS(symbol, PARAMETER) &&
+            !SYMBOL_HAS(symbol, INTENT_IN))
+            diag_error(checker->context, name->span.location,
+                       "a specification cannot follow a statement that may change its size, '%s'",
+                       name->name);
+    }
+}
+
 static void declare_declaration(Checker *checker, Declaration *declaration) {
+    refuse_changed_sizes(checker, declaration->changed_sizes);
     Scope *scope = checker->scope;
     AttributeSet attributes = attribute_set(declaration->attributes);
     AttributeSet access = attributes & (ATTR_BIT(PUBLIC) | ATTR_BIT(PRIVATE));

@@ -1,9 +1,11 @@
 // The second reading of a specification part: each symbol's type, shape, value and memory.
 #include "frontend/ast/constant.h"
 #include "frontend/ast/linkage.h"
+#include "frontend/sema/host_indices.h"
 #include "frontend/sema/host_rules.h"
 #include "frontend/sema/intrinsics.h"
 #include "frontend/sema/parts.h"
+#include "frontend/support/extensions.h"
 
 #include <string.h>
 
@@ -72,6 +74,12 @@ static void complete_variable_type(Checker *checker, Symbol *symbol,
         symbol->type =
             checker->scope
                 ->implicit_types[letter >= 'a' && letter <= 'z' ? letter - 'a' : 'x' - 'a'];
+        Type of_index = host_index_type(checker->scope, symbol->name);
+        if (type_is_known(of_index) && symbol->kind == SYMBOL_VARIABLE && !symbol->is_dummy &&
+            !symbol->is_result) {
+            symbol->type = of_index;
+            extension_note(checker->context, EXTENSION_HOST_INDEX, symbol->location);
+        }
         if (needs_type && !type_is_known(symbol->type) &&
             check_error(checker, symbol->location, "'%s' has no type", symbol->name))
             diag_note(checker->context, NOWHERE, "declare it, or check its spelling");

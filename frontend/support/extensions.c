@@ -17,7 +17,14 @@ static const struct {
 
 static bool has_said(const Context *context, const char *message) {
     VEC_EACH (diagnostic, context->diagnostics)
-        if (strcmp(diagnostic->message, message) == 0)
+        if (strstr(diagnostic->message, message))
+            return true;
+    return false;
+}
+
+bool extension_was_reported(const Context *context) {
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].response != ALLOWED && has_said(context, rows[i].message))
             return true;
     return false;
 }

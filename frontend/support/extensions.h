@@ -12,3 +12,6 @@ typedef enum Extension {
 // Warns of the source's first use of a kind, if its row says so. Under -std= or -pedantic each use
 // is an error. Text from a module file gets neither. The caller carries on as if it were accepted.
 void extension_note(Context *context, Extension extension, Location at);
+
+// Whether any use has had a message.
+bool extension_was_reported(const Context *context);

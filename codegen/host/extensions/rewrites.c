@@ -1,5 +1,7 @@
 // What nvfortran accepts in host code and gfortran does not, written as standard Fortran.
+#include "codegen/host/extensions/io.h"
 #include "codegen/host/extensions/pointers.h"
+#include "codegen/host/extensions/variables.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <string.h>
@@ -144,16 +146,6 @@ void lower_condition(Site *site, Expr *condition) {
 
 // ---- Statements ----
 
-static void lower_open(Site *site, const Stmt *stmt) {
-    VEC_EACH (control, stmt->io.controls)
-        if (name_is(control->keyword, "name")) {
-            site_note_extension(site, EXTENSION_OPEN_NAME, control->span);
-            site_replace(
-                site, span_between(control->span.begin, control->span.begin + (int)strlen("name")),
-                "file");
-        }
-}
-
 // gfortran 12 has no locality clauses. It runs the iterations in turn, for which only LOCAL and
 // LOCAL_INIT say anything.
 static void remove_clauses(Site *site, const Stmt *stmt) {
@@ -238,7 +230,7 @@ static void lower_use(Site *site, const Use *use) {
 }
 
 // A main program may have the name of something that it uses.
-void extensions_lower_unit(Lowering *lowering, const Unit *unit) {
+static void rename_main_program(Lowering *lowering, const Unit *unit) {
     const Symbol *namesake = unit->kind == UNIT_PROGRAM && unit->header
                                  ? scope_find_local(unit->scope, unit->name.name)
                                  : NULL;
@@ -250,11 +242,18 @@ void extensions_lower_unit(Lowering *lowering, const Unit *unit) {
     site_replace(&end, span_between(0, unit->end->length), "end");
 }
 
+void extensions_lower_unit(Lowering *lowering, const Unit *unit) {
+    rename_main_program(lowering, unit);
+    declare_host_indices(lowering, unit);
+}
+
 void extensions_lower_statement(Site *site, const Stmt *stmt) {
-    if (stmt->kind == STMT_IO && name_is(stmt->io.keyword, "open"))
-        lower_open(site, stmt);
-    else if (stmt->kind == STMT_IO)
+    if (stmt->kind == STMT_IO) {
+        lower_io_extensions(site, stmt);
         lower_format(site, stmt);
+    }
+    if (stmt->kind == STMT_CALL)
+        narrow_random_seed(site, stmt->call.expr);
     else if (stmt->kind == STMT_DO_CONCURRENT)
         remove_clauses(site, stmt);
     else if (stmt->kind == STMT_USE)

@@ -1,0 +1,72 @@
+#include "codegen/host/extensions/variables.h"
+
+#include "frontend/sema/host_indices.h"
+#include "frontend/sema/intrinsics.h"
+
+static bool gives_type(const Unit *unit, const Symbol *symbol) {
+    VEC_EACH (stmt, unit->statements)
+        if ((*stmt)->kind == STMT_DECLARATION && (*stmt)->declaration.type)
+            VEC_EACH (entity, (*stmt)->declaration.entities)
+                if (entity->symbol == symbol)
+                    return true;
+    return false;
+}
+
+void declare_host_indices(Lowering *lowering, const Unit *unit) {
+    Frame *frame = lowering->frame;
+    VEC_EACH (item, frame->scope->declared) {
+        const Symbol *symbol = *item;
+        if (symbol->kind == SYMBOL_VARIABLE && !symbol->is_dummy && !symbol->is_result &&
+            host_index_type(frame->scope, symbol->name).category == TYPE_INTEGER &&
+            !gives_type(unit, symbol))
+            lowering_add(lowering, &frame->declarations, symbol->location, "integer(%d) :: %s",
+                         symbol->type.kind, symbol->name);
+    }
+}
+
+// Taking the name out could leave a list empty, or a comma alone on another line.
+void replace_shared_constants(Lowering *lowering, const OpenMpDirective *directive) {
+    VEC_EACH (item, directive->items) {
+        const Symbol *symbol = scope_find(lowering->scope, item->name);
+        if (!symbol || !SYMBOL_HAS(symbol, PARAMETER) ||
+            !(name_is(item->clause, "shared") || name_is(item->clause, "firstprivate")))
+            continue;
+        Site site = site_at(lowering, item->text, item->span.location);
+        const char *unused = site_new_name(&site);
+        site_note_extension(&site, EXTENSION_SHARED_CONSTANT, item->span);
+        lowering_add(lowering, &lowering_unit_frame(lowering)->declarations, site.location,
+                     "integer :: %s(0)", unused);
+        site_replace(&site, item->span, "%s", unused);
+    }
+}
+
+// PUT folds each element's high half into its low one, and GET leaves the high half zero. So every
+// bit of a seed counts, and a state that was read can be put back.
+void narrow_random_seed(Site *site, const Expr *call) {
+    enum { SIZE, PUT, GET };
+    if (call->kind != EXPR_INTRINSIC || call->intrinsic.which->id != INTRINSIC_RANDOM_SEED ||
+        scope_default_type(site->lowering->scope, TYPE_INTEGER).kind != 4)
+        return;
+    for (int i = 0; i < call->intrinsic.arguments.count; i++) {
+        const Expr *actual = call->intrinsic.arguments.items[i];
+        if (!actual || actual->type.category != TYPE_INTEGER || actual->type.kind != 8)
+            continue;
+        site_note_extension(site, EXTENSION_WIDE_SEED, actual->span);
+        const char *wide = site_associate(site, site_read(site, actual));
+        Data narrow = site_temporary(
+            site, (Data){.text = wide, .type = type_of(TYPE_INTEGER, 4), .rank = actual->rank},
+            MEMORY_HOST);
+        site_replace(site, actual->span, "%s", narrow.text);
+        if (i != SIZE)
+            site_add(site, "%s = int(%s, 4)", narrow.text,
+                     i == GET
+                         ? wide
+                         : lowering_format(site->lowering, "ieor(%s, ishft(%s, -32))", wide, wide));
+        StringList after = {0};
+        if (i != PUT)
+            VEC_PUSH(site->lowering->arena, &after,
+                     lowering_format(site->lowering, "%s = ibits(int(%s, 8), 0, 32)", wide,
+                                     narrow.text));
+        site_follow_with(site, after);
+    }
+}

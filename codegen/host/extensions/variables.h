@@ -1,0 +1,14 @@
+// Slips that gfortran accepts once it is given one more variable.
+#pragma once
+
+#include "codegen/host/lowering.h"
+#include "frontend/ast/openmp_directives.h"
+
+// Declares the unit's variables of frontend/sema/host_indices.h.
+void declare_host_indices(Lowering *lowering, const Unit *unit);
+
+// Puts an unused variable in the place of each named constant in a data-sharing clause.
+void replace_shared_constants(Lowering *lowering, const OpenMpDirective *directive);
+
+// Passes RANDOM_SEED's integer(8) arguments as the default integers that gfortran wants.
+void narrow_random_seed(Site *site, const Expr *call);
