@@ -476,7 +476,7 @@ static int find_among(Arena *arena, StmtList *statements, const Stmt *stmt) {
     }
     Children children = {.arena = arena};
     if (holder)
-        stmt_visit_children(holder, add_child, &children);
+        stmt_visit_host_children(holder, add_child, &children);
     *statements = children.statements;
     return holder ? find_among(arena, statements, stmt) : -1;
 }

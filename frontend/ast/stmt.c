@@ -130,8 +130,12 @@ void stmt_visit_children(Stmt *stmt, StmtVisitor *visit, void *state) {
 }
 
 void stmt_visit_host_children(Stmt *stmt, StmtVisitor *visit, void *state) {
-    stmt_visit_children(stmt, visit, state);
-    if (stmt->kind == STMT_IF)
-        VEC_EACH (arm, stmt->arms)
-            visit_body(arm->host_body, visit, state);
+    if (stmt->kind != STMT_IF) {
+        stmt_visit_children(stmt, visit, state);
+        return;
+    }
+    VEC_EACH (arm, stmt->arms) {
+        visit_body(arm->body, visit, state);
+        visit_body(arm->host_body, visit, state);
+    }
 }

@@ -14,10 +14,6 @@ static void check_side(Checker *checker, const Reference *reference, const Proce
     } else if (!callee->is_kernel && reference->is_launch) {
         diag_error(context, at, "'%s' is launched with chevrons, but is not a kernel", name);
         diag_note(context, NOWHERE, "declare it attributes(global)");
-    } else if (checker->in_device_code && !callee->on_device && callee->is_statement_function) {
-        diag_unsupported(context, at, "the host's statement function '%s' in a loop kernel", name);
-        diag_note(context, callee->symbol->location,
-                  "make it a module function with attributes(device), or write it out");
     } else if (checker->in_device_code && !callee->on_device) {
         diag_error(context, at, "device code cannot call host procedure '%s'",
                    callee->symbol->name);
