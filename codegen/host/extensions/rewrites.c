@@ -2,6 +2,7 @@
 #include "codegen/host/extensions/io.h"
 #include "codegen/host/extensions/pointers.h"
 #include "codegen/host/extensions/variables.h"
+#include "codegen/host/library_uses.h"
 #include "frontend/sema/intrinsics.h"
 
 #include <string.h>
@@ -208,20 +209,23 @@ static void lower_declaration(Site *site, const Stmt *stmt) {
     }
 }
 
-// Renames what the user's own names must hide. A module may have an interface to the procedure
-// that uses it.
+// A module may have an interface to the procedure that uses it.
+static bool hides(const Scope *scope, Name name, const Symbol *offered) {
+    const Symbol *local = scope_find_local(scope, name);
+    bool is_rename = local && local != offered && local->name != name;
+    return is_rename || (local && symbol_gives_way(offered) && !symbol_gives_way(local)) ||
+           (scope->kind == SCOPE_PROCEDURE && name == scope->name);
+}
+
+// Renames what the user's own names must hide.
 static void lower_use(Site *site, const Use *use) {
     const Scope *scope = site->lowering->scope;
-    if (use->only || !use->scope)
+    if (use->only || !use->scope || library_uses_narrow(site, use, hides))
         return;
     Buffer renames = {.arena = site->lowering->arena};
     VEC_EACH (entry, use->scope->symbols.entries) {
         Name name = entry->key;
-        const Symbol *local = scope_find_local(scope, name);
-        bool is_rename = local && local != entry->value && local->name != name;
-        if ((is_rename || (local && symbol_gives_way(entry->value) && !symbol_gives_way(local)) ||
-             (scope->kind == SCOPE_PROCEDURE && name == scope->name)) &&
-            scope_exports(use->scope, name))
+        if (hides(scope, name, entry->value) && scope_exports(use->scope, name))
             buffer_format(&renames, ", %s => %s",
                           lowering_name_for(site->lowering, "hidden", use->scope, name), name);
     }
