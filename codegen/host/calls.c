@@ -200,7 +200,7 @@ static void fit_to_dummy(Site *site, const Call *call, int index, StringList *af
     if (sequences_pass(site, call, index, is_copy, after))
         return;
     if (!dummy->ignored && host_takes_address_by_value(dummy, actual)) {
-        site_note_extension(site, EXTENSION_GFORTRAN_FLAGS, actual->span);
+        site_note_extension(site, EXTENSION_ADDRESS_FOR_POINTER, actual->span);
         pass_disguised(site, actual, dummy);
         return;
     }

@@ -131,7 +131,7 @@ Expr *resolve_by_sequence(Checker *checker, const Reference *reference, Symbol *
     loose.by_sequence = true;
     Expr *call = is_known ? resolve_generic(checker, &loose, generic) : NULL;
     if (call && call->call.procedure)
-        extension_note(checker->context, EXTENSION_GFORTRAN_FLAGS, reference->name_span.location);
+        extension_note(checker->context, EXTENSION_GENERIC_SEQUENCE, reference->name_span.location);
     return call;
 }
 

@@ -315,7 +315,7 @@ static void check_conformance(Rules *rules, const Expr *target, const Expr *valu
         long long to = expr_extent(target, d);
         long long from = expr_extent(value, d);
         if (d == target->rank - 1 && from > 0 && to > from && is_one_copy(target, value)) {
-            extension_note(context, EXTENSION_GFORTRAN_FLAGS, value->span.location);
+            extension_note(context, EXTENSION_SHORTER_SOURCE, value->span.location);
         } else if (to != EXTENT_UNKNOWN && from != EXTENT_UNKNOWN && to != from) {
             diag_error(context, value->span.location,
                        "in dimension %d, %s has %lld elements and the value has %lld", d + 1,

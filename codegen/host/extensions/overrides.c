@@ -259,7 +259,7 @@ static bool wrap(Lowering *lowering, const DerivedType *type, const Stmt *stmt,
         override.passed = binding->pass_name ? index_of_dummy(override.own, binding->pass_name) : 0;
     if (!needs_wrapper(lowering, override))
         return false;
-    extension_note(lowering->context, EXTENSION_GFORTRAN_FLAGS, entity->span.location);
+    extension_note(lowering->context, EXTENSION_LOOSE_OVERRIDE, entity->span.location);
     const char *name =
         lowering_name_for(lowering, "over", &(Scope){.name = type->name}, binding->name);
     Site site = site_at(lowering, stmt->text, entity->span.location);

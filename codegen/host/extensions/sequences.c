@@ -166,8 +166,9 @@ static int64_t size_if_short(const Call *call, const Expr *actual, const Symbol 
 static bool is_refused_element(const Expr *actual, const Symbol *dummy) {
     const Symbol *array =
         actual->kind == EXPR_SUBSCRIPT ? expr_whole_symbol(actual->subscript.base) : NULL;
-    return !actual->rank && may_have_gaps(array) && !array->selector &&
-           actual->type.category != TYPE_CHARACTER && !(dummy->ignored & IGNORE_RANK);
+    return !actual->rank && dummy->type.category != TYPE_ANY && may_have_gaps(array) &&
+           !array->selector && actual->type.category != TYPE_CHARACTER &&
+           !(dummy->ignored & IGNORE_RANK);
 }
 
 bool sequences_pass(Site *site, const Call *call, int index, bool is_copy, StringList *after) {
@@ -184,9 +185,9 @@ bool sequences_pass(Site *site, const Call *call, int index, bool is_copy, Strin
                        (call->binding || !generics_calls_directly(call));
     bool can_add_lines = !site->is_rigid && !site->loop_variables.count;
     if (needed) {
-        site_note_extension(site, EXTENSION_GFORTRAN_FLAGS, actual->span);
+        site_note_extension(site, EXTENSION_SHORT_ACTUAL, actual->span);
     } else if (is_refused_element(actual, dummy)) {
-        site_note_extension(site, EXTENSION_GFORTRAN_FLAGS, actual->span);
+        site_note_extension(site, EXTENSION_ELEMENT_AS_START, actual->span);
         if (can_add_lines) {
             lower_fix_subscripts(site, actual);
             check_first_stride(site, actual);

@@ -57,7 +57,7 @@ static void survey_interface(Survey *survey, const Call *call) {
     if (!may_differ || !adapters_can_adapt(interface))
         return;
     if (definition)
-        extension_note(survey->context, EXTENSION_GFORTRAN_FLAGS, at);
+        extension_note(survey->context, EXTENSION_INTERFACE_SHAPE, at);
     VEC_PUSH(&survey->context->arena, &survey->program->adapted, interface);
 }
 
@@ -122,7 +122,7 @@ static void survey_intents(Survey *survey, const Call *call) {
         if (!input || !may_drop_intent(input) || !call->procedure->procedure->on_host)
             continue;
         if (SYMBOL_HAS(dummy, INTENT_OUT) || SYMBOL_HAS(dummy, INTENT_INOUT))
-            extension_note(survey->context, EXTENSION_GFORTRAN_FLAGS, actual->span.location);
+            extension_note(survey->context, EXTENSION_CHANGED_INPUT, actual->span.location);
         else if (!map_get(changed, dummy))
             continue;
         input->attributes &= ~ATTR_BIT(INTENT_IN);

@@ -6,7 +6,7 @@
 // The kernel's stub is passed only so that a linker looks for it, and names it if it is missing.
 void launch_undeclared_kernel(Site *site, const Call *call) {
     Lowering *lowering = site->lowering;
-    extension_note(lowering->context, EXTENSION_GFORTRAN_FLAGS, call->name_span.location);
+    extension_note(lowering->context, EXTENSION_UNDECLARED_LAUNCH, call->name_span.location);
     Buffer dummies = {.arena = lowering->arena};
     Buffer actuals = dummies, memories = dummies;
     VEC_EACH (argument, call->written) {
