@@ -17,6 +17,7 @@
 #include "frontend/parse/parse.h"
 #include "frontend/sema/openacc.h"
 #include "frontend/support/diagnostics.h"
+#include "frontend/support/extensions.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -254,8 +255,22 @@ static bool compile_repaired(const Request *request, const Input *input, const c
     return done;
 }
 
+// Whether only our preprocessor can read the source.
+static bool has_loose_directives(const Request *request, const Input *input) {
+    Context context = {.options = options_for(request, input)};
+    const SourceFile *file = source_read(&context.arena, input->word);
+    if (file)
+        preprocess_file(&context, file, &(Buffer){.arena = &context.arena});
+    bool found = extension_was_reported(&context);
+    arena_release(&context.arena);
+    return found;
+}
+
 // Fortran with no CUDA in it can still free a variable that has device components.
 static bool compile_plain(const Request *request, const Input *input, const char *output) {
+    if (input->kind != INPUT_C && request->goal == GOAL_TEXT &&
+        has_loose_directives(request, input))
+        return compile_cuda_fortran(request, input, output);
     if (input->kind == INPUT_C || request->goal == GOAL_TEXT)
         return workspace_run(compile_plain_command(request, input, output));
     if (!check_plain_directives(request, input))
@@ -270,7 +285,14 @@ static bool compile_plain(const Request *request, const Input *input, const char
     if (is_lowered && !request->plain_fortran_flags.count &&
         compile_with_extensions(request, input, output, &misplacing, &done))
         return done;
-    Buffer repaired = repair_plain_fortran(request, options_for(request, input), input->word);
+    Repair repair = repair_plain_fortran(request, options_for(request, input), input->word);
+    // gfortran would pass over some in silence, such as `#ELSE` after a false condition.
+    if (repair.has_slips && request->options.standard_flag)
+        return false;
+    if (repair.has_slips && !misplacing.refusal.length &&
+        compile_with_extensions(request, input, output, &misplacing, &done))
+        return done;
+    Buffer repaired = repair.text;
     const char *repaired_path = workspace_path("host.f90");
     if (repaired.length && !workspace_write(repaired_path, &repaired))
         return false;

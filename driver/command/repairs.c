@@ -6,7 +6,9 @@
 #include "codegen/codegen.h"
 #include "codegen/host/extensions/formats.h"
 #include "driver/command/files.h"
+#include "driver/command/report.h"
 #include "frontend/parse/parse.h"
+#include "frontend/support/extensions.h"
 #include "rt/include/edit_descriptors.h"
 
 static void survey_statement(Stmt *stmt, void *repairs) {
@@ -42,12 +44,14 @@ static bool has_host_flag(const Request *request, const char *name) {
     return is_on;
 }
 
-static bool repair(const Request *request, Context *context, const char *path, Buffer *text) {
+static bool repair(const Request *request, Context *context, const char *path, Repair *result) {
+    Buffer *text = &result->text;
     const SourceFile *file = source_read(&context->arena, path);
     StatementTextList texts = file ? prescan_file(context, file) : (StatementTextList){0};
-    if (!file || context->error_count)
+    SourceUnit *source = file && !context->error_count ? parse_statements(context, texts) : NULL;
+    result->has_slips = extension_was_reported(context);
+    if (!source)
         return false;
-    SourceUnit *source = parse_statements(context, texts);
     source_add_marker(text, 1, path_name(path));
     if (context->error_count)
         return codegen_guard_formats(context, source, text);
@@ -62,13 +66,15 @@ static bool repair(const Request *request, Context *context, const char *path, B
                                 : codegen_plain_fortran(context, program, repairs, text);
 }
 
-Buffer repair_plain_fortran(const Request *request, Options options, const char *source) {
+Repair repair_plain_fortran(const Request *request, Options options, const char *source) {
     Context context = {.options = options};
     context.options.openacc = context.options.openmp_offload = false; // checked already
     context.options.openmp |= has_host_flag(request, "openmp-simd");  // for `!$` lines
-    Buffer text = {.arena = request->arena};
-    if (!repair(request, &context, source, &text))
-        text.length = 0;
+    Repair result = {.text.arena = request->arena};
+    if (!repair(request, &context, source, &result))
+        result.text.length = 0;
+    if (result.has_slips && options.standard_flag)
+        report_diagnostics(&context);
     arena_release(&context.arena);
-    return text;
+    return result;
 }

@@ -4,5 +4,9 @@
 #include "driver/command/request.h"
 #include "frontend/support/buffer.h"
 
-// The text to compile in place of the source. It is empty if the source needs no repair.
-Buffer repair_plain_fortran(const Request *request, Options options, const char *source);
+typedef struct Repair {
+    Buffer text;    // to compile in place of the source; empty if the source needs no repair
+    bool has_slips; // that the parser mended; under -std= they have been reported as errors
+} Repair;
+
+Repair repair_plain_fortran(const Request *request, Options options, const char *source);

@@ -420,9 +420,6 @@ static bool overtakes_kernel_loop(Nester *nester, const Statement *statement) {
     const StatementText *text = nester->text;
     if (!nester->kernel_loop || statement->role != ROLE_ACTION || text->label)
         return false;
-    StmtKind kind = statement->stmt->kind;
-    if (kind != STMT_ASSIGNMENT && kind != STMT_CALL && kind != STMT_IO)
-        return false;
     nester->overtaker = nester->overtaker ?: text;
     move_texts_back(nester->source, text->index, text->index, nester->kernel_loop->text->index);
     return true;

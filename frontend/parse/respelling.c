@@ -60,6 +60,16 @@ static bool is_comma(const Speller *speller, int at) {
     return at < speller->end && speller->parser->text->text[speller->tokens[at].span.begin] == ',';
 }
 
+// Fixed form reads `real, save x` as `real, savex`.
+static bool may_hide_attribute(const Speller *speller, const Token *token) {
+    if (!speller->parser->context->options.fixed_form || token->kind != TOKEN_NAME)
+        return false;
+    for (int kind = 0; kind < ATTR_COUNT; kind++)
+        if (text_after(token->name, attribute_text((AttributeKind)kind)))
+            return true;
+    return false;
+}
+
 // With no `::`, a comma after the type starts either attributes or the names.
 static void mend_after_type(Speller *speller) {
     for (int at = 0; at < speller->end; at = speller->tokens[at].after)
@@ -73,9 +83,9 @@ static void mend_after_type(Speller *speller) {
     int at = comma;
     while (is_comma(speller, at) && names_attribute(&speller->tokens[at + 1]))
         at = after_group(speller, at + 2);
-    if (at == comma)
+    if (at == comma && !may_hide_attribute(speller, &speller->tokens[at + 1]))
         change(speller, at, EXTENSION_STRAY_COMMA)->instead = "";
-    else if (kind_at(speller, at) == TOKEN_NAME)
+    else if (at != comma && kind_at(speller, at) == TOKEN_NAME)
         change(speller, at, EXTENSION_MISSING_COLONS)->before = " :: ";
 }
 

@@ -40,6 +40,11 @@ void replace_shared_constants(Lowering *lowering, const OpenMpDirective *directi
     }
 }
 
+static bool is_definable(const Expr *expr) {
+    const Symbol *root = expr_is_variable(expr) ? expr_root_symbol(expr) : NULL;
+    return root && !SYMBOL_HAS(root, INTENT_IN) && !SYMBOL_HAS(root, PARAMETER);
+}
+
 // PUT folds each element's high half into its low one, and GET leaves the high half zero. So every
 // bit of a seed counts, and a state that was read can be put back.
 void narrow_random_seed(Site *site, const Expr *call) {
@@ -50,6 +55,8 @@ void narrow_random_seed(Site *site, const Expr *call) {
     for (int i = 0; i < call->intrinsic.arguments.count; i++) {
         const Expr *actual = call->intrinsic.arguments.items[i];
         if (!actual || actual->type.category != TYPE_INTEGER || actual->type.kind != 8)
+            continue;
+        if (i != PUT && !is_definable(actual)) // gfortran's message would name our variable
             continue;
         site_note_extension(site, EXTENSION_WIDE_SEED, actual->span);
         const char *wide = site_associate(site, site_read(site, actual));
