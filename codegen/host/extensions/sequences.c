@@ -166,9 +166,8 @@ static int64_t size_if_short(const Call *call, const Expr *actual, const Symbol 
 static bool is_refused_element(const Expr *actual, const Symbol *dummy) {
     const Symbol *array =
         actual->kind == EXPR_SUBSCRIPT ? expr_whole_symbol(actual->subscript.base) : NULL;
-    return !actual->rank && dummy->type.category != TYPE_ANY && may_have_gaps(array) &&
-           !array->selector && actual->type.category != TYPE_CHARACTER &&
-           !(dummy->ignored & IGNORE_RANK);
+    return !actual->rank && may_have_gaps(array) && !array->selector &&
+           actual->type.category != TYPE_CHARACTER && !(dummy->ignored & IGNORE_RANK);
 }
 
 bool sequences_pass(Site *site, const Call *call, int index, bool is_copy, StringList *after) {
