@@ -128,6 +128,14 @@ static void mend_input_output(Speller *speller) {
         change(speller, at, EXTENSION_TYPE_AND_ACCEPT)->instead = "read";
 }
 
+static void mend_not_equal(Speller *speller) {
+    for (int at = 0; at < speller->end; at++)
+        if (kind_at(speller, at) == TOKEN_LT && kind_at(speller, at + 1) == TOKEN_GT) {
+            change(speller, at, EXTENSION_NOT_EQUAL)->instead = "/=";
+            speller->changes[at + 1].instead = "";
+        }
+}
+
 // Blanks fill what is taken out, so that the rest keeps its columns.
 static StatementText *changed_text(const Speller *speller) {
     Arena *arena = &speller->parser->context->arena;
@@ -166,6 +174,7 @@ Respelling respell_statement(const Parser *parser) {
         mend_heading(&speller);
         mend_input_output(&speller);
     }
+    mend_not_equal(&speller);
     if (speller.has_changed)
         speller.result.text = changed_text(&speller);
     return speller.result;

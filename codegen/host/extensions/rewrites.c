@@ -183,6 +183,18 @@ static bool repeats_access(const Unit *module, const Entity *entity, AttributeKi
     return false;
 }
 
+static void drop_needless_contiguous(Site *site, const Declaration *declaration,
+                                     const Attribute *attribute) {
+    VEC_EACH (entity, declaration->entities) {
+        const Symbol *symbol = entity->symbol;
+        if (!symbol || SYMBOL_HAS(symbol, POINTER) ||
+            (symbol->is_dummy && !SYMBOL_HAS(symbol, ALLOCATABLE)))
+            return;
+    }
+    site_note_extension(site, EXTENSION_NEEDLESS_CONTIGUOUS, attribute->span);
+    edits_remove_item(&site->lowering->edits, site->text, attribute->span);
+}
+
 static void lower_declaration(Site *site, const Stmt *stmt) {
     const Declaration *declaration = &stmt->declaration;
     Edits *edits = &site->lowering->edits;
@@ -198,6 +210,8 @@ static void lower_declaration(Site *site, const Stmt *stmt) {
                 edits_of(edits, stmt->text)->removed = ++repeats == declaration->entities.count;
             }
         }
+        if (attribute->kind == ATTR_CONTIGUOUS && declaration->type)
+            drop_needless_contiguous(site, declaration, attribute);
         if (attribute->kind != ATTR_VALUE || !locals || !declaration->type)
             continue;
         site_note_extension(site, EXTENSION_VALUE_ON_LOCAL, attribute->span);
