@@ -33,7 +33,7 @@ bool adapters_takes_descriptor(const Symbol *dummy) {
 
 // ---- Markers ----
 
-static const char *marker_name(Context *context, const Procedure *procedure, int dummy) {
+const char *adapters_marker(Context *context, const Procedure *procedure, int dummy) {
     return arena_format(&context->arena, "cuf_address_%d_of_%s", dummy + 1,
                         procedure->symbol->name);
 }
@@ -43,8 +43,9 @@ StringList codegen_marker_symbols(Context *context, const Program *program) {
     VEC_EACH (unit, program->source->units) {
         const Procedure *procedure = (*unit)->procedure;
         for (int i = 0; procedure && i < procedure->dummies.count; i++)
-            if (adapters_takes_address(procedure->dummies.items[i]))
-                VEC_PUSH(&context->arena, &markers, marker_name(context, procedure, i));
+            if (!SYMBOL_HAS(procedure->symbol, BIND) &&
+                adapters_takes_address(procedure->dummies.items[i]))
+                VEC_PUSH(&context->arena, &markers, adapters_marker(context, procedure, i));
     }
     return markers;
 }
@@ -127,7 +128,7 @@ static LLVMTypeRef function_type(const Ir *ir, const char *signature) {
 }
 
 static LLVMValueRef declare_marker(const Ir *ir, const Procedure *interface, int dummy) {
-    const char *name = marker_name(ir->context, interface, dummy);
+    const char *name = adapters_marker(ir->context, interface, dummy);
     LLVMValueRef marker = LLVMGetNamedGlobal(ir->module, name)
                               ?: LLVMAddGlobal(ir->module, target_bytes_type(ir, 1), name);
     LLVMSetLinkage(marker, LLVMExternalWeakLinkage);

@@ -9,6 +9,9 @@
 bool adapters_takes_descriptor(const Symbol *dummy);
 bool adapters_takes_address(const Symbol *dummy);
 
+// The symbol that an object defines if this dummy of its procedure takes an address.
+const char *adapters_marker(Context *context, const Procedure *procedure, int dummy);
+
 // Whether it is known where gfortran puts each argument.
 bool adapters_can_adapt(const Procedure *interface);
 

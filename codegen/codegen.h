@@ -39,6 +39,10 @@ StringList codegen_replaced_symbols(Context *context, const Program *program);
 // The symbols by which adapters tell how the program's external procedures take their arrays.
 StringList codegen_marker_symbols(Context *context, const Program *program);
 
+// Adds to the object's notes a line "describes MARKER 'dummy' of 'procedure'" for each array whose
+// shape a call passes to an external procedure with no adapter.
+void codegen_note_unadapted_calls(Context *context, Program *program, Buffer *notes);
+
 // Whether the program's object needs what codegen_device_object gives.
 bool codegen_has_device_part(const Program *program);
 

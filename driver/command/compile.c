@@ -123,6 +123,7 @@ static bool compile_both_parts(const Request *request, Context *context, Program
     if (!object)
         return true;
     Buffer notes = object_notes(context, program, source);
+    codegen_note_unadapted_calls(context, program, &notes);
     StringList markers = codegen_marker_symbols(context, program);
     if (!has_device_part && !replaced.count)
         return add_hooks(request, host_object, &notes, markers, object);

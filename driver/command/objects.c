@@ -2,6 +2,7 @@
 
 #include "driver/command/files.h"
 #include "driver/command/report.h"
+#include "driver/command/symbols.h"
 #include "frontend/modules/modules.h"
 #include "rt/include/cufrt_abi.h"
 
@@ -53,6 +54,8 @@ typedef struct Note {
 typedef struct Notes {
     Arena *arena;
     NameTable names;
+    const char *linked;
+    StringList symbols; // that it defines; read when they are first needed
     const char *source; // of the object whose lines these are
     VEC(Note *) uses;
     Map definitions;
@@ -69,9 +72,24 @@ static bool read_opening(Notes *notes, const char *fields) {
                         notes->source, version, abi, NOTES_VERSION, CUF_ABI_VERSION);
 }
 
+// See codegen_note_unadapted_calls.
+static bool check_described(Notes *notes, const char *fields) {
+    if (!notes->symbols.count)
+        notes->symbols = read_symbols(notes->arena, notes->linked).defined;
+    size_t length = strcspn(fields, " ");
+    VEC_EACH (symbol, notes->symbols)
+        if (strncmp(*symbol, fields, length) == 0 && !(*symbol)[length])
+            return report_error("'%s' passes the shape of argument%s, which the procedure does not "
+                                "take; make the interface agree with it",
+                                notes->source, fields + length);
+    return true;
+}
+
 static bool read_line(Notes *notes, const char *line) {
     if (text_after(line, OPENING))
         return read_opening(notes, text_after(line, OPENING));
+    if (text_after(line, "describes "))
+        return check_described(notes, text_after(line, "describes "));
     const char *use = text_after(line, "uses ");
     const char *fields = use ?: text_after(line, "defines ");
     if (!fields || strlen(fields) <= CHECKSUM_BYTES + FINGERPRINT_BYTES || !strchr(fields, ':'))
@@ -107,7 +125,7 @@ static void report_stale(const Note *use, const Note *definition) {
 }
 
 bool objects_check_linked(Arena *arena, const char *linked) {
-    Notes notes = {.arena = arena, .source = "?"};
+    Notes notes = {.arena = arena, .linked = linked, .source = "?"};
     for (char *rest = read_notes(arena, linked); rest && *rest;)
         if (!read_line(&notes, strsep(&rest, "\n")))
             return false;

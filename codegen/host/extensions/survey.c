@@ -1,16 +1,19 @@
 // Finds the calls in host code that change something outside their own statement:
 //
 // - One through an interface body that may disagree with its procedure needs an adapter; see
-//   codegen/adapters.c.
+//   codegen/adapters.c. Where there can be none, a note in the object lets the link refuse it.
 // - One that changes an INTENT(IN) dummy takes that intent away. Disguising the argument would not
 //   do, since gfortran lets callers assume that such a dummy keeps its value.
 #include "codegen/adapters.h"
+#include "codegen/codegen.h"
 #include "codegen/host/extensions/loose_calls.h"
 #include "frontend/support/extensions.h"
 
 typedef struct Survey {
     Context *context;
     Program *program;
+    Buffer *notes;      // only these are wanted, unless it is NULL
+    const Scope *scope; // of the current unit
     bool is_first_pass, dropped_intent;
 } Survey;
 
@@ -20,7 +23,7 @@ static bool calls_external_by_interface(const Call *call) {
     const Symbol *symbol = call->procedure;
     const Procedure *callee = symbol->procedure;
     if (call->binding || call->form == CALL_BOUND || callee->symbol != symbol || !callee->unit ||
-        callee->has_body || !(callee->on_host || callee->is_kernel))
+        callee->has_body)
         return false;
     const Scope *module = scope_module(symbol->owner);
     return !symbol->is_dummy && !SYMBOL_HAS(symbol, BIND) && !SYMBOL_HAS(symbol, MODULE) &&
@@ -36,7 +39,8 @@ static bool is_adapted(const Program *program, const Procedure *interface) {
 
 static void survey_interface(Survey *survey, const Call *call) {
     Procedure *interface = call->procedure->procedure;
-    if (!calls_external_by_interface(call) || is_adapted(survey->program, interface))
+    if (!calls_external_by_interface(call) || !(interface->on_host || interface->is_kernel) ||
+        is_adapted(survey->program, interface))
         return;
     const Symbol *symbol = scope_find_local(survey->program->global, interface->symbol->name);
     const Procedure *definition = symbol && !SYMBOL_HAS(symbol, BIND) ? symbol->procedure : NULL;
@@ -48,11 +52,11 @@ static void survey_interface(Survey *survey, const Call *call) {
             definition && i < definition->dummies.count ? definition->dummies.items[i] : NULL;
         may_differ |=
             adapters_takes_descriptor(declared) && (!definition || adapters_takes_address(defined));
-        if (adapters_takes_address(declared) && adapters_takes_descriptor(defined))
+        if (defined && adapters_takes_address(declared) && adapters_takes_descriptor(defined))
             diag_error(
                 survey->context, at,
                 "'%s' needs the shape of its argument '%s', which its interface does not pass",
-                symbol->name, defined->name);
+                interface->symbol->name, defined->name);
     }
     if (!may_differ || !adapters_can_adapt(interface))
         return;
@@ -80,7 +84,7 @@ static void declare_adapter(Site *site, Name adapter, const char *model) {
 const char *survey_adapter_of_call(Site *site, const Call *call) {
     Lowering *lowering = site->lowering;
     const Procedure *interface = call->procedure ? call->procedure->procedure : NULL;
-    if (site->is_rigid || !is_adapted(lowering->program, interface) ||
+    if (!interface || site->is_rigid || !is_adapted(lowering->program, interface) ||
         !calls_external_by_interface(call))
         return NULL;
     const char *model = call->generic && call->generic->name != call->procedure->name
@@ -91,6 +95,26 @@ const char *survey_adapter_of_call(Site *site, const Call *call) {
     Name adapter = context_name(lowering->context, adapters_name(lowering->context, interface));
     declare_adapter(site, adapter, model);
     return adapter;
+}
+
+static bool can_name_specific(const Survey *survey, const Call *call) {
+    const Symbol *specific = call->procedure;
+    return !call->generic || call->generic->name == specific->name ||
+           specific->owner->kind != SCOPE_MODULE ||
+           scope_module(survey->scope) == specific->owner ||
+           scope_exports(specific->owner, specific->name);
+}
+
+static void note_if_unadapted(Survey *survey, const Call *call) {
+    const Procedure *interface = call->procedure->procedure;
+    if (!calls_external_by_interface(call) || interface->definition ||
+        (is_adapted(survey->program, interface) && can_name_specific(survey, call)))
+        return;
+    for (int i = 0; i < interface->dummies.count; i++)
+        if (adapters_takes_descriptor(interface->dummies.items[i]))
+            buffer_format(survey->notes, "describes %s '%s' of '%s'\n",
+                          adapters_marker(survey->context, interface, i),
+                          interface->dummies.items[i]->name, interface->symbol->name);
 }
 
 // ---- Intents ----
@@ -159,7 +183,7 @@ static void survey_expr(Expr **expr, void *state) {
     if (call && call->procedure && call->procedure->procedure) {
         if (survey->is_first_pass)
             survey_interface(survey, call);
-        survey_intents(survey, call);
+        (survey->notes ? note_if_unadapted : survey_intents)(survey, call);
     }
     expr_visit_operands(*expr, survey_expr, survey);
 }
@@ -171,13 +195,18 @@ static void survey_statement(Stmt *stmt, void *survey) {
     stmt_visit_children(stmt, survey_statement, survey);
 }
 
+static void survey_body(Survey *survey, const Unit *unit) {
+    survey->scope = unit->scope;
+    VEC_EACH (stmt, unit->statements)
+        survey_statement(*stmt, survey);
+}
+
 static void survey_units(Survey *survey, UnitList units) {
     VEC_EACH (item, units) {
         const Unit *unit = *item;
         if (!unit->scope || (unit->procedure && !unit->procedure->on_host))
             continue;
-        VEC_EACH (stmt, unit->statements)
-            survey_statement(*stmt, survey);
+        survey_body(survey, unit);
         survey_units(survey, unit->contained);
     }
 }
@@ -190,4 +219,11 @@ void survey_host_calls(Context *context, Program *program) {
         survey_units(&survey, program->source->units);
         survey.is_first_pass = false;
     } while (survey.dropped_intent);
+}
+
+void codegen_note_unadapted_calls(Context *context, Program *program, Buffer *notes) {
+    Survey survey = {context, program, .notes = notes};
+    survey_units(&survey, program->source->units);
+    VEC_EACH (procedure, program->device_procedures)
+        survey_body(&survey, (*procedure)->unit);
 }
