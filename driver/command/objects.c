@@ -15,7 +15,7 @@
 #define OPENING "cuf-llvm object " // its line keeps its form in every version
 
 // The digits of a note's checksum and fingerprint, each with the blank after it.
-enum { NOTES_VERSION = 1, CHECKSUM_BYTES = 17, FINGERPRINT_BYTES = 9 };
+enum { NOTES_VERSION = 2, CHECKSUM_BYTES = 17, FINGERPRINT_BYTES = 9 };
 
 Buffer object_notes(Context *context, const Program *program, const char *source) {
     Buffer notes = {.arena = &context->arena};
