@@ -1,14 +1,13 @@
 #include "driver/command/objects.h"
 
 #include "driver/command/files.h"
+#include "driver/command/object_file.h"
 #include "driver/command/report.h"
 #include "driver/command/symbols.h"
 #include "frontend/modules/modules.h"
 #include "rt/include/cufrt_abi.h"
 
 #include <elf.h>
-#include <llvm-c/Core.h>
-#include <llvm-c/Object.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,20 +26,15 @@ Buffer object_notes(Context *context, const Program *program, const char *source
 
 static char *read_notes(Arena *arena, const char *path) {
     char *notes = NULL;
-    LLVMMemoryBufferRef bytes = NULL;
-    char *message = NULL;
-    LLVMBinaryRef binary = LLVMCreateMemoryBufferWithContentsOfFile(path, &bytes, &message)
-                               ? NULL
-                               : LLVMCreateBinary(bytes, NULL, &message);
+    ObjectFile file = object_file_open(path);
+    LLVMBinaryRef binary = file.binary;
     LLVMSectionIteratorRef section = binary ? LLVMObjectFileCopySectionIterator(binary) : NULL;
     for (; section && !LLVMObjectFileIsSectionIteratorAtEnd(binary, section);
          LLVMMoveToNextSection(section))
         if (name_is(LLVMGetSectionName(section), OBJECT_NOTES_SECTION))
             notes = arena_copy(arena, LLVMGetSectionContents(section), LLVMGetSectionSize(section));
     LLVMDisposeSectionIterator(section);
-    LLVMDisposeBinary(binary);
-    LLVMDisposeMemoryBuffer(bytes);
-    LLVMDisposeMessage(message);
+    object_file_close(file);
     return notes;
 }
 

@@ -1,15 +1,11 @@
 #include "driver/command/symbols.h"
 
-#include <llvm-c/Core.h>
-#include <llvm-c/Object.h>
+#include "driver/command/object_file.h"
 
 Symbols read_symbols(Arena *arena, const char *path) {
     Symbols symbols = {0};
-    LLVMMemoryBufferRef bytes = NULL;
-    char *message = NULL;
-    LLVMBinaryRef binary = LLVMCreateMemoryBufferWithContentsOfFile(path, &bytes, &message)
-                               ? NULL
-                               : LLVMCreateBinary(bytes, NULL, &message);
+    ObjectFile file = object_file_open(path);
+    LLVMBinaryRef binary = file.binary;
     LLVMSymbolIteratorRef symbol = binary ? LLVMObjectFileCopySymbolIterator(binary) : NULL;
     if (symbol) {
         LLVMSectionIteratorRef section = LLVMObjectFileCopySectionIterator(binary);
@@ -23,8 +19,6 @@ Symbols read_symbols(Arena *arena, const char *path) {
         LLVMDisposeSectionIterator(section);
         LLVMDisposeSymbolIterator(symbol);
     }
-    LLVMDisposeBinary(binary);
-    LLVMDisposeMemoryBuffer(bytes);
-    LLVMDisposeMessage(message);
+    object_file_close(file);
     return symbols;
 }

@@ -167,6 +167,17 @@ int64_t expr_element_count(const Expr *expr) {
     return count;
 }
 
+int64_t expr_trip_count(const Expr *loop) {
+    int64_t first, last, step = 1, span;
+    if (!expr_integer_value(loop->implied_do.first, &first) ||
+        !expr_integer_value(loop->implied_do.last, &last) ||
+        (loop->implied_do.step && !expr_integer_value(loop->implied_do.step, &step)) || !step ||
+        __builtin_sub_overflow(last, first, &span) || __builtin_add_overflow(span, step, &span) ||
+        span == INT64_MIN)
+        return EXTENT_UNKNOWN;
+    return span / step < 0 ? 0 : span / step;
+}
+
 bool expr_is_pointer_call(const Expr *expr) {
     const Symbol *function = expr->kind == EXPR_CALL ? expr->call.procedure : NULL;
     const Symbol *result = function && function->procedure ? function->procedure->result : NULL;

@@ -224,3 +224,4 @@ bool expr_same(const Expr *a, const Expr *b);
 bool expr_integer_value(const Expr *expr, int64_t *value); // false for NULL too
 int64_t expr_extent(const Expr *expr, int dimension);      // from 0; may be EXTENT_UNKNOWN
 int64_t expr_element_count(const Expr *expr);              // may be EXTENT_UNKNOWN
+int64_t expr_trip_count(const Expr *loop); // of an implied DO; may be EXTENT_UNKNOWN

@@ -295,10 +295,6 @@ static void add_block(FlowBuilder *builder, const Stmt *stmt) {
                 flow_add_finalization(builder, (*local)->type);
 }
 
-static void read_at(Expr **expr, void *builder) {
-    flow_read(builder, *expr);
-}
-
 // Until its loop is checked, it is only syntax.
 static void add_kernel_loop(FlowBuilder *builder, const Stmt *stmt) {
     LoopKernel *kernel = stmt->kernel_loop.kernel;
@@ -363,7 +359,7 @@ static void add_io(FlowBuilder *builder, Stmt *stmt) {
         flow_add_host_io(builder, stmt);
         return;
     }
-    stmt_visit_expressions(stmt, read_at, builder);
+    stmt_visit_expressions(stmt, flow_read_at, builder);
     flow_add(builder, STEP_SIDE_EFFECT);
 }
 
@@ -402,11 +398,11 @@ static void add_action(FlowBuilder *builder, Stmt *stmt, Extent *extent) {
     case STMT_GOTO:
     case STMT_ARITHMETIC_IF: add_goto(builder, stmt); break;
     case STMT_RETURN:
-        stmt_visit_expressions(stmt, read_at, builder);
+        stmt_visit_expressions(stmt, flow_read_at, builder);
         leave_to(builder, &builder->returns);
         break;
     case STMT_STOP:
-        stmt_visit_expressions(stmt, read_at, builder);
+        stmt_visit_expressions(stmt, flow_read_at, builder);
         flow_add(builder, STEP_SIDE_EFFECT);
         builder->last = NULL;
         break;
@@ -422,7 +418,7 @@ static void add_action(FlowBuilder *builder, Stmt *stmt, Extent *extent) {
         flow_add(builder, STEP_UNKNOWN);
         flow_add_jump(builder, 0);
         break;
-    default: stmt_visit_expressions(stmt, read_at, builder); break;
+    default: stmt_visit_expressions(stmt, flow_read_at, builder); break;
     }
 }
 

@@ -44,7 +44,7 @@ static Step *add_access(FlowBuilder *builder, StepKind kind, Expr *expr, Expr *d
     return step;
 }
 
-static void read_at(Expr **expr, void *builder) {
+void flow_read_at(Expr **expr, void *builder) {
     flow_read(builder, *expr);
 }
 
@@ -56,7 +56,7 @@ void flow_locate(FlowBuilder *builder, Expr *designator) {
         start = expr_base(start);
     if (start->kind != EXPR_VARIABLE)
         flow_read(builder, start);
-    expr_visit_subscripts(designator, read_at, builder);
+    expr_visit_subscripts(designator, flow_read_at, builder);
 }
 
 Step *flow_write(FlowBuilder *builder, Expr *designator, StepKind kind) {
@@ -268,7 +268,7 @@ void flow_read(FlowBuilder *builder, Expr *expr) {
         read_if(builder, test_on(builder, expr->operation.left), expr->operation.op == OP_AND,
                 expr->operation.right);
     } else {
-        expr_visit_operands(expr, expr->kind == EXPR_OPAQUE ? change_at : read_at, builder);
+        expr_visit_operands(expr, expr->kind == EXPR_OPAQUE ? change_at : flow_read_at, builder);
         if (expr->kind == EXPR_ARRAY)
             flow_read_type(builder, expr->array.type);
         if (expr->kind == EXPR_OPAQUE)

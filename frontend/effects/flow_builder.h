@@ -46,6 +46,7 @@ void flow_close_branch(FlowBuilder *builder, Branch branch);
 
 // flow_accesses.c. Each ignores NULL.
 void flow_read(FlowBuilder *builder, Expr *expr);
+void flow_read_at(Expr **expr, void *builder); // the same, as an ExprVisitor
 Step *flow_write(FlowBuilder *builder, Expr *designator, StepKind kind);
 void flow_locate(FlowBuilder *builder, Expr *designator);    // reads only its subscripts
 void flow_read_and_change(FlowBuilder *builder, Expr *expr); // it may, if that is a variable

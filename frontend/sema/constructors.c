@@ -64,27 +64,13 @@ static void convert_items(Checker *checker, ExprList items, Type type, bool has_
     }
 }
 
-static int64_t trip_count(const Expr *loop) {
-    int64_t first;
-    int64_t last;
-    int64_t step = 1;
-    int64_t span;
-    if (!expr_integer_value(loop->implied_do.first, &first) ||
-        !expr_integer_value(loop->implied_do.last, &last) ||
-        (loop->implied_do.step && !expr_integer_value(loop->implied_do.step, &step)) || !step ||
-        __builtin_sub_overflow(last, first, &span) || __builtin_add_overflow(span, step, &span) ||
-        span == INT64_MIN)
-        return EXTENT_UNKNOWN;
-    return span / step < 0 ? 0 : span / step;
-}
-
 static int64_t count_items(ExprList items) {
     int64_t total = 0;
     VEC_EACH (item, items) {
         bool is_loop = (*item)->kind == EXPR_IMPLIED_DO;
         int64_t count =
             is_loop ? count_items((*item)->implied_do.items) : expr_element_count(*item);
-        int64_t trips = is_loop ? trip_count(*item) : 1;
+        int64_t trips = is_loop ? expr_trip_count(*item) : 1;
         if (count < 0 || trips < 0 || __builtin_mul_overflow(count, trips, &count) ||
             __builtin_add_overflow(total, count, &total))
             return EXTENT_UNKNOWN;

@@ -116,18 +116,6 @@ static void list_type(Items *items, Type type) {
     }
 }
 
-// EXTENT_UNKNOWN unless it is constant.
-static int64_t trip_count(const Expr *loop) {
-    int64_t first, last, step = 1, span;
-    if (!expr_integer_value(loop->implied_do.first, &first) ||
-        !expr_integer_value(loop->implied_do.last, &last) ||
-        (loop->implied_do.step && !expr_integer_value(loop->implied_do.step, &step)) || !step ||
-        __builtin_sub_overflow(last, first, &span) || __builtin_add_overflow(span, step, &span) ||
-        span == INT64_MIN)
-        return EXTENT_UNKNOWN;
-    return span / step < 0 ? 0 : span / step;
-}
-
 static void list_items(Items *items, ExprList list) {
     VEC_EACH (each, list) {
         const Expr *item = *each;
@@ -137,7 +125,7 @@ static void list_items(Items *items, ExprList list) {
             list_items(items, item->implied_do.items);
         else
             list_type(items, item->type);
-        repeat_codes(items, first, is_loop ? trip_count(item) : expr_element_count(item));
+        repeat_codes(items, first, is_loop ? expr_trip_count(item) : expr_element_count(item));
     }
 }
 
