@@ -57,6 +57,7 @@ struct Step {
     Combiner combiner; // if it is part of an update such as `s = s + x`
     bool is_by_callee;
     bool is_presumed;     // by a dummy with no INTENT, of a procedure whose body is not known
+    bool may_be_atomic;   // a write by an intrinsic, or by a procedure whose body is not known
     const Step *original; // of a callee's read that may follow the callee's own write
 
     const Test *test; // STEP_ASSUME

@@ -90,8 +90,10 @@ static void add_by_intent(FlowBuilder *builder, const Symbol *dummy, Expr *actua
     }
     if (!is_out)
         add_access(builder, STEP_READ, actual, data)->is_presumed = is_presumed;
-    add_access(builder, is_out && data == actual ? STEP_WRITE : STEP_MAY_WRITE, actual, data)
-        ->is_presumed = is_presumed;
+    Step *write =
+        add_access(builder, is_out && data == actual ? STEP_WRITE : STEP_MAY_WRITE, actual, data);
+    write->is_presumed = is_presumed;
+    write->may_be_atomic = write->kind == STEP_MAY_WRITE;
 }
 
 static void add_effect(FlowBuilder *builder, const Call *call, const CalleeEffect *effect) {
@@ -111,6 +113,7 @@ static void add_effect(FlowBuilder *builder, const Call *call, const CalleeEffec
     Step *step = add_access(builder, kind, actual, data);
     step->combiner = effect->combiner;
     step->is_presumed = effect->is_presumed;
+    step->may_be_atomic = effect->may_be_atomic;
     step->original = effect->original;
 }
 

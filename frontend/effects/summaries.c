@@ -9,7 +9,7 @@ typedef struct Part {
     Expr *data;
     int dummy;
     Combiner combiner; // that every access has
-    bool is_read, is_written, is_presumed;
+    bool is_read, is_written, is_presumed, may_be_atomic;
 } Part;
 typedef VEC(Part) PartList;
 
@@ -45,12 +45,14 @@ static void note_access(Arena *arena, const Procedure *procedure, const Step *st
     while (at < parts->count && !expr_same(parts->items[at].data, data))
         at++;
     if (at == parts->count)
-        VEC_PUSH(arena, parts, (Part){data, dummy, combiner, .is_presumed = true});
+        VEC_PUSH(arena, parts,
+                 (Part){data, dummy, combiner, .is_presumed = true, .may_be_atomic = true});
     Part *part = &parts->items[at];
     part->combiner = part->combiner == combiner ? combiner : COMBINE_NONE;
     part->is_read |= step->kind == STEP_READ;
     part->is_written |= step_writes(step);
     part->is_presumed &= step->is_presumed || step->kind == STEP_READ;
+    part->may_be_atomic &= step->may_be_atomic || step->kind == STEP_READ;
 }
 
 // The reads that may find the part as the caller left it, and then how surely it is assigned.
@@ -121,6 +123,7 @@ static void summarise(Effects *effects, const Procedure *procedure, Summary *sum
         }
         effect.kind = add_reads(arena, flow, part, summary);
         effect.is_presumed = part->is_presumed;
+        effect.may_be_atomic = part->may_be_atomic;
         if (part->is_written)
             VEC_PUSH(arena, &writes, effect);
     }

@@ -10,7 +10,7 @@ typedef struct CalleeEffect {
     int dummy;  // the position of the root of `data`, or -1
     Expr *data; // a variable, or a component at any depth
     Combiner combiner;
-    bool is_presumed;
+    bool is_presumed, may_be_atomic;
     const Step *original;
 } CalleeEffect;
 

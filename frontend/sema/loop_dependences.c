@@ -280,21 +280,37 @@ static void make_private(LoopKernel *kernel, Datum *datum) {
     }
 }
 
-// As `i == 1 .and. j == n` does.
-static bool fixes_index(const LoopKernel *kernel, const Expr *condition, bool holds) {
+static bool is_same_in_all_iterations(LoopDraft *draft, const Expr *expr) {
+    return !expr || (expr->kind == EXPR_VARIABLE && !may_change(&draft->changes, expr)) ||
+           host_can_compute(ARENA_OF(&draft->checker), &draft->changes, (Expr *)expr);
+}
+
+// As `i == 1 .and. j == n` does for each of the two.
+static bool fixes_index(LoopDraft *draft, const Expr *index, const Expr *condition, bool holds) {
     bool is_operation = condition && condition->kind == EXPR_OPERATION;
     if (is_operation && condition->operation.op == OP_PARENTHESES)
-        return fixes_index(kernel, condition->operation.left, holds);
+        return fixes_index(draft, index, condition->operation.left, holds);
     if (is_operation && condition->operation.op == (holds ? OP_AND : OP_OR))
-        return fixes_index(kernel, condition->operation.left, holds) ||
-               fixes_index(kernel, condition->operation.right, holds);
+        return fixes_index(draft, index, condition->operation.left, holds) ||
+               fixes_index(draft, index, condition->operation.right, holds);
     Relation relation = relation_of(condition);
-    VEC_EACH (loop, kernel->loops)
-        if (relation.left && relation.low == relation.high && holds != relation.is_negated &&
-            (expr_same(relation.left, loop->control.variable) ||
-             expr_same(relation.right, loop->control.variable)))
-            return true;
-    return false;
+    if (!relation.left || relation.low != relation.high || holds == relation.is_negated)
+        return false;
+    if (expr_same(relation.left, index))
+        return is_same_in_all_iterations(draft, relation.right);
+    return expr_same(relation.right, index) && is_same_in_all_iterations(draft, relation.left);
+}
+
+static bool is_in_one_iteration(const LoopKernel *kernel, const Step *step) {
+    VEC_EACH (loop, kernel->loops) {
+        bool is_fixed = expr_same(loop->control.first, loop->control.last);
+        for (const Step *at = step; !is_unconditional(kernel->draft, at); at = at->guard)
+            is_fixed |= fixes_index(kernel->draft, loop->control.variable,
+                                    at->guard->test->condition, at->guard->holds);
+        if (!is_fixed)
+            return false;
+    }
+    return true;
 }
 
 // Whether many iterations may store different values, with nothing to keep them apart.
@@ -303,15 +319,12 @@ static bool is_contended(const LoopKernel *kernel, const Step *write) {
     const Stmt *stmt = write->stmt;
     if (is_unconditional(draft, write) && write->kind == STEP_WRITE)
         return true;
-    for (const Step *step = write; !is_unconditional(draft, step); step = step->guard)
-        if (fixes_index(kernel, step->guard->test->condition, step->guard->holds))
-            return false;
     bool sets_flag = stmt->kind == STMT_ASSIGNMENT && stmt->assignment.value->value;
-    return !sets_flag && !draft->changes.has_side_effect;
+    return !sets_flag && !write->may_be_atomic && !is_in_one_iteration(kernel, write);
 }
 
 // A flag that many iterations set stays where it is. So does data that one of them alone updates,
-// or that atomics may guard.
+// or that is passed to an atomic.
 static void examine_device_datum(LoopKernel *kernel, Datum *datum) {
     LoopDraft *draft = kernel->draft;
     bool is_read = false, is_written = false, may_race = false;
