@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/assembly.h"
-#include "frontend/sema/sema.h"
+#include "frontend/ast/program.h"
 #include "frontend/support/buffer.h"
 
 typedef struct Edits Edits;

@@ -1,6 +1,7 @@
 #include "driver/pipeline.h"
 
 #include "frontend/parse/parse.h"
+#include "frontend/sema/sema.h"
 
 static SourceUnit *parse(Context *context, StatementTextList statements) {
     SourceUnit *source = parse_statements(context, statements);

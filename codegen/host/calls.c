@@ -5,7 +5,7 @@
 #include "codegen/host/extensions/calls/actuals.h"
 #include "codegen/host/extensions/calls/interoperability.h"
 #include "codegen/host/extensions/calls/loose_calls.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 static bool can_add_lines(Site *site, const Expr *actual) {
     if (site->loop_variables.count)

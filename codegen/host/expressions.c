@@ -3,8 +3,8 @@
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);

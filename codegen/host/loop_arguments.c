@@ -10,7 +10,7 @@
 
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "rt/include/cufrt_abi.h"
 
 // Conditions in Fortran, each of which can be evaluated if those before it hold.

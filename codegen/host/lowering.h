@@ -5,8 +5,8 @@
 #pragma once
 
 #include "codegen/host/edits.h"
+#include "frontend/ast/program.h"
 #include "frontend/sema/rules/host_data.h"
-#include "frontend/sema/sema.h"
 #include "frontend/support/diagnostics.h"
 #include "frontend/support/extensions.h"
 #include "rt/include/cufrt_copies.h"

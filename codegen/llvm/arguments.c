@@ -2,9 +2,9 @@
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/calls.h"
 #include "codegen/llvm/checks.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/effects/sharing.h"
 #include "frontend/sema/expressions/loose_arguments.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 const Procedure *call_callee(const Expr *call) {
     const Procedure *callee = call->call.procedure->procedure;

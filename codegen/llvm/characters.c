@@ -1,6 +1,6 @@
 // Character strings of the default kind.
 #include "codegen/llvm/build.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 static LLVMValueRef blank(const Emitter *e) {
     return LLVMConstInt(int_type(e, 8), ' ', false);

@@ -25,7 +25,7 @@
 // and the one that it copies from.
 #pragma once
 
-#include "frontend/sema/sema.h"
+#include "frontend/ast/program.h"
 #include "rt/include/cufrt_abi.h"
 
 #include <llvm-c/Core.h>

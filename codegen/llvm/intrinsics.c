@@ -1,5 +1,5 @@
 // Sends each intrinsic to the code for its family, and answers the inquiries.
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "codegen/llvm/build.h"
 
 static const char *quoted_name(Emitter *e, const Expr *call) {

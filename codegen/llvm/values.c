@@ -1,6 +1,6 @@
 // Scalar expressions, and one element of an elemental operation.
 #include "codegen/llvm/build.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 LLVMValueRef value_as_index(Emitter *e, Value value) {
     return LLVMBuildIntCast2(BUILDER, value.ref, int_type(e, 64), true, "");

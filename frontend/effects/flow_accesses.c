@@ -1,9 +1,9 @@
 // The steps of an expression: its reads, and what the procedures that it calls do.
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/effects/flow_builder.h"
 #include "frontend/effects/summaries.h"
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 #include "frontend/sema/rules/host_data.h"
 
 bool is_of_device_code(const Symbol *symbol) {

@@ -1,8 +1,8 @@
 // Whether the value that host data has at some point may be read later.
 #pragma once
 
+#include "frontend/ast/program.h"
 #include "frontend/effects/flow.h"
-#include "frontend/sema/sema.h"
 
 typedef struct Liveness {
     Effects *effects;

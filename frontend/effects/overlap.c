@@ -1,8 +1,8 @@
 // Every answer errs towards "it can", which costs only a temporary.
 #include "frontend/effects/overlap.h"
 
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 bool expr_is_elemental(const Expr *expr) {
     return expr->kind == EXPR_OPERATION || expr->kind == EXPR_CONVERT ||

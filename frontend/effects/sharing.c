@@ -3,10 +3,10 @@
 // dummy's address has been taken, every pointer is one of its names.
 #include "frontend/effects/sharing.h"
 
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/effects/aliasing.h"
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 typedef struct Walk {
     Arena *arena;

@@ -1,6 +1,6 @@
 #include "frontend/effects/updates.h"
 
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 static const char *const spellings[] = {
     [COMBINE_ADD] = "+",     [COMBINE_MULTIPLY] = "*", [COMBINE_MAX] = "max",

@@ -1,5 +1,5 @@
 // Constructs: their headings, their scopes, and the statements inside them.
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/saved_locals.h"
 

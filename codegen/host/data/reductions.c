@@ -4,7 +4,7 @@
 #include "codegen/host/hidden_intrinsics.h"
 #include "codegen/host/lowering.h"
 #include "codegen/host/openmp/openmp_sharing.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include "rt/include/cufrt_abi.h"
 #include <string.h>

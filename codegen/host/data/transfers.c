@@ -5,8 +5,8 @@
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/effects/aliasing.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 typedef struct Search {
     SymbolList symbols;

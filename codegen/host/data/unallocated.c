@@ -9,8 +9,8 @@
 
 #include "codegen/host/extensions/half.h"
 #include "codegen/host/openmp/openmp_sharing.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/loop_kernel.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 #include <string.h>
 

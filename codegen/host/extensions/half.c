@@ -3,7 +3,7 @@
 #include "codegen/host/extensions/half.h"
 
 #include "frontend/ast/constant.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <math.h>
 

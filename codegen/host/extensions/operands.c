@@ -4,8 +4,8 @@
 
 #include "codegen/host/hidden_intrinsics.h"
 #include "frontend/ast/constant.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/expressions/loose_operations.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 #include <math.h>
 #include <string.h>

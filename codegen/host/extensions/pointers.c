@@ -1,6 +1,6 @@
 #include "codegen/host/extensions/pointers.h"
 
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <string.h>
 #include <strings.h>

@@ -4,7 +4,7 @@
 
 #include "codegen/host/extensions/calls/interoperability.h"
 #include "codegen/host/extensions/definitions.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 typedef struct Survey {
     Context *context;

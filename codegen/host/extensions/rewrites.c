@@ -9,8 +9,8 @@
 #include "codegen/host/extensions/routines/specific_names.h"
 #include "codegen/host/extensions/specifications.h"
 #include "codegen/host/extensions/variables.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/expressions/loose_operations.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "codegen/host/extensions/calls/interoperability.h"
 #include "codegen/host/extensions/prefixes.h"
 #include "codegen/host/extensions/variables.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 #include "codegen/host/extensions/variables.h"
 
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/rules/host_indices.h"
 
 bool gives_type(const Unit *unit, const Symbol *symbol) {

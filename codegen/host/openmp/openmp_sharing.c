@@ -2,8 +2,8 @@
 #include "codegen/host/openmp/openmp_sharing.h"
 
 #include "codegen/host/data/components.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
 
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include <assert.h>
 
 LLVMValueRef counter_open(Emitter *e, Counter *counter, LLVMValueRef count) {

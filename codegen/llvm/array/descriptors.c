@@ -1,7 +1,7 @@
 // Pointers and allocatables, which are gfortran's descriptors so that host and device can share
 // them as components. A scalar's descriptor is just its address.
 #include "codegen/llvm/build.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <string.h>
 

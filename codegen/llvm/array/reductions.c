@@ -1,7 +1,7 @@
 // The intrinsics that combine many elements into one, or find one among them.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <float.h>
 #include <math.h>

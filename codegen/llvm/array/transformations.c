@@ -1,7 +1,7 @@
 // The intrinsics that rearrange arrays. Most only compute another index into their argument.
 #include "codegen/llvm/build.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/effects/side_effects.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/llvm/scalar/scalar.h"
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "codegen/llvm/scalar/scalar.h"
 #include "frontend/ast/constant.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 static inline bool is_integer(LLVMValueRef x) {
     return LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMIntegerTypeKind;

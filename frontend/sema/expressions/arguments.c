@@ -1,7 +1,7 @@
 // Pairs actual arguments with dummies, and says how well each pair agrees.
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
 #include "frontend/sema/default_kinds.h"
 #include "frontend/sema/expressions/loose_arguments.h"
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/host_data.h"
 #include "frontend/support/extensions.h"

@@ -2,8 +2,8 @@
 // large. Each becomes a standard tree, which keeps the span of the operation.
 #pragma once
 
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/checker.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 
 // For an operation that is neither intrinsic nor defined. NULL if it has no meaning.
 Expr *check_loose_operation(Checker *checker, const Expr *syntax, Expr *left, Expr *right);

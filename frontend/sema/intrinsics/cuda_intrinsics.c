@@ -1,6 +1,6 @@
 // Writes the generic interface of a CUDA intrinsic when its name is first used. There are several
 // hundred specifics, which as part of cudadevice would slow every compilation.
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
 
 #include "frontend/modules/intrinsic_modules.h"
 #include "frontend/sema/parts.h"
@@ -10,7 +10,7 @@
 
 static const CudaIntrinsic intrinsics[] = {
 #define CUDA(name, family, ...) {name, CUDA_##family, __VA_ARGS__},
-#include "frontend/sema/intrinsics/cuda_intrinsics.def"
+#include "frontend/ast/intrinsics/cuda_intrinsics.def"
 };
 
 typedef struct Generic {

@@ -13,7 +13,7 @@ static const IntrinsicRow rows[] = {
      dummies,                                                                                      \
      RESULT_##type,                                                                                \
      SHAPED_##shape},
-#include "frontend/sema/intrinsics/intrinsics.def"
+#include "frontend/ast/intrinsics/intrinsics.def"
 };
 
 typedef struct Specific {

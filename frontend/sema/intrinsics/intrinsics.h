@@ -1,45 +1,8 @@
-// Fortran's intrinsic procedures, with the common extensions. CUDA's are ordinary procedures in the
-// cudadevice module.
+// Checks calls of the intrinsics of frontend/ast/intrinsics/intrinsics.def.
 #pragma once
 
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/checker.h"
-
-// intrinsics.def has a row for each generic, such as INTRINSIC_SQRT. A specific name such as DSQRT
-// or FLOAT gives a call to its generic, converted where the result's type differs.
-typedef enum IntrinsicId {
-#define INTRINSIC(id, ...) INTRINSIC_##id,
-#include "frontend/sema/intrinsics/intrinsics.def"
-    INTRINSIC_COUNT_OF_IDS
-} IntrinsicId;
-
-typedef enum IntrinsicClass {
-    INTRINSIC_CLASS_ELEMENTAL,
-    INTRINSIC_CLASS_INQUIRY, // does not read its first argument's data
-    INTRINSIC_CLASS_TRANSFORMATIONAL,
-    INTRINSIC_CLASS_SUBROUTINE,
-} IntrinsicClass;
-
-struct Intrinsic {
-    IntrinsicId id;
-    const char *name;
-    IntrinsicClass class;
-};
-
-// The codes of ieee_class_type and ieee_round_type in frontend/modules/intrinsic_modules.c.
-enum {
-    IEEE_SIGNALING_NAN = 1,
-    IEEE_QUIET_NAN,
-    IEEE_NEGATIVE_INFINITY,
-    IEEE_NEGATIVE_NORMAL,
-    IEEE_NEGATIVE_SUBNORMAL,
-    IEEE_NEGATIVE_ZERO,
-    IEEE_POSITIVE_ZERO,
-    IEEE_POSITIVE_SUBNORMAL,
-    IEEE_POSITIVE_NORMAL,
-    IEEE_POSITIVE_INFINITY,
-};
-enum { IEEE_DOWN = 1, IEEE_NEAREST, IEEE_TO_ZERO, IEEE_UP };
-enum { IEEE_A_NORMAL_VALUE = 42 }; // what gfortran's IEEE_VALUE gives
 
 // NULL when `name` is not an intrinsic. Those of an intrinsic module, such as C_LOC, are found only
 // with that module's name; `module` is NULL for the others.
@@ -49,8 +12,3 @@ const Intrinsic *intrinsic_find(Name name, Name module);
 // arguments of MAX, MIN, MOD and the like are converted to one type. A wrong call is check_opaque.
 Expr *intrinsic_check_call(Checker *checker, const Intrinsic *intrinsic, ArgumentList arguments,
                            Span span);
-
-static inline bool intrinsic_can_reduce_on_device(IntrinsicId id) {
-    return id == INTRINSIC_SUM || id == INTRINSIC_MAXVAL || id == INTRINSIC_MINVAL ||
-           id == INTRINSIC_MAXLOC || id == INTRINSIC_MINLOC || id == INTRINSIC_DOT_PRODUCT;
-}

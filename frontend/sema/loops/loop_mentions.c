@@ -1,7 +1,7 @@
 // Finds where a loop kernel's body names the host's data, and how much of each designator the host
 // can work out before the launch: `grid%u` of `grid%u(i, j)`, and all of `grid%dx`. Mentions of the
 // same part form a group.
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/loops/loop_parts.h"
 #include "frontend/sema/rules/host_data.h"
 

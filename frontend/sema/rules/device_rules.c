@@ -1,5 +1,5 @@
 // What device code may declare, and where it may jump.
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/parts.h"
 
 static void check_shared(Checker *checker, const Symbol *symbol) {

@@ -1,6 +1,6 @@
 #include "frontend/sema/rules/host_data.h"
 
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 Memory host_symbol_memory(const Symbol *symbol) {
     bool is_host = symbol->memory == MEMORY_THREAD || SYMBOL_HAS(symbol, PARAMETER);

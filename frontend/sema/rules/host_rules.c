@@ -1,8 +1,8 @@
 // Each use of device data in host code is either one that codegen/host lowers, or reported here.
 #include "frontend/sema/rules/host_rules.h"
 
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/effects/aliasing.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/host_data.h"
 #include "frontend/support/extensions.h"

@@ -1,8 +1,8 @@
 // Finds what each device procedure reaches: the procedures that it calls, directly or not, and the
 // variables that it names but does not own. Imported procedures are checked as they are reached.
+#include "frontend/ast/intrinsics/cuda_intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/sema/intrinsics/cuda_intrinsics.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
 #include "frontend/sema/parts.h"
 
 #include <string.h>

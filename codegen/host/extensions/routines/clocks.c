@@ -3,7 +3,7 @@
 // counts have one kind, and it never asks for that clock's rate, the calls that ask for a rate get
 // that clock.
 #include "codegen/host/extensions/routines/library_routines.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 enum { COUNT, RATE, MAXIMUM, ARGUMENTS };
 

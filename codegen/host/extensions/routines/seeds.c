@@ -1,7 +1,7 @@
 // gfortran refuses a seed that it can see is shorter than its own. So the seed goes through an
 // allocatable, and rt/extensions/seeds.c takes it from there.
 #include "codegen/host/extensions/routines/library_routines.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 void hide_short_seed(Site *site, const Expr *call) {
     enum { PUT = 1, GET = 2, STATE_BYTES = 32 };

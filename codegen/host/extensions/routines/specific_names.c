@@ -4,7 +4,7 @@
 #include "codegen/host/extensions/routines/specific_names.h"
 
 #include "codegen/host/hidden_intrinsics.h"
-#include "frontend/sema/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <string.h>
 

@@ -1,0 +1,29 @@
+// One checked source file, with what the stages after the checker need to find in it.
+#pragma once
+
+#include "frontend/ast/symbol.h"
+
+typedef struct ModuleCache ModuleCache;
+typedef struct Externals Externals;
+
+typedef struct Program {
+    SourceUnit *source;
+    Scope *global;
+    Map modules; // Name to Scope, for each one defined or used; "ancestor@name" for a submodule
+    ModuleCache *module_cache; // belongs to frontend/modules
+    int depth;                 // of the checker's recursion
+
+    // Defined in this file, in order.
+    ProcedureList device_procedures; // kernels and internal procedures too
+    ProcedureList kernels;
+    ProcedureList exported;      // device procedures that other objects call by symbol
+    SymbolList static_variables; // those with linkage_has_record
+    Map checked_reads;           // Expr to CheckedRead; see frontend/ast/loop_kernel.h
+
+    SymbolList exposed_constants; // whose addresses host code gives out
+    NameRefList missing_modules;  // that host code uses
+    bool reads_last_error;        // host code calls cudaGetLastError or cudaPeekAtLastError
+
+    // Filled in as host code is lowered; see codegen/host/extensions/calls/survey.c.
+    Externals *externals; // belongs to codegen/externals
+} Program;
