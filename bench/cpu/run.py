@@ -20,7 +20,7 @@ TINY_SIZE = 32
 
 @dataclass(frozen=True)
 class Case:
-    """`name` is a program here or in bench/. `twin` is a source here, and then its flags."""
+    """`name` is a program in any folder of bench/. `twin` is a source here, and then its flags."""
 
     name: str
     twin: str
@@ -88,8 +88,7 @@ class Bench:
 
     def build(self, case: Case) -> tuple[Command, Command]:
         """Gives the commands of both sides, less the size."""
-        name = f"{case.name}.cuf"
-        source = HERE / name if (HERE / name).exists() else BENCH / name
+        (source,) = BENCH.glob(f"*/{case.name}.cuf")
         self.run([*self.compiler, source, "harness.o", "-o", case.name], "ours")
         ours: Command = [self.folder / "ours" / case.name]
         if case.on_pocl:

@@ -56,7 +56,7 @@ def output_of(*command: str | Path) -> str:
 
 def build_twin(source: Path) -> Path:
     twin = source.with_suffix(".twin")
-    output_of("nvcc", "-O3", "-arch=native", source, "-o", twin)
+    output_of("nvcc", "-O3", "-arch=native", source.with_suffix(".cu"), "-o", twin)
     return twin
 
 
@@ -87,11 +87,12 @@ def compare(program: Path, twin: Path, rounds: int) -> Row:
     return Row(program.name, peer, target, *summary(ours), *summary(theirs), device)
 
 
-def time_compilers(compiler: str, source: Path, folder: Path) -> None:
+def time_compilers(compiler: str, source: Path) -> None:
     """Compiles one benchmark and its twin to objects, on the machine that has both compilers."""
     # The twin includes its harness, so ours must not have the use of a compiled module.
+    folder = source.parent
     whole = folder / "timed.cuf"
-    whole.write_text(source.with_name("harness.cuf").read_text() + source.read_text())
+    whole.write_text(folder.with_name("harness.cuf").read_text() + source.read_text())
     output = ["-c", "-o", str(folder / "timed.o")]
     commands = [
         [compiler, "-O3", "-J", str(folder), str(whole), *output],
@@ -135,19 +136,19 @@ def chart(rows: list[Row]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def run_all(twin_sources: list[Path], rounds: int, picture: Path | None) -> bool:
+def run_all(sources: list[Path], rounds: int, picture: Path | None) -> bool:
     """Prints a table in Markdown. False if a program failed or gave a wrong result."""
     with ThreadPoolExecutor() as pool:
-        twins = [pool.submit(build_twin, source) for source in twin_sources]
+        twins = [pool.submit(build_twin, source) for source in sources]
     rows = []
-    for source, twin in zip(twin_sources, twins, strict=True):
+    for source, twin in zip(sources, twins, strict=True):
         try:
             rows.append(compare(source.with_suffix(""), twin.result(), rounds))
         except (OSError, subprocess.SubprocessError) as error:
             print(f"{source.stem} FAILED: {error}")
-    passed = len(rows) == len(twin_sources)
+    passed = len(rows) == len(sources)
     rows.sort(key=lambda row: (not row.is_kernel, -row.target))
-    for timed in {source.with_name("compile.json") for source in twin_sources}:
+    for timed in {source.with_name("compile.json") for source in sources}:
         if timed.exists():
             rows.append(Row(**json.loads(timed.read_text())))
 
@@ -164,4 +165,4 @@ def run_all(twin_sources: list[Path], rounds: int, picture: Path | None) -> bool
 
 
 if __name__ == "__main__":
-    time_compilers(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    time_compilers(sys.argv[1], Path(sys.argv[2]))

@@ -1,5 +1,5 @@
 // The twin of spmv.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int lanes = 4, threads = 256;
 

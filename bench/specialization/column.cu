@@ -1,5 +1,5 @@
 // The twin of column.cuf. C has no automatic arrays on the device, so they have a greatest size.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int most_levels = 64;
 

@@ -1,5 +1,5 @@
 // The twin of black_scholes.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 __host__ __device__ inline double price(double stock, double strike, double years) {
     const double rate = 0.02, volatility = 0.3;

@@ -1,5 +1,5 @@
 // The twin of loop_stencil.cuf. It first tries every block shape whose sides are powers of two.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 __host__ __device__ inline double smoothed(const double *__restrict__ u, int nx, int ny, int i,
                                            int j, int k, double centre, double side) {

@@ -1,5 +1,5 @@
 // The twin of stencil25.cuf. `u` has a halo four cells wide, and `v` has none.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 template <typename T>
 __host__ __device__ inline T smoothed(const float *__restrict__ u, int nx, int ny, int i, int j,

@@ -1,5 +1,5 @@
 // The twin of small_copy.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 int main(int argc, char **argv) {
     const int n = 512, repeats = problem_size(argc, argv, 200);

@@ -1,5 +1,5 @@
 // The twin of copy.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 __global__ void copy(double *__restrict__ a, const double *__restrict__ b, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;

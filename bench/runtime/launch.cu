@@ -1,5 +1,5 @@
 // The twin of launch.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 __device__ double answer = NAN;
 

@@ -1,5 +1,5 @@
 // The twin of lbm.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 template <typename T>
 __host__ __device__ inline void update(T *__restrict__ next, const float *__restrict__ now, int n,

@@ -1,5 +1,5 @@
 // The twin of launch_modules.cuf. The arrays are arguments, as is usual in C.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 using Term = const double *__restrict__;
 

@@ -1,5 +1,5 @@
 // The twin of products_specialized.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 template <typename T>
 __host__ __device__ inline void multiply(T *__restrict__ c, const float *__restrict__ a,

@@ -1,5 +1,5 @@
 // The twin of stencil.cuf. `u` has a halo one cell wide, and `v` has none.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 __host__ __device__ inline double smoothed(const double *__restrict__ u, int nx, int ny, int i,
                                            int j, int k, double centre, double side) {

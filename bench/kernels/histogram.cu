@@ -1,5 +1,5 @@
 // The twin of histogram.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int bins = 256, blocks = 1024;
 

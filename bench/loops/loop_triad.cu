@@ -1,5 +1,5 @@
 // The twin of loop_triad.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 #ifndef SKIPPED
 #define SKIPPED 0

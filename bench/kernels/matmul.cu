@@ -1,5 +1,5 @@
 // The twin of matmul.cuf. The matrices are column-major.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int tile = 32;
 

@@ -1,5 +1,5 @@
 // The twin of nbody.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int threads = 256, sampled = 61;
 constexpr float softening = 1e-4f;

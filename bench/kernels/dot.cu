@@ -1,5 +1,5 @@
 // The twin of dot.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 #include <numeric>
 

@@ -1,5 +1,5 @@
 // The twin of allocate.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 int main(int argc, char **argv) {
     const int repeats = 20, n = problem_size(argc, argv, 1 << 23);

@@ -1,5 +1,5 @@
 // The twin of transpose.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 constexpr int tile = 32, rows = 8;
 

@@ -1,5 +1,5 @@
 // The twin of triad.cuf.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 __global__ void triad(double *__restrict__ a, const double *__restrict__ b,
                       const double *__restrict__ c, double scale, int n) {

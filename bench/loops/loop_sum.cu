@@ -1,5 +1,5 @@
 // The twin of loop_sum.cuf. CUB writes the result straight to pinned memory, its fastest way there.
-#include "harness.cuh"
+#include "../harness.cuh"
 
 #include <cub/device/device_reduce.cuh>
 #include <numeric>

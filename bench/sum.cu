@@ -1,2 +1,0 @@
-// The twin of sum.cuf.
-#include "loop_sum.cu"
