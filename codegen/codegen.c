@@ -20,7 +20,8 @@ bool codegen_has_device_part(const Program *program) {
 }
 
 static const DeviceIr *build_device_ir(Ir *ir, const Request *request) {
-    const DeviceIr *device = device_ir_build(ir->context, ir->llvm, request->program);
+    const DeviceIr *device =
+        TIMED(ir->context, "build IR", device_ir_build(ir->context, ir->llvm, request->program));
     if (device)
         ir->module = device->module;
     return device;
@@ -118,15 +119,17 @@ static bool write_object(Ir ir, void *state) {
         return false;
     if (options->omits_ptx)
         omit_ptx(&ir, &image);
-    else if ((program->kernels.count || program->exported.count) && !add_ptx(ir, &image))
+    else if ((program->kernels.count || program->exported.count) &&
+             !TIMED(ir.context, "GPU target", add_ptx(ir, &image)))
         return false;
 
-    LLVMTargetMachineRef machine = add_cpu_code(&ir, request, &image);
+    LLVMTargetMachineRef machine =
+        TIMED(ir.context, "CPU target", add_cpu_code(&ir, request, &image));
     if (!machine)
         return false;
-    bool written = add_machine_code(object, &image) && records_define(&ir, &image) &&
-                   backend_verify(&ir) &&
-                   backend_emit(&ir, machine, LLVMObjectFile, &object->bytes);
+    bool written =
+        add_machine_code(object, &image) && records_define(&ir, &image) && backend_verify(&ir) &&
+        TIMED(ir.context, "CPU target", backend_emit(&ir, machine, LLVMObjectFile, &object->bytes));
     LLVMDisposeTargetMachine(machine);
     if (written)
         report_kernels(ir.context, &image, &object->report);

@@ -4,19 +4,20 @@
 #include "frontend/sema/sema.h"
 
 static SourceUnit *parse(Context *context, StatementTextList statements) {
-    SourceUnit *source = parse_statements(context, statements);
+    SourceUnit *source = TIMED(context, "parse", parse_statements(context, statements));
     // A statement that did not parse would show up in the checker as errors in correct ones.
     return context->error_count ? NULL : source;
 }
 
 Program *pipeline_check_statements(Context *context, StatementTextList statements) {
     SourceUnit *source = parse(context, statements);
-    Program *program = source ? sema_check(context, source) : NULL;
+    Program *program = source ? TIMED(context, "check", sema_check(context, source)) : NULL;
     return context->error_count ? NULL : program;
 }
 
 Program *pipeline_check(Context *context, const SourceFile *file) {
-    return pipeline_check_statements(context, prescan_file(context, file));
+    return pipeline_check_statements(context,
+                                     TIMED(context, "prescan", prescan_file(context, file)));
 }
 
 bool pipeline_text(Context *context, const SourceFile *file, TextForm form, Buffer *text) {

@@ -119,8 +119,10 @@ static bool run_passes(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef 
     LLVMPassBuilderOptionsSetLoopVectorization(options, vectorize_loops);
     LLVMPassBuilderOptionsSetLoopInterleaving(options, vectorize_loops);
     LLVMPassBuilderOptionsSetSLPVectorization(options, vectorize_loops);
-    LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, passes, machine, options)
-                                  : LLVMRunPasses(ir->module, passes, machine, options);
+    LLVMErrorRef error =
+        TIMED(ir->context, "LLVM's optimiser",
+              function ? LLVMRunPassesOnFunction(function, passes, machine, options)
+                       : LLVMRunPasses(ir->module, passes, machine, options));
     LLVMDisposePassBuilderOptions(options);
     if (!error)
         return true;
@@ -150,7 +152,9 @@ bool backend_emit(const Ir *ir, LLVMTargetMachineRef machine, LLVMCodeGenFileTyp
     char *message = NULL;
     LLVMMemoryBufferRef bytes = NULL;
     int earlier_errors = ir->context->error_count;
-    bool failed = LLVMTargetMachineEmitToMemoryBuffer(machine, ir->module, type, &message, &bytes);
+    bool failed =
+        TIMED(ir->context, "LLVM's code generator",
+              LLVMTargetMachineEmitToMemoryBuffer(machine, ir->module, type, &message, &bytes));
     if (!failed)
         buffer_add(output, LLVMGetBufferStart(bytes), LLVMGetBufferSize(bytes));
     LLVMDisposeMemoryBuffer(bytes);

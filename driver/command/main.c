@@ -43,8 +43,7 @@ static bool run_program(const Request *request, const char *executable) {
     return report_error("cannot run '%s': %s", executable, strerror(errno));
 }
 
-static bool link_program(const Request *request, StringList inputs) {
-    const char *executable = workspace_path("a.out");
+static bool link_program(const Request *request, StringList inputs, const char *executable) {
     Request link = *request;
     objects_want_own_routines(request->arena, &inputs);
     if (!libraries_replace(&link, &inputs) || !mpi_require_symbols(&link, &inputs) ||
@@ -55,10 +54,8 @@ static bool link_program(const Request *request, StringList inputs) {
     if (!objects_check_linked(request->arena, inputs, executable, !request->no_warnings))
         return false;
     bool keep = request->goal == GOAL_LINK || request->output;
-    if ((keep && !outputs_add_file(request->output ? request->output : "a.out", executable)) ||
-        !outputs_commit())
-        return false;
-    return request->goal != GOAL_RUN || run_program(request, executable);
+    return (!keep || outputs_add_file(request->output ? request->output : "a.out", executable)) &&
+           outputs_commit();
 }
 
 static bool write_rules(const Request *request) {
@@ -84,7 +81,7 @@ static bool ask_gfortran(const Request *request) {
 }
 
 // Stops at the first source with an error, since later ones may need its modules.
-static bool build(const Request *request) {
+static bool build(const Request *request, const char *executable) {
     Arena *arena = request->arena;
     StringList link_inputs = {0};
     VEC_EACH (input, request->inputs) {
@@ -109,7 +106,7 @@ static bool build(const Request *request) {
     }
     workspace_set_source(NULL);
     return (request->goal != GOAL_LINK && request->goal != GOAL_RUN) ||
-           link_program(request, link_inputs);
+           TIMED(request, "link", link_program(request, link_inputs, executable));
 }
 
 static bool find_own_files(Request *request) {
@@ -155,7 +152,9 @@ static bool serve(Request *request) {
     case GOAL_DEPENDENCIES:
     case GOAL_TEXT: break;
     }
-    if (!cmake_answer_probe(request) || !workspace_open(request->arena, request->verbose))
+    Timings *timings = request->reports_time ? timings_new(request->arena) : NULL;
+    request->options.timings = timings;
+    if (!cmake_answer_probe(request) || !workspace_open(request->arena, request->verbose, timings))
         return false;
     if (request->goal == GOAL_RUN && !request->module_folder)
         request->module_folder = workspace_folder();
@@ -163,7 +162,14 @@ static bool serve(Request *request) {
         if (input->kind != INPUT_LINKER_FLAG &&
             (input->kind != INPUT_LINKER_FILE || request->goal != GOAL_OBJECTS))
             outputs_spare(input->word);
-    bool done = request->goal == GOAL_DEPENDENCIES ? write_rules(request) : build(request);
+    const char *executable = workspace_path("a.out");
+    bool done =
+        request->goal == GOAL_DEPENDENCIES ? write_rules(request) : build(request, executable);
+    Buffer times = {.arena = request->arena};
+    timings_report(timings, &times);
+    fputs(buffer_text(&times), stderr);
+    if (done && request->goal == GOAL_RUN)
+        done = run_program(request, executable);
     workspace_close();
     return done;
 }

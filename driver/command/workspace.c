@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,7 +22,9 @@
 static struct {
     Arena *arena;
     bool verbose;
+    Timings *timings;
     const char *child_name;
+    double child_start;
     volatile pid_t child;
     const char *volatile folder;
     const char *volatile source;
@@ -150,7 +153,8 @@ static void adopt_orphans(void) {
         workspace.orphans = arena_format(workspace.arena, "/proc/self/task/%d/children", getpid());
 }
 
-bool workspace_open(Arena *arena, bool verbose) {
+bool workspace_open(Arena *arena, bool verbose, Timings *timings) {
+    workspace.timings = timings;
     workspace.arena = arena;
     workspace.verbose = verbose;
 
@@ -244,6 +248,7 @@ static bool start(StringList command, const char *errors) {
         print_command(command);
     VEC_PUSH(workspace.arena, &command, NULL);
     workspace.child_name = command.items[0];
+    workspace.child_start = timing_now();
 
     sigset_t mask = workspace_block_signals();
     posix_spawnattr_t attributes;
@@ -270,9 +275,17 @@ bool workspace_start(StringList command) {
     return start(command, NULL);
 }
 
+static double in_seconds(struct timeval time) {
+    return (double)time.tv_sec + (1e-6 * (double)time.tv_usec);
+}
+
 bool workspace_wait(void) {
     int status;
-    pid_t ended = waitpid(workspace.child, &status, 0);
+    struct rusage usage = {0};
+    pid_t ended = wait4(workspace.child, &status, 0, &usage);
+    timing_add(workspace.timings, path_name(workspace.child_name),
+               (Seconds){in_seconds(usage.ru_utime) + in_seconds(usage.ru_stime),
+                         timing_now() - workspace.child_start});
     workspace.child = 0;
     workspace.lost_a_tool = ended < 0 || WIFSIGNALED(status);
     if (ended < 0)

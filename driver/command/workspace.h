@@ -6,13 +6,15 @@
 #pragma once
 
 #include "frontend/support/buffer.h"
+#include "frontend/support/timing.h"
 #include "frontend/support/vec.h"
 
 #include <signal.h>
 #include <stdbool.h>
 
-// Call it on the thread that does the work. `arena` must outlive the workspace.
-bool workspace_open(Arena *arena, bool verbose);
+// Call it on the thread that does the work. `arena` must outlive the workspace. Each tool that
+// ends is a stage in `timings`.
+bool workspace_open(Arena *arena, bool verbose, Timings *timings);
 void workspace_close(void);
 
 void workspace_set_source(const char *path); // for the report of a crash; NULL for none

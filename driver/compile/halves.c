@@ -45,7 +45,8 @@ bool halves_lower(Context *context, Program *program, const char *source, HostCo
     *code = (HostCode){.program = program, .fortran.arena = &context->arena};
     // With its folder, gfortran would prefer an old module there to one that it has just written.
     source_add_marker(&code->fortran, 1, path_name(source));
-    return codegen_host_fortran(context, program, &code->fortran, &code->edits);
+    return TIMED(context, "lower host code",
+                 codegen_host_fortran(context, program, &code->fortran, &code->edits));
 }
 
 static bool add_part(const Request *request, StringList *parts, const char *name,

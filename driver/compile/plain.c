@@ -70,9 +70,11 @@ static bool read_source(PlainFile *plain) {
     const SourceFile *file = source_read(&context->arena, path);
     if (!file)
         return true;
-    StatementTextList texts = prescan_file(context, file);
-    plain->source = context->error_count ? NULL : parse_statements(context, texts);
-    Program *checked = context->error_count ? NULL : sema_check(context, plain->source);
+    StatementTextList texts = TIMED(context, "prescan", prescan_file(context, file));
+    plain->source =
+        context->error_count ? NULL : TIMED(context, "parse", parse_statements(context, texts));
+    Program *checked =
+        context->error_count ? NULL : TIMED(context, "check", sema_check(context, plain->source));
     plain->program = context->error_count ? NULL : checked;
     plain->cuda_type = used_cuda_type(context, texts, checked);
     if (!check_directives(plain, texts))

@@ -66,7 +66,7 @@ typedef struct Request {
     bool debugs_optimized_code, debugs_host_alone;
     bool emulate;        // the program runs on the CPU unless told otherwise
     StringList warnings; // about the command line
-    bool verbose, host_warnings, no_warnings;
+    bool verbose, reports_time, host_warnings, no_warnings;
     StringList program_arguments;
 } Request;
 

@@ -5,6 +5,7 @@
 #include "frontend/support/limits.h"
 #include "frontend/support/names.h"
 #include "frontend/support/source.h"
+#include "frontend/support/timing.h"
 
 typedef enum Severity {
     SEVERITY_NOTE, // adds to the message before it
@@ -80,6 +81,7 @@ typedef struct Options {
     int gfortran_release;      // such as 15; later ones have more in their intrinsic modules
     const char *libdevice;     // the path of libdevice's bitcode; NULL when it was not found
     const char *jit_library;   // where programs look for libcufjit.so; may be NULL
+    Timings *timings;          // where stages record their times; NULL if nobody asks
 } Options;
 
 // Whether variables stay in memory, where a debugger can read and change them at every statement.
