@@ -1,14 +1,18 @@
 """Times each benchmark against its CUDA C twin. bench/harness.cuf describes what they print."""
 
+import itertools
 import json
 import re
+import shlex
 import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+import lockstep
 
 TIMEOUT_SECONDS = 180
 KERNEL_TARGET = 1.05  # for a benchmark that names none; their geometric mean must be at most 1
@@ -56,7 +60,8 @@ def output_of(*command: str | Path) -> str:
 
 def build_twin(source: Path) -> Path:
     twin = source.with_suffix(".twin")
-    output_of("nvcc", "-O3", "-arch=native", source.with_suffix(".cu"), "-o", twin)
+    flags = shlex.split(heading_of(source, "TWIN FLAGS", ""))
+    output_of("nvcc", "-O3", "-arch=native", source.with_suffix(".cu"), *flags, "-o", twin)
     return twin
 
 
@@ -136,19 +141,17 @@ def chart(rows: list[Row]) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def run_all(sources: list[Path], rounds: int, picture: Path | None) -> bool:
-    """Prints a table in Markdown. False if a program failed or gave a wrong result."""
-    with ThreadPoolExecutor() as pool:
-        twins = [pool.submit(build_twin, source) for source in sources]
+def run_pairs(twins: dict[Path, Future[Path]], rounds: int, picture: Path | None) -> bool:
+    """Of the programs that are one benchmark each."""
     rows = []
-    for source, twin in zip(sources, twins, strict=True):
+    for source, twin in twins.items():
         try:
             rows.append(compare(source.with_suffix(""), twin.result(), rounds))
         except (OSError, subprocess.SubprocessError) as error:
             print(f"{source.stem} FAILED: {error}")
-    passed = len(rows) == len(sources)
+    passed = len(rows) == len(twins)
     rows.sort(key=lambda row: (not row.is_kernel, -row.target))
-    for timed in {source.with_name("compile.json") for source in sources}:
+    for timed in {source.with_name("compile.json") for source in twins}:
         if timed.exists():
             rows.append(Row(**json.loads(timed.read_text())))
 
@@ -162,6 +165,43 @@ def run_all(sources: list[Path], rounds: int, picture: Path | None) -> bool:
     if picture and rows:
         picture.write_text(chart(rows))
     return passed
+
+
+def run_cases(twins: dict[Path, Future[Path]], cases: dict[Path, list[str]], rounds: int) -> bool:
+    """Of the programs that have many. Each round has new processes, which differ a little."""
+    table, passed = lockstep.Table(), True
+    for (source, twin), size in itertools.product(twins.items(), lockstep.SIZES):
+        try:
+            for _ in range(rounds):
+                table.measure(source.with_suffix(""), twin.result(), size, cases[source])
+        except (OSError, subprocess.SubprocessError) as error:
+            print(f"{source.stem} FAILED at {size}: {error}")
+            passed = False
+    print(f"\n{table}\n\nDevice:", " and ".join(sorted(table.devices)))
+    return passed and not table.wrong
+
+
+def run_all(folder: Path, only: re.Pattern[str], rounds: int, picture: Path | None) -> bool:
+    """Prints tables in Markdown. False if a program failed or gave a wrong result.
+
+    `only` is matched with bench/FOLDER/PROGRAM, or with bench/FOLDER/PROGRAM/CASE.
+    """
+    pairs, cases = [], {}
+    for source in sorted(folder.glob("*/*.cuf")):
+        name, its_cases = (
+            source.relative_to(folder.parent).with_suffix(""),
+            lockstep.cases_of(source),
+        )
+        if chosen := [case for case in its_cases if only.search(f"{name}/{case}")]:
+            cases[source] = chosen
+        elif not its_cases and only.search(str(name)):
+            pairs.append(source)
+    with ThreadPoolExecutor() as pool:
+        of_cases, of_pairs = (
+            {s: pool.submit(build_twin, s) for s in each} for each in (cases, pairs)
+        )
+    passed = not pairs or run_pairs(of_pairs, rounds, picture)
+    return (not cases or run_cases(of_cases, cases, rounds)) and passed
 
 
 if __name__ == "__main__":

@@ -122,7 +122,7 @@ class Runner:
         return passed
 
     def run_bench(self) -> bool:
-        return benchmarks.run_all(self.chosen("bench/*/*.cuf"), self.rounds, self.chart)
+        return benchmarks.run_all(PACK / "bench", self.only, self.rounds, self.chart)
 
 
 def unpack_jit(folder: Path) -> None:

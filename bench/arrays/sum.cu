@@ -1,2 +1,0 @@
-// The twin of sum.cuf.
-#include "../loops/loop_sum.cu"

@@ -1,0 +1,2 @@
+// The twin of sum.cuf.
+#include "loop_sum.cu"
