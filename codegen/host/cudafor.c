@@ -1,6 +1,6 @@
 // The calls of cudafor that a Fortran interface cannot express or check.
 #include "codegen/host/extensions/half.h"
-#include "codegen/host/lowering.h"
+#include "codegen/host/runtime/routines.h"
 #include "rt/include/cufrt_abi.h"
 
 #include <string.h>
@@ -70,19 +70,22 @@ static void call_with_variable(Site *site, const Expr *expr, int rank) {
     }
     if (rank != ANY_RANK)
         runtime_prepare_to_allocate(site, variable);
-    Buffer dummies = {.arena = site->lowering->arena};
-    Buffer actuals = dummies;
-    for (int i = 1; i < call->actuals.count; i++) {
-        buffer_format(&dummies, "%scuf__%d", i > 1 ? ", " : "", i);
-        if (call->actuals.items[i])
-            buffer_format(&actuals, ", cuf__%d=%s", i, site_read(site, call->actuals.items[i]));
-    }
-    const char *name =
-        runtime_declare_for_variable(site, call->procedure->name, variable, buffer_text(&dummies));
     CufDeclared declared = (variable.memory == MEMORY_MANAGED ? CUF_DECLARED_MANAGED : 0) |
                            (variable.is_pointer ? CUF_DECLARED_POINTER : 0);
-    site_replace(site, expr->span, "%s(%s, %u_4%s)", name, variable.text, declared,
-                 buffer_text(&actuals));
+    VEC(RuntimeActual) actuals = {0};
+    VEC_PUSH(site->lowering->arena, &actuals, pass_data(variable));
+    VEC_PUSH(site->lowering->arena, &actuals, pass_number(declared));
+    for (int i = 1; i < call->actuals.count; i++) {
+        const Expr *actual = call->actuals.items[i];
+        VEC_PUSH(site->lowering->arena, &actuals,
+                 pass_text(actual ? site_read(site, actual) : NULL));
+    }
+    RuntimeRoutine routine = routine_for_variable;
+    routine.name = call->procedure->name;
+    routine.generic = site_new_name(site); // two calls in one statement may differ in type
+    site_open_block(site);
+    site_replace(site, expr->span, "%s",
+                 routine_reference(site, &routine, actuals.items, actuals.count));
 }
 
 static bool is_address(const Expr *expr) {

@@ -131,7 +131,7 @@ const char *site_associate(Site *site, const char *selector);
 Data data_of_expr(Site *site, const Expr *expr);
 Data data_of_symbol(const Symbol *symbol, const char *name);
 
-// ---- runtime.c: calls of libcufrt ----
+// ---- runtime/: calls of libcufrt. routines.h there writes any of them ----
 
 // Each is a list of integer expressions, such as "0, n".
 typedef struct BoundLists {
@@ -146,11 +146,6 @@ void runtime_allocate(Site *site, Data variable, BoundLists bounds, const char *
 void runtime_assign(Site *site, Data variable, Data source, bool keeps_bounds);
 void runtime_bind(Site *site, const Symbol *variable, const char *name, const char *place);
 void runtime_borrow(Site *site, Data variable, const char *address, const char *extents);
-
-// Declares, until the statement ends, an integer function whose dummies are `variable`, its
-// CufDeclared, and `others` of assumed type and rank. Returns the name to call it by.
-const char *runtime_declare_for_variable(Site *site, const char *function, Data variable,
-                                         const char *others);
 void runtime_align(Site *site, Data variable, const char *alignment, bool has_value);
 void runtime_relocate(Site *site, Data variable, Memory memory);
 void runtime_rehome(Site *site, Data variable, Memory home);
@@ -171,7 +166,6 @@ void runtime_point_to(Site *site, Data pointer, Data variable); // of any type o
 bool runtime_needs_own_type(Type type);
 
 void runtime_copy(Site *site, Data target, Data source);
-void runtime_reduce(Site *site, int operation, Type type, Data result, const char *arguments);
 void runtime_await_managed(Site *site, Data array);
 void runtime_push_launch(Site *site, const Chevrons *chevrons);
 void runtime_push_loop(Site *site, const char *plan, int depth, const char *stream);

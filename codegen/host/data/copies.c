@@ -10,6 +10,7 @@
 #include "codegen/host/data/components.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/calls/interoperability.h"
+#include "codegen/host/runtime/routines.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -311,14 +312,11 @@ static void define_replacement(Lowering *lowering, DerivedType *type) {
     site_add(&site, "type(%s), pointer :: cuf__from, cuf__to", type->name);
     site_add(&site, "type(%s), save, target :: cuf__blank", type->name);
     site_add(&site, "intrinsic :: storage_size");
-    site_add(&site, "interface; subroutine cuf_copy_bytes(to, from, count); import cuf__address; "
-                    "type(cuf__address), value :: to, from; integer(8), value :: count; "
-                    "end subroutine; end interface");
     site_add(&site, "if (cuf__same(cuf__from_at, cuf__to_at)) return");
     site_add(&site, "call cuf__point_to(cuf__from_at, cuf__from)");
     site_add(&site, "call cuf__point_to(cuf__to_at, cuf__to)");
-    site_add(&site, "call cuf_copy_bytes(cuf__to_at, cuf__at(cuf__blank), "
-                    "storage_size(cuf__blank, 8)/8)");
+    RUNTIME_CALL(&site, copy_bytes, pass_text("cuf__to_at"), pass_text("cuf__at(cuf__blank)"),
+                 pass_text("storage_size(cuf__blank, 8)/8"));
     site_add(&site, "call %s(cuf__to, cuf__from, .false.)", copier_name(lowering, type));
     if (components_have_managed_home(type_derived(type)))
         components_rehome(&site, (Data){.text = "cuf__to", .type = type_derived(type)});

@@ -2,8 +2,8 @@
 // they are. The call becomes a temporary, which cuf_reduce fills. Where the host reduces a whole
 // array that may be managed, it first waits for the kernels that the device would have followed.
 #include "codegen/host/hidden_intrinsics.h"
-#include "codegen/host/lowering.h"
 #include "codegen/host/openmp/openmp_sharing.h"
+#include "codegen/host/runtime/routines.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 
 #include "rt/include/cufrt_abi.h"
@@ -74,18 +74,27 @@ static bool suits_device(const Site *site, const Expr *call, const Reduce *reduc
            (!reduce->mask || device_can_read(site, reduce->mask, asked));
 }
 
-static const char *keyword_argument(Site *site, const char *keyword, Expr *value,
-                                    const char *conversion) {
+static RuntimeActual lower_argument(Site *site, Expr *value, const char *conversion) {
     if (!value)
-        return "";
+        return pass_text(NULL);
     if (conversion)
         lower_value(site, value);
     else
         lower_address(site, value);
     check_allocated(site, value, conversion);
-    return lowering_format(site->lowering, conversion ? ", %s=%s(%s, 8)" : ", %s=%s%s", keyword,
-                           conversion ? hidden_intrinsics_name(site->lowering, conversion) : "",
-                           site_read(site, value));
+    if (!conversion)
+        return pass_text(site_read(site, value));
+    return pass_text(lowering_format(site->lowering, "%s(%s, 8)",
+                                     hidden_intrinsics_name(site->lowering, conversion),
+                                     site_read(site, value)));
+}
+
+static const char *reducer_of(Site *site, Type type) {
+    return lowering_format(site->lowering, "cuf_reduce_%s%d",
+                           type.category == TYPE_INTEGER ? "integer"
+                           : type.category == TYPE_REAL  ? "real"
+                                                         : "complex",
+                           type.kind);
 }
 
 bool lower_reduction(Site *site, Expr *call) {
@@ -100,18 +109,19 @@ bool lower_reduction(Site *site, Expr *call) {
                              "variables of one type, of kind 4 or 8");
         return false;
     }
-    const char *arguments = lowering_format(
-        lowering, "%s%s%s%s%s%s", keyword_argument(site, "array", reduce.array, NULL),
-        keyword_argument(site, "other", reduce.other, NULL),
-        keyword_argument(site, "mask", reduce.mask, NULL),
-        keyword_argument(site, "dim", reduce.dim, "int"),
-        keyword_argument(site, "back", reduce.back, "logical"),
-        keyword_argument(site, "stream", call->intrinsic.stream, "int"));
+    RuntimeActual array = lower_argument(site, reduce.array, NULL);
+    RuntimeActual other = lower_argument(site, reduce.other, NULL);
+    RuntimeActual mask = lower_argument(site, reduce.mask, NULL);
+    RuntimeActual dim = lower_argument(site, reduce.dim, "int");
+    RuntimeActual back = lower_argument(site, reduce.back, "logical");
+    RuntimeActual stream = lower_argument(site, call->intrinsic.stream, "int");
     // Allocatable even when it is a scalar, so that one interface serves.
     Data result =
         site_temporary(site, (Data){.type = call->type, .rank = call->rank}, MEMORY_MANAGED);
     result.memory = MEMORY_HOST;
-    runtime_reduce(site, reduce.operation, reduce.array->type, result, arguments);
+    RUNTIME_CALL(site, reduce, pass_number(reduce.operation),
+                 pass_text(reducer_of(site, reduce.array->type)), pass_data(result), array, other,
+                 mask, dim, back, stream);
     site_replace(site, call->span, "%s", result.text);
     return true;
 }

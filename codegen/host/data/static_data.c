@@ -6,6 +6,7 @@
 
 #include "codegen/host/data/components.h"
 #include "codegen/host/data/redirections.h"
+#include "codegen/host/runtime/routines.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/ast/openmp_directives.h"
 
@@ -250,15 +251,15 @@ bool static_data_pin(Site *site, const Symbol *variable, const char *name, const
     if (!has_view(site->lowering, variable) || variable->memory == MEMORY_MANAGED)
         return false;
     site_open_block(site);
-    site_add(site, "interface; pure subroutine cuf_hold_views(); end subroutine; "
-                   "pure subroutine cuf_release_views(); end subroutine; end interface");
-    site_add(site, "call cuf_hold_views()");
+    const char *hold = RUNTIME_REFERENCE(site, hold_views, );
+    const char *release = RUNTIME_REFERENCE(site, release_views, );
+    site_add(site, "call %s", hold);
     bind(site, variable, name);
     map_put(site->lowering->arena, &site->bound, variable, site);
     site_add(site, "associate (%s => %s)", alias, name);
     const char *closer = lowering_format(site->lowering, END_OF_PIN "%s", alias);
     VEC_PUSH(site->lowering->arena, &site->closers, closer);
-    site_add(site, "call cuf_release_views()");
+    site_add(site, "call %s", release);
     return true;
 }
 

@@ -100,7 +100,7 @@ static bool may_name_variable(const char *line, const char *word, size_t length,
     const char *before = word, *after = word + length + strspn(word + length, " \t");
     while (before > line && isblank((unsigned char)before[-1]))
         before--;
-    if (depth == 1 && (text_after(line, "call cuf_push_") || text_after(line, "call cuf__launch(")))
+    if (depth == 1 && text_after(line, "call cuf__launch("))
         depth = 0;
     return (before == line || before[-1] != '%') &&
            !(depth && after[0] == '=' && after[1] != '=' && after[1] != '>');
