@@ -16,9 +16,9 @@ add_subdirectory(extensions)
 set(module_folder "${PROJECT_BINARY_DIR}/lib/cuf-llvm/modules")
 file(MAKE_DIRECTORY "${module_folder}")
 configure_file(include/cuf_macros.CUF "${module_folder}" COPYONLY)
-file(GLOB modules CONFIGURE_DEPENDS modules/*.cuf modules/*.CUF)
+file(GLOB modules CONFIGURE_DEPENDS modules/*/*.cuf modules/*/*.CUF)
 list(APPEND modules ${tables})
-file(GLOB included CONFIGURE_DEPENDS modules/*.inc modules/*.h include/*.def)
+file(GLOB included CONFIGURE_DEPENDS modules/*/*.inc include/*.def)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${modules})
 
 # The names that follow `keyword` at the start of a line.

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-// Those of rt/modules/cuf_intrinsics.cuf.
+// Those of rt/modules/support/cuf_intrinsics.cuf.
 static const char *const aliased[] = {
     "allocated", "associated", "cmplx",  "iand",   "ibits",  "ieor",     "int",
     "ior",       "ishft",      "lbound", "len",    "loc",    "merge",    "not",

@@ -1,5 +1,5 @@
 // Generated code calls intrinsics, and a program may have a variable named `loc`, `len` or `int`.
-// There the intrinsic is called by an alias, from rt/modules/cuf_intrinsics.cuf.
+// There the intrinsic is called by an alias, from rt/modules/support/cuf_intrinsics.cuf.
 #pragma once
 
 #include "codegen/host/lowering.h"

@@ -10,7 +10,7 @@ static LLVMValueRef text_node(Emitter *e, const char *text) {
 LLVMValueRef site_mark(Emitter *e, LLVMValueRef instruction, const char *name, const char *source) {
     // A group's barrier has the site of its caller.
     if (!e->at.file || !LLVMIsAInstruction(instruction) ||
-        strstr(e->at.file->path, "modules/cooperative_groups.cuf"))
+        strstr(e->at.file->path, "modules/device/cooperative_groups.cuf"))
         return instruction;
     LLVMValueRef texts[] = {
         text_node(e, arena_format(e->arena, "%s:%d", e->at.file->path, e->at.line)),

@@ -1,5 +1,5 @@
-// The C side of rt/modules/cuf_*.cuf, which says what each routine does. A name that ends in an
-// underscore has gfortran's conventions; c_devptr, c_ptr and cudaEvent are each one pointer.
+// The C side of rt/modules/cudafor/cuf_*.cuf, which says what each routine does. A name that ends
+// in an underscore has gfortran's conventions; c_devptr, c_ptr and cudaEvent are each one pointer.
 #pragma once
 
 #include "rt/core/backend_parts.h"

@@ -99,7 +99,7 @@ static inline int64_t cufrt_unit_offset(int32_t unit) {
     return offset;
 }
 
-// ---- rt/modules/cuf_units.cuf ----
+// ---- rt/modules/support/cuf_units.cuf ----
 
 int32_t cuf_open_spare_unit(void);
 void cuf_close_unit(int32_t unit);

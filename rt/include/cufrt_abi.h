@@ -179,8 +179,8 @@ typedef struct CufConstantUse {
     const char *ptx_name;
 } CufConstantUse;
 
-// Makes the WRITE statement of a message; see rt/modules/cuf_writing.CUF. `cause` says why it
-// failed, or is empty.
+// Makes the WRITE statement of a message; see rt/modules/support/cuf_writing.CUF. `cause` says why
+// it failed, or is empty.
 enum { CUF_WRITER_CAUSE_BYTES = 200 };
 typedef void CufWriter(int32_t kind, const char *format, int32_t format_length, int32_t count,
                        const int32_t *starts, const void *i1, const void *i2, const void *i4,
@@ -354,7 +354,7 @@ void cuf_device_pipeline_copy8(void *target, const void *source);
 void cuf_device_pipeline_commit(void);
 void cuf_device_pipeline_wait(int32_t pending);
 
-// See rt/modules/cooperative_groups.cuf.
+// See rt/modules/device/cooperative_groups.cuf.
 void cuf_device_sync_cluster(void);
 void cuf_device_sync_grid(int32_t leader, int32_t first, int32_t blocks);
 int32_t cuf_device_cluster_extent(int32_t axis);

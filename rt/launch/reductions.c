@@ -1,5 +1,5 @@
 // The reduction intrinsics on the device: checks the arguments, and describes them to the Fortran
-// of rt/modules/reducer.inc, which has the loops.
+// of rt/modules/kernels/reducer.inc, which has the loops.
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/trace.h"

@@ -1,5 +1,5 @@
-// For rt/modules/cuf_formats.cuf. Each of `items` is a CUF_ITEM_* plus the kind, and `use` is
-// CUF_FORMAT_*.
+// For rt/modules/support/cuf_formats.cuf. Each of `items` is a CUF_ITEM_* plus the kind, and `use`
+// is CUF_FORMAT_*.
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,6 @@
 // real(2) in host code. gfortran has no such kind, so it sees the derived type of
-// rt/modules/cuf_half.cuf. Once an expression of type real(2) is lowered, its text has that type.
+// rt/modules/support/cuf_half.cuf. Once an expression of type real(2) is lowered, its text has that
+// type.
 #pragma once
 
 #include "codegen/host/lowering.h"

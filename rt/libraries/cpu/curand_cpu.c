@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-// One call's work for the kernels of rt/modules/cuf_curand_kernels.CUF.
+// One call's work for the kernels of rt/modules/libraries/cuf_curand_kernels.CUF.
 typedef struct Request {
     int64_t seed, lanes;
     int64_t turns;   // that are over

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// rt/modules/cuf_curand_kernels.CUF has the same values.
+// rt/modules/libraries/cuf_curand_kernels.CUF has the same values.
 typedef enum Distribution {
     RANDOM_BITS,
     RANDOM_UNIFORM,
