@@ -105,8 +105,9 @@ typedef struct Backend {
     Status (*allocate)(int device, CufMemory memory, size_t size, void **address);
     Status (*release)(int device, CufMemory memory, void *address);
     // Optional. It releases device memory that `allocate` gave for that size on that device, which
-    // is the current one, and may keep it for the next allocation.
-    Status (*recycle)(int device, void *address, size_t size);
+    // is the current one, and may keep it for the next allocation. It need not wait for memory
+    // whose last user all later work will follow.
+    Status (*recycle)(int device, void *address, size_t size, bool waits);
     // Optional. It gives back the memory, but keeps its addresses from other use until `release`.
     void (*retire)(CufMemory memory, void *address);
     Status (*measure_memory)(int device, size_t *free, size_t *total);
@@ -129,6 +130,8 @@ typedef struct Backend {
 
     Status (*create_stream)(int device, unsigned flags, Stream *stream);
     Status (*destroy_stream)(int device, Stream stream);
+    // Optional. False if the stream is known to be another device's, or to be gone.
+    bool (*owns_stream)(int device, Stream stream);
     Status (*query_stream)(int device, Stream stream);
     Status (*await_stream)(int device, Stream stream);
     Status (*order_after_event)(int device, Stream stream, Event event);

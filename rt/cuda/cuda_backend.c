@@ -121,8 +121,8 @@ static Status release(int device, CufMemory memory, void *address) {
                                        : IN_CONTEXT(device, cuMemFree((DriverAddress)address));
 }
 
-static Status recycle(int device, void *address, size_t size) {
-    return cufrt_enter(device) ?: cufrt_recycle(device, (DriverAddress)address, size);
+static Status recycle(int device, void *address, size_t size, bool waits) {
+    return cufrt_enter(device) ?: cufrt_recycle(device, (DriverAddress)address, size, waits);
 }
 
 // The program may offer what is free to a library, which could not get at recycled memory.
@@ -150,7 +150,7 @@ static struct DriverCopySide side_of(const Box *box, struct BoxSide side) {
 
 // Rows also go as a 3-D copy: cuMemcpy2DAsync may refuse a pitch that cuMemAllocPitch did not give.
 static Status copy(int device, const Box *box, Stream stream) {
-    TRY(cufrt_check_handle(stream));
+    TRY(cufrt_prepare_stream(device, stream));
     TRY(cufrt_enter(device));
     Status status;
     if (cufrt_stage_copy(device, box, stream, &status))
@@ -176,10 +176,10 @@ static Status fill(int device, void *address, const void *value, int size, size_
     memcpy(&pattern, value, size);
     DriverAddress target = (DriverAddress)address;
     if (size == sizeof pattern.word)
-        return IN_STREAM(device, stream, cuMemsetD32Async(target, pattern.word, count, stream));
+        return ENQUEUE(device, stream, cuMemsetD32Async(target, pattern.word, count, stream));
     if (size == sizeof pattern.half)
-        return IN_STREAM(device, stream, cuMemsetD16Async(target, pattern.half, count, stream));
-    return IN_STREAM(device, stream, cuMemsetD8Async(target, pattern.byte, count, stream));
+        return ENQUEUE(device, stream, cuMemsetD16Async(target, pattern.half, count, stream));
+    return ENQUEUE(device, stream, cuMemsetD8Async(target, pattern.byte, count, stream));
 }
 
 // ---- Kernels ----
@@ -236,7 +236,7 @@ static Status launch_kernel(int device, const Launch *launch) {
 
 // A first launch takes memory for the kernel's code and stacks.
 static Status launch_with_room(int device, const Launch *launch) {
-    return cufrt_check_handle(launch->stream) ?: WITH_ROOM(launch_kernel(device, launch));
+    return cufrt_prepare_stream(device, launch->stream) ?: WITH_ROOM(launch_kernel(device, launch));
 }
 
 static Status count_resident_blocks(int device, const Launch *launch, int32_t *blocks) {
@@ -266,6 +266,11 @@ static Status destroy_stream(int device, Stream stream) {
     return cufrt_drop_handle(stream) ?: IN_CONTEXT(device, cuStreamDestroy(stream));
 }
 
+static bool owns_stream(int device, Stream stream) {
+    return (uintptr_t)stream <= LAST_BUILT_IN_STREAM ||
+           (!cufrt_check_handle(stream) && cufrt_may_own_stream(device, stream));
+}
+
 static Status query_stream(int device, Stream stream) {
     return IN_STREAM(device, stream, cuStreamQuery(stream));
 }
@@ -275,7 +280,7 @@ static Status await_stream(int device, Stream stream) {
 }
 
 static Status order_after_event(int device, Stream stream, Event event) {
-    return IN_STREAM(device, stream, cuStreamWaitEvent(stream, event, 0));
+    return ENQUEUE(device, stream, cuStreamWaitEvent(stream, event, 0));
 }
 
 static Status create_event(int device, unsigned flags, Event *event) {
@@ -287,7 +292,7 @@ static Status destroy_event(int device, Event event) {
 }
 
 static Status record_event(int device, Event event, Stream stream) {
-    return IN_STREAM(device, stream, cuEventRecord(event, stream));
+    return ENQUEUE(device, stream, cuEventRecord(event, stream));
 }
 
 static Status query_event(int device, Event event) {
@@ -327,6 +332,7 @@ const Backend cufrt_cuda_backend = {
     .forget_image = forget_image,
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
+    .owns_stream = owns_stream,
     .query_stream = query_stream,
     .await_stream = await_stream,
     .order_after_event = order_after_event,

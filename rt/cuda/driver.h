@@ -4,6 +4,7 @@
 
 #include "rt/core/backend_parts.h"
 #include "rt/core/lost_handles.h"
+#include "rt/core/ordering.h"
 
 typedef int DriverDevice;
 typedef unsigned long long DriverAddress;
@@ -108,3 +109,10 @@ CufMemory cufrt_classify(const void *address);
 // Calls a function of the driver in the device's context.
 #define IN_CONTEXT(device, call) (cufrt_enter(device) ?: cufrt_driver.call)
 #define IN_STREAM(device, stream, call) (cufrt_check_handle(stream) ?: IN_CONTEXT(device, call))
+
+// Every operation that puts work in a stream starts with one of these.
+static inline Status cufrt_prepare_stream(int device, Stream stream) {
+    return cufrt_check_handle(stream) ?: cufrt_follow_assignments(device, stream);
+}
+#define ENQUEUE(device, stream, call)                                                              \
+    (cufrt_prepare_stream(device, stream) ?: IN_CONTEXT(device, call))

@@ -126,7 +126,7 @@ static Status destroy_executable(int device, ExecutableGraph executable) {
 static Status launch(int device, ExecutableGraph executable, Stream stream,
                      const CufKernel **culprit) {
     (void)culprit;
-    return IN_STREAM(device, stream, cuGraphLaunch(executable, stream));
+    return ENQUEUE(device, stream, cuGraphLaunch(executable, stream));
 }
 
 const GraphOperations cufrt_cuda_graphs = {

@@ -23,16 +23,15 @@ static bool has_pools(int device) {
 // Memory that is ready at once is also ready in the stream's order.
 static Status allocate_in_stream(int device, size_t size, Stream stream, void **address) {
     DriverAddress given;
-    TRY(WITH_ROOM(has_pools(device)
-                      ? IN_STREAM(device, stream, cuMemAllocAsync(&given, size, stream))
-                      : IN_CONTEXT(device, cuMemAlloc(&given, size))));
+    TRY(WITH_ROOM(has_pools(device) ? ENQUEUE(device, stream, cuMemAllocAsync(&given, size, stream))
+                                    : IN_CONTEXT(device, cuMemAlloc(&given, size))));
     *address = (void *)given;
     return STATUS_OK;
 }
 
 static Status release_in_stream(int device, void *address, Stream stream) {
     return has_pools(device)
-               ? IN_STREAM(device, stream, cuMemFreeAsync((DriverAddress)address, stream))
+               ? ENQUEUE(device, stream, cuMemFreeAsync((DriverAddress)address, stream))
                : IN_CONTEXT(device, cuMemFree((DriverAddress)address));
 }
 
@@ -71,13 +70,13 @@ static Status advise(int device, void *address, size_t size, unsigned advice, in
 static Status prefetch(int device, void *address, size_t size, int place, Stream stream) {
     if (!cufrt_driver.cuMemPrefetchAsync)
         return STATUS_NOT_SUPPORTED;
-    return IN_STREAM(device, stream,
-                     cuMemPrefetchAsync((DriverAddress)address, size, driver_place(place), stream));
+    return ENQUEUE(device, stream,
+                   cuMemPrefetchAsync((DriverAddress)address, size, driver_place(place), stream));
 }
 
 static Status attach(int device, void *address, size_t size, unsigned flags, Stream stream) {
-    return IN_STREAM(device, stream,
-                     cuStreamAttachMemAsync(stream, (DriverAddress)address, size, flags));
+    return ENQUEUE(device, stream,
+                   cuStreamAttachMemAsync(stream, (DriverAddress)address, size, flags));
 }
 
 const MemoryOperations cufrt_cuda_memory = {

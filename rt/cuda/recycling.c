@@ -150,11 +150,11 @@ static bool keep(int device, Block block) {
     return fits;
 }
 
-Status cufrt_recycle(int device, DriverAddress address, size_t size) {
+Status cufrt_recycle(int device, DriverAddress address, size_t size, bool waits) {
     Block block = {address, rounded(size)};
     pthread_rwlock_rdlock(&capture_lock);
     bool is_wanted = can_recycle(device) && is_whole(block);
-    Status status = is_wanted ? cufrt_driver.cuCtxSynchronize() : STATUS_OK;
+    Status status = is_wanted && waits ? cufrt_driver.cuCtxSynchronize() : STATUS_OK;
     pthread_rwlock_unlock(&capture_lock);
     if (is_wanted && !status && keep(device, block))
         return STATUS_OK;
@@ -182,6 +182,7 @@ bool cufrt_drop_recycled(void) {
 // ---- Captures ----
 
 void cufrt_count_capture(int device) {
+    cufrt_finish_assignments(); // a stream in a capture can be neither marked nor awaited
     pthread_rwlock_wrlock(&capture_lock);
     captures[device]++;
     pthread_rwlock_unlock(&capture_lock);

@@ -3,9 +3,9 @@
 
 #include "rt/cuda/driver.h"
 
-// The device's context is current in both. Recycling waits for the device, as cuMemFree does.
+// The device's context is current in both. Recycling can wait for the device, as cuMemFree does.
 Status cufrt_allocate_device_memory(int device, size_t size, DriverAddress *address);
-Status cufrt_recycle(int device, DriverAddress address, size_t size);
+Status cufrt_recycle(int device, DriverAddress address, size_t size, bool waits);
 
 bool cufrt_is_recycled(DriverAddress address);
 

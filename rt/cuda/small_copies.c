@@ -42,7 +42,7 @@ bool cufrt_copy_small(int device, void *target, const void *source, size_t size,
                       Stream stream, Status *status) {
     // Host data that C code has pinned may still be written by the stream's earlier work.
     if (size > (is_upload ? MOST_UPLOAD_BYTES : MOST_DOWNLOAD_BYTES) ||
-        cufrt_check_handle(stream) || cufrt_enter(device) ||
+        cufrt_prepare_stream(device, stream) || cufrt_enter(device) ||
         cufrt_classify(is_upload ? source : target) != CUF_MEMORY_HOST ||
         pthread_mutex_trylock(&locks[device]))
         return false;

@@ -3,6 +3,7 @@
 // the arguments, pops a configuration and launches; when Fortran calls it, the configuration is
 // ours.
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/cuda/recycling.h"
 #include "rt/cuda_c/registry.h"
 #include "rt/cudafor/cudafor.h"
@@ -150,6 +151,7 @@ WRAP_STREAM_CALLS(_ptsz, LAST_BUILT_IN_STREAM)
 // ---- Registration ----
 
 WRAP(void *, __cudaRegisterFatBinary, const Fatbins *fatbins) {
+    cufrt_note_foreign_user();
     void *owner = __real___cudaRegisterFatBinary(fatbins);
     for (int i = 0; fatbins->version == 2 && fatbins->relocatable[i]; i++)
         cufrt_add_cuda_c((CudaCItem){.owner = owner, .fatbin = fatbins->relocatable[i]});

@@ -1,5 +1,6 @@
 // The routines of cuf_memory.cuf.
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/cudafor/cudafor.h"
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/memory.h"
@@ -49,8 +50,10 @@ static Status obtain(CufMemory memory, int64_t size, Owner owner, const Stream *
 
 static int32_t allocate(void **address, CufMemory memory, int64_t size, const Stream *stream) {
     *address = NULL;
-    return cufrt_answer(size ? obtain(memory, size, OWNER_ADDRESS, stream, address)
-                             : cufrt_ready());
+    Status status = size ? obtain(memory, size, OWNER_ADDRESS, stream, address) : cufrt_ready();
+    if (*address && memory != CUF_MEMORY_DEVICE)
+        cufrt_note_host_observer(memory);
+    return cufrt_answer(status);
 }
 
 int32_t cuf_malloc_(void **address, Any size) {

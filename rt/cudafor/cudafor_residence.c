@@ -1,5 +1,6 @@
 // The routines of cuf_residence.cuf.
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/cudafor/cudafor.h"
 #include "rt/memory/memory.h"
 #include "rt/memory/section.h"
@@ -13,6 +14,7 @@ static Status register_host(void *address, size_t size, unsigned flags) {
     if (cufrt_find_allocation(address, &allocation))
         return allocation.memory == CUF_MEMORY_PINNED ? STATUS_HOST_MEMORY_ALREADY_REGISTERED
                                                       : STATUS_INVALID_VALUE;
+    cufrt_note_host_observer(CUF_MEMORY_PINNED);
     return cufrt_backend->memory->register_host(cufrt_device(), address, size, flags);
 }
 

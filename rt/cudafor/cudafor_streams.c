@@ -2,6 +2,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/lost_handles.h"
+#include "rt/core/ordering.h"
 #include "rt/cudafor/cudafor.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/images.h"
@@ -61,6 +62,7 @@ static Status destroy_stream(Stream stream) {
         TRY(ON_DEVICE(await_stream, stream));
     cufrt_release_loop_scratch(cufrt_device(), &stream);
     cufrt_forget_captured_stream(stream);
+    cufrt_forget_ordered_stream(stream);
     return ON_DEVICE(destroy_stream, stream);
 }
 
@@ -136,8 +138,16 @@ int32_t cuf_event_synchronize(Event event) {
     return WITH_EVENT(event, ON_DEVICE(await_event, event));
 }
 
+// A program may have left it to an assignment to wait for the events.
+static Status time_events(Event start, Event end, float *milliseconds) {
+    Status status = ON_DEVICE(time_events, start, end, milliseconds);
+    if (status != STATUS_NOT_READY)
+        return status;
+    return cufrt_finish_assignments() ?: ON_DEVICE(time_events, start, end, milliseconds);
+}
+
 int32_t cuf_event_elapsed_time(float *milliseconds, Event start, Event end) {
     *milliseconds = 0;
     return WITH_EVENT(end ? start : NULL,
-                      cufrt_check_handle(end) ?: ON_DEVICE(time_events, start, end, milliseconds));
+                      cufrt_check_handle(end) ?: time_events(start, end, milliseconds));
 }

@@ -1,6 +1,7 @@
 // The routines of cuf_transfers.cuf. They see an operand as a sequence of bytes from its first
 // element, so a strided one is packed first. The direction of a copy follows from its addresses.
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/core/trace.h"
 #include "rt/cudafor/cudafor.h"
 #include "rt/memory/memory.h"
@@ -211,9 +212,13 @@ static Status copy_operands(Operand *target, Operand *source, Rows rows, Order o
         TRY(cufrt_backend->copy(cufrt_device(), &box, order.stream));
     }
     TRY(finish_target(target, order.stream));
-    if (order.asynchronous || (is_hidden_from_host(target) && is_hidden_from_host(source)))
+    if (is_hidden_from_host(target) && is_hidden_from_host(source))
         return STATUS_OK;
-    return cufrt_await(order.stream);
+    if (!order.asynchronous)
+        return cufrt_await(order.stream);
+    // C code may have pinned the memory, and some systems copy even pageable memory later.
+    cufrt_note_host_observer(CUF_MEMORY_HOST);
+    return STATUS_OK;
 }
 
 static TraceSpan begin_span(Rows rows, Order order) {

@@ -3,6 +3,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/lost_handles.h"
+#include "rt/core/ordering.h"
 #include "rt/core/trace.h"
 #include "rt/launch/images.h"
 #include "rt/launch/loop_scratch.h"
@@ -18,6 +19,7 @@ static bool is_on_device(const Allocation *allocation, const void *device) {
 Status cufrt_reset_device(void) {
     TRY(cufrt_start());
     int device = cufrt_device();
+    cufrt_forget_ordering(device);
     cufrt_close_mailbox(device);
     cufrt_settle_trace(device);
     cufrt_release_loop_scratch(device, NULL);

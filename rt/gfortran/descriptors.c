@@ -42,6 +42,24 @@ void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower
                       cufrt_memory_name(memory));
 }
 
+void cuf_allocate_temporary_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper,
+                             const char *site) {
+    int64_t size = cufrt_set_bounds(variable, lower, upper);
+    cufrt_require(size < 0 ? STATUS_MEMORY_ALLOCATION
+                           : WHEN_READY(cufrt_allocate_temporary(size, cufrt_default_stream(),
+                                                                 (void **)&variable->base)),
+                  site, "allocate a temporary for the assignment");
+}
+
+int32_t cuf_overlaps_(const CufDescriptor *target, const CufDescriptor *source,
+                      int32_t is_elementwise) {
+    Section a = cufrt_section_of(target, CUF_MEMORY_DEVICE);
+    Section b = cufrt_section_of(source, CUF_MEMORY_DEVICE);
+    return a.address && b.address && cufrt_element_count(&a) * a.element_size > 0 &&
+           cufrt_element_count(&b) * b.element_size > 0 &&
+           !(is_elementwise && cufrt_is_same_section(&a, &b)) && cufrt_may_overlap(&a, &b);
+}
+
 void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper) {
     if (!variable->base)
         return;

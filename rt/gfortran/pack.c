@@ -6,8 +6,6 @@
 #include "rt/memory/packed.h"
 #include "rt/memory/transfer.h"
 
-#include <stdlib.h>
-
 void *_gfortran_internal_pack(CufDescriptor *array);
 void _gfortran_internal_unpack(CufDescriptor *array, const void *packed);
 
@@ -100,16 +98,12 @@ typedef union DescriptorRoom {
     char bytes[sizeof(CufDescriptor) + (CUF_MAX_RANK * sizeof(struct CufDimension))];
 } DescriptorRoom;
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    return b ? common_divisor(b, a % b) : llabs(a);
-}
-
 // The span is the elements' size, unless they are parts of larger ones.
 static CufDescriptor *describe(DescriptorRoom *room, const CufCDescriptor *given) {
     enum { DERIVED = 5 }; // so that libgfortran goes by the size alone
     int64_t size = given->element_size, step = 0;
     for (int i = 0; i < given->rank; i++)
-        step = common_divisor(step, given->dimensions[i].stride);
+        step = cufrt_common_divisor(step, given->dimensions[i].stride);
     CufDescriptor *array = &room->array;
     *array = (CufDescriptor){.base = given->base,
                              .element_size = size,

@@ -198,6 +198,9 @@ typedef struct CufMachineCode {
 enum { CUF_IMAGE_AWAITS_ROOM = 1 };
 // Its machine code for sm_70 and later was made from PTX whose target was at least that.
 enum { CUF_IMAGE_RAISES_TARGET = 2 };
+// Its host code shares CUDA's memory with code that the compiler does not see. Version 1 does not
+// say, so any of its images may.
+enum { CUF_IMAGE_SHARES_MEMORY = 1 << 8 };
 
 // The device code of one object. `abi_version` and `source_path` keep their places in every
 // version.

@@ -49,6 +49,16 @@ void cuf_clone_(const void *source, void *target, size_t size, const CufComponen
 // Changes the routine with which gfortran copies the dynamic type of a polymorphic scalar pointer.
 void cuf_replace_copy_(void *const *polymorphic, void (*copy)(void));
 
+// Whether two sections of any ranks share a byte, as a logical. With `is_elementwise` it is false
+// also if they are the same, element for element.
+int32_t cuf_overlaps_(const CufDescriptor *target, const CufDescriptor *source,
+                      int32_t is_elementwise);
+
+// cuf_allocate_ for device memory whose last use is by an assignment in the default stream, or has
+// been awaited. To free it does not wait for the device, and in a capture it is the graph's.
+void cuf_allocate_temporary_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper,
+                             const char *site);
+
 // Launches a kernel that copies elements between `packed` and their offsets from it, in bytes.
 typedef void CufMover(const int64_t *offsets, int64_t count, void *packed, int64_t bytes,
                       int32_t scatters, int64_t stream);

@@ -1,6 +1,7 @@
 #include "rt/launch/flights.h"
 
 #include "rt/core/devices.h"
+#include "rt/core/ordering.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -91,6 +92,8 @@ static void land(int device, uint64_t mark, const Stream *stream) {
 }
 
 Status cufrt_land_flights(uint64_t mark, const Stream *stream, Status waited) {
+    if (!waited)
+        cufrt_note_wait(stream);
     if (mark && !waited)
         land(cufrt_device(), mark, stream);
     return waited;

@@ -3,6 +3,7 @@
 
 #include "rt/core/backend_parts.h"
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/linking.h"
 #include "rt/memory/memory.h"
@@ -46,8 +47,12 @@ void cuf_register_image(CufImage *image) {
     for (int device = 0; device < CUF_MAX_DEVICES; device++)
         constants_prepared[device] = false;
     pthread_mutex_unlock(&lock);
-    if (image->writer)
+    if (image->abi_version == 1 || image->flags & CUF_IMAGE_SHARES_MEMORY)
+        cufrt_note_foreign_user();
+    if (image->writer) {
+        cufrt_note_host_observer(CUF_MEMORY_HOST);
         cufrt_expect_output(image);
+    }
 }
 
 atomic_bool cufrt_any_constant_is_exposed;

@@ -1,5 +1,6 @@
 #include "rt/launch/parameters.h"
 
+#include "rt/core/ordering.h"
 #include "rt/launch/redirections.h"
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/section.h"
@@ -117,14 +118,15 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
 
 Status cufrt_check_addresses(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
-    for (int i = 0; cufrt_lost_count && i < kernel->parameter_count; i++) {
+    for (int i = 0; (cufrt_lost_count || cufrt_is_assigning) && i < kernel->parameter_count; i++) {
         const CufParameter *parameter = &kernel->parameters[i];
-        const char *bytes = (const char *)launch->parameters + parameter->offset;
-        if (parameter->form == CUF_FORM_ADDRESS)
-            TRY(cufrt_check_not_lost(*(void *const *)bytes, parameter->name));
-        else if (parameter->form == CUF_FORM_ASSUMED_SHAPE ||
-                 parameter->form == CUF_FORM_DEFERRED_SHAPE)
-            TRY(cufrt_check_not_lost(((const CufArray *)bytes)->address, parameter->name));
+        if (parameter->form < CUF_FORM_ADDRESS)
+            continue;
+        // A CufArray starts with its address.
+        void *address = *(void *const *)((const char *)launch->parameters + parameter->offset);
+        TRY(cufrt_check_not_lost(address, parameter->name));
+        if (cufrt_is_assigning)
+            cufrt_note_operand(address);
     }
     return STATUS_OK;
 }

@@ -8,7 +8,8 @@
 Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int count, size_t size,
                             void *const *arguments);
 
-// Fails if one of the parameters that were put is memory that cudaDeviceReset has taken.
+// Fails if one of the parameters that were put is memory that cudaDeviceReset has taken. It
+// also tells an assignment of them.
 Status cufrt_check_addresses(const Launch *launch);
 
 // Whether C_F_POINTER has made some of them overlap in a way that the usual variant does not allow.

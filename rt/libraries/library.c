@@ -2,6 +2,7 @@
 #include "rt/libraries/library.h"
 
 #include "rt/core/capture.h"
+#include "rt/core/ordering.h"
 #include "rt/cpu/capture.h"
 #include "rt/cpu/storage.h"
 #include "rt/launch/flights.h"
@@ -43,6 +44,7 @@ void *cufrt_enter_library(LibraryRoutine *routine) {
             return NULL;
         }
         // A device that a fault has spoiled is the library's to report.
+        cufrt_finish_assignments();
         cufrt_backend->select(cufrt_device());
         cufrt_note_other_work();
     }

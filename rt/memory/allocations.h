@@ -7,10 +7,11 @@
 #include <stdatomic.h>
 
 typedef enum Owner {
-    OWNER_FORTRAN,  // an allocatable or a pointer, which gfortran will free
-    OWNER_ADDRESS,  // from cudaMalloc and the like
-    OWNER_VARIABLE, // static data; freeing it does nothing
-    OWNER_LOST,     // nobody's: it has the addresses of memory that a reset took
+    OWNER_FORTRAN,    // an allocatable or a pointer, which gfortran will free
+    OWNER_ADDRESS,    // from cudaMalloc and the like
+    OWNER_VARIABLE,   // static data; freeing it does nothing
+    OWNER_ASSIGNMENT, // a temporary, whose last use is by an assignment or has been awaited
+    OWNER_LOST,       // nobody's: it has the addresses of memory that a reset took
 } Owner;
 
 typedef struct Allocation {

@@ -2,7 +2,9 @@
 #include "rt/memory/memory.h"
 
 #include "rt/core/backend_parts.h"
+#include "rt/core/capture.h"
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/packed.h"
 
@@ -29,6 +31,9 @@ static Status obtain(Allocation *allocation, size_t alignment, Stream stream) {
             : ON_DEVICE(allocate, backing(allocation->memory), allocation->size, &given);
     if (status)
         return status == STATUS_MEMORY_ALLOCATION ? explain_shortage(allocation->memory) : status;
+    // The runtime's own pinned memory does not count, so cudafor notes what it gives by address.
+    if (allocation->memory < CUF_MEMORY_DEVICE && allocation->owner != OWNER_ADDRESS)
+        cufrt_note_host_observer(allocation->memory);
     allocation->padding = -(uintptr_t)given % alignment;
     allocation->address = (char *)given + allocation->padding;
     allocation->size -= allocation->padding;
@@ -82,16 +87,26 @@ Status cufrt_allocate_variable(CufVariable *variable, void **address) {
                     NULL, address);
 }
 
+// A graph's temporary must outlast the statement, so to free it only ends a borrow.
+Status cufrt_allocate_temporary(size_t size, Stream stream, void **address) {
+    if (!cufrt_is_captured(stream))
+        return cufrt_allocate(CUF_MEMORY_DEVICE, size, OWNER_ASSIGNMENT, address);
+    return cufrt_allocate_for_graph(CUF_MEMORY_DEVICE, size, stream, address)
+               ?: cufrt_add_borrow(*address);
+}
+
 static Status give_back(const Allocation *allocation) {
     if (cufrt_is_exiting())
         return STATUS_OK;
     char *given = allocation->address - allocation->padding;
+    cufrt_finish_assignments_beyond(allocation->device);
     if (allocation->is_stream_ordered)
         TRY(cufrt_backend->synchronize(allocation->device));
     else if (cufrt_backend->recycle && allocation->memory == CUF_MEMORY_DEVICE &&
              allocation->device == cufrt_device())
         return cufrt_backend->recycle(allocation->device, given,
-                                      allocation->padding + allocation->size);
+                                      allocation->padding + allocation->size,
+                                      allocation->owner != OWNER_ASSIGNMENT);
     return cufrt_backend->release(cufrt_device(), backing(allocation->memory), given);
 }
 

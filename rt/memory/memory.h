@@ -9,6 +9,10 @@ Status cufrt_allocate_aligned(CufMemory memory, size_t size, size_t alignment, v
 Status cufrt_allocate_variable(CufVariable *variable, void **address);
 Status cufrt_allocate_in_stream(size_t size, Owner owner, Stream stream, void **address);
 
+// Device memory for an assignment in the stream. It goes to cufrt_free_if_listed once that has
+// ended, which does not wait: all later work follows the assignment.
+Status cufrt_allocate_temporary(size_t size, Stream stream, void **address);
+
 // Of an allocation that cufrt_find_allocation gave. One that is refused can be released later,
 // unless its device is spoiled.
 Status cufrt_release(const Allocation *allocation);

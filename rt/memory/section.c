@@ -1,7 +1,10 @@
 // The geometry of sections.
 #include "rt/memory/section.h"
 
+#include "rt/core/least.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 enum { GFORTRAN_INTEGER = 1 };
 
@@ -64,39 +67,95 @@ bool cufrt_is_contiguous(const Section *section) {
     return contiguous || stride == 0;
 }
 
-// Leaves out the dimensions whose stride is a multiple of `period`, unless that is 0.
-static Range range_within_period(const Section *section, int64_t period) {
+Range cufrt_range_of(const Section *section) {
     Range range = {(uintptr_t)section->address,
                    (uintptr_t)section->address + section->element_size};
     for (int i = 0; i < section->rank; i++) {
         int64_t reach = (section->extents[i] - 1) * section->strides[i];
-        if (period == 0 || section->strides[i] % period != 0)
-            *(reach < 0 ? &range.begin : &range.end) += reach;
+        *(reach < 0 ? &range.begin : &range.end) += reach;
     }
     return range;
 }
 
-Range cufrt_range_of(const Section *section) {
-    return range_within_period(section, 0);
+int64_t cufrt_common_divisor(int64_t a, int64_t b) {
+    return b ? cufrt_common_divisor(b, a % b) : llabs(a);
 }
 
-// Interleaved sections, such as two rows of a matrix, keep to different parts of each period.
-static bool take_turns(const Section *a, const Section *b, int64_t period) {
-    Range first = range_within_period(a, period), second = range_within_period(b, period);
-    int64_t gap = ((int64_t)(second.begin - first.begin) % period + period) % period;
-    return gap >= (int64_t)(first.end - first.begin) &&
-           period - gap >= (int64_t)(second.end - second.begin);
+// ---- Overlap ----
+
+// Count up from the first byte of one section and down from the last of the other. They meet if
+// some multiples of their strides add up to the distance, less a part of an element of each. The
+// search takes the largest stride first, which for sections of one array leaves few choices.
+enum { MOST_TRIES = 1000 };
+
+typedef struct Search {
+    struct Term {
+        int64_t stride, most;   // of its multiples
+        int64_t reach, divisor; // of the sums of this term and all later ones
+    } terms[(2 * CUF_MAX_RANK) + 1];
+    int count, tries;
+    int64_t slack;
+} Search;
+
+static void add_terms(Search *search, const Section *section) {
+    for (int i = 0; i < section->rank; i++) {
+        int64_t stride = llabs(section->strides[i]), most = section->extents[i] - 1;
+        if (!stride || !most)
+            continue;
+        struct Term *term = search->terms, *end = term + search->count;
+        while (term < end && term->stride > stride)
+            term++;
+        if (term == end || term->stride != stride) {
+            memmove(term + 1, term, (end - term) * sizeof *term);
+            *term = (struct Term){.stride = stride};
+            search->count++;
+        }
+        term->most += most;
+    }
+}
+
+// Whether the terms from this one on may add up to `sum`, or to at most the slack less.
+static bool may_add_up(Search *search, const struct Term *term, int64_t sum) {
+    if (sum - search->slack > term->reach)
+        return false;
+    if (sum <= search->slack || ++search->tries > MOST_TRIES)
+        return true;
+    if (sum % term->divisor > search->slack)
+        return false;
+    for (int64_t times = least(sum / term->stride, term->most);
+         times >= 0 && sum - (times * term->stride) - search->slack <= term[1].reach; times--)
+        if (may_add_up(search, term + 1, sum - (times * term->stride)))
+            return true;
+    return false;
 }
 
 bool cufrt_may_overlap(const Section *a, const Section *b) {
     Range first = cufrt_range_of(a), second = cufrt_range_of(b);
     if (first.end <= second.begin || second.end <= first.begin)
         return false;
-    for (int i = 0; i < a->rank; i++)
-        if (a->strides[i] != 0 && take_turns(a, b, labs(a->strides[i])))
-            return false;
-    return true;
+    Search search;
+    search.count = search.tries = 0;
+    search.slack = a->element_size + b->element_size - 2;
+    add_terms(&search, a);
+    add_terms(&search, b);
+    search.terms[search.count] = (struct Term){0};
+    for (struct Term *term = search.terms + search.count; term-- > search.terms;) {
+        term->reach = term[1].reach + (term->most * term->stride);
+        term->divisor = cufrt_common_divisor(term->stride, term[1].divisor);
+    }
+    return may_add_up(&search, search.terms, (int64_t)(second.end - 1 - first.begin));
 }
+
+bool cufrt_is_same_section(const Section *a, const Section *b) {
+    bool is_same =
+        a->address == b->address && a->element_size == b->element_size && a->rank == b->rank;
+    for (int i = 0; is_same && i < a->rank; i++)
+        is_same = a->extents[i] == b->extents[i] &&
+                  (a->extents[i] == 1 || a->strides[i] == b->strides[i]);
+    return is_same;
+}
+
+// ---- Bounds ----
 
 int64_t cufrt_set_bounds(CufDescriptor *variable, const int64_t *lower, const int64_t *upper) {
     uint64_t offset = 0;

@@ -46,5 +46,9 @@ typedef struct Range {
 } Range;
 Range cufrt_range_of(const Section *section);
 
-// False is certain; true is not.
+// Whether two sections, of any shapes but not empty, share a byte. False is certain, and true is
+// too unless their strides are such that a short search cannot tell.
 bool cufrt_may_overlap(const Section *a, const Section *b);
+bool cufrt_is_same_section(const Section *a, const Section *b); // element for element
+
+int64_t cufrt_common_divisor(int64_t a, int64_t b);

@@ -1,6 +1,7 @@
 #include "rt/mpi/buffers.h"
 
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/core/trace.h"
 #include "rt/memory/memory.h"
 #include "rt/memory/transfer.h"
@@ -21,7 +22,7 @@ static Status await_kernels(const void *address) {
         TRY(cufrt_await(allocation.stream));
     if (cufrt_default_stream())
         TRY(cufrt_await(cufrt_default_stream()));
-    return cufrt_await(NULL);
+    return cufrt_await(NULL) ?: cufrt_finish_assignments();
 }
 
 void cufrt_mpi_await_kernels(const char *routine, const void *address) {

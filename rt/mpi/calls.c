@@ -1,5 +1,6 @@
 // Decides, for each buffer of a call, whether MPI gets its address or a host copy.
 #include "rt/core/devices.h"
+#include "rt/core/ordering.h"
 #include "rt/memory/memory.h"
 #include "rt/mpi/requests.h"
 
@@ -25,6 +26,7 @@ static bool needs_staging(const MpiCall *call, const void *address, CufMemory me
     if (call->routine->kind == UNSTAGED) {
         if (reach == REACHES_HOST && memory != CUF_MEMORY_MANAGED)
             refuse(call, "device memory");
+        cufrt_note_foreign_user(); // other ranks can reach it from now on
         return false;
     }
     // Managed memory too: a network card or another process may be unable to reach it.
