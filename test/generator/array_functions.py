@@ -54,7 +54,7 @@ def reducible(c: Scope, shape: Shape) -> tuple[Shape, str, int]:
 
 def has_room(c: Scope, shape: Shape) -> bool:
     """Whether an operand may have one more dimension."""
-    return len(shape) < 3 and not c.is_elemental
+    return len(shape) < c.highest_rank and not c.is_elemental
 
 
 @rule(weight=4)
@@ -136,7 +136,7 @@ def pack(c: Scope, of: Type, shape: Shape) -> Value | None:
 
 @rule()
 def unpack(c: Scope, of: Type, shape: Shape) -> Value | None:
-    if not shape or size(shape).most > 12:
+    if not shape or size(shape).most > c.most_unpacked:
         return None
     a, rest = element(c, of, (size(shape),)), element(c, of, c.pick([shape, ()]))
     return one_of(f"unpack({listed(a, mask(c, shape), rest)})", a, rest)
@@ -166,6 +166,8 @@ def extreme_value(c: Scope, of: Type, shape: Shape) -> Value | None:
     source, dim, _ = reducible(c, shape)
     a, only = term(c, c.value(of, source), of), optional_mask(c, source)
     name, sign = c.pick([("max", -1), ("min", 1)])
+    if size(source).least and not only:
+        return one_of(f"{name}val({listed(a, dim)})", a)
     # The result for no elements is the processor's choice.
     limit = number(sign * a.bound, of)
     return one_of(f"{name}({name}val({listed(a, dim, only)}), {limit})", a)
@@ -180,6 +182,9 @@ def location(c: Scope, of: Type, shape: Shape) -> Value | None:
     else:
         source, dim, _ = reducible(c, shape)
         source, dim = (source, dim) if dim else (source[:1], "dim=1")
+    bound = max(8, *(extent.most for extent in source))
+    if bound > of.capacity:
+        return None
     name = c.pick(["maxloc", "minloc", "findloc"])
     searched = c.type(NUMBERS + LOGICALS if name == "findloc" else INTEGERS + REALS)
     wanted = c.value(searched) if name == "findloc" else ""
@@ -187,8 +192,8 @@ def location(c: Scope, of: Type, shape: Shape) -> Value | None:
     arguments = listed(c.value(searched, source), wanted, dim, optional_mask(c, source), back)
     if shape:
         # gfortran 12 takes KIND for BACK when the result is an array.
-        return converted(f"{name}({arguments})", of, 8)
-    return Value(f"{name}({arguments}, kind={of.kind})", of, 8)
+        return converted(f"{name}({arguments})", of, bound)
+    return Value(f"{name}({arguments}, kind={of.kind})", of, bound)
 
 
 @rule("integer", weight=2)
@@ -196,7 +201,7 @@ def count_or_bits(c: Scope, of: Type, shape: Shape) -> Value | None:
     if not has_room(c, shape):
         return None
     source, dim, count = reducible(c, shape)
-    if c.chance(0.5):
+    if c.chance(0.5) and count <= of.capacity:
         return Value(f"count({listed(mask(c, source), dim)}, kind={of.kind})", of, count)
     arguments = listed(c.value(of, source), dim, optional_mask(c, source))
     return any_bits(f"{c.pick(['iall', 'iany', 'iparity'])}({arguments})", of)
@@ -213,7 +218,7 @@ def logical_reduction(c: Scope, of: Type, shape: Shape) -> Value | None:
 @rule(f"{NUMERIC} logical", weight=2)
 def inner_product(c: Scope, of: Type, shape: Shape) -> Value | None:
     # gfortran 12 gives a product of logicals the default kind, whatever its operands' kinds.
-    if not has_room(c, shape) or (of in LOGICALS and of.kind != 4):
+    if not has_room(c, shape) or len(shape) > 2 or (of in LOGICALS and of.kind != 4):
         return None
     inner, split = c.extent(), 1 if len(shape) == 2 else c.random.randint(0, len(shape))
     left, right = operand_types(c, of)
@@ -230,6 +235,8 @@ def inquiry(c: Scope, of: Type, shape: Shape) -> Value | None:
     if c.is_elemental or [e.text for e in shape] not in ([], ["1"], ["2"], ["3"]):
         return None
     source = c.shape([shape[0].most] if shape else [1, 2, 3])
+    if any(extent.most > 40 for extent in source):
+        return None
     whole = [v for v in c.visible if len(v.shape) == len(source) and v.form != "assumed size"]
     whole = [v for v in whole if all(extent.most <= 40 for extent in v.shape)]
     name = c.pick(["lbound", "ubound", "shape" if shape else "size"])

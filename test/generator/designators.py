@@ -88,7 +88,7 @@ def subscript(c: Scope, within: Dimension, axis: Axis | None, use: str, is_open:
             return wrapped(c, within, ())
         else:
             offset = c.random.randrange(within.extent.least)
-            return str(c.pick([within.lower + offset, within.upper - offset]))
+            return c.spelled(c.pick([within.lower + offset, within.upper - offset]))
     if isinstance(axis, Index) and use != "alias" and c.depth >= 0 and c.chance(0.15):
         return wrapped(c, within, (axis,)) if use == "read" else distinct(c, within, axis)
     found = progression(c, within, extent_of(axis))
@@ -101,8 +101,12 @@ def subscript(c: Scope, within: Dimension, axis: Axis | None, use: str, is_open:
     last = first + (axis - 1) * stride
     if stride.is_constant and abs(stride.least) > 1 and c.chance(0.5):
         last += 1 if stride.least > 0 else -1
-    start = "" if first.values == within.lower.values and c.chance(0.7) else first
-    end = "" if last.values == within.upper.values and not is_open and c.chance(0.7) else last
+    start = "" if first.values == within.lower.values and c.chance(0.7) else c.spelled(first)
+    end = (
+        ""
+        if last.values == within.upper.values and not is_open and c.chance(0.7)
+        else c.spelled(last)
+    )
     return f"{start}:{end}" + f":{stride}" * (stride.text != "1")
 
 

@@ -17,6 +17,7 @@ MACROS = """\
 #define MANAGED , managed
 #define CONSTANT , constant
 #define DEVICE_TOO attributes(device)
+#define HOST_AND_DEVICE attributes(host, device)
 #define ADDRESS c_devloc
 #define SYNCHRONIZE call synchronize()
 #else
@@ -26,6 +27,7 @@ MACROS = """\
 #define MANAGED
 #define CONSTANT
 #define DEVICE_TOO
+#define HOST_AND_DEVICE
 #define ADDRESS c_loc
 #define SYNCHRONIZE continue
 #endif"""
@@ -82,6 +84,7 @@ module HARNESS
   implicit none
   ! It is a blocking stream, so its work is in order with that of the default one.
   integer(cuda_stream_kind) :: stream
+  integer, device :: device_zero = 0
 contains
   subroutine create_stream()
     if (cudaStreamCreate(stream) /= cudaSuccess) error stop 'no stream'
@@ -91,8 +94,13 @@ contains
   end subroutine
 #else
   implicit none
+  integer :: device_zero = 0
 contains
 #endif
+  pure integer function same(i)
+    integer, intent(in) :: i
+    same = i
+  end function
   subroutine reset(x)
     type(tally) DEVICE, intent(out) :: x(2)
   end subroutine"""

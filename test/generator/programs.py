@@ -1,4 +1,4 @@
-"""Writes whole programs of loop kernels and transfers, and compares them with the serial ones."""
+"""Writes whole programs of loop kernels or array syntax, and compares them with the serial ones."""
 
 import argparse
 import shlex
@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 import harness
+from array_statements import FEATURES, array_body
 from elementals import (
     NUMERIC,
     add_or_subtract,
@@ -38,10 +39,10 @@ CPU_ONLY = ["-gpu=none,cpulevel:3"]
 ORACLE_FLAGS = ["-O0", "-fno-frontend-optimize", "-ffree-line-length-none", "-w", "-cpp"]
 
 
-def hazard_of(seed: int, choices: list[str]) -> str:
+def hazard_of(seed: int, options: argparse.Namespace) -> str:
     random = Random(-seed - 0.5)
-    if choices:
-        return random.choice(choices)
+    if options.arrays or options.hazard:
+        return str(random.choice(options.hazard or [ORDINARY]))
     return random.choice(list(HAZARDS)) if random.random() < 0.25 else ORDINARY
 
 
@@ -64,14 +65,17 @@ def body(host: Host, count: int, hazard: str) -> list[str]:
 
 def program(seed: int, options: argparse.Namespace) -> tuple[list[str], list[str]]:
     """Its lines before the module's CONTAINS, and after."""
-    random, hazard = Random(seed), hazard_of(seed, options.hazard)
+    random, hazard = Random(seed), hazard_of(seed, options)
     count = random.choices([1, 2, 3, 4, 6], [85, 11, 2.5, 1, 0.5])[0]
     count = options.nests or count
     while True:
         host = Host(seed, random)
         host.program.rules = RULES if host.chance(0.1) else COMMON_RULES
         try:
-            procedures = host.text(body(host, count, hazard))
+            if options.arrays:
+                procedures = host.text(array_body(host, options.arrays, options.without))
+            else:
+                procedures = host.text(body(host, count, hazard))
         except Stuck:
             continue
         return [f"{MARK}{seed}", *host.specification], [f"{MARK}{seed}: {hazard}", *procedures]
@@ -142,7 +146,7 @@ class ProgramRunner(Runner):
                 sys.exit(messages)
 
     def describe(self, seed: int) -> str:
-        hazard = hazard_of(seed, self.options.hazard)
+        hazard = hazard_of(seed, self.options)
         return f"seed {seed}" + f" ({hazard})" * (hazard != ORDINARY)
 
     def build(self, seeds: list[int], path: Path) -> Outcome:
@@ -182,7 +186,17 @@ def main() -> int:
     parser.add_argument(
         "--gfortran", default="gfortran", help="the oracle's compiler, and its flags"
     )
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--arrays", type=positive, help="array statements in place of the nests")
     parser.add_argument(
+        "--without",
+        nargs="+",
+        default=[],
+        choices=FEATURES,
+        metavar="FEATURE",
+        help=f"leave these out of array statements: {', '.join(FEATURES)}",
+    )
+    kinds.add_argument(
         "--hazard",
         action="append",
         default=[],

@@ -142,10 +142,15 @@ def rule(
 
 
 class Scope:
+    highest_rank = 3  # of a reduction's operand
+    most_unpacked = 12  # elements in a result of UNPACK
+    forall_target_depth = 0  # at -1 its subscripts do not depend on data
+
     def __init__(self, program: Program, caller: "Scope | None" = None) -> None:
         self.program = program
         self.random = program.random
         self.caller = caller
+        self.rules: dict[str, list[Rule]] | None = None  # if not the program's
         self.depth: int = caller.depth if caller else 0  # how much deeper expressions may nest
         self.is_pure = self.is_elemental = False
         self.simple: list[Statement] = []  # the statements to choose from, if not the usual ones
@@ -180,8 +185,12 @@ class Scope:
     def lower_bound(self) -> Index:
         return self.pick([*map(constant, (1, 1, 1, 0, -3, 2)), N, constant(0) - N])
 
+    def spelled(self, subscript: Index) -> str:
+        return subscript.text
+
     def value(self, of: Type, shape: Shape = ()) -> Value:
-        rules = self.program.rules if self.depth > 0 and self.chance(0.8) else LEAVES
+        is_leaf = self.depth <= 0 or not self.chance(0.8)
+        rules = LEAVES if is_leaf else self.rules or self.program.rules
         with self.nested(self.depth - 1):
             for _ in range(200):
                 if value := self.pick(rules[of.category])(self, of, shape):
@@ -215,7 +224,8 @@ class Scope:
         self.declarations.append(f"{of} :: {name}")
         limits = f"{name} = {first}{{0}}{first + (trips - 1) * step}"
         limits += f"{{0}}{step}" * (step.text != "1")
-        return Loop(Value(name, of, 40), first, step, trips, label), limits
+        bound = max(40, trips.most * max(map(abs, step.values)) + 4)
+        return Loop(Value(name, of, bound), first, step, trips, label), limits
 
     def new_variable(self, of: Type, shape: Shape, component: str = "") -> Variable:
         """One with defined contents, which are compared at the end. It is not yet visible."""

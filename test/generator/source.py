@@ -67,9 +67,9 @@ def continued(line: str) -> str:
 
 
 def included(name: str, **macros: object) -> str:
-    """A Fortran file of this folder, after the definitions of its macros."""
+    """A Fortran file of the folder Inputs, after the definitions of its macros."""
     definitions = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
-    return definitions + Path(__file__).with_name(name).read_text()
+    return definitions + (Path(__file__).with_name("Inputs") / name).read_text()
 
 
 def trials() -> str:

@@ -28,7 +28,7 @@ def assignment(c: Scope, shape: Shape, loops: Sequence[Loop] = (), of: Type | No
     axes: list[Axis] = list(shape)
     for loop in loops:
         axes.insert(c.random.randint(0, len(axes)), loop)
-    with c.nested(0):
+    with c.nested(c.forall_target_depth if loops else 0):
         target = designator(c, of, axes, "write").value
     family = next((f for f in (NUMBERS, LOGICALS) if of in f), [of])
     source = c.pick(family) if c.chance(0.2) else of

@@ -34,6 +34,8 @@ COMMON_TYPES = [INTEGER, INTEGER, Type("integer", 8), *REALS, *REALS]
 RARE_TYPES = [ITEM, ITEM, *COMPLEXES, Type("integer", 2)]
 FORMS = ["automatic"] * 8 + ["module", "target"] * 2
 FORMS += ["allocatable", "component", "managed", "strided"]
+# Besides "assumed size". Each needs a caller.
+DUMMY_FORMS = ["dummy", "dummy", "strided dummy", "allocatable dummy", "pointer dummy"]
 
 
 @dataclass(eq=False)
@@ -83,6 +85,7 @@ class Host(Scope):
         self.grid = self.make_grid()
         self.fields: list[Field] = []  # the most recently written is last
         self.scalars: list[Variable] = []  # with values that a nest may read
+        self.variables: list[Variable] = []  # on the host
         self.temporaries: dict[tuple[Type, str], str] = {}
         self.specification: list[str] = []  # of the module
         self.caller_scope = Scope(self.program)
@@ -109,8 +112,8 @@ class Host(Scope):
             self.temporaries[of, prefix] = self.declare(of, prefix)
         return self.temporaries[of, prefix]
 
-    def component(self, declaration: str, name: str) -> str:
-        """The one array or scalar of interest in a new host structure."""
+    def component(self, declaration: str, name: str, is_element: bool = False) -> str:
+        """The one array or scalar of interest in a new host structure, or in one of several."""
         structure = self.program.name("holder")
         self.declarations += [
             f"type {structure}",
@@ -118,7 +121,8 @@ class Host(Scope):
             f"  {declaration}",
             "end type",
         ]
-        return f"{self.declare(f'type({structure})', 'x')}%{name}"
+        holder = self.declare(f"type({structure})", "x", "(4)" * is_element)
+        return f"{holder}{'(n)' * is_element}%{name}"
 
     def pass_down(self, name: str, actual: str, dummy: str) -> None:
         """Makes a variable of the caller's a dummy argument; it is given both declarations."""
@@ -179,6 +183,7 @@ class Host(Scope):
             variable = Variable(self.declare(of, "h", f"({bounds(dimensions)})"), of, dimensions)
             self.prologue.append(f"call fill_{of.tag}({variable.name}, {size(shape)})")
         self.epilogue.append(self.check(variable))
+        self.variables.append(variable)
         return variable
 
     # ---- Device arrays ----
@@ -224,6 +229,26 @@ class Host(Scope):
                 f"{of} DEVICE :: {name}({b})" for b in (explicit, self.pick([explicit, assumed]))
             )
             self.pass_down(name, actual, dummy)
+        elif form == "assumed size":
+            variable.form = form
+            dummy = variable.declaration().replace(" ::", " DEVICE ::")
+            self.pass_down(name, f"{of} DEVICE :: {name}({explicit})", dummy)
+        elif form == "strided dummy":
+            self.pass_strided(variable)
+        elif form in ("allocatable dummy", "pointer dummy"):
+            declaration = f"{of} DEVICE, {form.split()[0]} :: {name}({colons})"
+            self.pass_down(name, declaration, declaration)
+            self.caller_scope.prologue.append(f"allocate ({name}({explicit}))")
+        elif form == "saved":
+            self.declarations.append(f"{of} DEVICE, save :: {name}({explicit})")
+        elif form in ("static", "constant"):
+            variable.name, variable.is_definable = self.program.global_name("a"), form == "static"
+            attribute = "DEVICE" if form == "static" else "CONSTANT"
+            self.specification.append(f"{of} {attribute} :: {variable.name}({explicit})")
+            if form == "constant":
+                values = self.new_variable(of, variable.shape)
+                self.prologue.append(f"{variable.name} = {values.name}")
+                return
         elif form == "strided":
             stored = self.stride_through(made)
         else:
@@ -233,18 +258,31 @@ class Host(Scope):
                 made.is_in_module = True
                 variable.name = self.program.global_name("a")
                 self.specification.append(f"{declaration}{variable.name}({colons})")
-            elif form == "component":
-                variable.name = self.component(f"{declaration}{name}({colons})", name)
+            elif form in ("component", "element"):
+                declaration += f"{name}({colons})"
+                variable.name = self.component(declaration, name, form == "element")
             else:
                 self.declarations.append(f"{declaration}{name}({colons})")
             self.prologue.append(f"allocate ({variable.name}({explicit}))")
         count = size(stored.shape)
         self.prologue.append(f"call fill_device_{of.tag}({stored.name}, {count})")
         self.epilogue.append(f"call check_device_{of.tag}('{stored.name}', {stored.name}, {count})")
-        if form == "module":
+        if form in ("module", "pointer dummy"):
             self.epilogue.append(f"deallocate ({variable.name})")
         if form == "target":
             self.add_pointer(made)
+
+    def pass_strided(self, variable: Variable) -> None:
+        """Makes it an assumed-shape dummy, whose actual argument has gaps or runs backwards."""
+        of, name, caller = variable.type, variable.name, self.caller_scope
+        strides = [self.pick([1, -1, 2]) for _ in variable.shape]
+        room = [extent * abs(k) for extent, k in zip(variable.shape, strides, strict=True)]
+        section = (f"{e}:1:-1" if k < 0 else f"::{k}" for e, k in zip(room, strides, strict=True))
+        caller.prologue.append(f"{name} => {name}_whole({listed(*section)})")
+        caller.declarations.append(f"{of} DEVICE, target :: {name}_whole({listed(*room)})")
+        assumed = listed(*(f"{d.lower}:" for d in variable.dimensions))
+        actual = f"{of} DEVICE, pointer :: {name}({deferred(len(room))})"
+        self.pass_down(name, actual, f"{of} DEVICE :: {name}({assumed})")
 
     def point(self, pointer: Variable, target: str) -> None:
         lower = listed(*(f"{d.lower}:" for d in pointer.dimensions))
