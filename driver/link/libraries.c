@@ -6,12 +6,11 @@
 #include "driver/command/files.h"
 #include "driver/command/report.h"
 #include "driver/command/workspace.h"
+#include "driver/link/object_file.h"
 #include "rt/libraries/toolkit.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct Library {
@@ -58,76 +57,44 @@ bool libraries_request(Request *request, const char *list) {
     return true;
 }
 
-static int open_installed(Arena *arena, StringList inputs, const Library *library) {
+static ObjectFile open_installed(Arena *arena, StringList inputs, const Library *library) {
     const char *name = arena_format(arena, "lib%s.so", library->linked);
-    int file = -1;
-    VEC_EACH (word, inputs)
-        if (file < 0 && strncmp(*word, "-L", 2) == 0)
-            file = open(arena_format(arena, "%s/%s", *word + 2, name), O_RDONLY | O_CLOEXEC);
-    char path[PATH_MAX];
-    for (int place = 0; file < 0 && toolkit_path(place, name, path); place++)
-        file = open(path, O_RDONLY | O_CLOEXEC);
-    return file;
-}
-
-typedef struct Image {
-    const char *bytes;
-    size_t size;
-} Image;
-
-typedef struct Section {
-    const void *entries;
-    size_t count;
-    const char *strings;
-    size_t strings_size;
-} Section;
-
-static bool holds(Image image, size_t offset, size_t size) {
-    return offset <= image.size && size <= image.size - offset;
-}
-
-// It is empty if the file is not what it should be.
-static Section find_section(Image image, unsigned type, size_t entry_size) {
-    const Elf64_Ehdr *header = (const void *)image.bytes;
-    if (image.size < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_machine != EM_X86_64 ||
-        !holds(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
-        return (Section){0};
-    const Elf64_Shdr *sections = (const void *)(image.bytes + header->e_shoff);
-    for (const Elf64_Shdr *each = sections; each < sections + header->e_shnum; each++) {
-        if (each->sh_type != type || each->sh_link >= header->e_shnum)
-            continue;
-        const Elf64_Shdr *strings = &sections[each->sh_link];
-        if (holds(image, each->sh_offset, each->sh_size) &&
-            holds(image, strings->sh_offset, strings->sh_size))
-            return (Section){image.bytes + each->sh_offset, each->sh_size / entry_size,
-                             image.bytes + strings->sh_offset, strings->sh_size};
+    VEC_EACH (word, inputs) {
+        const char *folder = text_after(*word, "-L");
+        const char *path = folder ? arena_format(arena, "%s/%s", folder, name) : NULL;
+        if (path && access(path, R_OK) == 0)
+            return object_file_open(path);
     }
-    return (Section){0};
+    char path[PATH_MAX];
+    for (int place = 0; toolkit_path(place, name, path); place++)
+        if (access(path, R_OK) == 0)
+            return object_file_open(path);
+    return (ObjectFile){0};
 }
 
-static const char *string_at(Section section, size_t offset) {
-    bool ends = offset < section.strings_size &&
-                memchr(section.strings + offset, 0, section.strings_size - offset);
-    return ends ? section.strings + offset : "";
+static const char *string_at(SectionBytes strings, size_t offset) {
+    bool ends = offset < strings.size && memchr(strings.bytes + offset, 0, strings.size - offset);
+    return ends ? strings.bytes + offset : "";
 }
 
-static const char *soname_of(Image image) {
-    Section section = find_section(image, SHT_DYNAMIC, sizeof(Elf64_Dyn));
-    const Elf64_Dyn *entries = section.entries;
-    for (size_t i = 0; i < section.count; i++)
+static const char *soname_of(ObjectFile file, SectionBytes strings) {
+    SectionBytes section = object_file_section(file, ".dynamic");
+    const Elf64_Dyn *entries = (const void *)section.bytes;
+    for (size_t i = 0; i < section.size / sizeof *entries; i++)
         if (entries[i].d_tag == DT_SONAME)
-            return string_at(section, entries[i].d_un.d_val);
+            return string_at(strings, entries[i].d_un.d_val);
     return NULL;
 }
 
-// Each stub has an UnlistedRoutine; see rt/libraries/library.h.
-static void add_stubs(Buffer *text, Image image, const Library *library) {
-    const char *soname = soname_of(image);
-    Section section = find_section(image, SHT_DYNSYM, sizeof(Elf64_Sym));
-    const Elf64_Sym *symbols = section.entries;
-    for (size_t i = 0; soname && i < section.count; i++) {
-        const char *name = string_at(section, symbols[i].st_name);
+// Each stub has an UnlistedRoutine; see rt/libraries/library.h. LLVM's C interface does not list
+// dynamic symbols.
+static void add_stubs(Buffer *text, ObjectFile file, const Library *library) {
+    SectionBytes strings = object_file_section(file, ".dynstr");
+    SectionBytes table = object_file_section(file, ".dynsym");
+    const char *soname = soname_of(file, strings);
+    const Elf64_Sym *symbols = (const void *)table.bytes;
+    for (size_t i = 0; soname && i < table.size / sizeof *symbols; i++) {
+        const char *name = string_at(strings, symbols[i].st_name);
         if (symbols[i].st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbols[i].st_info) != STT_FUNC ||
             strncmp(name, library->name, strlen(library->name)) != 0)
             continue;
@@ -153,16 +120,10 @@ static const char stub_macro[] = ".section .note.GNU-stack,\"\",@progbits\n"
                                  ".endm\n";
 
 static void add_library(Buffer *text, StringList inputs, const Library *library) {
-    int file = open_installed(text->arena, inputs, library);
-    if (file < 0)
-        return;
-    size_t size = (size_t)lseek(file, 0, SEEK_END);
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (bytes == MAP_FAILED)
-        return;
-    add_stubs(text, (Image){bytes, size}, library);
-    munmap(bytes, size);
+    ObjectFile file = open_installed(text->arena, inputs, library);
+    if (file.binary && LLVMBinaryGetType(file.binary) == LLVMBinaryTypeELF64L)
+        add_stubs(text, file, library);
+    object_file_close(file);
 }
 
 static const Library *linked_by(const char *word) {

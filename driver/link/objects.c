@@ -30,15 +30,9 @@ Buffer object_notes(Context *context, const Program *program, const char *source
 }
 
 static char *read_notes(Arena *arena, const char *path) {
-    char *notes = NULL;
     ObjectFile file = object_file_open(path);
-    LLVMBinaryRef binary = file.binary;
-    LLVMSectionIteratorRef section = binary ? LLVMObjectFileCopySectionIterator(binary) : NULL;
-    for (; section && !LLVMObjectFileIsSectionIteratorAtEnd(binary, section);
-         LLVMMoveToNextSection(section))
-        if (name_is(LLVMGetSectionName(section), OBJECT_NOTES_SECTION))
-            notes = arena_copy(arena, LLVMGetSectionContents(section), LLVMGetSectionSize(section));
-    LLVMDisposeSectionIterator(section);
+    SectionBytes section = object_file_section(file, OBJECT_NOTES_SECTION);
+    char *notes = section.bytes ? arena_copy(arena, section.bytes, section.size) : NULL;
     object_file_close(file);
     return notes;
 }
