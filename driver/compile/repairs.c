@@ -19,13 +19,10 @@ static void survey_statement(Stmt *stmt, void *repairs) {
     stmt_visit_children(stmt, survey_statement, repairs);
 }
 
-static void survey_units(PlainRepairs *repairs, UnitList units) {
-    VEC_EACH (unit, units) {
-        repairs->main_program |= (*unit)->kind == UNIT_PROGRAM;
-        VEC_EACH (stmt, (*unit)->statements)
-            survey_statement(*stmt, repairs);
-        survey_units(repairs, (*unit)->contained);
-    }
+static void survey_unit(const Unit *unit, void *state) {
+    ((PlainRepairs *)state)->main_program |= unit->kind == UNIT_PROGRAM;
+    VEC_EACH (stmt, unit->statements)
+        survey_statement(*stmt, state);
 }
 
 bool repairs_has_host_flag(const Request *request, const char *name) {
@@ -45,7 +42,7 @@ bool repair_plain_fortran(const Request *request, Context *context, const Source
     if (!program)
         return codegen_guard_formats(context, source, text);
     PlainRepairs repairs = {0};
-    survey_units(&repairs, source->units);
+    units_visit(source->units, survey_unit, &repairs);
     repairs.main_program &= repairs_has_host_flag(request, "recursive") ||
                             request->options.openmp || request->options.gfortran_openacc;
     return (repairs.formats || repairs.main_program) &&

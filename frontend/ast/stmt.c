@@ -1,5 +1,7 @@
 #include "frontend/ast/stmt.h"
 
+#include "frontend/ast/symbol.h"
+
 const char *attribute_text(AttributeKind kind) {
     static const char *const texts[] = {
 #define ATTRIBUTE(id, spelling) spelling,
@@ -138,4 +140,22 @@ void stmt_visit_host_children(Stmt *stmt, StmtVisitor *visit, void *state) {
         visit_body(arm->body, visit, state);
         visit_body(arm->host_body, visit, state);
     }
+}
+
+static void visit_units(UnitList units, bool only_host, UnitVisitor *visit, void *state) {
+    VEC_EACH (item, units) {
+        const Unit *unit = *item;
+        if (only_host && (!unit->scope || (unit->procedure && !unit->procedure->on_host)))
+            continue;
+        visit(unit, state);
+        visit_units(unit->contained, only_host, visit, state);
+    }
+}
+
+void units_visit(UnitList units, UnitVisitor *visit, void *state) {
+    visit_units(units, false, visit, state);
+}
+
+void units_visit_host(UnitList units, UnitVisitor *visit, void *state) {
+    visit_units(units, true, visit, state);
 }

@@ -380,3 +380,8 @@ void stmt_visit_expressions(Stmt *stmt, ExprVisitor *visit, void *state);
 typedef void StmtVisitor(Stmt *stmt, void *state);
 void stmt_visit_children(Stmt *stmt, StmtVisitor *visit, void *state);
 void stmt_visit_host_children(Stmt *stmt, StmtVisitor *visit, void *state); // Arm.host_body too
+
+// Calls `visit` on each unit, and then on those that it contains.
+typedef void UnitVisitor(const Unit *unit, void *state);
+void units_visit(UnitList units, UnitVisitor *visit, void *state);
+void units_visit_host(UnitList units, UnitVisitor *visit, void *state); // only checked host code

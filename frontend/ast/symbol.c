@@ -47,6 +47,10 @@ Type scope_default_type(const Scope *scope, TypeCategory category) {
                   .kind_is_default = true};
 }
 
+Type scope_implicit_type(const Scope *scope, Name name) {
+    return *name >= 'a' && *name <= 'z' ? scope->implicit_types[*name - 'a'] : (Type){0};
+}
+
 int scope_double_kind(const Scope *scope) {
     return scope->default_kinds.wide_double ? 16 : 8;
 }

@@ -216,6 +216,7 @@ Scope *scope_new(Context *context, ScopeKind kind, Name name, Scope *parent);
 // Implicit types become the standard's.
 void scope_set_default_kinds(Scope *scope, DefaultKinds kinds);
 Type scope_default_type(const Scope *scope, TypeCategory category); // of a number or a logical
+Type scope_implicit_type(const Scope *scope, Name name);            // unknown if it has none
 int scope_double_kind(const Scope *scope);
 
 // A new symbol that `scope` owns and knows by `name`.

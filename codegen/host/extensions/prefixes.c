@@ -109,31 +109,26 @@ static void survey_statement(Stmt *stmt, void *survey) {
     stmt_visit_host_children(stmt, survey_statement, survey);
 }
 
-static void survey_units(Survey *survey, UnitList units) {
-    VEC_EACH (item, units) {
-        const Unit *unit = *item;
-        if (!unit->scope || (unit->procedure && !unit->procedure->on_host))
-            continue;
-        VEC_EACH (stmt, unit->statements)
-            if ((*stmt)->kind == STMT_INTERFACE)
-                survey_units(survey, (*stmt)->interface.bodies);
-        survey_units(survey, unit->contained);
-        survey->procedure = unit->procedure;
-        if (!unit->procedure)
-            continue;
-        VEC_EACH (symbol, unit->scope->declared)
-            if (symbol_is_pure(unit->procedure->symbol) &&
-                symbol_breaks_purity(unit->procedure, *symbol))
-                lose_purity(survey, (*symbol)->location);
-        VEC_EACH (stmt, unit->statements)
-            survey_statement(*stmt, survey);
-    }
+static void survey_unit(const Unit *unit, void *state) {
+    Survey *survey = state;
+    VEC_EACH (stmt, unit->statements)
+        if ((*stmt)->kind == STMT_INTERFACE)
+            units_visit_host((*stmt)->interface.bodies, survey_unit, survey);
+    survey->procedure = unit->procedure;
+    if (!unit->procedure)
+        return;
+    VEC_EACH (symbol, unit->scope->declared)
+        if (symbol_is_pure(unit->procedure->symbol) &&
+            symbol_breaks_purity(unit->procedure, *symbol))
+            lose_purity(survey, (*symbol)->location);
+    VEC_EACH (stmt, unit->statements)
+        survey_statement(*stmt, state);
 }
 
 void prefixes_survey(Context *context, const Program *program) {
     for (Survey survey = {context, .has_changed = true}; survey.has_changed;) {
         survey.has_changed = false;
-        survey_units(&survey, program->source->units);
+        units_visit_host(program->source->units, survey_unit, &survey);
     }
 }
 

@@ -42,10 +42,6 @@ static StmtList statements_around(const Site *site) {
                : (StmtList){scope->unit->statements.items, scope->unit->first_executable, 0};
 }
 
-static Type implicit_type(const Scope *scope, Name name) {
-    return *name >= 'a' && *name <= 'z' ? scope->implicit_types[*name - 'a'] : (Type){0};
-}
-
 // ---- What is needless ----
 
 static void drop_overruled_attributes(Site *site, const Declaration *declaration) {
@@ -146,7 +142,7 @@ static void drop_unreachable_specifics(Site *site, const Interface *interface) {
 // The PARAMETER statement that gives the name a value before its type, or NULL.
 static const Stmt *earlier_value(const Site *site, const Symbol *symbol) {
     if (!SYMBOL_HAS(symbol, PARAMETER) ||
-        implicit_type(symbol->owner, symbol->name).category != TYPE_UNKNOWN)
+        scope_implicit_type(symbol->owner, symbol->name).category != TYPE_UNKNOWN)
         return NULL;
     StmtList statements = statements_around(site);
     VEC_EACH (item, statements) {
@@ -160,7 +156,7 @@ static const Stmt *earlier_value(const Site *site, const Symbol *symbol) {
 }
 
 static bool is_typed_after(const Site *site, const Stmt *namelist, const Symbol *symbol) {
-    if (!symbol || type_equal(symbol->type, implicit_type(symbol->owner, symbol->name)))
+    if (!symbol || type_equal(symbol->type, scope_implicit_type(symbol->owner, symbol->name)))
         return false;
     StmtList statements = statements_around(site);
     VEC_EACH (item, statements) {
@@ -283,7 +279,7 @@ static void replace_unknown_bounds(Site *site, const Symbol *dummy) {
 // The first statement before this one with a size that gfortran would refuse for lack of the
 // dummy's type, or NULL. It lets a bound pass under IMPLICIT NONE.
 static const Stmt *earlier_size(const Site *site, Symbol *dummy) {
-    Type implied = implicit_type(dummy->owner, dummy->name);
+    Type implied = scope_implicit_type(dummy->owner, dummy->name);
     if (!dummy->is_dummy || dummy->shape.rank || dummy->memory != MEMORY_HOST ||
         dummy->type.category != TYPE_INTEGER || type_equal(dummy->type, implied))
         return NULL;

@@ -77,10 +77,9 @@ static void pass_as_taken(Site *site, Call *call, const Procedure *procedure) {
 }
 
 static Type declared_result(const Site *site, const Expr *expr) {
-    Name name = expr->call.procedure->name;
-    return expr->type.category != TYPE_UNKNOWN || *name < 'a' || *name > 'z'
+    return expr->type.category != TYPE_UNKNOWN
                ? expr->type
-               : site->lowering->scope->implicit_types[*name - 'a'];
+               : scope_implicit_type(site->lowering->scope, expr->call.procedure->name);
 }
 
 static bool can_convert(Type from, Type to) {

@@ -135,15 +135,9 @@ static void survey_statement(Stmt *stmt, void *survey) {
     stmt_visit_children(stmt, survey_statement, survey);
 }
 
-static void survey_units(Survey *survey, UnitList units) {
-    VEC_EACH (item, units) {
-        const Unit *unit = *item;
-        if (!unit->scope || (unit->procedure && !unit->procedure->on_host))
-            continue;
-        VEC_EACH (stmt, unit->statements)
-            survey_statement(*stmt, survey);
-        survey_units(survey, unit->contained);
-    }
+static void survey_unit(const Unit *unit, void *state) {
+    VEC_EACH (stmt, unit->statements)
+        survey_statement(*stmt, state);
 }
 
 // A dummy that loses its intent takes away that of the dummies which are passed to it.
@@ -154,6 +148,6 @@ void survey_host_calls(Context *context, Program *program) {
     Survey survey = {context, .dropped_intent = false};
     do {
         survey.dropped_intent = false;
-        survey_units(&survey, program->source->units);
+        units_visit_host(program->source->units, survey_unit, &survey);
     } while (survey.dropped_intent);
 }

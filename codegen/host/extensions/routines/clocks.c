@@ -36,19 +36,16 @@ static void survey_statement(Stmt *stmt, void *state) {
     clocks->rated |= arguments[RATE] ? clock : 0;
 }
 
-static void survey_units(Clocks *clocks, UnitList units) {
-    VEC_EACH (unit, units) {
-        VEC_EACH (stmt, (*unit)->statements)
-            survey_statement(*stmt, clocks);
-        survey_units(clocks, (*unit)->contained);
-    }
+static void survey_unit(const Unit *unit, void *state) {
+    VEC_EACH (stmt, unit->statements)
+        survey_statement(*stmt, state);
 }
 
 void match_clock_kinds(Site *site, const Expr *call) {
     if (!reads_clock(call) || clock_of(call) < 4)
         return;
     Clocks clocks = {0};
-    survey_units(&clocks, site->lowering->program->source->units);
+    units_visit(site->lowering->program->source->units, survey_unit, &clocks);
     int kind = clocks.of_counts;
     if ((kind != 4 && kind != 8) || !(clocks.counted & kind) || !clocks.rated ||
         (clocks.rated & kind) || clock_of(call) == kind)

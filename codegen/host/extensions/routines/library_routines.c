@@ -238,14 +238,10 @@ static bool call_typed_name(Routine *routine, const GnuRoutine *gnu) {
     return true;
 }
 
-static Type implicit_type(const Scope *scope, Name name) {
-    return islower((unsigned char)*name) ? scope->implicit_types[*name - 'a'] : (Type){0};
-}
-
 // RAN and SECNDS need no declaration. A result of the argument's kind loses nothing.
 static Type undeclared_type(const Routine *routine) {
     Name name = routine->name;
-    Type type = implicit_type(routine->scope, name);
+    Type type = scope_implicit_type(routine->scope, name);
     if (name_is(name, "secnds") && call_fits(routine->scope, routine->call, "r"))
         return routine->call->actuals.items[0]->type;
     if (name_is(name, "ran") && type.category == TYPE_UNKNOWN)
@@ -337,7 +333,7 @@ static Expr *as_checked(Lowering *lowering, const Expr *syntax) {
     Symbol *symbol = scope_find(scope, syntax->name);
     if (!symbol) {
         symbol = ARENA_NEW(lowering->arena, Symbol);
-        symbol->type = implicit_type(scope, syntax->name);
+        symbol->type = scope_implicit_type(scope, syntax->name);
     }
     expr->kind = EXPR_VARIABLE;
     expr->symbol = symbol;
