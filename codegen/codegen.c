@@ -2,6 +2,7 @@
 #include "codegen/codegen.h"
 
 #include "codegen/cpu/cpu.h"
+#include "codegen/llvm/device_ir.h"
 #include "codegen/ptx/ptx.h"
 #include "codegen/report.h"
 #include "frontend/ast/linkage.h"

@@ -2,8 +2,8 @@
 // calls the runner, whose own parameters carry the aliasing facts across all the threads it runs.
 #include "codegen/cpu/cpu.h"
 
-#include "codegen/votes.h"
-#include "codegen/waits.h"
+#include "codegen/target/votes.h"
+#include "codegen/target/waits.h"
 #include "frontend/ast/linkage.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 // function that others call chooses between them.
 #include "codegen/cpu/cpu.h"
 
-#include "codegen/contraction.h"
+#include "codegen/target/contraction.h"
 
 #include <llvm-c/Linker.h>
 #include <string.h>

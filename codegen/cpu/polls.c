@@ -2,7 +2,7 @@
 // That must be known before a kernel's runner is made, and waits.c needs inlined code, so it looks
 // at a copy of the kernels that could.
 #include "codegen/cpu/cpu.h"
-#include "codegen/waits.h"
+#include "codegen/target/waits.h"
 
 static bool is_in_doubt(const Procedure *kernel) {
     return !kernel->loop && kernel->facts.has_open_loops && !procedure_may_spin(kernel);

@@ -1,4 +1,5 @@
-// Tells the CPU target where in the source an access or a wait is; see `cuf.site` in device_ir.h.
+// Tells the CPU target where in the source an access or a wait is; see `cuf.site` in
+// device_module.h.
 #include "codegen/llvm/build.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 // C's maths library from NVIDIA's libdevice.
 #include "codegen/ptx/parts.h"
 
-#include "codegen/votes.h"
+#include "codegen/target/votes.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/diagnostics.h"
 

@@ -2,8 +2,8 @@
 // entry for each variant of each kernel.
 #include "codegen/ptx/parts.h"
 
-#include "codegen/votes.h"
-#include "codegen/waits.h"
+#include "codegen/target/votes.h"
+#include "codegen/target/waits.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/diagnostics.h"
 

@@ -7,7 +7,7 @@
 // that branch may be the count's, and the lane that has the lock would never run. So every test
 // that leaves a wait is joined with one of the value last read, which is always true.
 #include "codegen/ptx/parts.h"
-#include "codegen/waits.h"
+#include "codegen/target/waits.h"
 
 // NULL if it is not a number.
 static LLVMValueRef low_bits_of(const Ir *ir, LLVMValueRef read) {

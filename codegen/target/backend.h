@@ -2,7 +2,7 @@
 // Functions that can fail return false or NULL after reporting why.
 #pragma once
 
-#include "codegen/llvm/scalar/scalar.h"
+#include "codegen/target/ir.h"
 #include "frontend/support/buffer.h"
 
 #include <llvm-c/TargetMachine.h>

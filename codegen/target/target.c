@@ -1,7 +1,7 @@
 // What the PTX and CPU targets share: small builders, the inlining policy and the aliasing rule.
 #include "codegen/target/target.h"
 
-#include "codegen/contraction.h"
+#include "codegen/target/contraction.h"
 #include "codegen/target/debug_units.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 // The steps that both targets take in making their own module from the device IR.
 #pragma once
 
-#include "codegen/llvm/device_ir.h"
 #include "codegen/target/backend.h"
+#include "codegen/target/device_module.h"
 
 // One for each of a kernel's variants.
 typedef struct EntryNames {
@@ -31,8 +31,8 @@ bool target_has_attribute(LLVMValueRef function, unsigned index, const char *nam
 void target_add_string_attribute(const Ir *ir, LLVMValueRef function, const char *key,
                                  const char *value);
 
-// Removes one of the abstract functions of device_ir.h, if the module has it. `expand` builds what
-// takes the place of each call.
+// Removes one of the abstract functions of device_module.h, if the module has it. `expand` builds
+// what takes the place of each call.
 typedef LLVMValueRef CallExpander(const Ir *ir, LLVMValueRef call, const void *state);
 void target_expand_calls(const Ir *ir, const char *name, CallExpander *expand, const void *state);
 

@@ -12,7 +12,7 @@ static inline bool detail_is(const CudaIntrinsic *intrinsic, const char *text) {
     return strcmp(intrinsic->detail, text) == 0;
 }
 
-// Gives the instruction its `cuf.ptx`, or with effects its `cuf.ptx.effects`; see device_ir.h.
+// Gives the instruction its `cuf.ptx`, or with effects its `cuf.ptx.effects`; see device_module.h.
 LLVMValueRef cuda_on_gpu(const Ir *ir, LLVMValueRef instruction, const char *ptx, bool has_effects);
 
 // cuda_arithmetic.c: the intrinsics that concern one thread. `type` is the result's. SINCOS and its

@@ -34,7 +34,8 @@ static LLVMValueRef from_bit(const Ir *ir, LLVMValueRef x, int first) {
 
 static LLVMValueRef count_zeros(const Ir *ir, const char *name, LLVMValueRef x) {
     LLVMValueRef zero_is_poison = LLVMConstNull(LLVMInt1TypeInContext(ir->llvm));
-    return resized(ir, scalar_llvm(ir, name, (LLVMValueRef[]){x, zero_is_poison}, 2), 32, false);
+    return resized(ir, ir_call_intrinsic(ir, name, (LLVMValueRef[]){x, zero_is_poison}, 2), 32,
+                   false);
 }
 
 // Of the low `width` bits of each.
@@ -48,8 +49,8 @@ static LLVMValueRef product(const Ir *ir, const LLVMValueRef *factors, int width
 
 static LLVMValueRef sum_of_distance(const Ir *ir, const LLVMValueRef *x, bool is_signed) {
     LLVMValueRef distance =
-        LLVMBuildSub(ir->builder, scalar_llvm(ir, is_signed ? "smax" : "umax", x, 2),
-                     scalar_llvm(ir, is_signed ? "smin" : "umin", x, 2), "");
+        LLVMBuildSub(ir->builder, ir_call_intrinsic(ir, is_signed ? "smax" : "umax", x, 2),
+                     ir_call_intrinsic(ir, is_signed ? "smin" : "umin", x, 2), "");
     return LLVMBuildAdd(ir->builder, distance, x[2], "");
 }
 
@@ -62,7 +63,8 @@ static LLVMValueRef join(const Ir *ir, LLVMValueRef high, LLVMValueRef low) {
 // ---- Maths ----
 
 static LLVMValueRef approximate(const Ir *ir, const char *name, const char *ptx, LLVMValueRef x) {
-    return cuda_on_gpu(ir, scalar_llvm(ir, name, &x, 1), TEXT("%s.approx.f32 $0, $1;", ptx), false);
+    return cuda_on_gpu(ir, ir_call_intrinsic(ir, name, &x, 1), TEXT("%s.approx.f32 $0, $1;", ptx),
+                       false);
 }
 
 static LLVMValueRef fast_quotient(const Ir *ir, LLVMValueRef a, LLVMValueRef b) {
@@ -153,7 +155,7 @@ LLVMValueRef cuda_arithmetic(const Ir *ir, const CudaIntrinsic *intrinsic, LLVMT
     switch (intrinsic->family) {
     case CUDA_ON_DEVICE: return LLVMConstInt(type, 1, false);
     case CUDA_CLOCK: return read_clock(ir, intrinsic, type);
-    case CUDA_LLVM: return scalar_cast(ir, scalar_llvm(ir, intrinsic->detail, &x, 1), type);
+    case CUDA_LLVM: return scalar_cast(ir, ir_call_intrinsic(ir, intrinsic->detail, &x, 1), type);
     case CUDA_LEADING_ZEROS: return count_zeros(ir, "ctlz", x);
     case CUDA_FIRST_SET:
         return choose(ir, scalar_is_true(ir, x),

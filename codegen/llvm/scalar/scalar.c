@@ -1,49 +1,9 @@
-// Types, constants, conversions and operators.
+// Constants, conversions and operators.
 #include "codegen/llvm/scalar/scalar_parts.h"
 
-#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 // ---- Calls ----
-
-LLVMValueRef ir_call_named(const Ir *ir, const char *name, LLVMTypeRef result,
-                           const LLVMValueRef *arguments, int count) {
-    LLVMTypeRef *types = ARENA_ARRAY(&ir->context->arena, LLVMTypeRef, count);
-    for (int i = 0; i < count; i++)
-        types[i] = LLVMTypeOf(arguments[i]);
-    LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
-    LLVMValueRef function = LLVMGetNamedFunction(ir->module, name);
-    if (!function) {
-        function = LLVMAddFunction(ir->module, name, type);
-        ir_add_attribute(function, LLVMAttributeFunctionIndex, "nounwind");
-    }
-    return LLVMBuildCall2(ir->builder, type, function, (LLVMValueRef *)arguments, count, "");
-}
-
-void ir_add_attribute(LLVMValueRef function, unsigned index, const char *name) {
-    LLVMContextRef llvm = LLVMGetTypeContext(LLVMTypeOf(function));
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    LLVMAddAttributeAtIndex(function, index, LLVMCreateEnumAttribute(llvm, kind, 0));
-}
-
-void ir_mark_pure(LLVMValueRef function) {
-    static const char *const attributes[] = {"nounwind", "willreturn", "nosync", "memory"};
-    for (int i = 0; i < COUNT_OF(attributes); i++)
-        ir_add_attribute(function, LLVMAttributeFunctionIndex, attributes[i]);
-}
-
-unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name) {
-    return LLVMGetMDKindIDInContext(llvm, name, strlen(name));
-}
-
-LLVMValueRef ir_loop_with_hint(LLVMContextRef llvm, const char *hint) {
-    LLVMMetadataRef name = LLVMMDStringInContext2(llvm, hint, strlen(hint));
-    LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(llvm, NULL, 0),
-                               LLVMMDNodeInContext2(llvm, &name, 1)};
-    LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, parts, COUNT_OF(parts));
-    LLVMMetadataReplaceAllUsesWith(parts[0], loop); // a loop's node starts with itself
-    return LLVMMetadataAsValue(llvm, loop);
-}
 
 int scalar_width(LLVMValueRef x) {
     switch (LLVMGetTypeKind(LLVMTypeOf(x))) {
@@ -53,13 +13,6 @@ int scalar_width(LLVMValueRef x) {
     case LLVMDoubleTypeKind: return 64;
     default: return 128;
     }
-}
-
-LLVMValueRef scalar_llvm(const Ir *ir, const char *name, const LLVMValueRef *arguments, int count) {
-    LLVMValueRef first = arguments[0];
-    const char *full_name = arena_format(&ir->context->arena, "llvm.%s.%c%d", name,
-                                         is_integer(first) ? 'i' : 'f', scalar_width(first));
-    return ir_call_named(ir, full_name, LLVMTypeOf(first), arguments, count);
 }
 
 static bool is_instruction(const char *name) {
@@ -73,7 +26,7 @@ static bool is_instruction(const char *name) {
 
 LLVMValueRef scalar_math(const Ir *ir, const char *name, const LLVMValueRef *arguments, int count) {
     if (is_instruction(name))
-        return scalar_llvm(ir, name, arguments, count);
+        return ir_call_intrinsic(ir, name, arguments, count);
     Arena *arena = &ir->context->arena;
     LLVMValueRef real = arguments[is_integer(arguments[0]) ? 1 : 0];
     bool is_double = scalar_width(real) > 32;
@@ -94,23 +47,10 @@ LLVMValueRef scalar_math(const Ir *ir, const char *name, const LLVMValueRef *arg
     return scalar_cast(ir, call, LLVMTypeOf(real));
 }
 
-// ---- Types, constants and conversions ----
+// ---- Constants and conversions ----
 
 static LLVMTypeRef real_type(const Ir *ir, int kind) {
-    switch (kind) {
-    case 2: return LLVMHalfTypeInContext(ir->llvm);
-    case 4: return LLVMFloatTypeInContext(ir->llvm);
-    case 8: return LLVMDoubleTypeInContext(ir->llvm);
-    default: return LLVMFP128TypeInContext(ir->llvm); // only the size is right
-    }
-}
-
-LLVMTypeRef scalar_type(const Ir *ir, Type type) {
-    if (type.category != TYPE_REAL && type.category != TYPE_COMPLEX)
-        return LLVMIntTypeInContext(ir->llvm, 8 * type.kind);
-    LLVMTypeRef parts[] = {real_type(ir, type.kind), real_type(ir, type.kind)};
-    return type.category == TYPE_REAL ? parts[0]
-                                      : LLVMStructTypeInContext(ir->llvm, parts, 2, false);
+    return scalar_type(ir, type_of(TYPE_REAL, kind));
 }
 
 LLVMValueRef scalar_constant(const Ir *ir, Type type, Scalar value) {
@@ -220,7 +160,7 @@ static LLVMValueRef parenthesized(const Ir *ir, LLVMValueRef x) {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(x);
     if (is_integer(x) || LLVMIsConstant(x) || opcode == LLVMFAdd || opcode == LLVMFSub)
         return x;
-    return scalar_llvm(ir, "arithmetic.fence", &x, 1);
+    return ir_call_intrinsic(ir, "arithmetic.fence", &x, 1);
 }
 
 LLVMValueRef scalar_operation(const Ir *ir, Operator op, Type operands, LLVMValueRef left,
@@ -254,6 +194,6 @@ LLVMValueRef scalar_operation(const Ir *ir, Operator op, Type operands, LLVMValu
 
 LLVMValueRef scalar_extreme(const Ir *ir, Type type, bool larger, LLVMValueRef a, LLVMValueRef b) {
     if (type.category == TYPE_INTEGER)
-        return scalar_llvm(ir, larger ? "smax" : "smin", (LLVMValueRef[]){a, b}, 2);
+        return ir_call_intrinsic(ir, larger ? "smax" : "smin", (LLVMValueRef[]){a, b}, 2);
     return math2(ir, larger ? "maxnum" : "minnum", a, b);
 }

@@ -1,22 +1,9 @@
-// Operations on single numeric and logical values.
-//
-// Integers and logicals are iN, with .true. as 1. Reals are half, float and double. A complex value
-// is a struct of two reals.
+// Operations on single numeric and logical values, of the types that scalar_type gives.
 #pragma once
 
+#include "codegen/target/ir.h"
 #include "frontend/ast/expr.h"
 
-#include <llvm-c/Core.h>
-
-// Where instructions go.
-typedef struct Ir {
-    Context *context;
-    LLVMContextRef llvm;
-    LLVMModuleRef module;
-    LLVMBuilderRef builder;
-} Ir;
-
-LLVMTypeRef scalar_type(const Ir *ir, Type type);
 LLVMValueRef scalar_constant(const Ir *ir, Type type, Scalar value);
 LLVMValueRef scalar_convert(const Ir *ir, LLVMValueRef value, Type from, Type to);
 
@@ -39,16 +26,3 @@ LLVMValueRef scalar_extreme(const Ir *ir, Type type, bool larger, LLVMValueRef a
 
 // A function of C's maths library on reals, by its name for doubles: "sqrt", "hypot".
 LLVMValueRef scalar_math(const Ir *ir, const char *name, const LLVMValueRef *arguments, int count);
-
-// Calls a function by name, declaring it from the arguments' types if need be. An LLVM intrinsic
-// needs its full name.
-LLVMValueRef ir_call_named(const Ir *ir, const char *name, LLVMTypeRef result,
-                           const LLVMValueRef *arguments, int count);
-
-// Adds an attribute that takes no value, such as "nounwind", at an LLVMAttributeIndex.
-void ir_add_attribute(LLVMValueRef function, unsigned index, const char *name);
-void ir_mark_pure(LLVMValueRef function); // so that its calls can be merged, moved and dropped
-unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name);
-
-// The `llvm.loop` metadata for the branches that close one loop.
-LLVMValueRef ir_loop_with_hint(LLVMContextRef llvm, const char *hint);

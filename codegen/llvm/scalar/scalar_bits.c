@@ -52,7 +52,7 @@ static LLVMValueRef signed_shift(const Ir *ir, LLVMValueRef x, LLVMValueRef shif
 static LLVMValueRef rotate(const Ir *ir, LLVMValueRef x, LLVMValueRef shift, LLVMValueRef size) {
     shift = in_type_of(ir, shift, x);
     if (!size)
-        return scalar_llvm(ir, "fshl", (LLVMValueRef[]){x, x, shift}, 3);
+        return ir_call_intrinsic(ir, "fshl", (LLVMValueRef[]){x, x, shift}, 3);
     size = in_type_of(ir, size, x);
     LLVMValueRef wrapped = add(ir, shift, size);
     shift = choose(ir, holds(ir, shift, OP_LT, 0), wrapped, shift);
@@ -63,7 +63,7 @@ static LLVMValueRef rotate(const Ir *ir, LLVMValueRef x, LLVMValueRef shift, LLV
 
 static LLVMValueRef arithmetic_shift(const Ir *ir, LLVMValueRef x, LLVMValueRef shift) {
     LLVMValueRef limits[] = {in_type_of(ir, shift, x), like(x, scalar_width(x) - 1)};
-    return LLVMBuildAShr(ir->builder, x, scalar_llvm(ir, "umin", limits, 2), "");
+    return LLVMBuildAShr(ir->builder, x, ir_call_intrinsic(ir, "umin", limits, 2), "");
 }
 
 static LLVMValueRef moved_bits(const Ir *ir, const LLVMValueRef *arguments) {
@@ -86,8 +86,8 @@ static LLVMValueRef compare_unsigned(const Ir *ir, LLVMIntPredicate relation, LL
 static LLVMValueRef count_bits(const Ir *ir, IntrinsicId id, LLVMValueRef x) {
     LLVMValueRef arguments[] = {x, LLVMConstNull(LLVMInt1TypeInContext(ir->llvm))};
     if (id == INTRINSIC_LEADZ || id == INTRINSIC_TRAILZ)
-        return scalar_llvm(ir, id == INTRINSIC_LEADZ ? "ctlz" : "cttz", arguments, 2);
-    LLVMValueRef count = scalar_llvm(ir, "ctpop", arguments, 1);
+        return ir_call_intrinsic(ir, id == INTRINSIC_LEADZ ? "ctlz" : "cttz", arguments, 2);
+    LLVMValueRef count = ir_call_intrinsic(ir, "ctpop", arguments, 1);
     return id == INTRINSIC_POPPAR ? both(ir, count, like(x, 1)) : count;
 }
 

@@ -9,7 +9,7 @@ LLVMValueRef scalar_magnitude(const Ir *ir, LLVMValueRef x) {
     if (!is_integer(x))
         return math(ir, "fabs", x);
     LLVMValueRef least_is_poison = LLVMConstNull(LLVMInt1TypeInContext(ir->llvm));
-    return scalar_llvm(ir, "abs", (LLVMValueRef[]){x, least_is_poison}, 2);
+    return ir_call_intrinsic(ir, "abs", (LLVMValueRef[]){x, least_is_poison}, 2);
 }
 
 // What truncates to the nearest whole number, with halves going away from zero. Adding a full half

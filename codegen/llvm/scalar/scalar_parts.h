@@ -52,9 +52,6 @@ LLVMValueRef scalar_compare(const Ir *ir, LLVMValueRef a, Operator relation, LLV
 // Between any integers and reals, as Fortran converts them.
 LLVMValueRef scalar_cast(const Ir *ir, LLVMValueRef x, LLVMTypeRef type);
 
-// An LLVM intrinsic whose result has its first argument's type: "smax", "ctpop".
-LLVMValueRef scalar_llvm(const Ir *ir, const char *name, const LLVMValueRef *arguments, int count);
-
 int scalar_width(LLVMValueRef x);
 
 static inline const RealModel *model_of(LLVMValueRef x) {

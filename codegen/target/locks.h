@@ -1,7 +1,7 @@
 // The code in which a lane may hold a lock, so that it must not wait for the rest of its warp.
 #pragma once
 
-#include "codegen/waits.h"
+#include "codegen/target/waits.h"
 
 typedef struct LockedCode {
     Map instructions;

@@ -9,7 +9,7 @@
 //
 // A product is fused only if all that use it are sums, since otherwise it is computed anyway and
 // its factors would just stay longer in registers.
-#include "codegen/contraction.h"
+#include "codegen/target/contraction.h"
 
 #include "codegen/target/target.h"
 
@@ -183,7 +183,7 @@ static void fuse(const Ir *ir, LLVMValueRef sum, bool is_gpu) {
     LLVMValueRef operands[3] = {with_sign(ir, LLVMGetOperand(product.value, 0), product.is_negated),
                                 LLVMGetOperand(product.value, 1)};
     operands[2] = with_sign(ir, addend.value, addend.is_negated);
-    LLVMValueRef fused = scalar_math(ir, "fma", operands, COUNT_OF(operands));
+    LLVMValueRef fused = ir_call_intrinsic(ir, "fma", operands, COUNT_OF(operands));
     if (!is_gpu)
         LLVMSetFastMathFlags(fused, LLVMFastMathAllowContract);
     LLVMValueRef replaced = LLVMGetOperand(sum, chosen);

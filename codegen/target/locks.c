@@ -1,7 +1,7 @@
 // Any wait (waits.c) may take a lock, as may a call of a procedure that was not inlined. The lock
 // is held from there to the last write that may free it before it is awaited again. Once a lane has
 // written to the very address that it awaited, only another write to that address can be the one.
-#include "codegen/locks.h"
+#include "codegen/target/locks.h"
 
 enum { DEEPEST_ADDRESS = 12 };
 

@@ -2,7 +2,7 @@
 // target_inline, and comes before optimisation.
 #pragma once
 
-#include "codegen/flow.h"
+#include "codegen/target/flow.h"
 
 typedef struct Wait {
     const FlowBlock *loop;

@@ -7,7 +7,7 @@
 // A poll is a load in a steady test on which the loop's end depends: here in `flag == 0`, but not
 // `n` in `i <= n`. Since volatile loads are slower, the loop must also show that it is a wait. It
 // has a fence, a clock, an atomic or a call; or it has no other way to end; or it does no work.
-#include "codegen/waits.h"
+#include "codegen/target/waits.h"
 
 #include "frontend/ast/linkage.h"
 

@@ -1,7 +1,7 @@
 // Chooses the products that are fused into sums, so that nothing later has a choice.
 #pragma once
 
-#include "codegen/llvm/scalar/scalar.h"
+#include "codegen/target/ir.h"
 
 // Leaves no sum or product that LLVM or ptxas may fuse, but those of a CPU's reductions, whose
 // order is free anyway.

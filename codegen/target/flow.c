@@ -1,4 +1,4 @@
-#include "codegen/flow.h"
+#include "codegen/target/flow.h"
 
 static FlowBlock *reach(Arena *arena, Flow *flow, LLVMBasicBlockRef block, FlowBlockList *found) {
     FlowBlock *node = map_get(&flow->by_block, block);

@@ -18,9 +18,9 @@
 //
 // A lane that holds a lock (locks.c) cannot wait for those that want it. So a vote there takes the
 // active lanes, as does one in a loop that a GOTO enters.
-#include "codegen/votes.h"
+#include "codegen/target/votes.h"
 
-#include "codegen/locks.h"
+#include "codegen/target/locks.h"
 #include "frontend/ast/linkage.h"
 
 #include <assert.h>
