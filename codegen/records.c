@@ -3,10 +3,11 @@
 #include "codegen/records.h"
 
 #include "codegen/llvm/defaults.h"
+#include "codegen/nest/loop_kernel.h"
 #include "frontend/ast/constant.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/ast/loop_kernel.h"
 #include "frontend/support/diagnostics.h"
+#include "rt/include/cufrt_loops.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -230,10 +231,44 @@ static LLVMValueRef take_cpu_entry(const Ir *ir, const char *name) {
 uint32_t records_kernel_flags(const Procedure *kernel, bool reads_stack_size) {
     return (procedure_takes_turns(kernel) ? CUF_KERNEL_SYNCHRONIZES : 0) |
            (kernel->facts.calls_external ? CUF_KERNEL_CALLS_OTHER_IMAGES : 0) |
-           (kernel->loop && kernel->loop->takes_groups ? CUF_KERNEL_TAKES_GROUPS : 0) |
            (kernel_sets_defaults(kernel) ? CUF_KERNEL_SETS_DEFAULTS : 0) |
            (reads_stack_size ? CUF_KERNEL_READS_STACK_SIZE : 0) |
            (SYMBOL_HAS(kernel->symbol, GRID_GLOBAL) ? CUF_KERNEL_COOPERATIVE : 0);
+}
+
+static unsigned passes_of(const LoopKernel *kernel) {
+    const Nest *nest = kernel->nest;
+    if (!kernel->pass)
+        return 0;
+    if (nest->order == LOOP_IN_ORDER)
+        return 1U << CUF_PASS_IN_ORDER;
+    return (1U << CUF_PASS_PARALLEL) | (nest->can_run_in_order ? 1U << CUF_PASS_IN_ORDER : 0) |
+           (nest->order != LOOP_PARALLEL ? 1U << CUF_PASS_REVIEW : 0);
+}
+
+static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
+    if (!kernel)
+        return NULL;
+    const Schedule *gpu = &kernel->schedules[ON_GPU];
+    Field fields[] = {
+        INTEGER(CufSchedule, depth, kernel->loops.count),
+        INTEGER(CufSchedule, flags,
+                (kernel->nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
+                    (kernel->reduces_on_host ? CUF_LOOP_REDUCES_ON_HOST : 0)),
+        INTEGER(CufSchedule, passes, passes_of(kernel)),
+        INTEGER(CufSchedule, accumulators, kernel->accumulators),
+        INTEGER(CufSchedule, host_results, kernel->host_results),
+        INTEGER(CufSchedule, changed_aliases, kernel->changed_aliases),
+        INTEGER(CufSchedule, read_aliases, kernel->read_aliases),
+        INTEGER(CufSchedule, axes, gpu->axes),
+        INTEGER(CufSchedule, group, gpu->group),
+        INTEGER(CufSchedule, least_grouped, gpu->least_grouped),
+        INTEGER(CufSchedule, block_threads, gpu->block_threads),
+        INTEGER(CufSchedule, grouped_block_threads, gpu->grouped_block_threads),
+        INTEGER(CufSchedule, block_width, gpu->block_width),
+        INTEGER(CufSchedule, cpu_group, kernel->schedules[ON_CPU].group),
+    };
+    return add_constant(ir, RECORD(ir, CufSchedule, fields), RECORD_ALIGNMENT);
 }
 
 static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
@@ -271,6 +306,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         INTEGER(CufKernel, cluster[2], procedure->cluster_dims[2]),
         POINTER(CufKernel, fixables, add_fixables(ir, fixables)),
         INTEGER(CufKernel, fixable_count, fixables.count),
+        POINTER(CufKernel, schedule, add_schedule(ir, procedure->loop)),
     };
     return add_data(ir, arena_format(arena, "%s.kernel", ptx[0]), RECORD(ir, CufKernel, fields),
                     RECORD_ALIGNMENT);
@@ -279,7 +315,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
 // Returns the record of the kernel that it launches.
 static LLVMValueRef define_launcher(const Ir *ir, const Image *image, int kernel_index) {
     const Procedure *kernel = image->device->kernels.items[kernel_index].procedure;
-    int count = kernel->loop ? kernel->loop->captures.count : kernel->dummies.count;
+    int count = kernel->loop ? CUF_LOOP_OWN_ARGUMENTS + kernel->loop->captures.count
+                             : kernel->dummies.count;
     LLVMTypeRef pointer = target_pointer_type(ir);
     LLVMTypeRef *types = ARENA_ARRAY(&ir->context->arena, LLVMTypeRef, count);
     for (int i = 0; i < count; i++)
@@ -293,8 +330,8 @@ static LLVMValueRef define_launcher(const Ir *ir, const Image *image, int kernel
         LLVMBuildStore(ir->builder, LLVMGetParam(launcher, i),
                        LLVMBuildGEP2(ir->builder, pointer, arguments, &index, 1, ""));
     }
-    ir_call_named(ir, kernel->loop ? "cuf_launch_loop" : "cuf_launch",
-                  LLVMVoidTypeInContext(ir->llvm), (LLVMValueRef[]){kernel_record, arguments}, 2);
+    ir_call_named(ir, kernel->loop ? "cuf_run_loop" : "cuf_launch", LLVMVoidTypeInContext(ir->llvm),
+                  (LLVMValueRef[]){kernel_record, arguments}, 2);
     LLVMBuildRetVoid(ir->builder);
     return kernel_record;
 }

@@ -1,6 +1,6 @@
 #include "codegen/report.h"
 
-#include "frontend/effects/updates.h"
+#include "codegen/nest/loop_kernel.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -42,27 +42,28 @@ static void report_variable(Buffer *text, const LoopKernel *kernel, const LoopVa
         add_line(text, kernel, "keeps the last value of ", name);
     if (variable->is_checked || variable->is_poisoned)
         add_line(text, kernel, "checks that each iteration assigns ", name);
-    if (variable->may_be_aliased && variable->is_changed && kernel->order != LOOP_IN_ORDER)
+    if (variable->may_be_aliased && variable->is_changed && kernel->nest->order != LOOP_IN_ORDER)
         add_line(text, kernel, "runs in one thread if it has another name for ", name);
 }
 
 static void report_mapping(Buffer *text, const LoopKernel *kernel) {
-    for (int i = kernel->loops.count - 1; i >= 0 && kernel->order != LOOP_IN_ORDER; i--) {
-        int axis = i < LOOP_AXES ? i : LOOP_AXES - 1;
+    const Schedule *schedule = &kernel->schedules[ON_GPU];
+    for (int i = kernel->loops.count - 1; i >= 0 && schedule->axes; i--) {
+        int axis = i < schedule->axes ? i : schedule->axes - 1;
         start_line(text, kernel->procedure);
         buffer_format(text, ": '%s' on %c", kernel->loops.items[i].index->name, "xyz"[axis]);
         if (i == axis) {
-            add_extent(text, "grid", kernel->grid[axis]);
-            add_extent(text, "block", kernel->block[axis]);
-            if (!i && kernel->takes_groups)
-                buffer_format(text, ", up to %d iterations a thread%s", CUF_LOOP_GROUP,
-                              kernel->streams.count ? ", packed where aligned" : "");
+            add_extent(text, "grid", kernel->nest->launch.grid[axis]);
+            add_extent(text, "block", kernel->nest->launch.block[axis]);
+            if (!i && schedule->group > 1)
+                buffer_format(text, ", up to %d iterations a thread%s", schedule->group,
+                              schedule->vectors.count ? ", packed where aligned" : "");
         } else {
             buffer_format(text, ", as one loop with '%s'", kernel->loops.items[axis].index->name);
         }
         buffer_add_char(text, '\n');
     }
-    if (kernel->order == LOOP_IN_ORDER)
+    if (kernel->nest->order == LOOP_IN_ORDER)
         add_line(text, kernel, "runs in one thread", "");
     VEC_EACH (variable, kernel->variables)
         report_variable(text, kernel, *variable);

@@ -1,5 +1,7 @@
 #include "driver/pipeline.h"
 
+#include "codegen/nest/passes.h"
+#include "frontend/ast/print.h"
 #include "frontend/parse/parse.h"
 #include "frontend/sema/sema.h"
 
@@ -9,9 +11,24 @@ static SourceUnit *parse(Context *context, StatementTextList statements) {
     return context->error_count ? NULL : source;
 }
 
+static Program *analyse(Context *context, SourceUnit *source, Buffer *nests) {
+    Program *program = TIMED(context, "check", sema_check(context, source));
+    timing_begin(context->options.timings, "nests");
+    nest_run_passes(context, program, nests);
+    timing_end(context->options.timings);
+    timing_begin(context->options.timings, "check");
+    sema_finish(context, program);
+    timing_end(context->options.timings);
+    return program;
+}
+
+Program *pipeline_analyse(Context *context, SourceUnit *source) {
+    return analyse(context, source, NULL);
+}
+
 Program *pipeline_check_statements(Context *context, StatementTextList statements) {
     SourceUnit *source = parse(context, statements);
-    Program *program = source ? TIMED(context, "check", sema_check(context, source)) : NULL;
+    Program *program = source ? pipeline_analyse(context, source) : NULL;
     return context->error_count ? NULL : program;
 }
 
@@ -28,6 +45,15 @@ bool pipeline_text(Context *context, const SourceFile *file, TextForm form, Buff
     case FORM_PARSE_TREE:
         if ((source = parse(context, prescan_file(context, file))))
             parse_dump(context, source, text);
+        break;
+    case FORM_CHECKED_TREE:
+        if ((program = pipeline_check(context, file)))
+            VEC_EACH (unit, program->source->units)
+                print_unit(&(Printer){.context = context, .text = text}, *unit);
+        break;
+    case FORM_NESTS:
+        if ((source = parse(context, prescan_file(context, file))))
+            analyse(context, source, text);
         break;
     case FORM_HOST_FORTRAN:
         return (program = pipeline_check(context, file)) &&

@@ -4,6 +4,9 @@
 
 #include "codegen/codegen.h"
 
+// Checks a source, and makes kernels of its nests. There is a program even after an error.
+Program *pipeline_analyse(Context *context, SourceUnit *source);
+
 // The checked program, or NULL after an error.
 Program *pipeline_check(Context *context, const SourceFile *file);
 Program *pipeline_check_statements(Context *context, StatementTextList statements);
@@ -11,6 +14,8 @@ Program *pipeline_check_statements(Context *context, StatementTextList statement
 typedef enum TextForm {
     FORM_PREPROCESSED,
     FORM_PARSE_TREE,
+    FORM_CHECKED_TREE,
+    FORM_NESTS,
     FORM_HOST_FORTRAN,
     FORM_LLVM_IR,
     FORM_PTX,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/host/data/mirrors.h"
-#include "frontend/ast/loop_kernel.h"
+#include "codegen/nest/loop_kernel.h"
 
 // Returns the actual argument. If that is a temporary, it changes `dummy` to suit.
 const char *loop_argument(Site *site, const Capture *capture, Symbol *dummy, Mirrors mirrors);

@@ -168,9 +168,6 @@ bool runtime_needs_own_type(Type type);
 void runtime_copy(Site *site, Data target, Data source);
 void runtime_await_managed(Site *site, Data array);
 void runtime_push_launch(Site *site, const Chevrons *chevrons);
-void runtime_push_loop(Site *site, const char *plan, int depth, const char *stream);
-void runtime_order_loop(Site *site, const char *order);
-void runtime_final_index(Site *site, int loop, const char *value, const char *is_reached);
 void runtime_fail(Site *site, const char *cause);
 void runtime_note_site(Site *site);
 const char *runtime_place(Site *site); // the "file:line" that the runtime reports
@@ -340,10 +337,13 @@ bool generics_calls_directly(const Call *call);
 void lower_device_procedure(Lowering *lowering, Unit *unit, bool is_abstract);
 
 void declare_launcher(Site *site, const Procedure *kernel, const char *name);
+// The actuals of a loop kernel start with a CufLoopLaunch, as a `cuf__integersN`, and the place.
 void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, const char *actuals);
 
 // ---- loops.c ----
 
+int launch_integers(const LoopKernel *kernel); // how many its CufLoopLaunch has
+void launch_nest(Site *site, const Nest *nest);
 void lower_kernel_loop(Site *site, const Stmt *stmt);
 
 // ---- statements.c and units.c ----

@@ -4,6 +4,7 @@
 //
 // The dummies are declared anew, since their bounds may read device data.
 #include "codegen/host/data/redirections.h"
+#include "codegen/host/runtime/routines.h"
 #include "frontend/ast/linkage.h"
 
 static const char *dummy_shape(Lowering *lowering, const Symbol *dummy) {
@@ -90,8 +91,15 @@ void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, cons
     redirections_begin(site, kernel);
     site_open_block(site);
     declare_launcher(site, kernel, "cuf__launcher");
-    site_add(site, "abstract interface; %ssubroutine cuf__signature(%s); import",
-             is_pure ? "pure " : "", dummy_list(lowering, dummies));
+    const char *own = !kernel->loop   ? ""
+                      : dummies.count ? "cuf__loop, cuf__place, "
+                                      : "cuf__loop, cuf__place";
+    if (kernel->loop)
+        site_add(site, "%s", routine_integers_type(lowering->arena, launch_integers(kernel->loop)));
+    site_add(site, "abstract interface; %ssubroutine cuf__signature(%s%s); import",
+             is_pure ? "pure " : "", own, dummy_list(lowering, dummies));
+    if (kernel->loop)
+        site_add(site, "type(*), intent(in) :: cuf__loop; character, intent(in) :: cuf__place(*)");
     VEC_EACH (item, dummies) {
         if (!*item)
             continue;

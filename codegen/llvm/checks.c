@@ -2,7 +2,7 @@
 #include "codegen/llvm/checks.h"
 
 #include "codegen/llvm/build.h"
-#include "frontend/ast/loop_kernel.h"
+#include "codegen/nest/loop_kernel.h"
 #include "frontend/support/buffer.h"
 
 static bool checks_bounds(const Emitter *e) {

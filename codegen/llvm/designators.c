@@ -281,8 +281,8 @@ Place place_or_nothing(Emitter *e, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_VARIABLE: return place_of_variable(e, expr->symbol, expr);
     case EXPR_SUBSCRIPT: {
-        const Place *stream = map_get(&e->frame.streams, expr);
-        return stream && !checks_are_on(e) ? *stream : place_of_subscript(e, expr);
+        const Place *in_vector = map_get(&e->frame.vectors, expr);
+        return in_vector && !checks_are_on(e) ? *in_vector : place_of_subscript(e, expr);
     }
     case EXPR_SUBSTRING: return place_of_substring(e, expr);
     case EXPR_COMPLEX_PART: return place_of_complex_part(e, expr);

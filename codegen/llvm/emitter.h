@@ -114,7 +114,7 @@ typedef struct Frame {
     Map labels;       // label to Jump
     Map leaves;       // Stmt to two Jumps: its EXIT and its CYCLE
     Map wide_indices; // the Symbol of a loop kernel's index to its value as an i64
-    Map streams;      // Expr to its Place, while a loop kernel's group is written
+    Map vectors;      // Expr to its Place, while a loop kernel's group is written
     Map rooms;        // Symbol to the bytes of memory behind it, when bounds are checked
     bool speculates;  // addresses may go unused, so nothing is checked
     bool has_automatic_data;

@@ -6,6 +6,7 @@
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
 #include "driver/compile/module_files.h"
+#include "driver/pipeline.h"
 #include "frontend/modules/intrinsic_modules.h"
 #include "frontend/modules/module_file.h"
 #include "frontend/parse/parse.h"
@@ -90,7 +91,7 @@ bool dependencies_of_fortran(const Request *request, Context *context, const Inp
         report_diagnostics(context);
         return false;
     }
-    Program *program = context->error_count ? NULL : sema_check(context, source);
+    Program *program = context->error_count ? NULL : pipeline_analyse(context, source);
 
     StringList paths = {0};
     add_prerequisite(request, &paths, input->word);

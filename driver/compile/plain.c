@@ -73,8 +73,7 @@ static bool read_source(PlainFile *plain) {
     StatementTextList texts = TIMED(context, "prescan", prescan_file(context, file));
     plain->source =
         context->error_count ? NULL : TIMED(context, "parse", parse_statements(context, texts));
-    Program *checked =
-        context->error_count ? NULL : TIMED(context, "check", sema_check(context, plain->source));
+    Program *checked = context->error_count ? NULL : pipeline_analyse(context, plain->source);
     plain->program = context->error_count ? NULL : checked;
     plain->cuda_type = used_cuda_type(context, texts, checked);
     if (!check_directives(plain, texts))

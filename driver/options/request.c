@@ -1,6 +1,7 @@
 // Reads the command line by the table in options.def.
 #include "driver/options/request.h"
 
+#include "codegen/nest/passes.h"
 #include "driver/command/report.h"
 #include "driver/compile/dependencies.h"
 #include "driver/link/libraries.h"
@@ -30,6 +31,9 @@ typedef enum Action {
     DO_EMIT_LLVM,
     DO_EMIT_HOST,
     DO_DUMP_PARSE,
+    DO_DUMP_CHECKED,
+    DO_DUMP_NESTS,
+    DO_DISABLE_PASS,
     DO_RUN,
     DO_DEVICE_INFO,
     DO_PRINT_LIBDEVICE,
@@ -168,6 +172,12 @@ static bool set_goal(Parser *parser, const char *word, Goal goal) {
     return true;
 }
 
+static bool names_pass(const Request *request, const char *word, const char *name,
+                       bool to_disable) {
+    const char *choices = nest_check_pass_name(request->arena, name, to_disable);
+    return !choices || report_error("'%s' must name one of these passes: %s", word, choices);
+}
+
 static bool set_text_goal(Parser *parser, const char *word, TextForm form) {
     parser->request->form = form;
     return set_goal(parser, word, GOAL_TEXT);
@@ -259,6 +269,14 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
         parser->rules.preprocess = CHOSEN_ON;
         return set_text_goal(parser, word, FORM_PREPROCESSED);
     case DO_DUMP_PARSE: return set_text_goal(parser, word, FORM_PARSE_TREE);
+    case DO_DUMP_CHECKED: return set_text_goal(parser, word, FORM_CHECKED_TREE);
+    case DO_DUMP_NESTS:
+        request->options.dumped_pass = *value ? value : NULL;
+        return (!*value || names_pass(request, word, value, false)) &&
+               set_text_goal(parser, word, FORM_NESTS);
+    case DO_DISABLE_PASS:
+        VEC_PUSH(request->arena, &request->options.disabled_passes, value);
+        return names_pass(request, word, value, true);
     case DO_EMIT_HOST: return set_text_goal(parser, word, FORM_HOST_FORTRAN);
     case DO_EMIT_LLVM: return set_text_goal(parser, word, FORM_LLVM_IR);
     case DO_EMIT_PTX: return set_text_goal(parser, word, FORM_PTX);

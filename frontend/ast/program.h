@@ -18,7 +18,12 @@ typedef struct Program {
     ProcedureList kernels;
     ProcedureList exported;      // device procedures that other objects call by symbol
     SymbolList static_variables; // those with linkage_has_record
-    Map checked_reads;           // Expr to CheckedRead; see frontend/ast/loop_kernel.h
+
+    // Host code that the device is to run, in order. See codegen/nest.
+    StmtList loop_directives;
+    Map nest_names;    // those that are taken
+    Map regions;       // Stmt to Region
+    Map checked_reads; // Expr in a kernel or a device procedure to CheckedRead
 
     SymbolList exposed_constants; // whose addresses host code gives out
     NameRefList missing_modules;  // that host code uses

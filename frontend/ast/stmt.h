@@ -8,7 +8,7 @@ typedef struct Stmt Stmt;
 typedef struct Unit Unit;
 typedef struct Scope Scope;
 typedef struct Procedure Procedure;
-typedef struct LoopKernel LoopKernel;
+typedef struct LoopDirective LoopDirective;
 typedef VEC(Stmt *) StmtList;
 typedef VEC(Unit *) UnitList;
 
@@ -316,7 +316,7 @@ struct Stmt {
             Chevrons *chevrons;
             ClauseList clauses;
             Stmt *loop;
-            LoopKernel *kernel; // Checked; the fields above stay syntax
+            LoopDirective *checked; // Checked; the fields above stay syntax
         } kernel_loop;
         struct {
             const char *message; // why it did not parse

@@ -145,6 +145,8 @@ struct DerivedType {
 };
 
 typedef struct CudaIntrinsic CudaIntrinsic;
+typedef struct LoopKernel LoopKernel; // see codegen/nest
+typedef struct Nest Nest;
 
 // What device code needs from outside itself. See frontend/sema/rules/reach.c.
 typedef struct DeviceFacts {
@@ -175,7 +177,8 @@ struct Procedure {
     Symbol *result;
     int launch_bounds[2]; // 0 where not given
     int cluster_dims[3];
-    const LoopKernel *loop;              // if it was made from `!$cuf kernel do`
+    bool owns_nest;         // it only stands around a nest in host code, whose variables it owns
+    const LoopKernel *loop; // if it was outlined from a nest
     const CudaIntrinsic *cuda_intrinsic; // if it is a specific of one
     bool body_checked;
     Procedure *definition; // of an interface body that device code calls, if this file has it

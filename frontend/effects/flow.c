@@ -1,5 +1,6 @@
 // The control flow of statements. flow_accesses.c adds the steps of their expressions, and
 // flow_host.c those of what only host code does.
+#include "frontend/ast/loop_directive.h"
 #include "frontend/effects/flow_builder.h"
 #include "frontend/effects/invariance.h"
 #include "frontend/effects/updates.h"
@@ -297,15 +298,15 @@ static void add_block(FlowBuilder *builder, const Stmt *stmt) {
 
 // Until its loop is checked, it is only syntax.
 static void add_kernel_loop(FlowBuilder *builder, const Stmt *stmt) {
-    LoopKernel *kernel = stmt->kernel_loop.kernel;
-    if (!kernel || !kernel->procedure)
+    if (!stmt->kernel_loop.checked)
         return;
+    const LaunchRequest *launch = &stmt->kernel_loop.checked->launch;
     for (int axis = 0; axis < LOOP_AXES; axis++) {
-        flow_read(builder, kernel->grid[axis]);
-        flow_read(builder, kernel->block[axis]);
+        flow_read(builder, launch->grid[axis]);
+        flow_read(builder, launch->block[axis]);
     }
-    flow_read(builder, kernel->bytes);
-    flow_read(builder, kernel->stream);
+    flow_read(builder, launch->bytes);
+    flow_read(builder, launch->stream);
     builder->in_loop_kernel = true;
     add_statement(stmt->kernel_loop.loop, builder);
     builder->in_loop_kernel = false;

@@ -9,9 +9,9 @@
 // numbered in the order of the source, so those of a statement are consecutive.
 #pragma once
 
-#include "frontend/ast/loop_kernel.h"
 #include "frontend/effects/aliasing.h"
 #include "frontend/effects/relations.h"
+#include "frontend/effects/updates.h"
 
 typedef enum StepKind {
     STEP_JOIN,

@@ -190,7 +190,7 @@ static bool needs_no_value(const Intrinsic *intrinsic, const Expr *subject) {
     const Symbol *root = subject ? expr_root_symbol(subject) : NULL;
     return intrinsic->class == INTRINSIC_CLASS_INQUIRY && intrinsic->id != INTRINSIC_LOC &&
            intrinsic->id != INTRINSIC_C_LOC &&
-           !(root && root->owner->procedure && root->owner->procedure->loop);
+           !(root && root->owner->procedure && root->owner->procedure->owns_nest);
 }
 
 // A loop kernel cannot change the allocation of the host's data.

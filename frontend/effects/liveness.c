@@ -24,7 +24,7 @@ typedef struct Question {
 static const Scope *home_of(const Symbol *root) {
     const Scope *scope = root->owner;
     while (scope->kind == SCOPE_BLOCK || scope->kind == SCOPE_CONSTRUCT ||
-           (scope->procedure && scope->procedure->loop))
+           (scope->procedure && scope->procedure->owns_nest))
         scope = scope->parent;
     return scope;
 }

@@ -1,7 +1,22 @@
 // Statements that combine a variable with something else, as those of a reduction do.
 #pragma once
 
-#include "frontend/ast/loop_kernel.h"
+#include "frontend/ast/symbol.h"
+
+typedef enum Combiner {
+    COMBINE_NONE,
+    COMBINE_ADD,
+    COMBINE_MULTIPLY,
+    COMBINE_MAX,
+    COMBINE_MIN,
+    COMBINE_IAND,
+    COMBINE_IOR,
+    COMBINE_IEOR,
+    COMBINE_AND,
+    COMBINE_OR,
+    COMBINE_EQV,
+    COMBINE_NEQV,
+} Combiner;
 
 typedef struct Update {
     Combiner combiner;   // COMBINE_NONE if the statement is no update

@@ -1,5 +1,6 @@
 // Constructs: their headings, their scopes, and the statements inside them.
 #include "frontend/ast/intrinsics/cuda_intrinsics.h"
+#include "frontend/sema/kernel_loops.h"
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/saved_locals.h"
 

@@ -79,9 +79,9 @@ Symbol *declare_implicitly(Checker *checker, Name name, Location at) {
         return NULL;
     }
     Scope *scope = checker->scope;
-    while (
-        scope->kind == SCOPE_BLOCK || scope->kind == SCOPE_CONSTRUCT ||
-        (scope->procedure && (scope->procedure->is_statement_function || scope->procedure->loop)))
+    while (scope->kind == SCOPE_BLOCK || scope->kind == SCOPE_CONSTRUCT ||
+           (scope->procedure &&
+            (scope->procedure->is_statement_function || scope->procedure->owns_nest)))
         scope = scope->parent;
     Symbol *symbol = scope_declare(checker->context, scope, SYMBOL_VARIABLE, name, at);
     pending_of(checker, symbol);

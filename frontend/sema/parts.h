@@ -152,10 +152,6 @@ void note_possible_view(const Expr *actual); // of C_F_POINTER, or of a procedur
 // launches.c
 void check_chevrons(Checker *checker, Chevrons *chevrons);
 
-// kernel_loops.c
-void check_kernel_loop(Checker *checker, Stmt *stmt);
-void outline_kernel_loops(Checker *checker); // once every body is checked
-
 // locality.c
 bool has_locals(const Loop *loop);
 // In the checker's scope. Returns how many checked statements it has put before the loop's body.

@@ -23,7 +23,12 @@ Program *sema_check(Context *context, SourceUnit *source) {
         declare_program_unit(&checker, *unit);
     VEC_EACH (unit, source->units)
         check_unit_bodies(&checker, *unit);
-    outline_kernel_loops(&checker);
+    return program;
+}
+
+void sema_finish(Context *context, Program *program) {
+    SourceUnit *source = program->source;
+    Checker checker = {.context = context, .program = program, .scope = program->global};
     reach_device_code(&checker);
     VEC_EACH (unit, source->units)
         if (!context->error_count)
@@ -31,7 +36,6 @@ Program *sema_check(Context *context, SourceUnit *source) {
     blame_missing_modules(context, program);
     module_refuse_stale(context, program);
     openacc_check(context, source->texts, program);
-    return program;
 }
 
 Scope *sema_module(Context *context, Program *program, Name name, Location at) {

@@ -6,8 +6,12 @@
 
 #include "frontend/ast/program.h"
 
-// The result is fit for code generation only if context->error_count is 0.
+// Checks each declaration and statement.
 Program *sema_check(Context *context, SourceUnit *source);
+
+// Checks what needs all the file's kernels, so it follows the outlining of nests. The program is
+// then fit for code generation, if context->error_count is 0.
+void sema_finish(Context *context, Program *program);
 
 // A module that is defined or can be loaded, checked; otherwise NULL.
 Scope *sema_module(Context *context, Program *program, Name name, Location at);

@@ -43,34 +43,36 @@ typedef enum DebugLevel { DEBUG_NONE, DEBUG_LINES, DEBUG_VARIABLES } DebugLevel;
 typedef struct Options {
     bool preprocess;
     bool fixed_form;
-    int fixed_line_length;    // 0 for no limit
-    bool debug_lines;         // in fixed form, a D in column 1 starts code and not a comment
-    bool backslash_escapes;   // in strings, as in C
-    bool backslash_is_chosen; // by a flag
-    bool openmp;              // `!$` lines are code
-    bool openmp_offload;      // the user expects its target regions to run on the GPU
-    bool openacc;             // the user expects `!$acc` lines to count
-    bool gfortran_openacc;    // gfortran compiles them, for the host
-    bool implicit_none;       // in every unit of the file
-    bool saves_locals;        // gfortran gives the host's the SAVE attribute
-    bool wrapping_integers;   // overflow is defined
-    bool wraps_literals;      // gfortran wraps an integer constant that is too large for its kind
-    bool check_bounds;        // of arrays, and that CUDA data is allocated
-    bool check_races;         // on the CPU target
-    bool check_pointers;      // only the latter
-    bool plain;               // `!@cuf` and `!$cuf` lines are comments
-    bool managed;             // host code allocates managed memory
-    bool report_loops;        // say how each loop kernel is mapped
-    bool keeps_fibers;        // the CPU target splits no kernel at its barriers
-    bool specialize;          // objects hold what the runtime needs to recompile a kernel
-    StringList macros;        // "NAME" or "NAME=VALUE" defines, "-NAME" undefines; in order
-    StringList include_paths; // for #include, INCLUDE and USE, in order
-    int optimization;         // of device code, 0 to 3
-    bool cpu_unoptimized;     // whatever that is, so that gdb sees all
-    bool omits_ptx;           // device code can run only on the CPU
-    int only_cpu_level;       // of x86-64, if device code is not compiled for several; or 0
-    int gpu_architecture;     // as in sm_90; 0 for the oldest that serves
-    int register_limit;       // for each thread of a kernel; 0 for none
+    int fixed_line_length;      // 0 for no limit
+    bool debug_lines;           // in fixed form, a D in column 1 starts code and not a comment
+    bool backslash_escapes;     // in strings, as in C
+    bool backslash_is_chosen;   // by a flag
+    bool openmp;                // `!$` lines are code
+    bool openmp_offload;        // the user expects its target regions to run on the GPU
+    bool openacc;               // the user expects `!$acc` lines to count
+    bool gfortran_openacc;      // gfortran compiles them, for the host
+    bool implicit_none;         // in every unit of the file
+    bool saves_locals;          // gfortran gives the host's the SAVE attribute
+    bool wrapping_integers;     // overflow is defined
+    bool wraps_literals;        // gfortran wraps an integer constant that is too large for its kind
+    bool check_bounds;          // of arrays, and that CUDA data is allocated
+    bool check_races;           // on the CPU target
+    bool check_pointers;        // only the latter
+    bool plain;                 // `!@cuf` and `!$cuf` lines are comments
+    bool managed;               // host code allocates managed memory
+    bool report_loops;          // say how each loop kernel is mapped
+    bool keeps_fibers;          // the CPU target splits no kernel at its barriers
+    bool specialize;            // objects hold what the runtime needs to recompile a kernel
+    StringList macros;          // "NAME" or "NAME=VALUE" defines, "-NAME" undefines; in order
+    StringList include_paths;   // for #include, INCLUDE and USE, in order
+    int optimization;           // of device code, 0 to 3
+    bool cpu_unoptimized;       // whatever that is, so that gdb sees all
+    bool omits_ptx;             // device code can run only on the CPU
+    int only_cpu_level;         // of x86-64, if device code is not compiled for several; or 0
+    int gpu_architecture;       // as in sm_90; 0 for the oldest that serves
+    int register_limit;         // for each thread of a kernel; 0 for none
+    StringList disabled_passes; // of codegen/nest
+    const char *dumped_pass;    // after which --dump-nests prints; NULL for the last
     DebugLevel debug;
     bool debugs_host; // with its variables
     Arithmetic arithmetic;

@@ -121,9 +121,6 @@ enum { CUF_KERNEL_SETS_DEFAULTS = 1 << 24 };
 
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
 
-// If the grid has fewer threads in x than this loop kernel has iterations, each takes a group.
-enum { CUF_KERNEL_TAKES_GROUPS = 1024, CUF_LOOP_GROUP = 4 };
-
 // The usual variant is for launches in which every CufArray that is present has a first stride
 // equal to its element size; no array of rank 2 or more spans CUF_SMALL_ELEMENTS; and a GPU's grid
 // covers a loop kernel that has no reduction. A kernel that needs no other has the same code in
@@ -148,6 +145,7 @@ typedef struct CufBitcode {
 } CufBitcode;
 
 typedef struct CufImage CufImage;
+typedef struct CufSchedule CufSchedule; // see cufrt_loops.h
 
 // The function that a kernel's host stub calls, here only as a name for the kernel.
 typedef void CufLauncher(void);
@@ -169,7 +167,8 @@ typedef struct CufKernel {
     int32_t dynamic_shared_ends[CUF_MAX_DEVICES]; // set by the runtime: 1 more than the limit, or 0
     const CufFixable *fixables;
     int32_t fixable_count;
-    void *copies; // the runtime's own
+    void *copies;                // the runtime's own
+    const CufSchedule *schedule; // of a loop kernel
 } CufKernel;
 
 // Constant data that an image reads. Its PTX has a .const copy by this name, which the runtime
@@ -310,14 +309,6 @@ void cuf_launch(CufKernel *kernel, void *const *arguments);
 // each of `memories`, which are CufMemory values as digits.
 void cuf_launch_by_name_(void (*stub)(void), const char *name, const char *site,
                          const char *memories, ...);
-
-// As cuf_launch, for a `!$cuf kernel do`, after cuf_push_loop_. The kernel's first parameters, for
-// which there are no arguments, are each loop's first value, count and step; the address of scratch
-// memory; and a CufLoopPass if its CufLoopOrder has any. The scratch memory is a slot that starts
-// as 0 and that the last pass leaves so, then one for each reduction of each block. A block's
-// dynamic shared memory has a slot for each thread.
-void cuf_launch_loop(CufKernel *kernel, void *const *arguments);
-enum { CUF_LOOP_SLOT_BYTES = 16 };
 
 // ---- Called by device code. The PTX target has its own definitions ----
 
@@ -476,40 +467,6 @@ void cuf_note_site_(const char *site);
 // is the default.
 void cuf_push_launch_(const CufDescriptor *grid, const CufDescriptor *block, int64_t shared_bytes,
                       const int64_t *stream, const char *site);
-
-#define CUF_LOOP_ANY (-INT64_MAX) // `*`
-
-// An array of integers. A CufLoopLimits follows for each loop, the innermost first.
-typedef struct CufLoopPlan {
-    int64_t grid[3], block[3];
-    int64_t shared_bytes;
-    int64_t reductions;
-    int64_t host_results; // how many of the first arguments are host variables that it sets
-    int64_t depth;
-} CufLoopPlan;
-
-struct CufLoopLimits {
-    int64_t first, last, step;
-};
-
-void cuf_push_loop_(const CufLoopPlan *plan, const int64_t *stream, const char *site);
-
-// The last two have one thread. A review follows each parallel pass.
-typedef enum CufLoopPass { CUF_PASS_PARALLEL, CUF_PASS_IN_ORDER, CUF_PASS_REVIEW } CufLoopPass;
-
-// The aliases are the arguments after the host results. If one that the loop changes overlaps any
-// of these, it runs in order, on copies that overlap in the same way.
-typedef struct CufLoopOrder {
-    int64_t passes; // a bit for each CufLoopPass that the kernel has; 0 if it is only parallel
-    int64_t changed_aliases, read_aliases;
-    int64_t reduces_on_host; // otherwise its host results are last values
-} CufLoopOrder;
-
-// After cuf_push_loop_, unless the loop is only parallel and all its host results are reductions.
-void cuf_order_loop_(const CufLoopOrder *order);
-
-// After the launch: the value that a loop's variable is left with, if the loops around it run.
-void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached);
 
 typedef enum CufReduction {
     CUF_REDUCE_SUM,

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "rt/core/backend.h"
+#include "rt/include/cufrt_loops.h"
 
 // Enough to fill a GPU. It is the same on all of them, so a reduction's result is too.
 enum { MOST_REDUCING_BLOCKS = 1024 };
 
 typedef struct LoopScratch {
-    char *partials; // device memory; see cuf_launch_loop
+    char *partials; // device memory; see cuf_run_loop
     char *staged;   // pinned memory
 } LoopScratch;
 

@@ -1,5 +1,4 @@
-// Launches the kernels of `!$cuf kernel do`: chooses what the program left to us of their shape,
-// and which passes they take.
+// Launches loop kernels: fits their schedules to the limits, and chooses which passes they take.
 #include "rt/launch/loops.h"
 
 #include "rt/core/capture.h"
@@ -10,55 +9,48 @@
 
 #include <string.h>
 
-enum {
-    AXES = 3,
-    BLOCK_THREADS = 256,
-    LEAST_GROUPED_ITERATIONS = 1 << 19, // fewer would leave a GPU short of threads
-    LEAST_CPU_BLOCKS = 64,
-    CPU_BLOCK_ITERATIONS = 4096,
-};
+enum { AXES = 3, LEAST_CPU_BLOCKS = 64 };
 
 typedef struct Loop {
-    CufLoopPlan plan;
-    CufLoopOrder order;
+    const CufSchedule *schedule;
+    int64_t grid[AXES], block[AXES];
+    int64_t shared_bytes;
     struct CufLoopLimits limits[CUF_MAX_RANK]; // with each count in place of `last`
     Stream stream;
     const char *site;
-    bool strides; // the grid is too small to give each thread one turn
+    bool strides; // the grid is too small to give each thread one iteration or group
 } Loop;
 
-// A loop's arguments call no function, so nothing can come between the push and the launch.
-static _Thread_local Loop pushed;
+// The one that this thread launched last.
+static _Thread_local Loop latest;
 
 static int64_t trip_count(struct CufLoopLimits limits, const char *site) {
     if (!limits.step)
         cufrt_stop(site, "the step of a loop is zero");
+    if (limits.step == 1) // a division of 128 bits is slow
+        return limits.last < limits.first ? 0 : limits.last - limits.first + 1;
     __int128 count = ((__int128)limits.last - limits.first + limits.step) / limits.step;
     return count < 0 ? 0 : (int64_t)count;
 }
 
-void cuf_push_loop_(const CufLoopPlan *plan, const int64_t *stream, const char *site) {
-    pushed.plan = *plan;
-    const struct CufLoopLimits *limits = (const void *)(plan + 1);
-    for (int i = 0; i < plan->depth; i++) {
-        pushed.limits[i] = limits[i];
-        pushed.limits[i].last = trip_count(limits[i], site);
+static void read_launch(Loop *loop, const CufLoopLaunch *launch) {
+    memcpy(loop->grid, launch->grid, sizeof loop->grid);
+    memcpy(loop->block, launch->block, sizeof loop->block);
+    loop->shared_bytes = launch->shared_bytes;
+    loop->stream = loop->schedule->flags & CUF_LOOP_HAS_STREAM ? (Stream)launch->stream
+                                                               : cufrt_default_stream();
+    for (int i = 0; i < loop->schedule->depth; i++) {
+        loop->limits[i] = launch->limits[i];
+        loop->limits[i].last = trip_count(launch->limits[i], loop->site);
     }
-    pushed.stream = stream ? (Stream)*stream : cufrt_default_stream();
-    pushed.site = site;
-    pushed.order = (CufLoopOrder){.reduces_on_host = plan->host_results > 0};
-}
-
-void cuf_order_loop_(const CufLoopOrder *order) {
-    pushed.order = *order;
 }
 
 void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached) {
-    const struct CufLoopLimits *limits = &pushed.limits[loop];
+    const struct CufLoopLimits *limits = &latest.limits[loop];
     *value = (int64_t)(limits->first + ((__int128)limits->last * limits->step));
     *is_reached = true;
-    for (int outer = loop + 1; outer < pushed.plan.depth; outer++)
-        *is_reached &= pushed.limits[outer].last > 0;
+    for (int outer = loop + 1; outer < latest.schedule->depth; outer++)
+        *is_reached &= latest.limits[outer].last > 0;
 }
 
 // ---- The shape ----
@@ -80,12 +72,16 @@ static void release_oversized_block(int64_t *block, int axes) {
             block[axis] = CUF_LOOP_ANY;
 }
 
-// A nest's block is a compact piece of it, so that a stencil's neighbours are in the cache.
-static void choose_block(int64_t *block, const int64_t *counts, int axes, bool takes_groups) {
+static void choose_block(Loop *loop, const int64_t *counts, bool takes_groups) {
+    const CufSchedule *schedule = loop->schedule;
+    int64_t *block = loop->block;
+    int axes = schedule->axes;
     release_oversized_block(block, axes);
-    bool is_nest = axes > 1 && counts[1] * counts[2] >= BLOCK_THREADS / WARP_SIZE;
+    bool is_nest =
+        axes > 1 && counts[1] * counts[2] >= schedule->block_threads / schedule->block_width;
     bool is_deep = axes > 2 && counts[1] > 1 && counts[2] > 1;
-    int64_t room = is_nest && takes_groups ? BLOCK_THREADS / 2 : BLOCK_THREADS;
+    int64_t room =
+        is_nest && takes_groups ? schedule->grouped_block_threads : schedule->block_threads;
     for (int axis = 0; axis < AXES; axis++) {
         block[axis] = axis < axes ? block[axis] : 1;
         room /= block[axis] > 0 ? block[axis] : 1;
@@ -93,7 +89,7 @@ static void choose_block(int64_t *block, const int64_t *counts, int axes, bool t
     for (int axis = 0; axis < axes; axis++) {
         if (block[axis] != CUF_LOOP_ANY)
             continue;
-        int64_t most = axis == 0   ? (is_nest ? WARP_SIZE : room)
+        int64_t most = axis == 0   ? (is_nest ? schedule->block_width : room)
                        : axis == 1 ? (is_deep && block[2] == CUF_LOOP_ANY ? room / 2 : room)
                                    : least(room, MAX_BLOCK_Z);
         block[axis] = power_of_two_for(counts[axis], least(room, most));
@@ -101,55 +97,55 @@ static void choose_block(int64_t *block, const int64_t *counts, int axes, bool t
     }
 }
 
-static void choose_grid(CufLoopPlan *plan, const int64_t *counts) {
-    int64_t room = plan->reductions ? MOST_REDUCING_BLOCKS : INT64_MAX;
+static void choose_grid(Loop *loop, const int64_t *counts) {
+    int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
     for (int axis = 0; axis < AXES; axis++) {
-        int64_t threads = plan->block[axis] > 0 ? plan->block[axis] : 1;
+        int64_t threads = loop->block[axis] > 0 ? loop->block[axis] : 1;
         int64_t needed = least(((counts[axis] - 1) / threads) + 1, axis ? MAX_GRID_YZ : INT32_MAX);
-        int64_t *blocks = &plan->grid[axis];
+        int64_t *blocks = &loop->grid[axis];
         *blocks = least(*blocks == CUF_LOOP_ANY ? needed : least(*blocks, needed), room);
         room /= *blocks > 0 ? *blocks : 1;
     }
 }
 
 // A shape that a GPU would refuse is left for the launch to refuse.
-static void reshape_for_cpu(CufLoopPlan *plan, int64_t iterations) {
+static void reshape_for_cpu(Loop *loop, int64_t iterations) {
     int64_t threads = 1;
     int64_t blocks = 1;
     for (int axis = 0; axis < AXES; axis++) {
-        if (plan->grid[axis] < 1 || plan->block[axis] < 1)
+        if (loop->grid[axis] < 1 || loop->block[axis] < 1)
             return;
-        threads *= plan->block[axis];
-        blocks *= least(plan->grid[axis], MOST_REDUCING_BLOCKS);
+        threads *= loop->block[axis];
+        blocks *= least(loop->grid[axis], MOST_REDUCING_BLOCKS);
     }
-    int64_t wanted = least(iterations / CPU_BLOCK_ITERATIONS, MOST_REDUCING_BLOCKS);
+    int64_t wanted = least(iterations / loop->schedule->cpu_group, MOST_REDUCING_BLOCKS);
     wanted = wanted > LEAST_CPU_BLOCKS ? wanted : LEAST_CPU_BLOCKS;
     for (int axis = 0; axis < AXES; axis++)
-        plan->grid[axis] = plan->block[axis] = 1;
-    plan->grid[0] = least(least(wanted, iterations), blocks * threads);
+        loop->grid[axis] = loop->block[axis] = 1;
+    loop->grid[0] = least(least(wanted, iterations), blocks * threads);
 }
 
 // Returns false when there is no iteration.
-static bool choose_shape(Loop *loop, const CufKernel *kernel) {
+static bool choose_shape(Loop *loop) {
+    const CufSchedule *schedule = loop->schedule;
     int64_t counts[AXES] = {1, 1, 1};
-    int depth = (int)loop->plan.depth;
-    for (int i = 0; i < depth; i++)
-        counts[i < AXES ? i : AXES - 1] *= loop->limits[i].last;
+    int last_axis = schedule->axes ? schedule->axes - 1 : 0;
+    for (int i = 0; i < schedule->depth; i++)
+        counts[i < last_axis ? i : last_axis] *= loop->limits[i].last;
     int64_t iterations = counts[0] * counts[1] * counts[2];
     if (!iterations)
         return false;
-    bool takes_groups = (kernel->flags & CUF_KERNEL_TAKES_GROUPS) &&
-                        iterations >= LEAST_GROUPED_ITERATIONS &&
-                        counts[0] >= CUF_LOOP_GROUP * WARP_SIZE;
+    bool takes_groups = schedule->group > 1 && iterations >= schedule->least_grouped &&
+                        counts[0] >= (int64_t)schedule->group * WARP_SIZE;
     if (takes_groups)
-        counts[0] = ((counts[0] - 1) / CUF_LOOP_GROUP) + 1;
-    choose_block(loop->plan.block, counts, depth < AXES ? depth : AXES, takes_groups);
-    choose_grid(&loop->plan, counts);
+        counts[0] = ((counts[0] - 1) / schedule->group) + 1;
+    choose_block(loop, counts, takes_groups);
+    choose_grid(loop, counts);
     if (cufrt_backend == &cufrt_cpu_backend)
-        reshape_for_cpu(&loop->plan, iterations);
+        reshape_for_cpu(loop, iterations);
     loop->strides = false;
     for (int axis = 0; axis < AXES && cufrt_backend != &cufrt_cpu_backend; axis++)
-        loop->strides |= (__int128)loop->plan.grid[axis] * loop->plan.block[axis] < counts[axis];
+        loop->strides |= (__int128)loop->grid[axis] * loop->block[axis] < counts[axis];
     return true;
 }
 
@@ -204,24 +200,25 @@ static size_t lay_out(Staging *staging) {
 
 static void push_pass(const Loop *loop, bool is_parallel) {
     static const int64_t one[AXES] = {1, 1, 1};
-    const int64_t *block = is_parallel ? loop->plan.block : one;
+    const int64_t *block = is_parallel ? loop->block : one;
     int64_t bytes =
-        loop->plan.reductions
+        loop->schedule->accumulators
             ? least(block[0] * block[1] * block[2], MAX_BLOCK_THREADS) * CUF_LOOP_SLOT_BYTES
             : 0;
-    cufrt_push_launch(is_parallel ? loop->plan.grid : one, block,
-                      loop->plan.shared_bytes > bytes ? loop->plan.shared_bytes : bytes,
-                      loop->stream, loop->site);
+    cufrt_push_launch(is_parallel ? loop->grid : one, block,
+                      loop->shared_bytes > bytes ? loop->shared_bytes : bytes, loop->stream,
+                      loop->site);
 }
 
 static void launch_passes(const Loop *loop, CufKernel *kernel, void *const *arguments,
                           int64_t *pass) {
     bool is_parallel = *pass == CUF_PASS_PARALLEL;
-    int variant = is_parallel && loop->strides && !loop->plan.reductions ? CUF_VARIANT_GENERAL
-                                                                         : CUF_VARIANT_USUAL;
+    int variant = is_parallel && loop->strides && !loop->schedule->accumulators
+                      ? CUF_VARIANT_GENERAL
+                      : CUF_VARIANT_USUAL;
     push_pass(loop, is_parallel);
     cufrt_launch(kernel, arguments, variant);
-    if (!is_parallel || !(loop->order.passes & (1U << CUF_PASS_REVIEW)))
+    if (!is_parallel || !(loop->schedule->passes & (1U << CUF_PASS_REVIEW)))
         return;
     *pass = CUF_PASS_REVIEW;
     push_pass(loop, false);
@@ -231,50 +228,54 @@ static void launch_passes(const Loop *loop, CufKernel *kernel, void *const *argu
 // A captured loop does not run now, so it leaves the host's variables as they are.
 static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) {
     LoopScratch scratch = {0};
-    bool needs_partials = loop->plan.reductions || (loop->order.passes & (1U << CUF_PASS_REVIEW));
+    bool needs_partials =
+        loop->schedule->accumulators || (loop->schedule->passes & (1U << CUF_PASS_REVIEW));
     if (!needs_partials && !staging->count)
         return scratch;
     bool is_captured = cufrt_is_captured(loop->stream);
-    if (is_captured && loop->order.reduces_on_host)
+    if (is_captured && (loop->schedule->flags & CUF_LOOP_REDUCES_ON_HOST))
         cufrt_stop(loop->site, "a captured loop cannot reduce into a host variable, which would "
                                "need its result now; give the variable the device attribute");
     *waits = staging->count && !is_captured;
-    cufrt_require(cufrt_find_loop_scratch(loop->stream, is_captured, loop->plan.reductions,
+    cufrt_require(cufrt_find_loop_scratch(loop->stream, is_captured, loop->schedule->accumulators,
                                           lay_out(staging), &scratch),
                   loop->site, "make room for a reduction");
     return scratch;
 }
 
-void cuf_launch_loop(CufKernel *kernel, void *const *given) {
-    Loop *loop = &pushed;
+void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoopLaunch *launch,
+                    const char *site, void *const *given) {
+    Loop *loop = &latest;
+    loop->schedule = schedule;
+    loop->site = site;
+    read_launch(loop, launch);
     cufrt_require(cufrt_ready(), loop->site, "run a loop on the device");
-    const CufLoopOrder *order = &loop->order;
-    bool has_iterations = choose_shape(loop, kernel);
+    bool has_iterations = choose_shape(loop);
     // The lines between the loops may assign a result even so.
-    if (!has_iterations && !((order->passes & (1U << CUF_PASS_IN_ORDER)) &&
-                             loop->plan.host_results && loop->limits[loop->plan.depth - 1].last))
+    if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
+                             schedule->host_results && loop->limits[schedule->depth - 1].last))
         return;
 
     int64_t pass = CUF_PASS_PARALLEL;
     void *arguments[kernel->parameter_count];
     int count = 0;
-    for (int i = 0; i < loop->plan.depth; i++) {
+    for (int i = 0; i < schedule->depth; i++) {
         arguments[count++] = &loop->limits[i].first;
         arguments[count++] = &loop->limits[i].last;
         arguments[count++] = &loop->limits[i].step;
     }
     void **partials = &arguments[count++];
-    if (order->passes)
+    if (schedule->passes)
         arguments[count++] = &pass;
     for (int i = count; i < kernel->parameter_count; i++)
         arguments[i] = kernel->parameters[i].source == CUF_FROM_ARGUMENT ? given[i - count] : NULL;
 
-    int results = (int)loop->plan.host_results, changed = results + (int)order->changed_aliases;
-    int staged = changed + (int)order->read_aliases;
+    int results = schedule->host_results, changed = results + schedule->changed_aliases;
+    int staged = changed + schedule->read_aliases;
     size_t offsets[staged + 1];
     Staging staging = {given, kernel->parameters + count, staged, changed, offsets};
-    if (order->passes &&
-        (!has_iterations || !(order->passes & (1U << CUF_PASS_PARALLEL)) || has_aliases(&staging)))
+    if (schedule->passes && (!has_iterations || !(schedule->passes & (1U << CUF_PASS_PARALLEL)) ||
+                             has_aliases(&staging)))
         pass = CUF_PASS_IN_ORDER;
     else
         staging.count = staging.changed = results;
@@ -291,8 +292,14 @@ void cuf_launch_loop(CufKernel *kernel, void *const *given) {
     if (!waits)
         return;
     cufrt_require(WHEN_READY(cufrt_await_flights(&loop->stream)), loop->site,
-                  order->reduces_on_host ? "finish a reduction" : "finish a loop");
+                  schedule->flags & CUF_LOOP_REDUCES_ON_HOST ? "finish a reduction"
+                                                             : "finish a loop");
     for (int i = 0; i < staging.changed; i++)
         if (given[i])
             memcpy(given[i], arguments[count + i], staging.parameters[i].size);
+}
+
+void cuf_run_loop(CufKernel *kernel, void *const *arguments) {
+    cufrt_run_loop(kernel, kernel->schedule, arguments[0], arguments[1],
+                   arguments + CUF_LOOP_OWN_ARGUMENTS);
 }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include "rt/core/backend.h"
+#include "rt/include/cufrt_loops.h"
+
+// As cuf_run_loop; `given` has the kernel's own arguments.
+void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoopLaunch *launch,
+                    const char *site, void *const *given);
 
 // As cuf_push_launch_. Defined in launch.c.
 void cufrt_push_launch(const int64_t grid[3], const int64_t block[3], int64_t shared_bytes,

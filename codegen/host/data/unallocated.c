@@ -9,8 +9,8 @@
 
 #include "codegen/host/extensions/half.h"
 #include "codegen/host/openmp/openmp_sharing.h"
+#include "codegen/nest/loop_kernel.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
-#include "frontend/ast/loop_kernel.h"
 
 #include <string.h>
 
@@ -202,8 +202,8 @@ static void survey_assignment(const Survey *survey, const Stmt *stmt) {
 }
 
 // The host evaluates them.
-static void survey_limits(Survey *survey, LoopKernel *kernel) {
-    VEC_EACH (loop, kernel->loops) {
+static void survey_limits(Survey *survey, const Region *region) {
+    VEC_EACH (loop, region->nests.items[0]->loops) {
         survey_expr(&loop->control.first, survey);
         survey_expr(&loop->control.last, survey);
     }
@@ -227,7 +227,7 @@ static void survey_statement(Stmt *stmt, void *state) {
     if (may_deallocate(stmt))
         survey->allocated = NULL;
     if (stmt->kind == STMT_KERNEL_LOOP)
-        survey_limits(survey, stmt->kernel_loop.kernel);
+        survey_limits(survey, map_get(&survey->lowering->program->regions, stmt));
     if (!stmt_is_executable(stmt) || stmt->kind == STMT_KERNEL_LOOP)
         return;
     stmt_visit_expressions(stmt, survey_expr, survey);

@@ -10,6 +10,7 @@
 
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
+#include "rt/include/cufrt_loops.h"
 
 #include <assert.h>
 #include <string.h>
@@ -120,14 +121,19 @@ const char *runtime_place(Site *site) {
 
 // The integers are a structure. An array constructor would cost gfortran two descriptors and a
 // loop, and a local array is shared by all threads under -fno-automatic.
-static const char *integers(Writer *writer, const char *list, int count) {
-    Buffer type = {.arena = writer->site->lowering->arena};
+const char *routine_integers_type(Arena *arena, int count) {
+    Buffer type = {.arena = arena};
     buffer_format(&type, "type cuf__integers%d; sequence; integer(8) :: i1", count);
     for (int i = 2; i <= count; i++)
         buffer_format(&type, ", i%d", i);
     buffer_add_text(&type, "; end type");
-    add_once(&writer->locals, buffer_text(&type));
-    return arena_format(type.arena, "cuf__integers%d(%s)", count, list);
+    return buffer_text(&type);
+}
+
+static const char *integers(Writer *writer, const char *list, int count) {
+    Arena *arena = writer->site->lowering->arena;
+    add_once(&writer->locals, routine_integers_type(arena, count));
+    return arena_format(arena, "cuf__integers%d(%s)", count, list);
 }
 
 // NULL if it is absent.

@@ -72,6 +72,9 @@ static inline RuntimeActual pass_string(const char *characters) {
     return (RuntimeActual){ACTUAL_STRING, .data = {.text = characters}};
 }
 
+// The definition of `cuf__integersN`, whose constructor takes that many.
+const char *routine_integers_type(Arena *arena, int count);
+
 // Declares the routine in the BLOCK that has just been opened, and returns "cuf_name(actuals)".
 const char *routine_reference(Site *site, const RuntimeRoutine *routine,
                               const RuntimeActual *actuals, int count);

@@ -229,20 +229,6 @@ void runtime_push_launch(Site *site, const Chevrons *chevrons) {
                  pass_wide(site, chevrons->stream ? site_read(site, chevrons->stream) : NULL));
 }
 
-void runtime_push_loop(Site *site, const char *plan, int depth, const char *stream) {
-    size_t bytes = sizeof(CufLoopPlan) + (depth * sizeof(struct CufLoopLimits));
-    RUNTIME_CALL(site, push_loop, pass_integers(plan, (int)(bytes / sizeof(int64_t))),
-                 pass_wide(site, stream));
-}
-
-void runtime_order_loop(Site *site, const char *order) {
-    RUNTIME_CALL(site, order_loop, pass_integers(order, sizeof(CufLoopOrder) / sizeof(int64_t)));
-}
-
-void runtime_final_index(Site *site, int loop, const char *value, const char *is_reached) {
-    RUNTIME_CALL(site, final_index, pass_number(loop), pass_text(value), pass_text(is_reached));
-}
-
 // ---- Reports ----
 
 void runtime_fail(Site *site, const char *cause) {

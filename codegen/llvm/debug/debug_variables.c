@@ -4,7 +4,7 @@
 // bounds are not constant, shared and constant data, and threadIdx with its kin.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/debug/debug.h"
-#include "frontend/ast/loop_kernel.h"
+#include "codegen/nest/loop_kernel.h"
 
 enum { DW_OP_DEREF = 6 };
 

@@ -1,9 +1,9 @@
 // Kernels: the layout of their parameters, and their bodies.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/defaults.h"
+#include "codegen/nest/loop_kernel.h"
 #include "codegen/target/target.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/ast/loop_kernel.h"
 
 typedef struct Signature {
     DeviceKernel kernel;
@@ -105,7 +105,7 @@ static uint32_t view_kind(const Procedure *procedure, const KernelParameter *par
 static void find_views(Emitter *e, Signature *signature) {
     DeviceKernel *kernel = &signature->kernel;
     const LoopKernel *loop = kernel->procedure->loop;
-    if (!e->ir.context->options.optimization || (loop && loop->stores_last))
+    if (!e->ir.context->options.optimization || (loop && loop->nest->stores_last))
         return;
     for (int i = 0; i < kernel->parameters.count; i++) {
         KernelParameter *parameter = &kernel->parameters.items[i];

@@ -1,4 +1,4 @@
-// The loops around the body of a `!$cuf kernel do`.
+// The loops around the body of a loop kernel, as its schedules say.
 //
 // Any launch shape covers every iteration once. On a GPU each axis strides over its loop, and in a
 // simple loop x takes a group of iterations at a time, so that more loads are in flight. On the
@@ -18,9 +18,9 @@ static void grid_stride_close(Emitter *e, const LoopKernel *kernel, const Stride
 static void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip) {
     int64_t constant = 1;
     bool step_is_constant =
-        !loop->control.step || expr_integer_value(loop->control.step, &constant);
+        !loop->control->step || expr_integer_value(loop->control->step, &constant);
     LLVMValueRef step = step_is_constant ? i64(e, constant) : read_symbol(e, loop->step);
-    LLVMValueRef first = expr_integer_value(loop->control.first, &constant)
+    LLVMValueRef first = expr_integer_value(loop->control->first, &constant)
                              ? i64(e, constant)
                              : read_symbol(e, loop->first);
     LLVMValueRef wide = plus(e, first, times(e, trip, step));
@@ -53,10 +53,10 @@ static void set_indices_from(Emitter *e, const LoopKernel *kernel, int first, LL
 
 static void emit_body(Emitter *e, const LoopKernel *kernel, StmtList statements) {
     LLVMBasicBlockRef next = new_block(e, "next");
-    set_leaves(e, kernel->innermost, NULL, next);
+    set_leaves(e, kernel->nest->innermost, NULL, next);
     emit_statements(e, statements);
     fall_into(e, next);
-    debug_at(e, kernel->innermost->span.location);
+    debug_at(e, kernel->nest->innermost->span.location);
 }
 
 // Its place in the order of the serial loops.
@@ -78,8 +78,12 @@ static void emit_iteration(Emitter *e, const LoopKernel *kernel) {
 
 enum { WIDEST_ACCESS = 16 };
 
-static int group_alignment(Type type) {
-    int64_t bytes = CUF_LOOP_GROUP * type_size(type);
+static const Schedule *gpu_schedule(const LoopKernel *kernel) {
+    return &kernel->schedules[ON_GPU];
+}
+
+static int group_alignment(const LoopKernel *kernel, Type type) {
+    int64_t bytes = gpu_schedule(kernel)->group * type_size(type);
     return bytes < WIDEST_ACCESS ? (int)bytes : WIDEST_ACCESS;
 }
 
@@ -93,22 +97,22 @@ static LLVMValueRef address_bits(Emitter *e, LLVMValueRef address) {
     return bits;
 }
 
-// Gives the places of the streams in the iteration, and whether a group that starts there is
+// Gives the places of the vectors in the iteration, and whether a group that starts there is
 // aligned.
-static LLVMValueRef locate_streams(Emitter *e, const LoopKernel *kernel, LLVMValueRef trip,
+static LLVMValueRef locate_vectors(Emitter *e, const LoopKernel *kernel, LLVMValueRef trip,
                                    Place *places) {
     set_index(e, &kernel->loops.items[0], trip);
-    LLVMValueRef aligned = bit(e, kernel->streams.count > 0);
+    LLVMValueRef aligned = bit(e, gpu_schedule(kernel)->vectors.count > 0);
     e->frame.speculates = true;
-    for (int i = 0; i < kernel->streams.count; i++) {
-        const Expr *stream = kernel->streams.items[i];
-        places[i] = place_of(e, stream);
-        LLVMValueRef low_bits =
-            both(e, address_bits(e, places[i].address), i64(e, group_alignment(stream->type) - 1));
-        LLVMValueRef stride = place_of(e, stream->subscript.base).dimensions[0].stride;
+    for (int i = 0; i < gpu_schedule(kernel)->vectors.count; i++) {
+        const Expr *vector = gpu_schedule(kernel)->vectors.items[i];
+        places[i] = place_of(e, vector);
+        LLVMValueRef low_bits = both(e, address_bits(e, places[i].address),
+                                     i64(e, group_alignment(kernel, vector->type) - 1));
+        LLVMValueRef stride = place_of(e, vector->subscript.base).dimensions[0].stride;
         aligned = both(e, aligned,
                        both(e, compare(e, LLVMIntEQ, low_bits, i64(e, 0)),
-                            compare(e, LLVMIntEQ, stride, i64(e, type_size(stream->type)))));
+                            compare(e, LLVMIntEQ, stride, i64(e, type_size(vector->type)))));
     }
     e->frame.speculates = false;
     return aligned;
@@ -117,23 +121,24 @@ static LLVMValueRef locate_streams(Emitter *e, const LoopKernel *kernel, LLVMVal
 // LLVM joins these accesses into ones of 16 bytes. `skipped` iterations come after `starts`.
 static void emit_packed_group(Emitter *e, const LoopKernel *kernel, const Place *starts,
                               LLVMValueRef skipped, LLVMValueRef first) {
-    for (int k = 0; k < CUF_LOOP_GROUP; k++) {
-        for (int i = 0; i < kernel->streams.count; i++) {
+    for (int k = 0; k < gpu_schedule(kernel)->group; k++) {
+        for (int i = 0; i < gpu_schedule(kernel)->vectors.count; i++) {
             Place *place = ARENA_NEW(e->arena, Place);
             *place = starts[i];
             int64_t size = type_size(place->type);
             place->address = advance(e, advance(e, place->address, times(e, skipped, i64(e, size))),
                                      i64(e, k * size));
-            place->alignment = (k * size) % WIDEST_ACCESS ? 0 : group_alignment(place->type);
-            map_put(e->arena, &e->frame.streams, kernel->streams.items[i], place);
+            place->alignment =
+                (k * size) % WIDEST_ACCESS ? 0 : group_alignment(kernel, place->type);
+            map_put(e->arena, &e->frame.vectors, gpu_schedule(kernel)->vectors.items[i], place);
         }
         set_index(e, &kernel->loops.items[0], plus(e, first, i64(e, k)));
         emit_iteration(e, kernel);
     }
-    e->frame.streams = (Map){0};
+    e->frame.vectors = (Map){0};
 }
 
-// A block takes a tile of iterations. If the streams are aligned there, a thread's group is
+// A block takes a tile of iterations. If the vectors are aligned there, a thread's group is
 // consecutive. If not, it is a block's width apart, so that a warp's accesses still join.
 static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
     const MappedLoop *loop = &kernel->loops.items[0];
@@ -142,23 +147,25 @@ static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
     LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, 0),
                  blocks = launch_word(e, PREDEFINED_GRID_DIM, 0);
     LLVMValueRef grouped = compare(e, LLVMIntSLT, times(e, blocks, threads), count);
-    LLVMValueRef group = choose(e, grouped, i64(e, CUF_LOOP_GROUP), i64(e, 1));
+    LLVMValueRef group = choose(e, grouped, i64(e, gpu_schedule(kernel)->group), i64(e, 1));
     LLVMValueRef width = times(e, threads, group);
     Stride tiles = stride_open(e, times(e, launch_word(e, PREDEFINED_BLOCK_IDX, 0), width), count,
                                times(e, blocks, width));
-    Place *starts = ARENA_ARRAY(e->arena, Place, kernel->streams.count);
-    LLVMValueRef aligned = locate_streams(e, kernel, tiles.index, starts);
+    Place *starts = ARENA_ARRAY(e->arena, Place, gpu_schedule(kernel)->vectors.count);
+    LLVMValueRef aligned = locate_vectors(e, kernel, tiles.index, starts);
     LLVMValueRef skipped = choose(e, aligned, times(e, thread, group), thread);
     LLVMValueRef first = plus(e, tiles.index, skipped),
                  step = choose(e, aligned, i64(e, 1), threads);
     LLVMBasicBlockRef partial = new_block(e, "partial"), spread = new_block(e, "spread"),
                       done = new_block(e, "grouped");
-    continue_if(e,
-                both(e, grouped,
-                     compare(e, LLVMIntSLT,
-                             plus(e, first, times(e, step, i64(e, CUF_LOOP_GROUP - 1))), count)),
-                partial);
-    if (kernel->streams.count) {
+    continue_if(
+        e,
+        both(e, grouped,
+             compare(e, LLVMIntSLT,
+                     plus(e, first, times(e, step, i64(e, gpu_schedule(kernel)->group - 1))),
+                     count)),
+        partial);
+    if (gpu_schedule(kernel)->vectors.count) {
         continue_if(e, aligned, spread);
         emit_packed_group(e, kernel, starts, skipped, first);
         LLVMBuildBr(BUILDER, done);
@@ -166,7 +173,7 @@ static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
     } else {
         fall_into(e, spread);
     }
-    for (int k = 0; k < CUF_LOOP_GROUP; k++) {
+    for (int k = 0; k < gpu_schedule(kernel)->group; k++) {
         set_index(e, loop, plus(e, first, times(e, threads, i64(e, k))));
         emit_iteration(e, kernel);
     }
@@ -184,9 +191,10 @@ static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
 // ---- The two targets ----
 
 static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
-    int axes = kernel->loops.count < LOOP_AXES ? kernel->loops.count : LOOP_AXES;
+    int axes = gpu_schedule(kernel)->axes;
+    bool takes_groups = gpu_schedule(kernel)->group > 1;
     Stride strides[LOOP_AXES];
-    int innermost = kernel->takes_groups; // of those that stride here
+    int innermost = takes_groups; // of those that stride here
     for (int axis = axes - 1; axis >= innermost; axis--) {
         bool takes_rest = axis + 1 == axes;
         LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, axis);
@@ -201,7 +209,7 @@ static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
         else
             set_index(e, &kernel->loops.items[axis], strides[axis].index);
     }
-    if (kernel->takes_groups)
+    if (takes_groups)
         iterate_in_groups(e, kernel);
     else
         emit_iteration(e, kernel);
@@ -283,7 +291,7 @@ static LLVMValueRef pass_is(Emitter *e, const LoopKernel *kernel, CufLoopPass pa
 void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
     start_loop_variables(e, kernel);
     start_reductions(e, kernel);
-    if (kernel->order == LOOP_IN_ORDER) {
+    if (kernel->nest->order == LOOP_IN_ORDER) {
         run_in_order(e, kernel);
         return;
     }
@@ -291,12 +299,12 @@ void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
         LLVMBasicBlockRef parallel = new_block(e, "parallel");
         Map outer = copy_of_variables(e);
         continue_if(e, negation(e, pass_is(e, kernel, CUF_PASS_PARALLEL)), parallel);
-        if (kernel->order != LOOP_PARALLEL) {
+        if (kernel->nest->order != LOOP_PARALLEL) {
             LLVMBasicBlockRef after = open_if(e, pass_is(e, kernel, CUF_PASS_REVIEW));
             continue_if(e, review_findings(e, kernel), e->frame.exit);
             fall_into(e, after);
         }
-        if (kernel->can_run_in_order)
+        if (kernel->nest->can_run_in_order)
             run_in_order(e, kernel);
         LLVMBuildBr(BUILDER, e->frame.exit);
         start_block(e, parallel);

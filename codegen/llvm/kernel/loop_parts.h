@@ -2,7 +2,8 @@
 #pragma once
 
 #include "codegen/llvm/build.h"
-#include "frontend/ast/loop_kernel.h"
+#include "codegen/nest/loop_kernel.h"
+#include "rt/include/cufrt_loops.h"
 
 static inline LLVMValueRef read_symbol(Emitter *e, const Symbol *symbol) {
     return place_load(e, &variable_of(e, symbol)->place).ref;

@@ -305,7 +305,7 @@ void finish_reductions(Emitter *e, const LoopKernel *kernel) {
     continue_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)), e->frame.exit);
     write_symbol(e, kernel->scratch, i64(e, 0));
     // A loop that is to run again starts from the values that it had.
-    if (kernel->order == LOOP_SPECULATIVE)
+    if (kernel->nest->order == LOOP_SPECULATIVE)
         continue_if(e, compare(e, LLVMIntEQ, load(e, findings_place(e, kernel)), i64(e, 0)),
                     e->frame.exit);
     VEC_EACH (variable, kernel->variables) {

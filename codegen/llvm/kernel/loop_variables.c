@@ -101,13 +101,13 @@ static void fail_unassigned(Emitter *e, const char *name, Location at, LLVMBasic
 static void handle_unassigned(Emitter *e, const LoopVariable *variable, Location at,
                               LLVMBasicBlockRef after) {
     const LoopKernel *kernel = e->frame.procedure->loop;
-    if (e->frame.loop->is_in_order || (variable->is_stale && kernel->order == LOOP_CHECKED)) {
+    if (e->frame.loop->is_in_order || (variable->is_stale && kernel->nest->order == LOOP_CHECKED)) {
         fail_unassigned(e, variable->name, at, after);
         return;
     }
     add_finding(e, finding(e, variable, FOUND_UNASSIGNED));
-    if (kernel->order == LOOP_SPECULATIVE)
-        leave_construct(e, kernel->innermost, true);
+    if (kernel->nest->order == LOOP_SPECULATIVE)
+        leave_construct(e, kernel->nest->innermost, true);
     else if (variable->is_poisoned) // the host's value is right if no iteration assigns it
         copy_scalar(e, own_place(e, variable), &tracker_of(e, variable)->first_value);
     fall_into(e, after);
@@ -159,7 +159,7 @@ LLVMValueRef review_findings(Emitter *e, const LoopKernel *kernel) {
     Place all = findings_place(e, kernel);
     LLVMValueRef findings = place_load(e, &all).ref;
     place_store(e, &all, (Value){.type = all.type, .ref = i64(e, 0)});
-    if (kernel->order == LOOP_SPECULATIVE)
+    if (kernel->nest->order == LOOP_SPECULATIVE)
         return compare(e, LLVMIntNE, findings, i64(e, 0));
     VEC_EACH (item, kernel->variables) {
         if (!(*item)->is_checked)
@@ -204,7 +204,7 @@ static void start_tracking(Emitter *e, const LoopVariable *variable, Tracker *tr
 
 void start_loop_variables(Emitter *e, const LoopKernel *kernel) {
     LoopState *state = e->frame.loop = ARENA_NEW(e->arena, LoopState);
-    if (kernel->order != LOOP_PARALLEL)
+    if (kernel->nest->order != LOOP_PARALLEL)
         state->findings = stack_variable(e, int_type(e, 64), i64(e, 0));
     if (keeps_last_values(kernel))
         state->last_iteration = stack_variable(e, int_type(e, 64), i64(e, -1));
@@ -241,7 +241,7 @@ void end_iteration(Emitter *e, const LoopKernel *kernel, LLVMValueRef number) {
         set(e, e->frame.loop->last_iteration, number);
     VEC_EACH (item, kernel->variables) {
         const LoopVariable *variable = *item;
-        bool is_judged = variable->is_checked && kernel->order == LOOP_CHECKED;
+        bool is_judged = variable->is_checked && kernel->nest->order == LOOP_CHECKED;
         bool is_kept = variable->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT;
         if (!is_judged && !is_kept)
             continue;
@@ -285,7 +285,7 @@ static void require_unchanged(Emitter *e, const LoopVariable *variable) {
 }
 
 void end_parallel_pass(Emitter *e, const LoopKernel *kernel, LLVMValueRef iterations) {
-    if (kernel->order != LOOP_PARALLEL)
+    if (kernel->nest->order != LOOP_PARALLEL)
         publish_findings(e, kernel);
     VEC_EACH (variable, kernel->variables)
         if ((*variable)->must_not_change)

@@ -60,7 +60,7 @@ static const Attribute *intent_given(const Stmt *stmt, const Symbol *dummy) {
 
 bool release_input(Checker *checker, const Symbol *dummy, Location at) {
     const Procedure *owner = dummy->owner->procedure;
-    if (!owner || !owner->has_body || owner->loop || !owner->on_device ||
+    if (!owner || !owner->has_body || owner->owns_nest || !owner->on_device ||
         (symbol_is_pure(owner->symbol) && !SYMBOL_HAS(dummy, VALUE)))
         return false;
     VEC_EACH (stmt, owner->unit->statements) {

@@ -85,7 +85,7 @@ static bool means_the_same_here(Checker *checker, const Symbol *function, Locati
 
 static bool can_expand(Checker *checker, const Symbol *function, ArgumentList actuals) {
     SymbolList dummies = function->procedure->dummies;
-    if (!checker->scope->procedure->loop || actuals.count != dummies.count ||
+    if (!checker->scope->procedure->owns_nest || actuals.count != dummies.count ||
         function->type.category == TYPE_CHARACTER || !type_is_known(function->type))
         return false;
     ExprList names = names_in_body(checker, function);
@@ -105,7 +105,7 @@ static bool can_expand(Checker *checker, const Symbol *function, ArgumentList ac
 
 static void declare_internal_function(Checker *checker, const Symbol *function) {
     Scope *kernel = checker->scope;
-    while (!kernel->procedure->loop)
+    while (!kernel->procedure->owns_nest)
         kernel = kernel->parent;
     kernel = kernel->procedure->scope;
     Symbol *copy = scope_declare(checker->context, kernel, SYMBOL_PROCEDURE, function->name,
@@ -209,7 +209,7 @@ Expr *statement_function_reference(Checker *checker, const Expr *syntax) {
         return NULL;
     }
     const Procedure *user = checker->scope->procedure;
-    if (!user->loop && !user->is_statement_function)
+    if (!user->owns_nest && !user->is_statement_function)
         return NULL;
     int errors = checker->context->error_count;
     ArgumentList actuals = check_arguments(checker, syntax->apply.arguments);
@@ -243,7 +243,7 @@ static bool needs_device(Checker *checker, const Symbol *function) {
     ExprList names = names_in_body(checker, function);
     VEC_EACH (name, names) {
         const Symbol *symbol = scope_find(function->procedure->scope, (*name)->name);
-        if (!symbol && checker->program->kernels.count)
+        if (!symbol && checker->program->loop_directives.count)
             symbol = lookup_device_procedure(&device, (*name)->name);
         if (symbol && is_for_device(symbol))
             return true;

@@ -1,9 +1,7 @@
-// `!$cuf kernel do`: checks the directive and its nest, and later takes each through the stages
-// that make a kernel of it.
-#include "frontend/ast/linkage.h"
-#include "frontend/sema/loops/loop_parts.h"
+// Checks a `!$cuf kernel do` and its loops.
+#include "frontend/sema/kernel_loops.h"
 
-#include <string.h>
+#include "frontend/sema/parts.h"
 
 static int check_depth(Checker *checker, const Expr *syntax) {
     const Expr *depth = check_expr(checker, syntax);
@@ -45,26 +43,26 @@ static void check_shape(Checker *checker, const Expr *syntax, Expr **shape, cons
         shape[0] = check_count(checker, syntax, role);
 }
 
-static void check_launch(Checker *checker, LoopKernel *kernel, const Chevrons *chevrons) {
+static void check_launch(Checker *checker, LaunchRequest *launch, const Chevrons *chevrons) {
     if (chevrons->values.count < 2 || chevrons->values.items[1].keyword)
         diag_error(checker->context, chevrons->span.location,
                    "a launch needs both a grid and a block, which can be '*'");
     for (int i = 0; i < chevrons->values.count; i++) {
         const Argument *argument = &chevrons->values.items[i];
         if (name_is(argument->keyword, "stream") || (!argument->keyword && i == 3))
-            kernel->stream = check_count(checker, argument->value, "stream");
+            launch->stream = check_count(checker, argument->value, "stream");
         else if (argument->keyword || i > 3)
             diag_error(checker->context, argument->span.location,
                        "a launch takes a grid, a block, shared bytes and a stream, and no more");
         else if (i == 2)
-            kernel->bytes = check_count(checker, argument->value, "size of shared memory");
+            launch->bytes = check_count(checker, argument->value, "size of shared memory");
         else
-            check_shape(checker, argument->value, i ? kernel->block : kernel->grid,
+            check_shape(checker, argument->value, i ? launch->block : launch->grid,
                         i ? "block" : "grid");
     }
 }
 
-// ---- The kernel ----
+// ---- The owner ----
 
 static Name unused_name(Checker *checker, int line) {
     for (int copy = 1;; copy++) {
@@ -72,15 +70,14 @@ static Name unused_name(Checker *checker, int line) {
             context_name(checker->context,
                          copy == 1 ? arena_format(ARENA_OF(checker), "loop_%d", line)
                                    : arena_format(ARENA_OF(checker), "loop_%d_%d", line, copy));
-        bool used = false;
-        VEC_EACH (other, checker->program->kernels)
-            used |= (*other)->symbol->name == name;
-        if (!used)
-            return name;
+        if (map_get(&checker->program->nest_names, name))
+            continue;
+        map_put(ARENA_OF(checker), &checker->program->nest_names, name, checker->program);
+        return name;
     }
 }
 
-static Procedure *new_kernel(Checker *checker, LoopKernel *kernel, Location at) {
+Procedure *new_nest_owner(Checker *checker, Location at) {
     Arena *arena = ARENA_OF(checker);
     Procedure *procedure = ARENA_NEW(arena, Procedure);
     Symbol *symbol = ARENA_NEW(arena, Symbol);
@@ -104,13 +101,23 @@ static Procedure *new_kernel(Checker *checker, LoopKernel *kernel, Location at) 
                              .on_device = true,
                              .is_kernel = true,
                              .body_checked = true,
-                             .loop = kernel};
-    VEC_PUSH(arena, &checker->program->kernels, procedure);
-    VEC_PUSH(arena, &checker->program->device_procedures, procedure);
+                             .owns_nest = true};
     return procedure;
 }
 
-// ---- The nest ----
+// ---- The loops ----
+
+static bool is_counted_loop(const Stmt *stmt) {
+    return (stmt->kind == STMT_DO || stmt->kind == STMT_DO_CONCURRENT) && stmt->loop.controls.count;
+}
+
+static Stmt *find_inner_loop(Checker *checker, const Stmt *loop, StmtList *lines) {
+    VEC_EACH (item, loop->loop.body)
+        if (stmt_is_executable(*item) && (*item)->kind != STMT_CONTINUE)
+            VEC_PUSH(ARENA_OF(checker), lines, *item);
+    Stmt *last = lines->count ? lines->items[--lines->count] : NULL;
+    return last && is_counted_loop(last) && !loop->loop.condition ? last : NULL;
+}
 
 static Checker as_host_code(const Checker *checker) {
     Checker host = *checker;
@@ -139,8 +146,7 @@ static bool has_host_limits(Checker *checker, const Stmt *loop) {
     return is_sound;
 }
 
-static void check_heading(LoopDraft *draft, Stmt *stmt) {
-    Checker *checker = &draft->checker;
+static void check_heading(Checker *checker, LoopDirective *directive, Stmt *stmt) {
     Checker host = as_host_code(checker);
     Loop *loop = &stmt->loop;
     loop->controls = check_host_limits(checker, stmt);
@@ -158,15 +164,16 @@ static void check_heading(LoopDraft *draft, Stmt *stmt) {
     check_loop_clauses(checker, loop->clauses);
     VEC_EACH (clause, loop->clauses)
         if (clause->operation)
-            VEC_PUSH(ARENA_OF(checker), &draft->reductions, *clause);
+            VEC_PUSH(ARENA_OF(checker), &directive->reductions, *clause);
 }
 
 // `wanted` indices are still to be mapped, and `lines` come before the loop.
-static void check_level(LoopDraft *draft, Stmt *stmt, StmtList lines, int wanted) {
-    Checker *checker = &draft->checker;
-    int index = draft->levels.count;
-    VEC_PUSH(ARENA_OF(checker), &draft->levels, (Level){stmt, stmt->loop.controls, .lines = lines});
-    check_heading(draft, stmt);
+static void check_level(Checker *checker, LoopDirective *directive, Stmt *stmt, StmtList lines,
+                        int wanted) {
+    int index = directive->levels.count;
+    VEC_PUSH(ARENA_OF(checker), &directive->levels,
+             (Level){stmt, stmt->loop.controls, .lines = lines});
+    check_heading(checker, directive, stmt);
     wanted -= stmt->loop.controls.count;
     Stmt *inner = wanted > 0 ? find_inner_loop(checker, stmt, &(StmtList){0}) : NULL;
     if (!inner || !has_host_limits(checker, inner)) {
@@ -177,23 +184,17 @@ static void check_level(LoopDraft *draft, Stmt *stmt, StmtList lines, int wanted
     int declared = checker->scope->declared.count;
     declare_locals(checker, stmt);
     for (int i = declared; i < checker->scope->declared.count; i++)
-        VEC_PUSH(ARENA_OF(checker), &draft->levels.items[index].locals,
+        VEC_PUSH(ARENA_OF(checker), &directive->levels.items[index].locals,
                  checker->scope->declared.items[i]);
     lines = (StmtList){0};
     find_inner_loop(checker, stmt, &lines);
     VEC_PUSH(ARENA_OF(checker), &checker->constructs, stmt);
     VEC_EACH (item, written)
         if (*item == inner)
-            check_level(draft, inner, lines, wanted);
+            check_level(checker, directive, inner, lines, wanted);
         else
             check_statements(checker, (StmtList){item, 1, 1}, 0);
     checker->constructs.count--;
-}
-
-static const Unit *unit_around(const Scope *scope) {
-    while (!scope->unit)
-        scope = scope->parent;
-    return scope->unit;
 }
 
 void check_kernel_loop(Checker *checker, Stmt *stmt) {
@@ -208,92 +209,20 @@ void check_kernel_loop(Checker *checker, Stmt *stmt) {
         return;
     }
     int errors = context->error_count;
-    LoopKernel *kernel = stmt->kernel_loop.kernel = ARENA_NEW(ARENA_OF(checker), LoopKernel);
-    LoopDraft *draft = kernel->draft = ARENA_NEW(ARENA_OF(checker), LoopDraft);
-    *draft = (LoopDraft){.directive = stmt, .host = unit_around(checker->scope)};
+    LoopDirective *directive = ARENA_NEW(ARENA_OF(checker), LoopDirective);
+    directive->launch.text = stmt->text;
     if (stmt->kernel_loop.chevrons)
-        check_launch(checker, kernel, stmt->kernel_loop.chevrons);
-    draft->depth = check_depth(checker, stmt->kernel_loop.depth);
+        check_launch(checker, &directive->launch, stmt->kernel_loop.chevrons);
+    directive->depth = check_depth(checker, stmt->kernel_loop.depth);
     check_loop_clauses(checker, stmt->kernel_loop.clauses);
     VEC_EACH (clause, stmt->kernel_loop.clauses)
-        VEC_PUSH(ARENA_OF(checker), &draft->reductions, *clause);
+        VEC_PUSH(ARENA_OF(checker), &directive->reductions, *clause);
     if (context->error_count > errors)
         return;
-    kernel->procedure = new_kernel(checker, kernel, stmt->span.location);
-    draft->checker = checker_in(checker, kernel->procedure->scope);
-    check_level(draft, loop, (StmtList){0}, draft->depth);
-    draft->has_errors = context->error_count > errors;
-}
-
-// ---- The later stages ----
-
-static const Procedure *definition_of(void *state, Procedure *procedure) {
-    Checker *checker = state;
-    if (procedure->has_body && procedure->unit) {
-        Checker inner = checker_in(checker, procedure->scope);
-        check_procedure_body(&inner, procedure);
-        return procedure;
-    }
-    if (procedure->cuda_intrinsic)
-        return NULL;
-    const char *name = linkage_procedure(checker->context, procedure);
-    VEC_EACH (other, checker->program->device_procedures)
-        if (!(*other)->is_kernel && (*other)->dummies.count == procedure->dummies.count &&
-            strcmp(linkage_procedure(checker->context, *other), name) == 0)
-            return *other;
-    return NULL;
-}
-
-static bool has_sound_indices(const LoopKernel *kernel) {
-    VEC_EACH (loop, kernel->loops)
-        if (loop->control.variable->kind != EXPR_VARIABLE)
-            return false;
-    return true;
-}
-
-static void analyse(Effects *effects, LoopKernel *kernel) {
-    LoopDraft *draft = kernel->draft;
-    int errors = effects->context->error_count;
-    draft->flow = flow_of_unit(effects, draft->host);
-    draft->outermost = map_get(&draft->flow->extents, draft->levels.items[0].loop);
-    draft->innermost = map_get(&draft->flow->extents, kernel->innermost);
-    draft->changes = changes_in(&effects->context->arena, draft->flow, draft->outermost->all);
-    group_mentions(kernel);
-    find_variables(kernel);
-    VEC_EACH (group, draft->groups)
-        find_provisos(draft, group);
-    draft->has_errors |= effects->context->error_count > errors;
-    if (!draft->has_errors)
-        find_dependences(kernel);
-}
-
-// Each stage takes all the loops, since one loop's reads decide what an earlier one brings back,
-// and outlining changes the statements that the others' analysis reads.
-void outline_kernel_loops(Checker *checker) {
-    Effects effects = {checker->context, definition_of, .state = checker};
-    Liveness liveness = {&effects, .program = checker->program};
-    VEC(LoopKernel *) kernels = {0};
-    VEC_EACH (procedure, checker->program->kernels)
-        if ((*procedure)->loop)
-            VEC_PUSH(ARENA_OF(checker), &kernels, (LoopKernel *)(*procedure)->loop);
-    VEC_EACH (kernel, kernels)
-        map_loops(&effects, *kernel);
-    VEC_EACH (kernel, kernels)
-        if (has_sound_indices(*kernel))
-            analyse(&effects, *kernel);
-    VEC_EACH (kernel, kernels)
-        if (!(*kernel)->draft->has_errors)
-            find_last_values(&liveness, *kernel);
-    VEC_EACH (item, kernels) {
-        LoopKernel *kernel = *item;
-        int errors = checker->context->error_count;
-        if (!kernel->draft->has_errors)
-            outline_loop(kernel);
-        // What could not be captured has been reported, and must not be again.
-        if (kernel->draft->has_errors || checker->context->error_count > errors)
-            kernel->procedure->unit->statements.count = kernel->procedure->scope->declared.count =
-                0;
-        else
-            plan_groups(&effects, kernel);
-    }
+    stmt->kernel_loop.checked = directive;
+    VEC_PUSH(ARENA_OF(checker), &checker->program->loop_directives, stmt);
+    directive->owner = new_nest_owner(checker, stmt->span.location);
+    Checker inner = checker_in(checker, directive->owner->scope);
+    check_level(&inner, directive, loop, (StmtList){0}, directive->depth);
+    directive->has_errors = context->error_count > errors;
 }

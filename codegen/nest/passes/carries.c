@@ -9,8 +9,8 @@
 //
 // If the check fails, a loop that reads nothing that it stores runs again in order. Any other has
 // lost its input, so it stops the program. A loop that plainly carries a value runs in order.
+#include "codegen/nest/analysis.h"
 #include "frontend/effects/paths.h"
-#include "frontend/sema/loops/loop_parts.h"
 #include "frontend/sema/rules/host_data.h"
 
 static bool is_one(const Expr *expr) {
@@ -18,27 +18,27 @@ static bool is_one(const Expr *expr) {
     return expr_integer_value(expr, &value) && value == 1;
 }
 
-bool is_meant_for_one_thread(const LoopKernel *kernel) {
+bool is_meant_for_one_thread(const Nest *nest) {
     bool has_one_iteration = true;
-    VEC_EACH (loop, kernel->loops)
+    VEC_EACH (loop, nest->loops)
         has_one_iteration &= expr_same(loop->control.first, loop->control.last);
-    return has_one_iteration || (is_one(kernel->grid[0]) && is_one(kernel->block[0]));
+    return has_one_iteration || (is_one(nest->launch.grid[0]) && is_one(nest->launch.block[0]));
 }
 
-void run_in_order(LoopKernel *kernel, Location at, const char *cause, const char *advice) {
-    Context *context = kernel->draft->checker.context;
-    if (kernel->order != LOOP_IN_ORDER && !is_meant_for_one_thread(kernel)) {
+void run_in_order(Nest *nest, Location at, const char *cause, const char *advice) {
+    Context *context = nest->analysis->checker.context;
+    if (nest->order != LOOP_IN_ORDER && !is_meant_for_one_thread(nest)) {
         diag_warning(context, at, "this loop kernel runs in one thread, since %s", cause);
         diag_note(context, NOWHERE, "%s", advice);
     }
-    kernel->order = LOOP_IN_ORDER;
-    kernel->can_run_in_order = true;
+    nest->order = LOOP_IN_ORDER;
+    nest->can_run_in_order = true;
 }
 
-void carry_in_order(LoopKernel *kernel, const Step *read) {
-    Checker *checker = &kernel->draft->checker;
+void carry_in_order(Nest *nest, const Step *read) {
+    Checker *checker = &nest->analysis->checker;
     const Expr *named = read->expr ? read->expr : read->data;
-    run_in_order(kernel, read->expr ? named->span.location : read->stmt->span.location,
+    run_in_order(nest, read->expr ? named->span.location : read->stmt->span.location,
                  arena_format(ARENA_OF(checker),
                               "%s carries a value from one iteration to the next",
                               describe_expr(checker, named)),
@@ -48,26 +48,27 @@ void carry_in_order(LoopKernel *kernel, const Step *read) {
 
 // ---- Reads that may need an earlier iteration ----
 
-bool is_known_write(const LoopDraft *draft, const Step *step) {
-    return step_writes(step) && !step->is_presumed && step->index >= iteration_steps(draft).begin;
+bool is_known_write(const Analysis *analysis, const Step *step) {
+    return step_writes(step) && !step->is_presumed &&
+           step->index >= iteration_steps(analysis).begin;
 }
 
 // The nearest outcomes that the step needs of tests that are the same in all iterations.
-static StepList invariant_guards(const LoopDraft *draft, const Step *step) {
+static StepList invariant_guards(const Analysis *analysis, const Step *step) {
     enum { MOST_GUARDS = 16 };
     StepList guards = {0};
-    for (; !is_unconditional(draft, step) && guards.count < MOST_GUARDS; step = step->guard)
-        if (!first_variant_step(&draft->changes, step->guard->test->reads))
-            VEC_PUSH(ARENA_OF(&draft->checker), &guards, (Step *)step->guard);
+    for (; !is_unconditional(analysis, step) && guards.count < MOST_GUARDS; step = step->guard)
+        if (!first_variant_step(&analysis->changes, step->guard->test->reads))
+            VEC_PUSH(ARENA_OF(&analysis->checker), &guards, (Step *)step->guard);
     return guards;
 }
 
-static bool may_follow_other_write(const LoopDraft *draft, const Datum *datum, const Reach *reach,
+static bool may_follow_other_write(const Analysis *analysis, const Datum *datum, const Reach *reach,
                                    const Step *read) {
     VEC_EACH (write, datum->steps) {
-        if (!is_known_write(draft, *write) || !expr_same((*write)->data, reach->data))
+        if (!is_known_write(analysis, *write) || !expr_same((*write)->data, reach->data))
             continue;
-        StepList given = invariant_guards(draft, *write);
+        StepList given = invariant_guards(analysis, *write);
         if (!given.count || paths_are_feasible(reach, read, given))
             return true;
     }
@@ -75,14 +76,14 @@ static bool may_follow_other_write(const LoopDraft *draft, const Datum *datum, c
 }
 
 // `part` is what some write assigns.
-static void find_carries_of(LoopDraft *draft, Datum *datum, Expr *part, CarryList *carries) {
-    Arena *arena = ARENA_OF(&draft->checker);
-    const Extent *body = draft->innermost;
-    Reach reach = {draft->flow,
+static void find_carries_of(Analysis *analysis, Datum *datum, Expr *part, CarryList *carries) {
+    Arena *arena = ARENA_OF(&analysis->checker);
+    const Extent *body = analysis->innermost;
+    Reach reach = {analysis->flow,
                    {(Step **)&body->body_start, 1, 1},
                    body->body_end,
                    part,
-                   .subscripts = host_can_locate(arena, &draft->changes, part)
+                   .subscripts = host_can_locate(arena, &analysis->changes, part)
                                      ? SUBSCRIPTS_ARE_FIXED
                                      : SUBSCRIPTS_MAY_CHANGE};
     paths_search(arena, &reach);
@@ -95,33 +96,33 @@ static void find_carries_of(LoopDraft *draft, Datum *datum, Expr *part, CarryLis
             continue;
         if (!is_own_read)
             datum->is_always_assigned = false;
-        else if (!may_follow_other_write(draft, datum, &reach, step))
+        else if (!may_follow_other_write(analysis, datum, &reach, step))
             datum->needs_first_value = true;
         else
             VEC_PUSH(arena, carries, (Carry){step, paths_doubt(arena, &reach, step)});
     }
 }
 
-CarryList find_carries(LoopDraft *draft, Datum *datum) {
+CarryList find_carries(Analysis *analysis, Datum *datum) {
     CarryList carries = {0};
     ExprList parts = {0};
     datum->is_always_assigned = true;
     VEC_EACH (write, datum->steps) {
-        bool is_new = is_known_write(draft, *write);
+        bool is_new = is_known_write(analysis, *write);
         VEC_EACH (part, parts)
             is_new = is_new && !expr_same(*part, (*write)->data);
         if (!is_new)
             continue;
-        VEC_PUSH(ARENA_OF(&draft->checker), &parts, (*write)->data);
-        find_carries_of(draft, datum, (*write)->data, &carries);
+        VEC_PUSH(ARENA_OF(&analysis->checker), &parts, (*write)->data);
+        find_carries_of(analysis, datum, (*write)->data, &carries);
     }
     return carries;
 }
 
 // ---- Whether the loop can run twice ----
 
-static bool is_threads_own(const LoopDraft *draft, const Step *step) {
-    VEC_EACH (datum, draft->device_data)
+static bool is_threads_own(const Analysis *analysis, const Step *step) {
+    VEC_EACH (datum, analysis->device_data)
         if (datum->variable && expr_same(datum->key, step->data))
             return true;
     const Symbol *root = expr_root_symbol(step->data);
@@ -129,39 +130,40 @@ static bool is_threads_own(const LoopDraft *draft, const Step *step) {
     return host_is_out_of_reach(step->data) && !(is_of_device_code(root) && leads_elsewhere);
 }
 
-static bool can_run_again(const LoopKernel *kernel) {
-    const LoopDraft *draft = kernel->draft;
-    VEC_EACH (variable, kernel->variables)
+static bool can_run_again(const Nest *nest) {
+    const Analysis *analysis = nest->analysis;
+    VEC_EACH (variable, nest->variables)
         if ((*variable)->may_be_aliased)
             return false;
     ExprList loaded = {0}, stored = {0};
-    STEPS_EACH (step, draft->flow, draft->outermost->all)
-        if (step_accesses(step) && !is_threads_own(draft, step))
-            VEC_PUSH(ARENA_OF(&draft->checker), step_writes(step) ? &stored : &loaded, step->data);
+    STEPS_EACH (step, analysis->flow, analysis->outermost->all)
+        if (step_accesses(step) && !is_threads_own(analysis, step))
+            VEC_PUSH(ARENA_OF(&analysis->checker), step_writes(step) ? &stored : &loaded,
+                     step->data);
     VEC_EACH (store, stored)
         VEC_EACH (load, loaded)
             if (may_overlap(*store, *load))
                 return false;
-    return !draft->changes.has_side_effect;
+    return !analysis->changes.has_side_effect;
 }
 
-static bool stores_last(const LoopKernel *kernel) {
-    const LoopDraft *draft = kernel->draft;
+static bool stores_last(const Nest *nest) {
+    const Analysis *analysis = nest->analysis;
     const Step *store = NULL;
-    STEPS_EACH (step, draft->flow, iteration_steps(draft)) {
+    STEPS_EACH (step, analysis->flow, iteration_steps(analysis)) {
         if (store && step_accesses(step))
             return false;
-        if (step_writes(step) && !is_threads_own(draft, step))
+        if (step_writes(step) && !is_threads_own(analysis, step))
             store = step;
         VEC_EACH (next, step->next)
             if (store && (*next)->index <= store->index) // a DO WHILE, or a jump back
                 return false;
     }
     // Whatever an iteration reads before it might also be used after it.
-    VEC_EACH (variable, kernel->variables)
+    VEC_EACH (variable, nest->variables)
         if (store && (*variable)->combiner)
             return false;
-    return !draft->changes.has_side_effect &&
+    return !analysis->changes.has_side_effect &&
            !(store && (store->data->rank || store->is_by_callee));
 }
 
@@ -175,24 +177,24 @@ static bool is_written_after(const Datum *datum, const Step *read) {
 }
 
 // The index of the last step that assigns a value that only a later iteration could read, or -1.
-static int last_write_left(const LoopDraft *draft, const Datum *datum) {
+static int last_write_left(const Analysis *analysis, const Datum *datum) {
     for (int i = datum->steps.count - 1; i >= 0; i--) {
         Step **write = &datum->steps.items[i];
         if (!step_writes(*write))
             continue;
-        Reach reach = {draft->flow,
+        Reach reach = {analysis->flow,
                        {write, 1, 1},
-                       draft->innermost->body_end,
+                       analysis->innermost->body_end,
                        datum->key,
                        .subscripts = SUBSCRIPTS_ARE_FIXED};
-        paths_search(ARENA_OF(&draft->checker), &reach);
+        paths_search(ARENA_OF(&analysis->checker), &reach);
         if (reach.reached.count == 1 && reach.reached.items[0] == reach.limit)
             return (*write)->index;
     }
     return -1;
 }
 
-static bool can_check(const LoopDraft *draft, const Datum *datum, const Carry *carry,
+static bool can_check(const Analysis *analysis, const Datum *datum, const Carry *carry,
                       int last_left) {
     const Step *read = carry->read;
     if (read->is_presumed)
@@ -207,26 +209,27 @@ static bool can_check(const LoopDraft *draft, const Datum *datum, const Carry *c
             if (expr_same(control->variable, read->expr))
                 return false;
     if (carry->doubt == DOUBT_MANY_PATHS)
-        return draft->can_run_again || read->index > last_left;
-    return carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) && draft->can_run_again;
+        return analysis->can_run_again || read->index > last_left;
+    return carry->doubt == DOUBT_ONE_ARM && !is_written_after(datum, read) &&
+           analysis->can_run_again;
 }
 
 // An operand is evaluated again for the check, so it must only read.
-static void add_provisos(const LoopDraft *draft, const Step *read, CheckedRead *check) {
+static void add_provisos(const Analysis *analysis, const Step *read, CheckedRead *check) {
     for (const Step *guard = read->guard; guard && guard->test->kind == TEST_OF_OPERAND;
          guard = guard->guard) {
         bool only_reads = true;
-        STEPS_EACH (step, draft->flow, guard->test->reads)
+        STEPS_EACH (step, analysis->flow, guard->test->reads)
             only_reads &= step->kind <= STEP_READ;
         if (only_reads)
-            VEC_PUSH(ARENA_OF(&draft->checker), &check->provisos,
+            VEC_PUSH(ARENA_OF(&analysis->checker), &check->provisos,
                      (Proviso){guard->test->condition, guard->holds, NULL});
     }
 }
 
-static void add_check(LoopKernel *kernel, LoopVariable *variable, const Carry *carry) {
-    LoopDraft *draft = kernel->draft;
-    Arena *arena = ARENA_OF(&draft->checker);
+static void add_check(Nest *nest, LoopVariable *variable, const Carry *carry) {
+    Analysis *analysis = nest->analysis;
+    Arena *arena = ARENA_OF(&analysis->checker);
     Step *read = carry->read;
     CheckedRead *check = ARENA_NEW(arena, CheckedRead);
     if (read->original) {
@@ -234,57 +237,74 @@ static void add_check(LoopKernel *kernel, LoopVariable *variable, const Carry *c
     } else {
         check->variable = variable;
         variable->is_checked = true;
-        add_provisos(draft, read, check);
+        add_provisos(analysis, read, check);
     }
-    map_put(arena, &draft->checker.program->checked_reads,
-            read->original ? read->original->expr : read->expr, check);
+    if (read->original)
+        map_put(arena, &analysis->checker.program->checked_reads, read->original->expr, check);
+    else
+        map_put(arena, &nest->checked_reads, read->expr, check);
     // After a single IF the older value is likely to be wanted, so an earlier loop must supply it.
     read->is_checked = carry->doubt == DOUBT_MANY_PATHS;
 }
 
-static void examine_host_datum(LoopKernel *kernel, Datum *datum) {
-    datum->carries = find_carries(kernel->draft, datum);
-    int last_left = datum->carries.count ? last_write_left(kernel->draft, datum) : -1;
+static void examine_host_datum(Nest *nest, Datum *datum) {
+    datum->carries = find_carries(nest->analysis, datum);
+    int last_left = datum->carries.count ? last_write_left(nest->analysis, datum) : -1;
     VEC_EACH (carry, datum->carries)
-        if (!can_check(kernel->draft, datum, carry, last_left) || !track_assignments(kernel, datum))
-            carry_in_order(kernel, carry->read);
+        if (!can_check(nest->analysis, datum, carry, last_left) || !track_assignments(nest, datum))
+            carry_in_order(nest, carry->read);
 }
 
 // A GPU has no atomics for a thread's stack, and only the optimiser makes plain code of them.
-static void keep_atomics_off_stack(LoopKernel *kernel) {
-    const LoopDraft *draft = kernel->draft;
-    if (draft->checker.context->options.optimization || !draft->changes.has_side_effect)
+static void keep_atomics_off_stack(Nest *nest) {
+    const Analysis *analysis = nest->analysis;
+    if (analysis->checker.context->options.optimization || !analysis->changes.has_side_effect)
         return;
-    VEC_EACH (group, draft->groups)
+    VEC_EACH (group, analysis->groups)
         VEC_EACH (step, group->datum.steps)
             if (group->datum.variable && step_writes(*step) && (*step)->is_by_callee)
                 group->datum.variable->may_be_aliased = true;
 }
 
-void find_dependences(LoopKernel *kernel) {
-    LoopDraft *draft = kernel->draft;
-    kernel->stores_last = stores_last(kernel);
-    VEC_EACH (datum, draft->device_data)
+void find_carried_values(Work *work, Nest *nest) {
+    (void)work;
+    Analysis *analysis = nest->analysis;
+    nest->stores_last = stores_last(nest);
+    VEC_EACH (datum, analysis->device_data)
         if (!datum->variable)
-            examine_device_scalar(kernel, datum);
-    draft->can_run_again = can_run_again(kernel);
-    VEC_EACH (group, draft->groups) {
+            examine_device_scalar(nest, datum);
+    analysis->can_run_again = can_run_again(nest);
+    VEC_EACH (group, analysis->groups) {
         const LoopVariable *variable = group->datum.variable;
         if (variable && variable->is_changed && !variable->combiner)
-            examine_host_datum(kernel, &group->datum);
+            examine_host_datum(nest, &group->datum);
     }
-    if (kernel->order == LOOP_IN_ORDER) {
-        keep_atomics_off_stack(kernel);
+    if (nest->order == LOOP_IN_ORDER) {
+        keep_atomics_off_stack(nest);
         return;
     }
-    VEC_EACH (group, draft->groups)
+    VEC_EACH (group, analysis->groups)
         if (group->datum.variable)
             VEC_EACH (carry, group->datum.carries)
-                add_check(kernel, group->datum.variable, carry);
+                add_check(nest, group->datum.variable, carry);
     bool has_checks = false;
-    VEC_EACH (variable, kernel->variables)
+    VEC_EACH (variable, nest->variables)
         has_checks |= (*variable)->is_checked;
     if (has_checks)
-        kernel->order = draft->can_run_again ? LOOP_SPECULATIVE : LOOP_CHECKED;
-    kernel->can_run_in_order |= kernel->order == LOOP_SPECULATIVE;
+        nest->order = analysis->can_run_again ? LOOP_SPECULATIVE : LOOP_CHECKED;
+    nest->can_run_in_order |= nest->order == LOOP_SPECULATIVE;
+}
+
+void assume_carried_values(Work *work, Nest *nest) {
+    (void)work;
+    bool assigns_scalars = false;
+    VEC_EACH (variable, nest->variables)
+        assigns_scalars |= (*variable)->is_changed && !(*variable)->combiner;
+    VEC_EACH (datum, nest->analysis->device_data)
+        assigns_scalars |= !datum->variable;
+    if (!assigns_scalars)
+        return;
+    nest->order = LOOP_IN_ORDER;
+    nest->can_run_in_order = true;
+    keep_atomics_off_stack(nest);
 }

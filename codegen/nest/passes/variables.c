@@ -1,39 +1,39 @@
 // Finds the scalars from outside a loop kernel that it assigns, which of them are reductions, and
 // which may be other names for each other.
+#include "codegen/nest/analysis.h"
 #include "frontend/effects/paths.h"
 #include "frontend/effects/updates.h"
-#include "frontend/sema/loops/loop_parts.h"
 #include "frontend/sema/rules/host_data.h"
 
-static bool is_index(const LoopKernel *kernel, const Expr *data) {
-    VEC_EACH (loop, kernel->loops)
-        if (expr_same(flow_resolve(ARENA_OF(&kernel->draft->checker), loop->control.variable),
+static bool is_index(const Nest *nest, const Expr *data) {
+    VEC_EACH (loop, nest->loops)
+        if (expr_same(flow_resolve(ARENA_OF(&nest->analysis->checker), loop->control.variable),
                       data))
             return true;
     return false;
 }
 
-static bool is_host_datum(const LoopKernel *kernel, const Datum *datum) {
+static bool is_host_datum(const Nest *nest, const Datum *datum) {
     return expr_is_variable(datum->key) && host_is_out_of_reach(datum->key) &&
-           !is_index(kernel, datum->key);
+           !is_index(nest, datum->key);
 }
 
 // The host evaluates the limits of the mapped loops.
-static bool is_in_heading(const LoopDraft *draft, const Step *step) {
-    VEC_EACH (level, draft->levels) {
-        const Extent *extent = map_get(&draft->flow->extents, level->loop);
+static bool is_in_heading(const Analysis *analysis, const Step *step) {
+    VEC_EACH (level, analysis->levels) {
+        const Extent *extent = map_get(&analysis->flow->extents, level->loop);
         if (step->index >= extent->heading.begin && step->index < extent->heading.end)
             return true;
     }
     return false;
 }
 
-static void collect_steps(LoopDraft *draft, Datum *datum) {
-    STEPS_EACH (step, draft->flow, draft->outermost->all)
+static void collect_steps(Analysis *analysis, Datum *datum) {
+    STEPS_EACH (step, analysis->flow, analysis->outermost->all)
         if (step_accesses(step) &&
             designator_covers(datum->key, step->data, SUBSCRIPTS_ARE_FIXED) &&
-            !is_in_heading(draft, step))
-            VEC_PUSH(ARENA_OF(&draft->checker), &datum->steps, step);
+            !is_in_heading(analysis, step))
+            VEC_PUSH(ARENA_OF(&analysis->checker), &datum->steps, step);
 }
 
 static bool is_written(const Datum *datum) {
@@ -43,8 +43,8 @@ static bool is_written(const Datum *datum) {
     return false;
 }
 
-LoopVariable *add_loop_variable(LoopKernel *kernel, Datum *datum) {
-    Checker *checker = &kernel->draft->checker;
+LoopVariable *add_loop_variable(Nest *nest, Datum *datum) {
+    Checker *checker = &nest->analysis->checker;
     const Expr *named = datum->steps.count && datum->steps.items[0]->expr
                             ? datum->steps.items[0]->expr
                             : datum->key;
@@ -52,7 +52,7 @@ LoopVariable *add_loop_variable(LoopKernel *kernel, Datum *datum) {
     *variable = (LoopVariable){.name = describe_expr(checker, named),
                                .location = named->span.location,
                                .is_changed = is_written(datum)};
-    VEC_PUSH(ARENA_OF(checker), &kernel->variables, variable);
+    VEC_PUSH(ARENA_OF(checker), &nest->variables, variable);
     return variable;
 }
 
@@ -76,13 +76,13 @@ static Combiner combiner_of_clause(Checker *checker, const Clause *clause, const
     return COMBINE_NONE;
 }
 
-static void declare_reduction(LoopDraft *draft, const Clause *clause, Expr *variable) {
-    Combiner combiner = combiner_of_clause(&draft->checker, clause, variable);
-    const Expr *key = flow_resolve(ARENA_OF(&draft->checker), variable);
-    VEC_EACH (group, draft->groups)
+static void declare_reduction(Analysis *analysis, const Clause *clause, Expr *variable) {
+    Combiner combiner = combiner_of_clause(&analysis->checker, clause, variable);
+    const Expr *key = flow_resolve(ARENA_OF(&analysis->checker), variable);
+    VEC_EACH (group, analysis->groups)
         if (expr_same(group->datum.key, key))
             group->datum.declared = combiner;
-    VEC_EACH (datum, draft->device_data)
+    VEC_EACH (datum, analysis->device_data)
         if (expr_same(datum->key, key))
             datum->declared = combiner;
 }
@@ -111,72 +111,71 @@ static void set_combiner(LoopVariable *variable, const Datum *datum) {
 
 // ---- Device data ----
 
-static void find_device_data(LoopDraft *draft) {
-    Arena *arena = ARENA_OF(&draft->checker);
-    STEPS_EACH (step, draft->flow, iteration_steps(draft)) {
+static void find_device_data(Analysis *analysis) {
+    Arena *arena = ARENA_OF(&analysis->checker);
+    STEPS_EACH (step, analysis->flow, iteration_steps(analysis)) {
         if (!step_writes(step) || step->data->rank || host_is_out_of_reach(step->data) ||
             is_of_device_code(expr_root_symbol(step->data)) ||
             SYMBOL_HAS(expr_root_symbol(step->data), VOLATILE) ||
-            !host_can_locate(arena, &draft->changes, step->data))
+            !host_can_locate(arena, &analysis->changes, step->data))
             continue;
         bool is_known = false;
-        VEC_EACH (datum, draft->device_data)
+        VEC_EACH (datum, analysis->device_data)
             is_known |= expr_same(datum->key, step->data);
         if (is_known)
             continue;
-        VEC_PUSH(arena, &draft->device_data, (Datum){.key = step->data});
-        collect_steps(draft, &VEC_LAST(draft->device_data));
+        VEC_PUSH(arena, &analysis->device_data, (Datum){.key = step->data});
+        collect_steps(analysis, &VEC_LAST(analysis->device_data));
     }
 }
 
-bool can_leave_device_memory(const LoopDraft *draft, const Datum *datum) {
-    Arena *arena = ARENA_OF(&draft->checker);
+bool can_leave_device_memory(const Analysis *analysis, const Datum *datum) {
+    Arena *arena = ARENA_OF(&analysis->checker);
     const Symbol *root = expr_root_symbol(datum->key);
     VEC_EACH (step, datum->steps)
         if (!(*step)->expr || is_of_device_code(expr_root_symbol((*step)->expr)) ||
             !expr_same(flow_resolve(arena, (*step)->expr), datum->key))
             return false;
     Combiner combiner = combiner_of_datum(datum);
-    STEPS_EACH (step, draft->flow, draft->outermost->all)
+    STEPS_EACH (step, analysis->flow, analysis->outermost->all)
         if (step_accesses(step) && expr_root_symbol(step->data) == root &&
             !expr_same(step->data, datum->key) && data_meet(step->data, datum->key) &&
-            !(combiner && step->combiner && host_can_locate(arena, &draft->changes, step->data)))
+            !(combiner && step->combiner && host_can_locate(arena, &analysis->changes, step->data)))
             return false;
     return true;
 }
 
 // ---- Aliases ----
 
-static void find_aliases(LoopKernel *kernel, Datum *changed) {
-    VEC_EACH (group, kernel->draft->groups) {
+static void find_aliases(Nest *nest, Datum *changed) {
+    VEC_EACH (group, nest->analysis->groups) {
         Datum *other = &group->datum;
-        if (other == changed || !is_host_datum(kernel, other) ||
-            !data_meet(changed->key, other->key))
+        if (other == changed || !is_host_datum(nest, other) || !data_meet(changed->key, other->key))
             continue;
         if (!other->variable)
-            add_loop_variable(kernel, other);
+            add_loop_variable(nest, other);
         changed->variable->may_be_aliased = other->variable->may_be_aliased = true;
-        kernel->can_run_in_order = true;
+        nest->can_run_in_order = true;
     }
 }
 
-void find_variables(LoopKernel *kernel) {
-    LoopDraft *draft = kernel->draft;
-    VEC_EACH (group, draft->groups)
+void find_variables(Nest *nest) {
+    Analysis *analysis = nest->analysis;
+    VEC_EACH (group, analysis->groups)
         if (expr_is_variable(group->datum.key) && !group->datum.key->rank)
-            collect_steps(draft, &group->datum);
-    find_device_data(draft);
-    VEC_EACH (clause, draft->reductions)
+            collect_steps(analysis, &group->datum);
+    find_device_data(analysis);
+    VEC_EACH (clause, nest->reductions)
         VEC_EACH (variable, clause->variables)
-            declare_reduction(draft, clause, *variable);
-    VEC_EACH (group, draft->groups)
-        if (is_host_datum(kernel, &group->datum) && is_written(&group->datum))
-            set_combiner(add_loop_variable(kernel, &group->datum), &group->datum);
-    VEC_EACH (datum, draft->device_data)
-        if (combiner_of_datum(datum) && !is_index(kernel, datum->key) &&
-            can_leave_device_memory(draft, datum))
-            set_combiner(add_loop_variable(kernel, datum), datum);
-    VEC_EACH (group, draft->groups)
+            declare_reduction(analysis, clause, *variable);
+    VEC_EACH (group, analysis->groups)
+        if (is_host_datum(nest, &group->datum) && is_written(&group->datum))
+            set_combiner(add_loop_variable(nest, &group->datum), &group->datum);
+    VEC_EACH (datum, analysis->device_data)
+        if (combiner_of_datum(datum) && !is_index(nest, datum->key) &&
+            can_leave_device_memory(analysis, datum))
+            set_combiner(add_loop_variable(nest, datum), datum);
+    VEC_EACH (group, analysis->groups)
         if (group->datum.variable && group->datum.variable->is_changed)
-            find_aliases(kernel, &group->datum);
+            find_aliases(nest, &group->datum);
 }

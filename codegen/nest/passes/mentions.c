@@ -1,23 +1,23 @@
-// Finds where a loop kernel's body names the host's data, and how much of each designator the host
+// Finds where a nest's body names the host's data, and how much of each designator the host
 // can work out before the launch: `grid%u` of `grid%u(i, j)`, and all of `grid%dx`. Mentions of the
 // same part form a group.
+#include "codegen/nest/analysis.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
-#include "frontend/sema/loops/loop_parts.h"
 #include "frontend/sema/rules/host_data.h"
 
 // A host structure is passed whole if the loop indexes an array in it, and it is no larger.
 enum { MOST_STRUCTURE_BYTES = 2048 };
 
 typedef struct Walk {
-    LoopDraft *draft;
+    Analysis *analysis;
     Arena *arena;
-    const Procedure *kernel;
+    const Procedure *owner;
     MentionList mentions;
     const StatementText *text;
 } Walk;
 
 static bool is_outside(const Walk *walk, const Symbol *root) {
-    return root && root->owner->procedure != walk->kernel && !root->predefined &&
+    return root && root->owner->procedure != walk->owner && !root->predefined &&
            !SYMBOL_HAS(root, PARAMETER);
 }
 
@@ -110,7 +110,7 @@ static Expr *known_part(const Walk *walk, Expr *expr, bool *stopped) {
     if (*stopped)
         return part;
     bool is_element = expr->kind == EXPR_SUBSCRIPT && !expr->rank &&
-                      host_can_locate(walk->arena, &walk->draft->changes, expr);
+                      host_can_locate(walk->arena, &walk->analysis->changes, expr);
     if (base && !is_element && (expr->kind != EXPR_COMPONENT || base->rank)) {
         *stopped = true;
         return part;
@@ -129,14 +129,14 @@ static Expr *enclosing_structure(Expr *array) {
 
 static bool host_can_answer(const Walk *walk, Expr *inquiry) {
     ExprList arguments = inquiry->intrinsic.arguments;
-    bool can = host_can_locate(walk->arena, &walk->draft->changes, arguments.items[0]);
+    bool can = host_can_locate(walk->arena, &walk->analysis->changes, arguments.items[0]);
     for (int i = 1; i < arguments.count; i++)
-        can = can && host_can_compute(walk->arena, &walk->draft->changes, arguments.items[i]);
+        can = can && host_can_compute(walk->arena, &walk->analysis->changes, arguments.items[i]);
     return can;
 }
 
 static Expr *part_to_capture(const Walk *walk, Expr *expr) {
-    Checker *checker = &walk->draft->checker;
+    Checker *checker = &walk->analysis->checker;
     Context *context = checker->context;
     if (expr->kind == EXPR_INTRINSIC) {
         if (host_can_answer(walk, expr))
@@ -176,52 +176,28 @@ static Expr *shortest_captured(MentionList mentions, Expr *part) {
     return shortest;
 }
 
-static void copy_operand(Expr **operand, void *arena);
-
-static Expr *copy_tree(Arena *arena, const Expr *expr) {
-    Expr *copy = ARENA_NEW(arena, Expr);
-    *copy = *expr;
-    ExprList *list = expr->kind == EXPR_SUBSCRIPT ? &copy->subscript.subscripts : NULL;
-    list = expr->kind == EXPR_INTRINSIC ? &copy->intrinsic.arguments : list;
-    if (list) {
-        ExprList shared = *list;
-        *list = (ExprList){0};
-        VEC_EACH (item, shared)
-            VEC_PUSH(arena, list, *item);
-    }
-    if (!expr->value)
-        expr_visit_operands(copy, copy_operand, arena);
-    return copy;
-}
-
-static void copy_operand(Expr **operand, void *arena) {
-    *operand = copy_tree(arena, *operand);
-}
-
 static Group *group_for(Walk *walk, const Mention *mention) {
-    LoopDraft *draft = walk->draft;
+    Analysis *analysis = walk->analysis;
     Expr *part = mention->part;
     // An associate name for an array may have bounds of its own.
     Expr *key = part->rank ? part : flow_resolve(walk->arena, part);
-    VEC_EACH (group, draft->groups)
+    VEC_EACH (group, analysis->groups)
         if (expr_same(group->datum.key, key))
             return group;
-    VEC_PUSH(walk->arena, &draft->groups,
-             (Group){.datum.key = copy_tree(walk->arena, key),
-                     .source = copy_tree(walk->arena, part),
-                     .text = mention->text});
-    return &VEC_LAST(draft->groups);
+    VEC_PUSH(walk->arena, &analysis->groups,
+             (Group){.datum.key = key, .source = part, .text = mention->text});
+    return &VEC_LAST(analysis->groups);
 }
 
-void group_mentions(LoopKernel *kernel) {
-    LoopDraft *draft = kernel->draft;
-    Walk walk = {draft, ARENA_OF(&draft->checker), .kernel = kernel->procedure};
-    VEC_EACH (level, draft->levels) {
+void group_mentions(Nest *nest) {
+    Analysis *analysis = nest->analysis;
+    Walk walk = {analysis, ARENA_OF(&analysis->checker), .owner = nest->owner};
+    VEC_EACH (level, analysis->levels) {
         walk.text = level->loop->text;
         VEC_EACH (local, level->locals)
             walk_symbol(&walk, *local);
     }
-    VEC_EACH (stmt, kernel->procedure->unit->statements)
+    VEC_EACH (stmt, nest->iteration)
         walk_stmt(*stmt, &walk);
     VEC_EACH (item, walk.mentions)
         item->part = part_to_capture(&walk, item->expr);
@@ -232,6 +208,18 @@ void group_mentions(LoopKernel *kernel) {
         Group *group = group_for(&walk, item);
         VEC_PUSH(walk.arena, &group->mentions, item);
     }
+    VEC_EACH (group, analysis->groups)
+        VEC_EACH (item, group->mentions)
+            map_put(walk.arena, &analysis->parts, (*item)->part, group);
+}
+
+// A pointer or an allocatable with no data is absent to an optional dummy.
+bool group_may_be_absent(const Group *group) {
+    const Symbol *whole = expr_whole_symbol(group->source);
+    bool is_passed_on = false;
+    VEC_EACH (mention, group->mentions)
+        is_passed_on |= (*mention)->may_be_absent;
+    return whole && (SYMBOL_HAS(whole, OPTIONAL) || (symbol_is_indirect(whole) && is_passed_on));
 }
 
 static bool guards_all(const Step *guard, StepList steps) {
@@ -247,17 +235,17 @@ static bool guards_all(const Step *guard, StepList steps) {
 
 // The host cannot ask whether a pointer is defined, or where an array of assumed size ends. So it
 // tests the conditions under which the body uses such data.
-void find_provisos(LoopDraft *draft, Group *group) {
-    Arena *arena = ARENA_OF(&draft->checker);
+void find_provisos(Analysis *analysis, Group *group) {
+    Arena *arena = ARENA_OF(&analysis->checker);
     StepList steps = group->datum.steps;
     if (!steps.count || !(goes_through_pointer(group->source) ||
                           expr_root_symbol(group->source)->shape.kind == SHAPE_ASSUMED_SIZE))
         return;
-    for (const Step *step = steps.items[0]; !is_unconditional(draft, step); step = step->guard) {
+    for (const Step *step = steps.items[0]; !is_unconditional(analysis, step); step = step->guard) {
         const Test *test = step->guard->test;
         if (test->condition && test->text && guards_all(step->guard, steps) &&
-            host_can_compute(arena, &draft->changes, test->condition))
+            host_can_compute(arena, &analysis->changes, test->condition))
             VEC_PUSH(arena, &group->provisos,
-                     (Proviso){copy_tree(arena, test->condition), step->guard->holds, test->text});
+                     (Proviso){test->condition, step->guard->holds, test->text});
     }
 }

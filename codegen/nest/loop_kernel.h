@@ -1,0 +1,56 @@
+// The kernel that is outlined from a nest.
+//
+// Its statements are a copy of the nest's iteration, with each use of the host's data replaced by a
+// dummy. The dummies are, in order: the first value, count and step of each mapped loop; the
+// runtime's scratch memory; the pass, if the kernel has more than one; and the captures, of which
+// the staged ones come first.
+#pragma once
+
+#include "codegen/nest/region.h"
+
+// One of Nest.loops, in the kernel's names.
+typedef struct MappedLoop {
+    const LoopControl *control; // the host's
+    StmtList prologue;
+    Symbol *index;
+    Symbol *first, *count, *step;
+} MappedLoop;
+
+typedef enum CapturePart { CAPTURE_WHOLE, CAPTURE_LOWER_BOUND, CAPTURE_UPPER_BOUND } CapturePart;
+
+// What the host passes for one dummy.
+typedef struct Capture {
+    Symbol *dummy;
+    Expr *source;
+    const StatementText *text; // that the source's span is in
+    CapturePart part;
+    int dimension;       // of a bound, from 0
+    bool is_always_used; // by every iteration, so it must exist if there is one
+    ProvisoList provisos;
+} Capture;
+
+struct LoopKernel {
+    const Nest *nest;
+    Procedure *procedure;
+
+    // Copies of the nest's.
+    VEC(MappedLoop) loops;
+    StmtList body;
+    LoopVariableList variables;
+    Map assignments;
+    Schedule schedules[SCHEDULE_TARGETS];
+
+    Symbol *scratch;
+    Symbol *pass; // a CufLoopPass; NULL if there is only the parallel one
+    VEC(Capture) captures;
+    // The staged captures, which the runtime copies to where the kernel can reach them.
+    int host_results, changed_aliases, read_aliases;
+    bool reduces_on_host;
+    int accumulators; // one for each reduction, and for each word of a last assignment
+};
+
+static inline int loop_variable_accumulators(const LoopVariable *variable) {
+    if (variable->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT)
+        return (int)(type_size(variable->own->type) + 7) / 8;
+    return variable->combiner != COMBINE_NONE;
+}

@@ -1,0 +1,107 @@
+// The passes, in order. Each takes all the nests before the next starts, since one nest's reads
+// decide what an earlier one must bring back.
+#include "codegen/nest/passes.h"
+
+#include "codegen/nest/analysis.h"
+#include "frontend/ast/linkage.h"
+#include "frontend/support/timing.h"
+
+#include <string.h>
+
+typedef void NestPass(Work *work, Nest *nest);
+
+// One of `build`, `on_region` and `on_nest` is its work. With -fdisable-pass, `instead` makes the
+// safe assumption in its place; a pass that has none cannot be switched off.
+typedef struct Pass {
+    const char *name;
+    NestPass *on_nest, *instead;
+    void (*build)(Work *work);
+    void (*on_region)(Work *work, Region *region);
+} Pass;
+
+static void nothing(Work *work, Nest *nest) {
+    (void)work;
+    (void)nest;
+}
+
+static const Pass passes[] = {
+    {"directives", .build = build_directives},
+    {"data", .on_nest = find_data},
+    {"carries", find_carried_values, .instead = assume_carried_values},
+    {"last-values", find_last_values, .instead = keep_last_values},
+    {"roles", .on_region = list_region_data},
+    {"accesses", find_accesses, .instead = nothing},
+    {"grid", map_to_grid, .instead = map_to_one_thread},
+    {"groups", group_iterations, .instead = nothing},
+    {"vectors", choose_vectors, .instead = nothing},
+    {"outline", .on_nest = outline_nest},
+};
+
+const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable) {
+    Buffer names = {.arena = arena};
+    for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
+        if (to_disable && !pass->instead)
+            continue;
+        if (strcmp(pass->name, name) == 0)
+            return NULL;
+        buffer_format(&names, "%s%s", names.length ? ", " : "", pass->name);
+    }
+    return buffer_text(&names);
+}
+
+static bool is_disabled(const Options *options, const Pass *pass) {
+    VEC_EACH (name, options->disabled_passes)
+        if (strcmp(*name, pass->name) == 0)
+            return true;
+    return false;
+}
+
+// A nest with errors still has its data found, which reports what no kernel could be given.
+static void run_pass(Work *work, const Pass *pass) {
+    NestPass *on_nest =
+        is_disabled(&work->checker.context->options, pass) ? pass->instead : pass->on_nest;
+    if (pass->build)
+        pass->build(work);
+    VEC_EACH (region, work->regions) {
+        if (pass->on_region)
+            pass->on_region(work, *region);
+        VEC_EACH (nest, (*region)->nests)
+            if (on_nest && (!(*nest)->has_errors || on_nest == find_data))
+                on_nest(work, *nest);
+    }
+}
+
+static const Procedure *definition_of(void *state, Procedure *procedure) {
+    Checker *checker = state;
+    if (procedure->has_body && procedure->unit) {
+        Checker inner = checker_in(checker, procedure->scope);
+        check_procedure_body(&inner, procedure);
+        return procedure;
+    }
+    if (procedure->cuda_intrinsic)
+        return NULL;
+    const char *name = linkage_procedure(checker->context, procedure);
+    VEC_EACH (other, checker->program->device_procedures)
+        if (!(*other)->is_kernel && (*other)->dummies.count == procedure->dummies.count &&
+            strcmp(linkage_procedure(checker->context, *other), name) == 0)
+            return *other;
+    return NULL;
+}
+
+void nest_run_passes(Context *context, Program *program, Buffer *dump) {
+    Work work = {.checker = {.context = context, .program = program, .scope = program->global}};
+    work.effects = (Effects){context, definition_of, .state = &work.checker};
+    work.liveness = (Liveness){&work.effects, .program = program};
+    const char *dumped = context->options.dumped_pass ?: passes[COUNT_OF(passes) - 1].name;
+    for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
+        timing_begin(context->options.timings, pass->name);
+        run_pass(&work, pass);
+        timing_end(context->options.timings);
+        VEC_EACH (region, work.regions) {
+            if (!context->error_count)
+                verify_region(&work, *region, pass->name);
+            if (dump && !context->error_count && strcmp(dumped, pass->name) == 0)
+                dump_region(context, *region, dump);
+        }
+    }
+}

@@ -1,0 +1,325 @@
+// Outlines a nest as a kernel, which has a dummy for each piece of the host's data and a copy of
+// the body that names those. A host scalar is passed by value, so each thread has its own. One that
+// the host needs back is also staged: the runtime copies it to where the kernel can reach it.
+#include "codegen/nest/analysis.h"
+#include "frontend/ast/copy.h"
+#include "frontend/ast/linkage.h"
+#include "frontend/sema/rules/host_data.h"
+
+typedef struct Outliner {
+    const Nest *nest;
+    const Analysis *analysis;
+    LoopKernel *kernel;
+    Checker checker; // in the kernel's scope
+    TreeCopy copy;
+    Map variables; // the nest's LoopVariable to the kernel's
+    Map indices;   // the Group of a loop's index to the kernel's own
+} Outliner;
+
+// NULL gives NULL.
+static LoopVariable *copy_of(const Outliner *outliner, const LoopVariable *variable) {
+    return variable ? map_get(&outliner->variables, variable) : NULL;
+}
+
+static Symbol *add_local(Checker *checker, const char *name, Type type) {
+    Scope *scope = checker->scope;
+    Symbol *symbol = ARENA_NEW(ARENA_OF(checker), Symbol);
+    type.polymorphic = false;
+    *symbol = (Symbol){.kind = SYMBOL_VARIABLE,
+                       .name = context_name(checker->context, name),
+                       .location = scope->procedure->symbol->location,
+                       .owner = scope,
+                       .type = type,
+                       .memory = MEMORY_THREAD};
+    VEC_PUSH(ARENA_OF(checker), &scope->declared, symbol);
+    return symbol;
+}
+
+static Symbol *add_dummy(Checker *checker, const char *name, Type type, AttributeSet attributes) {
+    Symbol *dummy = add_local(checker, name, type);
+    dummy->is_dummy = true;
+    dummy->attributes = attributes;
+    dummy->memory = attributes & ATTR_BIT(VALUE) ? MEMORY_THREAD : MEMORY_DEVICE;
+    VEC_PUSH(ARENA_OF(checker), &checker->scope->procedure->dummies, dummy);
+    return dummy;
+}
+
+// ---- What the runtime supplies ----
+
+// That of DO CONCURRENT is the kernel's own already.
+static Symbol *declare_mapped_index(Outliner *outliner, const NestLoop *loop) {
+    Checker *checker = &outliner->checker;
+    Expr *variable = loop->control.variable;
+    if (is_of_device_code(variable->symbol))
+        return copy_symbol(&outliner->copy, variable->symbol);
+    Symbol *index = scope_declare(checker->context, checker->scope, SYMBOL_VARIABLE, loop->name,
+                                  variable->span.location);
+    index->type = variable->type;
+    index->memory = MEMORY_THREAD;
+    VEC_EACH (group, outliner->analysis->groups)
+        if (expr_same(group->datum.key, flow_resolve(ARENA_OF(checker), variable)))
+            map_put(ARENA_OF(checker), &outliner->indices, group, index);
+    return index;
+}
+
+static void add_runtime_dummies(Checker *checker, LoopKernel *kernel) {
+    Type wide = type_of(TYPE_INTEGER, 8);
+    VEC_EACH (loop, kernel->loops) {
+        loop->first = add_dummy(checker, "first", wide, ATTR_BIT(VALUE));
+        loop->count = add_dummy(checker, "count", wide, ATTR_BIT(VALUE));
+        loop->step = add_dummy(checker, "step", wide, ATTR_BIT(VALUE));
+    }
+    kernel->scratch = add_dummy(checker, "scratch", wide, ATTR_BIT(VOLATILE));
+    if (kernel->nest->can_run_in_order || kernel->nest->order != LOOP_PARALLEL)
+        kernel->pass = add_dummy(checker, "pass", wide, ATTR_BIT(VALUE));
+}
+
+// ---- What the host passes ----
+
+static Name name_of(const Expr *expr) {
+    while (expr_base(expr) && !expr_whole_symbol(expr))
+        expr = expr_base(expr);
+    return expr_whole_symbol(expr) ? expr_whole_symbol(expr)->name : "inquiry";
+}
+
+static bool is_certain(const Analysis *analysis, const Step *step) {
+    return is_unconditional(analysis, step) && !step->is_by_callee;
+}
+
+// Only a scalar has its steps listed. Of arrays, it matters for a pointer that may be host memory.
+static bool is_always_used(const Analysis *analysis, const Group *group) {
+    VEC_EACH (step, group->datum.steps)
+        if (is_certain(analysis, *step))
+            return true;
+    const Symbol *array = group->source->kind == EXPR_VARIABLE ? group->source->symbol : NULL;
+    if (array && array->shape.rank && array->may_be_managed && SYMBOL_HAS(array, POINTER))
+        STEPS_EACH (step, analysis->flow, iteration_steps(analysis))
+            if (step_accesses(step) && expr_root_symbol(step->data) == array &&
+                is_certain(analysis, step))
+                return true;
+    return false;
+}
+
+static Symbol *add_capture(Outliner *outliner, const Group *group, Type type,
+                           AttributeSet attributes) {
+    Checker *checker = &outliner->checker;
+    Symbol *dummy = add_dummy(checker, name_of(group->source), type, attributes);
+    dummy->location = group->source->span.location;
+    Capture capture = {
+        .dummy = dummy, .source = group->source, .text = group->text, .provisos = group->provisos};
+    capture.is_always_used = is_always_used(outliner->analysis, group);
+    VEC_PUSH(ARENA_OF(checker), &outliner->kernel->captures, capture);
+    return dummy;
+}
+
+static Expr *capture_bound(Outliner *outliner, const Group *group, CapturePart part,
+                           int dimension) {
+    Symbol *dummy = add_capture(outliner, group, type_of(TYPE_INTEGER, 8), ATTR_BIT(VALUE));
+    VEC_LAST(outliner->kernel->captures).part = part;
+    VEC_LAST(outliner->kernel->captures).dimension = dimension;
+    return variable_expr(&outliner->checker, dummy, group->source->span);
+}
+
+static Shape capture_shape(Outliner *outliner, const Group *group, const Symbol *array) {
+    Checker *checker = &outliner->checker;
+    Shape shape = array->shape;
+    shape.bounds = ARENA_ARRAY(ARENA_OF(checker), Bounds, shape.rank);
+    for (int d = 0; d < shape.rank && shape.kind != SHAPE_DEFERRED; d++) {
+        int64_t lower;
+        Expr *upper = array->shape.bounds[d].upper;
+        bool has_lower = symbol_lower_bound(array, d, &lower);
+        shape.bounds[d].lower = has_lower
+                                    ? check_integer_constant(checker, lower, 8, group->source->span)
+                                    : capture_bound(outliner, group, CAPTURE_LOWER_BOUND, d);
+        shape.bounds[d].upper = !upper || (upper->value && has_lower)
+                                    ? upper
+                                    : capture_bound(outliner, group, CAPTURE_UPPER_BOUND, d);
+    }
+    return shape;
+}
+
+static Symbol *capture_value(Outliner *outliner, const Group *group) {
+    LoopVariable *variable = copy_of(outliner, group->datum.variable);
+    Type type = group->source->type;
+    const Symbol *root = expr_root_symbol(group->source);
+    // A BLOCK's pointer may lead to the thread's copy.
+    AttributeSet attributes = root && may_have_alias(group->source) ? ATTR_BIT(TARGET) : 0;
+    Symbol *own = variable && variable->combiner
+                      ? add_local(&outliner->checker, name_of(group->source), type)
+                      : add_capture(outliner, group, type,
+                                    ATTR_BIT(VALUE) | (variable ? attributes : 0) |
+                                        (group_may_be_absent(group) ? ATTR_BIT(OPTIONAL) : 0));
+    if (variable)
+        variable->own = own;
+    return own;
+}
+
+// Whether it holds a scalar in device memory of which each thread has its own.
+static bool is_home(const Analysis *analysis, const Group *group) {
+    VEC_EACH (datum, analysis->device_data)
+        VEC_EACH (mention, group->mentions)
+            if (datum->variable && (*mention)->expr == datum->steps.items[0]->expr)
+                return true;
+    return false;
+}
+
+static Symbol *capture_data(Outliner *outliner, const Group *group) {
+    Checker *checker = &outliner->checker;
+    Expr *source = group->source;
+    const Symbol *whole = expr_whole_symbol(source);
+    // A kernel reaches these by itself, as the procedures that it calls do.
+    if (source->kind == EXPR_VARIABLE && !is_home(outliner->analysis, group) &&
+        (linkage_has_record(whole) || linkage_has_locator(whole)))
+        return NULL;
+    if (source->type.polymorphic || source->rank == RANK_UNKNOWN) {
+        diag_unsupported(checker->context, source->span.location,
+                         "%s, which is %s, in a loop kernel", describe_expr(checker, source),
+                         source->type.polymorphic ? "polymorphic" : "of assumed rank");
+        return NULL;
+    }
+    if (role_of(group) != DATUM_IN_PLACE)
+        return capture_value(outliner, group);
+    AttributeSet kept = ATTR_BIT(OPTIONAL) | ATTR_BIT(VOLATILE) | ATTR_BIT(TEXTURE);
+    kept |= whole->selector ? 0 : ATTR_BIT(ALLOCATABLE) | ATTR_BIT(POINTER);
+    Shape shape = capture_shape(outliner, group, whole);
+    if (whole->selector && shape.kind == SHAPE_DEFERRED)
+        shape.kind = SHAPE_ASSUMED_SHAPE;
+    Symbol *stand_in = add_capture(outliner, group, source->type, whole->attributes & kept);
+    stand_in->shape = shape;
+    stand_in->stands_for = source;
+    return stand_in;
+}
+
+// ---- Staged variables ----
+
+// In the order of the arguments.
+typedef enum Staging { STAGED_RESULT, STAGED_CHANGED_ALIAS, STAGED_READ_ALIAS, NOT_STAGED } Staging;
+
+static Staging staging_of(const LoopVariable *variable) {
+    if (variable && (variable->combiner || variable->last_value))
+        return STAGED_RESULT;
+    if (variable && variable->may_be_aliased)
+        return variable->is_changed ? STAGED_CHANGED_ALIAS : STAGED_READ_ALIAS;
+    return NOT_STAGED;
+}
+
+static int stage(Outliner *outliner, Staging staging) {
+    int count = 0;
+    VEC_EACH (group, outliner->analysis->groups) {
+        LoopVariable *variable = copy_of(outliner, group->datum.variable);
+        if (staging_of(variable) != staging)
+            continue;
+        Symbol *copy = add_capture(outliner, group, group->source->type,
+                                   ATTR_BIT(TARGET) | ATTR_BIT(OPTIONAL));
+        variable->home = variable_expr(&outliner->checker, copy, group->source->span);
+        outliner->kernel->reduces_on_host |= variable->combiner != COMBINE_NONE;
+        count++;
+    }
+    return count;
+}
+
+// ---- The copy of the nest ----
+
+static void capture_groups(Outliner *outliner) {
+    VEC_EACH (group, outliner->analysis->groups) {
+        Symbol *stand_in = map_get(&outliner->indices, group) ?: capture_data(outliner, group);
+        VEC_EACH (mention, group->mentions)
+            if (stand_in)
+                copy_replace(&outliner->copy, (*mention)->part, stand_in);
+        VEC_EACH (carry, group->datum.carries)
+            copy_of(outliner, group->datum.variable)->is_stale |= carry->read->is_stale;
+    }
+}
+
+// Once the designator names the kernel's dummies, it says where the variable is.
+static void take_from_device_memory(Outliner *outliner, const Datum *datum) {
+    LoopVariable *variable = copy_of(outliner, datum->variable);
+    variable->home = copy_expr(&outliner->copy, datum->steps.items[0]->expr);
+    variable->own = add_local(&outliner->checker, name_of(variable->home), variable->home->type);
+    VEC_EACH (step, datum->steps)
+        copy_replace(&outliner->copy, (*step)->expr, variable->own);
+}
+
+static void copy_checks(Outliner *outliner) {
+    Arena *arena = outliner->copy.arena;
+    VEC_EACH (entry, outliner->nest->assignments.entries) {
+        LoopVariableList *assigned = ARENA_NEW(arena, LoopVariableList);
+        VEC_EACH (variable, *(LoopVariableList *)entry->value)
+            VEC_PUSH(arena, assigned, copy_of(outliner, *variable));
+        map_put(arena, &outliner->kernel->assignments, copy_stmt(&outliner->copy, entry->key),
+                assigned);
+    }
+    VEC_EACH (entry, outliner->nest->checked_reads.entries) {
+        const CheckedRead *check = entry->value;
+        CheckedRead *own = ARENA_NEW(arena, CheckedRead);
+        own->variable = copy_of(outliner, check->variable);
+        VEC_EACH (proviso, check->provisos)
+            VEC_PUSH(
+                arena, &own->provisos,
+                (Proviso){copy_expr(&outliner->copy, proviso->condition), proviso->holds, NULL});
+        map_put(arena, &outliner->checker.program->checked_reads,
+                copy_expr(&outliner->copy, entry->key), own);
+    }
+}
+
+static void copy_nest(Outliner *outliner) {
+    const Nest *nest = outliner->nest;
+    LoopKernel *kernel = outliner->kernel;
+    TreeCopy *copy = &outliner->copy;
+    copy_declarations(copy, nest->owner->scope);
+    kernel->procedure->unit->statements = copy_statements(copy, nest->iteration);
+    kernel->body = copy_statements(copy, nest->body);
+    for (int i = 0; i < nest->loops.count; i++)
+        kernel->loops.items[i].prologue = copy_statements(copy, nest->loops.items[i].prologue);
+    for (ScheduleTarget target = 0; target < SCHEDULE_TARGETS; target++) {
+        kernel->schedules[target] = nest->schedules[target];
+        kernel->schedules[target].vectors = copy_expressions(copy, nest->schedules[target].vectors);
+    }
+    copy_checks(outliner);
+}
+
+static Outliner start_kernel(Work *work, const Nest *nest) {
+    Arena *arena = ARENA_OF(&work->checker);
+    Outliner outliner = {nest, nest->analysis, ARENA_NEW(arena, LoopKernel),
+                         .copy = copy_into_new_procedure(arena, nest->owner)};
+    LoopKernel *kernel = outliner.kernel;
+    *kernel = (LoopKernel){.nest = nest, .procedure = outliner.copy.to};
+    kernel->procedure->owns_nest = false;
+    kernel->procedure->loop = kernel;
+    outliner.checker = checker_in(&work->checker, kernel->procedure->scope);
+    VEC_EACH (variable, nest->variables) {
+        VEC_PUSH(arena, &kernel->variables, ARENA_NEW(arena, LoopVariable));
+        *VEC_LAST(kernel->variables) = **variable;
+        map_put(arena, &outliner.variables, *variable, VEC_LAST(kernel->variables));
+    }
+    VEC_EACH (loop, nest->loops)
+        VEC_PUSH(arena, &kernel->loops,
+                 (MappedLoop){&loop->control, .index = declare_mapped_index(&outliner, loop)});
+    return outliner;
+}
+
+void outline_nest(Work *work, Nest *nest) {
+    Context *context = work->checker.context;
+    int errors = context->error_count;
+    Outliner outliner = start_kernel(work, nest);
+    LoopKernel *kernel = outliner.kernel;
+    add_runtime_dummies(&outliner.checker, kernel);
+    kernel->host_results = stage(&outliner, STAGED_RESULT);
+    kernel->changed_aliases = stage(&outliner, STAGED_CHANGED_ALIAS);
+    kernel->read_aliases = stage(&outliner, STAGED_READ_ALIAS);
+    capture_groups(&outliner);
+    VEC_EACH (datum, nest->analysis->device_data)
+        if (datum->variable)
+            take_from_device_memory(&outliner, datum);
+    // What could not be captured has been reported, and must not be again.
+    nest->has_errors = context->error_count > errors;
+    if (nest->has_errors)
+        return;
+    copy_nest(&outliner);
+    VEC_EACH (variable, kernel->variables)
+        if ((*variable)->own && nest->order != LOOP_IN_ORDER)
+            kernel->accumulators += loop_variable_accumulators(*variable);
+    nest->kernel = kernel;
+    VEC_PUSH(&context->arena, &work->checker.program->kernels, kernel->procedure);
+    VEC_PUSH(&context->arena, &work->checker.program->device_procedures, kernel->procedure);
+}

@@ -1,0 +1,54 @@
+// What generated code knows of launching a loop kernel. It is part of the ABI of cufrt_abi.h.
+#pragma once
+
+#include "cufrt_abi.h"
+
+// The last two have one thread. A review follows each parallel pass.
+typedef enum CufLoopPass { CUF_PASS_PARALLEL, CUF_PASS_IN_ORDER, CUF_PASS_REVIEW } CufLoopPass;
+
+enum {
+    CUF_LOOP_HAS_STREAM = 1,
+    CUF_LOOP_REDUCES_ON_HOST = 2, // otherwise its host results are last values
+};
+
+// What is the same in all launches of a loop kernel. codegen/nest/nest.h explains the schedule.
+struct CufSchedule {
+    int32_t depth; // of the loops that it shares out
+    uint32_t flags;
+    uint32_t passes;      // a bit for each CufLoopPass that it has; 0 if it is only parallel
+    int32_t accumulators; // slots that each block needs for reductions
+
+    // Its first arguments are host variables that it sets, and then aliases. If one that the loop
+    // changes overlaps any of these, it runs in order, on copies that overlap in the same way.
+    int32_t host_results, changed_aliases, read_aliases;
+
+    // On a GPU. If the grid has fewer threads in x than the loop has iterations, each takes a
+    // group.
+    int32_t axes, group, least_grouped;
+    int32_t block_threads, grouped_block_threads, block_width;
+
+    int32_t cpu_group;
+};
+
+#define CUF_LOOP_ANY (-INT64_MAX) // `*`
+
+struct CufLoopLimits {
+    int64_t first, last, step;
+};
+
+typedef struct CufLoopLaunch {
+    int64_t grid[3], block[3];
+    int64_t shared_bytes, stream;
+    struct CufLoopLimits limits[]; // the innermost first
+} CufLoopLaunch;
+
+// As cuf_launch, but the first two arguments are a CufLoopLaunch and the site. The kernel's first
+// parameters, for which there are no arguments, are each loop's first value, count and step; the
+// address of scratch memory; and a CufLoopPass if it has any. The scratch memory is a slot that
+// starts as 0 and that the last pass leaves so, then one for each accumulator of each block. A
+// block's dynamic shared memory has a slot for each thread.
+void cuf_run_loop(CufKernel *kernel, void *const *arguments);
+enum { CUF_LOOP_OWN_ARGUMENTS = 2, CUF_LOOP_SLOT_BYTES = 16 };
+
+// After the launch: the value that a loop's variable is left with, if the loops around it run.
+void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached);
