@@ -17,7 +17,8 @@ typedef struct Request {
 
 bool codegen_has_device_part(const Program *program) {
     return program->kernels.count || program->exported.count || program->static_variables.count ||
-           program->exposed_constants.count || program->reads_last_error;
+           program->exposed_constants.count || program->reads_last_error ||
+           program->shares_memory || program->data_receivers.count;
 }
 
 static const DeviceIr *build_device_ir(Ir *ir, const Request *request) {

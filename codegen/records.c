@@ -2,6 +2,7 @@
 // so the records follow cufrt_abi.h; fields that are not listed are zero.
 #include "codegen/records.h"
 
+#include "codegen/externals/adapters.h"
 #include "codegen/llvm/defaults.h"
 #include "codegen/nest/loop_kernel.h"
 #include "frontend/ast/constant.h"
@@ -482,7 +483,9 @@ bool records_define(const Ir *ir, const Image *image) {
                 device->module_table ? records_variable(ir, device->module_table) : NULL),
         POINTER(CufImage, module_data, add_parameters(ir, &device->module_data)),
         INTEGER(CufImage, module_data_count, device->module_data.parameters.count),
-        INTEGER(CufImage, flags, CUF_IMAGE_AWAITS_ROOM | CUF_IMAGE_RAISES_TARGET),
+        INTEGER(CufImage, flags,
+                CUF_IMAGE_AWAITS_ROOM | CUF_IMAGE_RAISES_TARGET |
+                    (image->program->shares_memory ? CUF_IMAGE_SHARES_MEMORY : 0)),
         POINTER(CufImage, machine_codes, machine_codes),
         INTEGER(CufImage, machine_code_count, machine_code_count),
         POINTER(CufImage, bitcode, add_bitcode(ir, &image->ptx)),
@@ -492,6 +495,11 @@ bool records_define(const Ir *ir, const Image *image) {
     VEC_EACH (variable, image->program->exposed_constants)
         call_from_section(ir, ".init_array", "cuf_expose_constant",
                           records_variable(ir, *variable));
+    VEC_EACH (name, image->program->data_receivers)
+        call_from_section(
+            ir, ".init_array", "cuf_note_receiver",
+            adapters_declare_marker(
+                ir, arena_format(&ir->context->arena, LINKAGE_RECEIVER_PREFIX "%s", *name)));
     call_from_section(ir, ".fini_array", "cuf_unregister_image", global);
     return defined;
 }

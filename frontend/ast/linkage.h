@@ -11,6 +11,9 @@
 #define LINKAGE_IMAGE_PREFIX "cuf_image_of_"
 #define LINKAGE_ADAPTER_PREFIX "cuf_adapter_of_"
 
+// Before the name of an external procedure, as a symbol that says that it has a CUDA dummy.
+#define LINKAGE_RECEIVER_PREFIX "cuf_receiver_"
+
 // A kernel's PTX entry, or a device procedure's function: `module_name_`, `name_` for an external,
 // or the binding label.
 const char *linkage_procedure(Context *context, const Procedure *procedure);

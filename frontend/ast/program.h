@@ -28,6 +28,8 @@ typedef struct Program {
     SymbolList exposed_constants; // whose addresses host code gives out
     NameRefList missing_modules;  // that host code uses
     bool reads_last_error;        // host code calls cudaGetLastError or cudaPeekAtLastError
+    bool shares_memory;           // host code shares CUDA memory with code that we do not see
+    StringList data_receivers; // or does so if one of these external procedures is not CUDA Fortran
 
     // Filled in as host code is lowered; see codegen/host/extensions/calls/survey.c.
     Externals *externals; // belongs to codegen/externals

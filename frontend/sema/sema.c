@@ -1,6 +1,6 @@
 #include "frontend/modules/modules.h"
 #include "frontend/sema/parts.h"
-#include "frontend/sema/rules/constant_addresses.h"
+#include "frontend/sema/rules/exposed_data.h"
 #include "frontend/sema/rules/openacc.h"
 
 // With no other error, gfortran is left to look for them. With one, they are its likely cause.
@@ -32,7 +32,7 @@ void sema_finish(Context *context, Program *program) {
     reach_device_code(&checker);
     VEC_EACH (unit, source->units)
         if (!context->error_count)
-            find_exposed_constants(&checker, *unit);
+            find_exposed_data(&checker, *unit);
     blame_missing_modules(context, program);
     module_refuse_stale(context, program);
     openacc_check(context, source->texts, program);

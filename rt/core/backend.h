@@ -63,6 +63,26 @@ typedef struct Box {
     int64_t width, rows, slices;
 } Box;
 
+// Rows of `width` bytes, along any number of axes. The target's strides are positive, and ascend.
+// A source's may be negative or 0. A fill has its target for its source.
+typedef struct Axis {
+    int64_t extent, target_stride, source_stride;
+} Axis;
+
+typedef struct CopyPlan {
+    char *target, *source;
+    int64_t width;
+    int rank;
+    Axis axes[CUF_MAX_RANK + 1]; // with room for one along the rows
+} CopyPlan;
+
+// Its bytes repeat after `period`, a power of two that divides a fill's address, width and strides.
+enum { MOST_PATTERN_BYTES = 16, MOST_MEMSET_BYTES = 4 };
+typedef struct Pattern {
+    char bytes[MOST_PATTERN_BYTES];
+    int period;
+} Pattern;
+
 typedef struct Launch {
     CufKernel *kernel;
     int variant;
@@ -117,10 +137,11 @@ typedef struct Backend {
     // captured, and to wait for it. Returns false if it does not take the copy on.
     bool (*copy_small)(int device, void *target, const void *source, size_t size, bool is_upload,
                        Stream stream, Status *status);
-    // Stores `count` copies of the first `size` bytes of `value`. The size is 1, 2 or 4, and the
-    // address is a multiple of it.
-    Status (*fill)(int device, void *address, const void *value, int size, size_t count,
-                   Stream stream);
+    // The memory and the stream are the device's own. The sides share no byte, unless the source is
+    // one row of the target.
+    Status (*copy_on_device)(int device, const CopyPlan *plan, Stream stream);
+    // Likewise; but a single row with a period up to MOST_MEMSET_BYTES can be in any CUDA memory.
+    Status (*fill)(int device, const CopyPlan *plan, const Pattern *pattern, Stream stream);
 
     Status (*launch)(int device, const Launch *launch);
     Status (*count_resident_blocks)(int device, const Launch *launch, int32_t *blocks);

@@ -37,7 +37,7 @@ Status cufrt_initialize(void *address, CufMemory memory, int64_t count, const vo
     Stream side;
     unsigned mode = cufrt_relax_capture();
     Status status = cufrt_backend->graphs->get_side_stream(cufrt_device(), &side)
-                        ?: cufrt_fill_section(&whole, value, side)
+                        ?: cufrt_fill_by_copies(&whole, value, side)
                         ?: cufrt_await(side);
     cufrt_restore_capture(mode);
     return status;

@@ -183,6 +183,15 @@ Status cufrt_follow_assignments(int device, Stream stream) {
     return may_be_unfinished() ? LOCKED(follow(device, stream)) : STATUS_OK;
 }
 
+static bool is_in_latest_stream(int device, Stream stream) {
+    return is_first_thread && latest.device == device && latest.stream == stream;
+}
+
+Status cufrt_follow_with_event(int device, Stream stream) {
+    return is_in_latest_stream(device, stream) ? STATUS_OK
+                                               : cufrt_follow_assignments(device, stream);
+}
+
 void cufrt_note_wait(const Stream *stream) {
     if (!is_first_thread)
         return;
@@ -221,6 +230,11 @@ void cufrt_note_foreign_user(void) {
     cufrt_finish_assignments();
 }
 
+void cuf_note_receiver(const void *marker) {
+    if (!marker)
+        cufrt_note_foreign_user();
+}
+
 // ---- Assignments ----
 
 void cufrt_begin_assignment(Stream stream) {
@@ -230,9 +244,7 @@ void cufrt_begin_assignment(Stream stream) {
     current.waits = cufrt_facts.launches_wait || !admit_thread() || always_waits ||
                     stream == (Stream)LAST_BUILT_IN_STREAM ||
                     !cufrt_backend->owns_stream(cufrt_device(), stream);
-    bool is_next_in_stream =
-        is_first_thread && latest.device == cufrt_device() && latest.stream == stream;
-    if (may_be_unfinished() && !is_next_in_stream && !current.is_captured)
+    if (may_be_unfinished() && !is_in_latest_stream(cufrt_device(), stream) && !current.is_captured)
         current.status = current.waits ? LOCKED(finish()) : LOCKED(follow(cufrt_device(), stream));
     cufrt_is_assigning = true;
 }

@@ -24,6 +24,7 @@ Status cufrt_end_assignment(Status status, bool is_opaque);
 // Comes before any work is put in a stream of a GPU, and makes that stream follow. The host waits
 // only if this is another device or another host thread than the assignment's.
 Status cufrt_follow_assignments(int device, Stream stream);
+Status cufrt_follow_with_event(int device, Stream stream); // which holds up nothing in the stream
 
 // The host waits. It is for work in streams that the runtime does not know, such as a library's.
 Status cufrt_finish_assignments(void);

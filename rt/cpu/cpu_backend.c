@@ -2,6 +2,7 @@
 // Its devices share the cores, and can all reach one another's memory.
 #include "rt/core/threads.h"
 #include "rt/cpu/capture.h"
+#include "rt/cpu/copies.h"
 #include "rt/cpu/handles.h"
 #include "rt/cpu/kernel/faults.h"
 #include "rt/cpu/kernel/grid.h"
@@ -13,10 +14,6 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
-
-// A fill copies from the start of its own data, and this much of that stays in the cache.
-enum { FILL_RUN_BYTES = 16 * 1024 };
 
 static atomic_uint device_flags[CUF_MAX_DEVICES];
 static atomic_bool peer_access[CUF_MAX_DEVICES][CUF_MAX_DEVICES];
@@ -106,47 +103,33 @@ static Status release(int device, CufMemory memory, void *address) {
     return cufrt_check_unsafe_call() ?: cufrt_storage_release(device, memory, address);
 }
 
-// A copy may go in a stream of any device.
-static Status copy(int device, const Box *box, Stream stream) {
+// A copy or a fill may go in a stream of any device.
+static Status copy_or_fill(int device, const CopyPlan *plan, const Pattern *pattern,
+                           Stream stream) {
     TRY(cufrt_check_any_stream(stream));
-    Status status;
-    if (cufrt_intercept(&(Step){STEP_COPY, device, .box = *box}, stream, &status))
-        return status;
-    struct BoxSide target = box->target, source = box->source;
-    cufrt_open_storage();
-    for (int64_t slice = 0; slice < box->slices; slice++)
-        for (int64_t row = 0; row < box->rows; row++)
-            memcpy(target.address + slice * target.slice_pitch + row * target.pitch,
-                   source.address + slice * source.slice_pitch + row * source.pitch, box->width);
-    cufrt_close_storage();
-    return STATUS_OK;
-}
-
-static void repeat_value(char *bytes, size_t total, const char *value, size_t size) {
-    if (memcmp(value, value + 1, size - 1) == 0) {
-        memset(bytes, *value, total);
-        return;
-    }
-    memcpy(bytes, value, size);
-    for (size_t done = size, run; done < total; done += run) {
-        run = done < FILL_RUN_BYTES ? done : FILL_RUN_BYTES;
-        run = run < total - done ? run : total - done;
-        memcpy(bytes + done, bytes, run);
-    }
-}
-
-static Status fill(int device, void *address, const void *value, int size, size_t count,
-                   Stream stream) {
-    TRY(cufrt_check_any_stream(stream));
-    Step step = {STEP_FILL, device, .fill = {.address = address, .size = size, .count = count}};
-    memcpy(&step.fill.value, value, size);
+    Step step = {pattern ? STEP_FILL : STEP_COPY, device, .copy.plan = *plan};
+    if (pattern)
+        step.copy.pattern = *pattern;
     Status status;
     if (cufrt_intercept(&step, stream, &status))
         return status;
-    cufrt_open_storage();
-    repeat_value(address, count * size, value, size);
-    cufrt_close_storage();
+    cufrt_run_copy(plan, pattern);
     return STATUS_OK;
+}
+
+static Status copy_on_device(int device, const CopyPlan *plan, Stream stream) {
+    return copy_or_fill(device, plan, NULL, stream);
+}
+
+static Status copy(int device, const Box *box, Stream stream) {
+    struct BoxSide target = box->target, source = box->source;
+    CopyPlan plan = {.target = target.address,
+                     .source = source.address,
+                     .width = box->width,
+                     .rank = 2,
+                     .axes = {{box->rows, target.pitch, source.pitch},
+                              {box->slices, target.slice_pitch, source.slice_pitch}}};
+    return copy_on_device(device, &plan, stream);
 }
 
 // ---- Kernels ----
@@ -199,7 +182,8 @@ const Backend cufrt_cpu_backend = {
     .measure_memory = cufrt_storage_measure,
     .classify = classify,
     .copy = copy,
-    .fill = fill,
+    .copy_on_device = copy_on_device,
+    .fill = copy_or_fill,
     .launch = launch_kernel,
     .count_resident_blocks = count_resident_blocks,
     .publish_constant = publish_constant,

@@ -59,10 +59,9 @@ static Status perform(const Step *step) {
     switch (step->kind) {
     case STEP_JOIN:
     case STEP_RELEASE: break;
-    case STEP_COPY: return cpu->copy(step->device, &step->box, CPU_SIDE_STREAM);
+    case STEP_COPY: return cpu->copy_on_device(step->device, &step->copy.plan, CPU_SIDE_STREAM);
     case STEP_FILL:
-        return cpu->fill(step->device, step->fill.address, &step->fill.value, step->fill.size,
-                         step->fill.count, CPU_SIDE_STREAM);
+        return cpu->fill(step->device, &step->copy.plan, &step->copy.pattern, CPU_SIDE_STREAM);
     case STEP_LAUNCH: {
         Launch launch = step->launch;
         launch.stream = CPU_SIDE_STREAM;

@@ -12,13 +12,10 @@ typedef struct Step {
     StepKind kind;
     int device;
     union {
-        Box box;
         struct {
-            void *address;
-            int32_t value;
-            int size;
-            size_t count;
-        } fill;
+            CopyPlan plan;
+            Pattern pattern; // of a fill
+        } copy;
         Launch launch;
         void *released; // device memory, which lasts as long as the recording
     };

@@ -1,5 +1,8 @@
 // The backend for NVIDIA's GPUs. Addresses are unified, so the driver works out what each one is.
 #include "rt/core/devices.h"
+#include "rt/cuda/copies/small_copies.h"
+#include "rt/cuda/copies/staging.h"
+#include "rt/cuda/copies/strided.h"
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/jit/specialize.h"
@@ -7,9 +10,8 @@
 #include "rt/cuda/modules.h"
 #include "rt/cuda/parts.h"
 #include "rt/cuda/recycling.h"
-#include "rt/cuda/small_copies.h"
-#include "rt/cuda/staging.h"
 #include "rt/launch/images.h"
+#include "rt/memory/copy_plan.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -166,20 +168,26 @@ static Status copy(int device, const Box *box, Stream stream) {
     return cufrt_driver.cuMemcpy3DAsync(&order, stream);
 }
 
-static Status fill(int device, void *address, const void *value, int size, size_t count,
-                   Stream stream) {
-    union {
-        uint8_t byte;
-        uint16_t half;
-        uint32_t word;
-    } pattern;
-    memcpy(&pattern, value, size);
-    DriverAddress target = (DriverAddress)address;
-    if (size == sizeof pattern.word)
-        return ENQUEUE(device, stream, cuMemsetD32Async(target, pattern.word, count, stream));
-    if (size == sizeof pattern.half)
-        return ENQUEUE(device, stream, cuMemsetD16Async(target, pattern.half, count, stream));
-    return ENQUEUE(device, stream, cuMemsetD8Async(target, pattern.byte, count, stream));
+static Status copy_on_device(int device, const CopyPlan *plan, Stream stream) {
+    if (plan->rank)
+        return cufrt_launch_strided(device, plan, NULL, stream);
+    return ENQUEUE(device, stream,
+                   cuMemcpyAsync((DriverAddress)plan->target, (DriverAddress)plan->source,
+                                 plan->width, stream));
+}
+
+static Status fill(int device, const CopyPlan *plan, const Pattern *pattern, Stream stream) {
+    if (plan->rank || pattern->period > MOST_MEMSET_BYTES)
+        return cufrt_launch_strided(device, plan, pattern, stream);
+    uint32_t word;
+    memcpy(&word, pattern->bytes, sizeof word);
+    DriverAddress target = (DriverAddress)plan->target;
+    size_t width = plan->width;
+    switch (cufrt_plan_alignment(plan)) {
+    case 1: return ENQUEUE(device, stream, cuMemsetD8Async(target, word, width, stream));
+    case 2: return ENQUEUE(device, stream, cuMemsetD16Async(target, word, width / 2, stream));
+    default: return ENQUEUE(device, stream, cuMemsetD32Async(target, word, width / 4, stream));
+    }
 }
 
 // ---- Kernels ----
@@ -292,7 +300,7 @@ static Status destroy_event(int device, Event event) {
 }
 
 static Status record_event(int device, Event event, Stream stream) {
-    return ENQUEUE(device, stream, cuEventRecord(event, stream));
+    return cufrt_check_handle(stream) ?: cufrt_follow_with_event(device, stream) ?: IN_CONTEXT(device, cuEventRecord(event, stream));
 }
 
 static Status query_event(int device, Event event) {
@@ -325,6 +333,7 @@ const Backend cufrt_cuda_backend = {
     .classify = classify,
     .copy = copy,
     .copy_small = cufrt_copy_small,
+    .copy_on_device = copy_on_device,
     .fill = fill,
     .launch = launch_with_room,
     .count_resident_blocks = count_resident_blocks,

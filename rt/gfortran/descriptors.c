@@ -83,8 +83,9 @@ static bool conforms(const CufDescriptor *variable, const CufDescriptor *source,
     return true;
 }
 
-void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const CufDescriptor *source,
-                 int32_t source_memory, const int64_t *lower, int32_t shrinks, const char *site) {
+void cuf_assign_allocatable_(CufDescriptor *variable, int32_t memory, int32_t home,
+                             const CufDescriptor *source, int32_t source_memory,
+                             const int64_t *lower, int32_t shrinks, const char *site) {
     int64_t first[CUF_MAX_RANK] = {0}, last[CUF_MAX_RANK] = {0};
     bool is_empty = false;
     for (int i = 0; i < variable->rank; i++) {
@@ -99,7 +100,7 @@ void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const Cu
         cuf_shrink_(variable, first, last);
     if (conforms(variable, source, !lower)) {
         variable->span = variable->element_size; // which gfortran may leave unset
-        cuf_copy_(variable, memory, source, source_memory, site);
+        cuf_assign_section_(variable, memory, source, source_memory, site);
         return;
     }
     // The old memory is freed last, since the source may be part of it.
@@ -108,7 +109,7 @@ void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const Cu
         char room[sizeof(CufDescriptor) + (CUF_MAX_RANK * sizeof(struct CufDimension))];
     } fresh = {.descriptor = *variable};
     cuf_allocate_(&fresh.descriptor, home, first, last, site, NULL, NULL);
-    cuf_copy_(&fresh.descriptor, home, source, source_memory, site);
+    cuf_assign_section_(&fresh.descriptor, home, source, source_memory, site);
     cuf_free(variable->base);
     memcpy(variable, &fresh, sizeof *variable + (variable->rank * sizeof *variable->dimensions));
 }

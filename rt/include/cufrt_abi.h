@@ -301,6 +301,10 @@ void cuf_unregister_image(CufImage *image);
 // there, so its .const copies are renewed before each launch of a kernel whose image reads it.
 void cuf_expose_constant(CufVariable *variable);
 
+// From a constructor, for an external procedure that the object gives device data. Its marker is
+// NULL unless it is CUDA Fortran, and it is then as if the image had CUF_IMAGE_SHARES_MEMORY.
+void cuf_note_receiver(const void *marker);
+
 // Launches with the configuration that this thread pushed last, and pops it. Each argument points
 // to the data, or for the two array forms to a CufDescriptor; it is NULL when absent.
 void cuf_launch(CufKernel *kernel, void *const *arguments);
@@ -444,8 +448,9 @@ void cuf_locate_(const CufDescriptor *variable, CufDescriptor *result);
 
 // Assignment. The two sides have one type; any strides, a scalar source and overlap are fine. Each
 // memory is what the compiler knows the side to be; CUF_MEMORY_HOST is also given for values.
-void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDescriptor *source,
-               int32_t source_memory, const char *site);
+// What stays within a device may be left unfinished; see rt/core/ordering.h.
+void cuf_assign_section_(const CufDescriptor *target, int32_t target_memory,
+                         const CufDescriptor *source, int32_t source_memory, const char *site);
 
 // The value of an integer of `size` bytes in device memory, for a specification expression.
 int64_t cuf_fetch_integer(const void *address, int32_t size, const char *site);
@@ -453,8 +458,9 @@ int64_t cuf_fetch_integer(const void *address, int32_t size, const char *site);
 // Assignment of an array to an allocatable of its rank, whose elements are only bytes. If their
 // shapes differ, the variable gets new memory of the kind `home`, with the bounds from `lower`.
 // Without `lower` the source is an allocatable, and the variable must have its bounds too.
-void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const CufDescriptor *source,
-                 int32_t source_memory, const int64_t *lower, int32_t shrinks, const char *site);
+void cuf_assign_allocatable_(CufDescriptor *variable, int32_t memory, int32_t home,
+                             const CufDescriptor *source, int32_t source_memory,
+                             const int64_t *lower, int32_t shrinks, const char *site);
 
 // Stops the program. `cause` ends with a NUL.
 _Noreturn void cuf_fail_(const char *site, const char *cause);

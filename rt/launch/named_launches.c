@@ -51,7 +51,7 @@ static void *pass(const CufParameter *dummy, Argument *argument, const char *sit
         return given->base;
     CufDescriptor value = *given;
     value.base = argument->fetched = malloc(dummy->size);
-    cuf_copy_(&value, CUF_MEMORY_HOST, given, argument->memory, site);
+    cuf_assign_section_(&value, CUF_MEMORY_HOST, given, argument->memory, site);
     return value.base;
 }
 

@@ -1,7 +1,9 @@
-// Assignment to and from device data. It is ordered in the default stream, and done on return,
-// unless that stream is being captured.
+// Assignment to and from device data. It is ordered in the default stream. One that stays within a
+// device may be left unfinished, as rt/core/ordering.h allows. Any other is done on return, unless
+// the stream is being captured.
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
+#include "rt/core/ordering.h"
 #include "rt/core/trace.h"
 #include "rt/launch/flights.h"
 #include "rt/memory/memory.h"
@@ -82,6 +84,36 @@ static Status transfer(const Section *target, const Section *source, const Alloc
     return cufrt_await(stream);
 }
 
+// `saved` is room for the source, if that overlaps the target.
+static Status start_on_device(const Section *target, const Section *source, void *saved,
+                              Stream stream) {
+    if (source->memory == CUF_MEMORY_HOST)
+        return cufrt_fill_on_device(target, source->address, stream);
+    if (!saved)
+        return cufrt_copy_on_device(target, source, stream);
+    Section copy = cufrt_squeezed_section(source, saved, CUF_MEMORY_DEVICE);
+    return cufrt_copy_on_device(&copy, source, stream)
+               ?: cufrt_copy_on_device(target, &copy, stream);
+}
+
+static Status assign_on_device(const Section *target, const Section *source,
+                               const Allocation *written, Stream stream, const char *site) {
+    void *saved = NULL;
+    if (cufrt_may_overlap(target, source))
+        TRY(cufrt_allocate_temporary(cufrt_element_count(source) * source->element_size, stream,
+                                     &saved));
+    cufrt_begin_assignment(stream);
+    TraceSpan span = cufrt_begin_span(stream);
+    Status status =
+        start_on_device(target, source, saved, stream) ?: cufrt_after_write(written, stream);
+    if (span.is_open)
+        cufrt_end_copy_span(span, status, site, "copy", target, source);
+    status = cufrt_end_assignment(status, false);
+    if (saved)
+        cufrt_free_if_listed(saved);
+    return status;
+}
+
 static Status assign(Section *target, Section *source, const char *site) {
     bool empty = cufrt_element_count(target) == 0 || target->element_size == 0;
     // The bounds of unallocated data mean nothing, so that is the error to give.
@@ -94,6 +126,9 @@ static Status assign(Section *target, Section *source, const char *site) {
     TRY(cufrt_place_section(source, &read));
 
     Stream stream = written.stream ?: read.stream ?: cufrt_default_stream();
+    bool fills = source->memory == CUF_MEMORY_HOST && source->rank < target->rank;
+    if (cufrt_is_on_device(&written, stream) && (fills || cufrt_is_on_device(&read, stream)))
+        return assign_on_device(target, source, &written, stream, site);
     if (cufrt_is_captured(stream))
         return capture(target, source, stream) ?: cufrt_after_write(&written, stream);
     TRY(cufrt_order_with_owner(target, &written, stream));
@@ -132,8 +167,8 @@ int64_t cuf_fetch_integer(const void *address, int32_t size, const char *site) {
     return value < half ? value : value - (2 * half);
 }
 
-void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDescriptor *source,
-               int32_t source_memory, const char *site) {
+void cuf_assign_section_(const CufDescriptor *target, int32_t target_memory,
+                         const CufDescriptor *source, int32_t source_memory, const char *site) {
     Section left = cufrt_section_of(target, target_memory);
     Section right = cufrt_section_of(source, source_memory);
     narrow_to_source(&left, &right, site);

@@ -75,8 +75,9 @@ static void *duplicate(void *source, size_t size, CufMemory from, CufMemory to, 
     if (from == CUF_MEMORY_HOST && to != CUF_MEMORY_DEVICE)
         memcpy(copy, source, size);
     else
-        cuf_copy_(&(CufDescriptor){.base = copy, .element_size = (int64_t)size}, to,
-                  &(CufDescriptor){.base = source, .element_size = (int64_t)size}, from, site);
+        cuf_assign_section_(&(CufDescriptor){.base = copy, .element_size = (int64_t)size}, to,
+                            &(CufDescriptor){.base = source, .element_size = (int64_t)size}, from,
+                            site);
     return copy;
 }
 

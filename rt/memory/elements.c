@@ -58,9 +58,9 @@ static void transfer(void *strided, int64_t stride, void *packed, CufMemory memo
     const CufDescriptor *far = describe(&left, strided, count, size, stride);
     const CufDescriptor *near = describe(&right, packed, count, size, size);
     if (uploads)
-        cuf_copy_(far, CUF_MEMORY_DEVICE, near, memory, site);
+        cuf_assign_section_(far, CUF_MEMORY_DEVICE, near, memory, site);
     else
-        cuf_copy_(near, memory, far, CUF_MEMORY_DEVICE, site);
+        cuf_assign_section_(near, memory, far, CUF_MEMORY_DEVICE, site);
 }
 
 static void transfer_runs(const Elements *elements, char *packed, CufMemory memory) {

@@ -1,12 +1,14 @@
-// Turns copies of any two sections into boxes, which are copies of up to three dimensions. What a
-// box cannot do (reversal, overlap) or does slowly (narrow rows of host memory) goes through a
-// temporary.
+// A copy or a fill within one device's memory is one operation of the backend. Any other becomes
+// boxes, which are copies of up to three dimensions. What a box cannot do (reversal) or does slowly
+// (narrow rows of host memory) goes through a temporary, and so does overlap.
 #include "rt/memory/transfer.h"
 
 #include "rt/core/capture.h"
 #include "rt/core/devices.h"
+#include "rt/core/least.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/images.h"
+#include "rt/memory/copy_plan.h"
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/memory.h"
 #include "rt/memory/variables.h"
@@ -20,82 +22,80 @@ enum { NARROW_ROW_BYTES = 256 };
 // A fill that the backend cannot do starts with a copy of this much.
 enum { SEED_BYTES = 64 * 1024 };
 
-typedef struct Axis {
-    int64_t extent, target_stride, source_stride;
-} Axis;
+// An element that no pattern can fill is written in pieces, if it is no larger.
+enum { MOST_PIECED_BYTES = 256 };
 
-// Rows of `width` bytes, with the fewest axes. The target's strides are positive, and ascend.
-typedef struct Plan {
-    char *target, *source;
-    int64_t width;
-    int rank;
-    Axis axes[CUF_MAX_RANK];
-} Plan;
-
-static Axis take_axis(Plan *plan, int index) {
-    Axis axis = plan->axes[index];
-    plan->rank--;
-    memmove(&plan->axes[index], &plan->axes[index + 1], (plan->rank - index) * sizeof axis);
-    return axis;
-}
-
-static void add_axis(Plan *plan, Axis axis) {
-    if (axis.target_stride < 0) {
-        plan->target += (axis.extent - 1) * axis.target_stride;
-        plan->source += (axis.extent - 1) * axis.source_stride;
-        axis = (Axis){axis.extent, -axis.target_stride, -axis.source_stride};
-    }
-    int place = plan->rank++;
-    for (; place > 0 && plan->axes[place - 1].target_stride > axis.target_stride; place--)
-        plan->axes[place] = plan->axes[place - 1];
-    plan->axes[place] = axis;
-}
-
-static Plan make_plan(const Section *target, const Section *source) {
-    Plan plan = {
-        .target = target->address, .source = source->address, .width = target->element_size};
-    for (int i = 0; i < target->rank; i++)
-        if (target->extents[i] > 1)
-            add_axis(&plan, (Axis){target->extents[i], target->strides[i], source->strides[i]});
-
-    for (int i = plan.rank - 1; i > 0; i--) {
-        Axis *inner = &plan.axes[i - 1];
-        if (plan.axes[i].target_stride == inner->extent * inner->target_stride &&
-            plan.axes[i].source_stride == inner->extent * inner->source_stride)
-            inner->extent *= take_axis(&plan, i).extent;
-    }
-    if (plan.rank > 0 && plan.axes[0].target_stride == plan.width &&
-        plan.axes[0].source_stride == plan.width)
-        plan.width *= take_axis(&plan, 0).extent;
+static CopyPlan make_plan(const Section *target, const Section *source) {
+    CopyPlan plan;
+    cufrt_plan_copy(&plan, target, source);
     return plan;
 }
 
-// ---- On the host ----
-
-static void copy_rows(const Plan *plan, int rank, char *target, const char *source) {
-    if (rank == 0) {
-        // The usual sizes are spelled out so that they need no call.
-        if (plan->width == sizeof(int32_t))
-            memcpy(target, source, sizeof(int32_t));
-        else if (plan->width == sizeof(int64_t))
-            memcpy(target, source, sizeof(int64_t));
-        else
-            memcpy(target, source, plan->width);
-        return;
-    }
-    Axis axis = plan->axes[rank - 1];
-    for (int64_t i = 0; i < axis.extent; i++)
-        copy_rows(plan, rank - 1, target + i * axis.target_stride, source + i * axis.source_stride);
+static void copy_on_host(const Section *target, const Section *source) {
+    CopyPlan plan = make_plan(target, source);
+    cufrt_copy_on_host(&plan);
 }
 
-static void copy_on_host(const Section *target, const Section *source) {
-    Plan plan = make_plan(target, source);
-    copy_rows(&plan, plan.rank, plan.target, plan.source);
+// ---- Within one device ----
+
+bool cufrt_is_on_device(const Allocation *allocation, Stream stream) {
+    return allocation->memory >= CUF_MEMORY_DEVICE && allocation->device == cufrt_device() &&
+           (!cufrt_backend->owns_stream || cufrt_backend->owns_stream(cufrt_device(), stream));
+}
+
+static bool is_on_device(const Section *section, Stream stream) {
+    Allocation allocation;
+    return section->memory >= CUF_MEMORY_DEVICE &&
+           cufrt_find_allocation(section->address, &allocation) &&
+           cufrt_is_on_device(&allocation, stream);
+}
+
+Status cufrt_copy_on_device(const Section *target, const Section *source, Stream stream) {
+    CopyPlan plan;
+    cufrt_plan_copy(&plan, target, source);
+    return cufrt_backend->copy_on_device(cufrt_device(), &plan, stream);
+}
+
+// Finds the shortest period of a value that a fill can have, up to `most` bytes.
+static bool find_pattern(const CopyPlan *plan, const char *value, int64_t size, int most,
+                         Pattern *pattern) {
+    int longest = (int)least(least(cufrt_plan_alignment(plan), size & -size), most), period = 1;
+    while (period <= longest && memcmp(value, value + period, size - period) != 0)
+        period *= 2;
+    pattern->period = period;
+    for (int i = 0; period <= longest && i < MOST_PATTERN_BYTES; i++)
+        pattern->bytes[i] = value[i & (period - 1)];
+    return period <= longest;
+}
+
+// The first element is written in aligned pieces, and then copied to all.
+static Status fill_in_pieces(const Section *target, const char *value, Stream stream) {
+    for (int64_t done = 0, size; done < target->element_size; done += size) {
+        char *address = target->address + done;
+        size = MOST_PATTERN_BYTES;
+        while ((uintptr_t)address % size || size > target->element_size - done)
+            size /= 2;
+        Section piece = cufrt_byte_section(address, size, target->memory);
+        TRY(cufrt_fill_on_device(&piece, value + done, stream));
+    }
+    Section first = cufrt_byte_section(target->address, target->element_size, target->memory);
+    return cufrt_element_count(target) > 1 ? cufrt_copy_on_device(target, &first, stream)
+                                           : STATUS_OK;
+}
+
+Status cufrt_fill_on_device(const Section *target, const void *value, Stream stream) {
+    CopyPlan plan;
+    Pattern pattern;
+    cufrt_plan_copy(&plan, target, target);
+    if (find_pattern(&plan, value, target->element_size, MOST_PATTERN_BYTES, &pattern))
+        return cufrt_backend->fill(cufrt_device(), &plan, &pattern, stream);
+    return target->element_size <= MOST_PIECED_BYTES ? fill_in_pieces(target, value, stream)
+                                                     : cufrt_fill_by_copies(target, value, stream);
 }
 
 // ---- As boxes ----
 
-static bool fits_boxes(const Plan *plan) {
+static bool fits_boxes(const CopyPlan *plan) {
     for (int i = 0; i < plan->rank; i++)
         if (plan->axes[i].source_stride < plan->width)
             return false;
@@ -114,7 +114,7 @@ static bool can_be_slices(Axis axis, Axis rows) {
 }
 
 // Takes from the plan the one or two axes that put the most rows in a box.
-static Box take_box(Plan *plan) {
+static Box take_box(CopyPlan *plan) {
     int rows = -1, slices = -1;
     int64_t most = 1;
     for (int r = 0; r < plan->rank; r++)
@@ -126,8 +126,8 @@ static Box take_box(Plan *plan) {
                 slices = s > r ? s : -1;
             }
         }
-    Axis slice = slices < 0 ? (Axis){.extent = 1} : take_axis(plan, slices);
-    Axis row = rows < 0 ? (Axis){.extent = 1} : take_axis(plan, rows);
+    Axis slice = slices < 0 ? (Axis){.extent = 1} : cufrt_take_axis(plan, slices);
+    Axis row = rows < 0 ? (Axis){.extent = 1} : cufrt_take_axis(plan, rows);
     return (Box){.target = {plan->target, row.target_stride, slice.target_stride},
                  .source = {plan->source, row.source_stride, slice.source_stride},
                  .width = plan->width,
@@ -135,7 +135,7 @@ static Box take_box(Plan *plan) {
                  .slices = slice.extent};
 }
 
-static Status repeat_box(const Plan *plan, int rank, Box box, Stream stream) {
+static Status repeat_box(const CopyPlan *plan, int rank, Box box, Stream stream) {
     if (rank == 0)
         return cufrt_backend->copy(cufrt_device(), &box, stream);
     Axis axis = plan->axes[rank - 1];
@@ -147,7 +147,7 @@ static Status repeat_box(const Plan *plan, int rank, Box box, Stream stream) {
     return STATUS_OK;
 }
 
-static Status copy_boxes(Plan plan, Stream stream) {
+static Status copy_boxes(CopyPlan plan, Stream stream) {
     Box box = take_box(&plan);
     return repeat_box(&plan, plan.rank, box, stream);
 }
@@ -158,8 +158,7 @@ static int64_t size_of(const Section *section) {
     return cufrt_element_count(section) * section->element_size;
 }
 
-// The model's elements in the model's order of addresses, with no gaps.
-static Section squeezed(const Section *model, char *address, CufMemory memory) {
+Section cufrt_squeezed_section(const Section *model, char *address, CufMemory memory) {
     Section dense = *model;
     dense.address = address;
     dense.memory = memory;
@@ -180,7 +179,7 @@ static Section squeezed(const Section *model, char *address, CufMemory memory) {
 static Status rearrange(const Section *target, const Section *source, char *space, Stream stream) {
     Section from = *source;
     if (!cufrt_is_host_memory(source->memory)) {
-        from = squeezed(source, space, CUF_MEMORY_HOST);
+        from = cufrt_squeezed_section(source, space, CUF_MEMORY_HOST);
         space += size_of(source);
         TRY(copy_boxes(make_plan(&from, source), stream));
     }
@@ -189,7 +188,7 @@ static Status rearrange(const Section *target, const Section *source, char *spac
         copy_on_host(target, &from);
         return STATUS_OK;
     }
-    Section to = squeezed(target, space, CUF_MEMORY_HOST);
+    Section to = cufrt_squeezed_section(target, space, CUF_MEMORY_HOST);
     copy_on_host(&to, &from);
     return copy_boxes(make_plan(target, &to), stream);
 }
@@ -211,7 +210,7 @@ static Status copy_overlapping(const Section *target, const Section *source, Str
     void *space;
     TRY(is_captured ? cufrt_allocate_for_graph(memory, size_of(source), stream, &space)
                     : cufrt_allocate(memory, size_of(source), OWNER_ADDRESS, &space));
-    Section saved = squeezed(source, space, memory);
+    Section saved = cufrt_squeezed_section(source, space, memory);
     Status status =
         cufrt_copy_section(&saved, source, stream) ?: cufrt_copy_section(target, &saved, stream);
     if (is_captured)
@@ -228,9 +227,11 @@ static bool is_scattered_on_host(const Section *section) {
 }
 
 Status cufrt_copy_section(const Section *target, const Section *source, Stream stream) {
-    Plan plan = make_plan(target, source);
     if (cufrt_may_overlap(target, source))
         return copy_overlapping(target, source, stream);
+    if (is_on_device(target, stream) && is_on_device(source, stream))
+        return cufrt_copy_on_device(target, source, stream);
+    CopyPlan plan = make_plan(target, source);
     bool is_slow = plan.width < NARROW_ROW_BYTES &&
                    (is_scattered_on_host(target) || is_scattered_on_host(source));
     if (!fits_boxes(&plan) || (is_slow && !cufrt_is_captured(stream)))
@@ -238,19 +239,19 @@ Status cufrt_copy_section(const Section *target, const Section *source, Stream s
     return copy_boxes(plan, stream);
 }
 
-// ---- Fills ----
+// ---- Fills of any memory ----
 
 // The first `done` steps of the axis have their values, and give them to the rest by doubling.
 // `inner` is one step.
-static Status spread(const Plan *inner, Axis axis, int64_t done, Stream stream) {
+static Status spread(const CopyPlan *inner, Axis axis, int64_t done, Stream stream) {
     for (int64_t count; done < axis.extent; done += count) {
         count = done < axis.extent - done ? done : axis.extent - done;
-        Plan plan = *inner;
+        CopyPlan plan = *inner;
         plan.target += done * axis.target_stride;
         if (plan.rank == 0 && axis.target_stride == plan.width)
             plan.width *= count;
         else
-            add_axis(&plan, (Axis){count, axis.target_stride, axis.target_stride});
+            cufrt_add_axis(&plan, (Axis){count, axis.target_stride, axis.target_stride});
         TRY(copy_boxes(plan, stream));
     }
     return STATUS_OK;
@@ -266,7 +267,7 @@ static Status seed_row(char *row, int64_t count, const char *value, int64_t size
     for (int64_t i = 0; i < count; i++)
         memcpy(seed + i * size, value, size);
     Status status =
-        copy_boxes((Plan){.target = row, .source = seed, .width = count * size}, stream);
+        copy_boxes((CopyPlan){.target = row, .source = seed, .width = count * size}, stream);
     if (is_captured)
         return status;
     status = status ?: cufrt_await(stream);
@@ -275,16 +276,25 @@ static Status seed_row(char *row, int64_t count, const char *value, int64_t size
 }
 
 static Status fill_row(char *row, int64_t width, const char *value, int64_t size, Stream stream) {
-    for (int unit = sizeof(int32_t); unit > 0; unit /= 2)
-        if (size % unit == 0 && (uintptr_t)row % unit == 0 &&
-            memcmp(value, value + unit, size - unit) == 0)
-            return cufrt_backend->fill(cufrt_device(), row, value, unit, width / unit, stream);
+    CopyPlan plan = {.target = row, .source = row, .width = width};
+    Pattern pattern;
+    if (find_pattern(&plan, value, size, MOST_MEMSET_BYTES, &pattern))
+        return cufrt_backend->fill(cufrt_device(), &plan, &pattern, stream);
 
     int64_t seeded = (width < SEED_BYTES ? width : SEED_BYTES) / size;
     seeded += seeded == 0;
     return seed_row(row, seeded, value, size, stream)
-               ?: spread(&(Plan){.target = row, .source = row, .width = size},
+               ?: spread(&(CopyPlan){.target = row, .source = row, .width = size},
                          (Axis){width / size, size, size}, seeded, stream);
+}
+
+Status cufrt_fill_by_copies(const Section *target, const void *value, Stream stream) {
+    CopyPlan whole = make_plan(target, target);
+    TRY(fill_row(whole.target, whole.width, value, target->element_size, stream));
+    CopyPlan filled = whole;
+    for (filled.rank = 0; filled.rank < whole.rank; filled.rank++)
+        TRY(spread(&filled, whole.axes[filled.rank], 1, stream));
+    return STATUS_OK;
 }
 
 Status cufrt_fill_section(const Section *target, const void *value, Stream stream) {
@@ -294,12 +304,8 @@ Status cufrt_fill_section(const Section *target, const void *value, Stream strea
         copy_on_host(target, &(Section){.address = (char *)value});
         return STATUS_OK;
     }
-    Plan whole = make_plan(target, target);
-    TRY(fill_row(whole.target, whole.width, value, target->element_size, stream));
-    Plan filled = whole;
-    for (filled.rank = 0; filled.rank < whole.rank; filled.rank++)
-        TRY(spread(&filled, whole.axes[filled.rank], 1, stream));
-    return STATUS_OK;
+    return is_on_device(target, stream) ? cufrt_fill_on_device(target, value, stream)
+                                        : cufrt_fill_by_copies(target, value, stream);
 }
 
 // ---- Before and after ----

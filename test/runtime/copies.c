@@ -6,7 +6,7 @@
 // RUN: %if gpu %{ env CUF_DEVICE=gpu %t %}
 #include "Inputs/support.h"
 
-enum { RANK = 4, SIDE = 7, ELEMENTS = SIDE * SIDE * SIDE * SIDE, LARGEST_ELEMENT = 12 };
+enum { RANK = 4, SIDE = 7, ELEMENTS = SIDE * SIDE * SIDE * SIDE, LARGEST_ELEMENT = 24 };
 enum { INTS_EACH = ELEMENTS * LARGEST_ELEMENT / sizeof(int), ROUNDS = 3000 };
 
 static int choose(int count) {
@@ -50,8 +50,8 @@ typedef struct Store {
 } Store;
 
 static void assign_once(Store *to, const Store *from) {
-    static const int sizes[] = {1, 2, 4, 8, LARGEST_ELEMENT};
-    int size = sizes[choose(5)], rank = choose(RANK + 1), extents[RANK], count = 1;
+    static const int sizes[] = {1, 2, 3, 4, 8, 12, 16, LARGEST_ELEMENT};
+    int size = sizes[choose(8)], rank = choose(RANK + 1), extents[RANK], count = 1;
     for (int i = 0; i < rank; i++)
         count *= extents[i] = choose(3) ? 1 + choose(SIDE) : SIDE;
     Array target, source;
@@ -61,7 +61,7 @@ static void assign_once(Store *to, const Store *from) {
         source.d.rank ? choose_section(&source.d, extents) : choose(ELEMENTS) * size;
     target.d.base = to->data + target_first;
     source.d.base = from->data + source_first;
-    cuf_copy_(&target.d, to->memory, &source.d, from->memory, "test.cuf:1");
+    cuf_assign_section_(&target.d, to->memory, &source.d, from->memory, "test.cuf:1");
 
     static int before[INTS_EACH], after[INTS_EACH];
     memcpy(before, from->expected, sizeof before);
@@ -93,6 +93,55 @@ static void test_random_sections(void) {
     }
 }
 
+// Sections of any two shapes are said to overlap only if they share a byte.
+static void test_overlap(void) {
+    static char array[ELEMENTS * LARGEST_ELEMENT];
+    for (int round = 0; round < ROUNDS; round++) {
+        Array sides[2];
+        bool shares = false;
+        memset(array, 0, sizeof array);
+        for (int side = 0; side < 2; side++) {
+            int size = 4 << choose(2), rank = choose(RANK), extents[RANK], count = 1;
+            for (int i = 0; i < rank; i++)
+                count *= extents[i] = 1 + choose(SIDE);
+            CufDescriptor *section = describe(&sides[side], NULL, DERIVED, size, rank);
+            section->base = array + choose_section(section, extents);
+            for (int i = 0; i < count * size; i++) {
+                char *byte = section->base + offset_of(section, i / size) + (i % size);
+                shares |= side && *byte;
+                *byte |= (char)!side;
+            }
+        }
+        EXPECT(cuf_overlaps_(&sides[0].d, &sides[1].d, false) == shares);
+        EXPECT(!cuf_overlaps_(&sides[0].d, &sides[0].d, true));
+    }
+}
+
+// More axes than one launch has, and enough elements for threads to share or take in groups.
+static void test_many_axes(void) {
+    enum { AXES = 11, COUNT = 177147, LONG = 1200001 }; // 3 ** 11
+    static int values[LONG];
+    int *a = allocate_ints(CUF_MEMORY_DEVICE, LONG), *b = allocate_ints(CUF_MEMORY_DEVICE, LONG);
+    for (int i = 0; i < LONG; i++)
+        values[i] = i;
+    upload(a, values, LONG);
+    cuf_assign_section_(INTS(b, LONG), CUF_MEMORY_DEVICE, STRIDED(a + LONG - 1, LONG, -1),
+                        CUF_MEMORY_DEVICE, "");
+    Array target, source;
+    describe(&target, b, INTEGER, sizeof(int), AXES);
+    describe(&source, a, INTEGER, sizeof(int), AXES);
+    for (int i = 0, stride = 1; i < AXES; i++, stride *= 3)
+        target.d.dimensions[i] = source.d.dimensions[i] = (struct CufDimension){stride, 1, 2};
+    cuf_assign_section_(&target.d, CUF_MEMORY_DEVICE, &source.d, CUF_MEMORY_DEVICE, "");
+    download(values, b, LONG);
+    for (int i = 0; i < LONG; i++) {
+        bool is_chosen = i < COUNT;
+        for (int rest = i; rest; rest /= 3)
+            is_chosen &= rest % 3 < 2;
+        EXPECT(values[i] == (is_chosen ? i : LONG - 1 - i));
+    }
+}
+
 // Longer than the seed that a fill starts from, and no power of two.
 static void test_long_fills(void) {
     enum { COUNT = 100003 };
@@ -101,9 +150,10 @@ static void test_long_fills(void) {
     Array target;
     describe(&target, data, REAL, sizeof(double), 1);
     target.d.dimensions[0] = (struct CufDimension){1, 1, COUNT + 1};
-    cuf_copy_(&target.d, CUF_MEMORY_DEVICE, SCALAR(double, REAL, 0), CUF_MEMORY_HOST, "");
+    cuf_assign_section_(&target.d, CUF_MEMORY_DEVICE, SCALAR(double, REAL, 0), CUF_MEMORY_HOST, "");
     target.d.dimensions[0].upper = COUNT;
-    cuf_copy_(&target.d, CUF_MEMORY_DEVICE, SCALAR(double, REAL, 0.1), CUF_MEMORY_HOST, "");
+    cuf_assign_section_(&target.d, CUF_MEMORY_DEVICE, SCALAR(double, REAL, 0.1), CUF_MEMORY_HOST,
+                        "");
     download((int *)values, data, 2 * (COUNT + 1));
     for (int i = 0; i <= COUNT; i++)
         EXPECT(values[i] == (i < COUNT ? 0.1 : 0));
@@ -111,6 +161,9 @@ static void test_long_fills(void) {
 
 int main(void) {
     test_random_sections();
+    test_overlap();
+    test_many_axes();
     test_long_fills();
-    cuf_copy_(INTS(NULL, 0), CUF_MEMORY_DEVICE, INTS(NULL, 0), CUF_MEMORY_HOST, "empty is fine");
+    cuf_assign_section_(INTS(NULL, 0), CUF_MEMORY_DEVICE, INTS(NULL, 0), CUF_MEMORY_HOST,
+                        "empty is fine");
 }

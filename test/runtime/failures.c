@@ -78,7 +78,8 @@ int main(int count, char **words) {
     // RUN: not %{run} shape %{check}=SHAPE
     // SHAPE: a.cuf:7: error: cannot copy host data to device data: {{.*}}: dimension 1 has 63 elements on the left and 64 on the right
     if (CASE("shape"))
-        cuf_copy_(INTS(data, 63), CUF_MEMORY_DEVICE, INTS(host, 64), CUF_MEMORY_HOST, "a.cuf:7");
+        cuf_assign_section_(INTS(data, 63), CUF_MEMORY_DEVICE, INTS(host, 64), CUF_MEMORY_HOST,
+                            "a.cuf:7");
 
     // RUN: not %{run} outside %{check}=OUTSIDE
     // OUTSIDE: test.cuf:2: error: {{.*}}: it reaches outside an allocation of 256 bytes of device memory

@@ -86,10 +86,10 @@ static void test_capture(void) {
     EXPECT(cuf_stream_create(&stream) == 0 && cuf_set_default_stream_(LONG(stream)) == 0);
     EXPECT(cuf_stream_begin_capture_(LONG(stream), NULL) == 0);
     cuf_bind_(describe(&bound, NULL, INTEGER, sizeof(int), 0), &constant, NULL, NULL, "");
-    cuf_copy_(&bound.d, CUF_MEMORY_CONSTANT, INT(8), CUF_MEMORY_HOST, "");
+    cuf_assign_section_(&bound.d, CUF_MEMORY_CONSTANT, INT(8), CUF_MEMORY_HOST, "");
     EXPECT(FAKE(loads) == loads + 1);
-    cuf_copy_(describe(&(Array){0}, result, INTEGER, sizeof(int64_t), 0), CUF_MEMORY_DEVICE,
-              LONG(3), CUF_MEMORY_HOST, "");
+    cuf_assign_section_(describe(&(Array){0}, result, INTEGER, sizeof(int64_t), 0),
+                        CUF_MEMORY_DEVICE, LONG(3), CUF_MEMORY_HOST, "");
     EXPECT(cuf_stream_end_capture_(LONG(stream), &graph) == 0);
     EXPECT(fetch(result) == 3 && constant_seen_by(&kernels[1]) == 8);
     EXPECT(cuf_graph_destroy(graph) == 0 && cuf_stream_destroy_(LONG(stream)) == 0);
@@ -177,9 +177,9 @@ static CufDescriptor *cube(Array *array, int *data, int extent, int step) {
 #define CUBE(...) cube(&(Array){0}, __VA_ARGS__)
 
 static int copies_for(Any target, Any source, CufMemory source_memory) {
-    int before = FAKE(copies);
-    cuf_copy_(target, CUF_MEMORY_DEVICE, source, source_memory, "");
-    return FAKE(copies) - before;
+    int before = FAKE(copies) + FAKE(launches);
+    cuf_assign_section_(target, CUF_MEMORY_DEVICE, source, source_memory, "");
+    return FAKE(copies) + FAKE(launches) - before;
 }
 
 static void test_copy_counts(void) {
@@ -189,12 +189,12 @@ static void test_copy_counts(void) {
     EXPECT(copies_for(CUBE(a, SIDE, 1), CUBE(host, SIDE, 1), CUF_MEMORY_HOST) == 1);
     EXPECT(copies_for(CUBE(a, 30, 1), CUBE(host, 30, 1), CUF_MEMORY_HOST) == 1);
     EXPECT(copies_for(CUBE(b, 30, 1), CUBE(a, 30, 1), CUF_MEMORY_DEVICE) == 1);
-    EXPECT(copies_for(CUBE(b, 10, 2), CUBE(a, 10, 4), CUF_MEMORY_DEVICE) == 10);
-    EXPECT(copies_for(INTS(a, ALL), STRIDED(b + ALL - 1, ALL, -1), CUF_MEMORY_DEVICE) == 2);
+    EXPECT(copies_for(CUBE(b, 10, 2), CUBE(a, 10, 4), CUF_MEMORY_DEVICE) == 1);
+    EXPECT(copies_for(INTS(a, ALL), STRIDED(b + ALL - 1, ALL, -1), CUF_MEMORY_DEVICE) == 1);
     EXPECT(copies_for(INTS(a + 1, ALL - 1), INTS(a, ALL - 1), CUF_MEMORY_DEVICE) == 2);
     EXPECT(copies_for(STRIDED(a, 999, SIDE), STRIDED(a + 1, 999, SIDE), CUF_MEMORY_DEVICE) == 1);
     EXPECT(copies_for(INTS(a, ALL), INT(3), CUF_MEMORY_HOST) == 1);
-    EXPECT(copies_for(STRIDED(a, 1024, 3), INT(3), CUF_MEMORY_HOST) == 11);
+    EXPECT(copies_for(STRIDED(a, 1024, 3), INT(3), CUF_MEMORY_HOST) == 1);
 }
 
 int main(int count, char **words) {

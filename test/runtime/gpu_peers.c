@@ -19,7 +19,8 @@ static int fetch_on(int device, int *data) {
 }
 
 static void assign(int *target, int *source) {
-    cuf_copy_(INTS(target, 1), CUF_MEMORY_DEVICE, INTS(source, 1), CUF_MEMORY_DEVICE, "test.cuf:1");
+    cuf_assign_section_(INTS(target, 1), CUF_MEMORY_DEVICE, INTS(source, 1), CUF_MEMORY_DEVICE,
+                        "test.cuf:1");
 }
 
 static void copy(int *target, int *source) {

@@ -148,7 +148,7 @@ static void test_capture(void) {
     EXPECT(cuf_stream_begin_capture_(LONG(stream), NULL) == 0);
     EXPECT(runs(8, 1, 32, " a=0 n=8 m=1 block=32"));
     cuf_bind_(describe(&bound, NULL, INTEGER, sizeof(int), 0), &constant, NULL, NULL, "");
-    cuf_copy_(&bound.d, CUF_MEMORY_CONSTANT, INT(8), CUF_MEMORY_HOST, "");
+    cuf_assign_section_(&bound.d, CUF_MEMORY_CONSTANT, INT(8), CUF_MEMORY_HOST, "");
     EXPECT(cuf_stream_end_capture_(LONG(stream), &graph) == 0);
     EXPECT(!runs(8, 1, 32, "") && fetch(result) == 8);
     // The graph would not write to a new copy's constant data.

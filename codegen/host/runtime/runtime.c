@@ -152,8 +152,8 @@ bool runtime_needs_own_type(Type type) {
 
 void runtime_copy(Site *site, Data target, Data source) {
     source.type = target.type;
-    RUNTIME_CALL(site, copy, pass_data(target), pass_memory(target.memory), pass_data(source),
-                 pass_memory(source.memory));
+    RUNTIME_CALL(site, assign_section, pass_data(target), pass_memory(target.memory),
+                 pass_data(source), pass_memory(source.memory));
 }
 
 void runtime_assign(Site *site, Data variable, Data source, bool keeps_bounds) {
@@ -163,7 +163,7 @@ void runtime_assign(Site *site, Data variable, Data source, bool keeps_bounds) {
                               ? pass_text(NULL)
                               : pass_bounds(runtime_bounds_of(site, source).lower, variable.rank);
     source.type = variable.type;
-    routine_call(site, keeps_bounds ? &routine_assign_with_bounds : &routine_assign,
+    routine_call(site, keeps_bounds ? &routine_assign_with_bounds : &routine_assign_allocatable,
                  RUNTIME_ACTUALS(pass_data(variable), pass_memory(variable.memory),
                                  pass_memory(variable.home ?: variable.memory), pass_data(source),
                                  pass_memory(source.memory), lower, pass_number(shrinks)));

@@ -25,6 +25,13 @@ const Symbol *host_dummy_of(const Call *call, int index) {
     return callee && index < callee->dummies.count ? callee->dummies.items[index] : NULL;
 }
 
+bool host_has_cuda_dummy(const Procedure *procedure) {
+    VEC_EACH (dummy, procedure->dummies)
+        if (*dummy && host_symbol_memory(*dummy) != MEMORY_HOST)
+            return true;
+    return false;
+}
+
 // A library that gfortran compiled, such as MPI, cannot say `device`; it says "any data" instead.
 static bool takes_any_memory(const Procedure *callee, const Symbol *dummy) {
     bool assumed_type = dummy->type.category == TYPE_ANY && !dummy->type.polymorphic;

@@ -29,6 +29,7 @@ typedef enum HostUse {
     HOST_USE_IN_PLACE, // host code may read or write it where it is
 } HostUse;
 
+bool host_has_cuda_dummy(const Procedure *procedure);
 HostUse host_use_of_dummy(const Procedure *callee, const Symbol *dummy);
 
 // `index` is into Call.actuals, or the intrinsic's arguments.

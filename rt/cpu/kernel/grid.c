@@ -460,6 +460,14 @@ Status cufrt_run_grid(int device, const Launch *launch) {
     return status;
 }
 
+bool cufrt_share_if_idle(Work *other_work, void *job, int workers) {
+    if (pthread_mutex_trylock(&one_kernel))
+        return false;
+    cufrt_share_work(other_work, job, workers);
+    pthread_mutex_unlock(&one_kernel);
+    return true;
+}
+
 void cufrt_await_grids(void) {
     pthread_mutex_lock(&one_kernel);
     pthread_mutex_unlock(&one_kernel);

@@ -1,9 +1,13 @@
 // A stand-in for libcuda.so.1, compiled against cuda.h, with two devices. It runs nothing on a GPU.
 // It holds its caller to the documented rules, and does a device's work only when something waits
 // for it, so a missing wait gives wrong data. A "PTX" module is a list of its constants' names, and
-// a kernel is a function of the test program, or does nothing if there is none. One with "faulty"
+// a kernel is a function of the test program, or does nothing if there is none. The runtime's own
+// kernel for copies is imitated. One with "faulty"
 // in its name faults, and a "greedy" one needs too many registers. FAKE_VERSION sets the driver's
-// version, and FAKE_LEAKS makes it count at exit what was not freed.
+// version, FAKE_LEAKS makes it count at exit what was not freed, and with FAKE_LATE_EVENTS no event
+// has a time while work is left.
+#include "rt/cuda/copies/strided.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,6 +82,7 @@ typedef struct Memory {
 int fake_copies, fake_loads, fake_allocations, fake_jit_option;
 int fake_free_bytes = MEMORY_BYTES, fake_refuses_pinning;
 int fake_mirror; // they may change this too
+int fake_launches, fake_host_waits, fake_stream_waits, fake_records;
 
 // Of this thread's last launch.
 _Thread_local const char *fake_module_text;
@@ -126,6 +131,7 @@ static CUresult submit(Work work) {
     *queue_end = queued;
     queue_end = &queued->next;
     fake_copies += !work.function;
+    fake_launches += work.function != NULL;
     pthread_mutex_unlock(&lock);
     return state();
 }
@@ -133,6 +139,7 @@ static CUresult submit(Work work) {
 // Does the work of one context, or of all for NULL.
 static CUresult drain(CUcontext context) {
     pthread_mutex_lock(&lock);
+    fake_host_waits++;
     queue_end = &queue;
     for (Work *work; (work = *queue_end);) {
         if (context && work->context != context) {
@@ -254,6 +261,31 @@ static bool fault(const void *parameters, const void *constant) {
     return false;
 }
 
+static bool move_units(const void *parameters, const void *constant) {
+    StridedParameters given;
+    memcpy(&given, parameters, sizeof given);
+    RULE(given.count <= INT32_MAX && given.rank >= 1 && given.rank <= STRIDED_AXES);
+    for (uint32_t unit = 0; unit < given.count; unit++) {
+        char *to = given.target, *from = given.source;
+        for (uint32_t i = 0, index = unit, quotient; i < given.rank; i++, index = quotient) {
+            const struct StridedAxis *axis = &given.axes[i];
+            quotient =
+                (index + (uint32_t)((uint64_t)index * axis->multiplier >> 32)) >> axis->shift;
+            to += (index - (quotient * axis->extent)) * axis->target_stride;
+            from += given.source ? (index - (quotient * axis->extent)) * axis->source_stride : 0;
+        }
+        RULE(((uintptr_t)to | (uintptr_t)from) % given.unit == 0);
+        memmove(to, given.source ? from : given.pattern, given.unit);
+    }
+    return true;
+}
+
+static FakeKernel *code_of(const char *name) {
+    return strstr(name, "faulty")        ? fault
+           : strstr(name, "cuf_strided") ? move_units
+                                         : (FakeKernel *)dlsym(RTLD_DEFAULT, name);
+}
+
 // clang-format off
 #define GIVE(place, value) (*(place) = (value), CUDA_SUCCESS)
 #define MAKE(place, ...) (*(place) = malloc(sizeof **(place)), **(place) = (__typeof__(**(place))){__VA_ARGS__}, state())
@@ -308,7 +340,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction f
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) function->carveout = value; return state(); }
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) { return state(); }
 CUresult cuModuleUnload(CUmodule module) { RULE(module->context == current); free(module->text); free(module); return state(); }
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return MAKE(function, .module = module, .code = strstr(name, "faulty") ? fault : (FakeKernel *)dlsym(RTLD_DEFAULT, name), .is_greedy = strstr(name, "greedy")); }
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return MAKE(function, .module = module, .code = code_of(name), .is_greedy = strstr(name, "greedy")); }
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) { *size = CONSTANT_BYTES; return strstr(module->text, name) ? GIVE(address, (CUdeviceptr)module->constant) : CUDA_ERROR_NOT_FOUND; }
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads, size_t shared) { return GIVE(blocks, 2); }
 
@@ -316,13 +348,13 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) { *stream = malloc(1);
 CUresult cuStreamDestroy(CUstream stream) { free(stream); return state(); }
 CUresult cuStreamQuery(CUstream stream) { return queue ? CUDA_ERROR_NOT_READY : state(); }
 CUresult cuStreamSynchronize(CUstream stream) { UNSAFE_IN_CAPTURE; RULE(!captured || (stream && stream != captured)); return drain(stream ? NULL : current); }
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return event->context == current ? state() : drain(event->context); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { fake_stream_waits++; return event->context == current ? state() : drain(event->context); }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { return MAKE(event, .context = current, .timed = !(flags & CU_EVENT_DISABLE_TIMING)); }
 CUresult cuEventDestroy(CUevent event) { free(event); return state(); }
-CUresult cuEventRecord(CUevent event, CUstream stream) { return event->context == current ? GIVE(&event->recorded, true) : CUDA_ERROR_INVALID_HANDLE; }
+CUresult cuEventRecord(CUevent event, CUstream stream) { fake_records++; return event->context == current ? GIVE(&event->recorded, true) : CUDA_ERROR_INVALID_HANDLE; }
 CUresult cuEventQuery(CUevent event) { return cuStreamQuery(NULL); }
 CUresult cuEventSynchronize(CUevent event) { return drain(event->context); }
-CUresult cuEventElapsedTime(float *time, CUevent a, CUevent b) { return a->timed && a->recorded && b->timed && b->recorded ? GIVE(time, 1) : CUDA_ERROR_INVALID_HANDLE; }
+CUresult cuEventElapsedTime(float *time, CUevent a, CUevent b) { return getenv("FAKE_LATE_EVENTS") && queue ? CUDA_ERROR_NOT_READY : a->timed && a->recorded && b->timed && b->recorded ? GIVE(time, 1) : CUDA_ERROR_INVALID_HANDLE; }
 
 CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute which, CUdevice device, CUdevice peer) { return GIVE(value, 1); }
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) { return GIVE(value, 1024); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rt/cudafor/cudafor.h"
+#include "rt/include/cufrt_copies.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,13 +56,13 @@ static inline void *allocate_ints(CufMemory memory, int64_t count) {
 }
 
 static inline void upload(void *device, const int *host, int64_t count) {
-    cuf_copy_(INTS(device, count), CUF_MEMORY_DEVICE, INTS((void *)host, count), CUF_MEMORY_HOST,
-              "test.cuf:2");
+    cuf_assign_section_(INTS(device, count), CUF_MEMORY_DEVICE, INTS((void *)host, count),
+                        CUF_MEMORY_HOST, "test.cuf:2");
 }
 
 static inline void download(int *host, void *device, int64_t count) {
-    cuf_copy_(INTS(host, count), CUF_MEMORY_HOST, INTS(device, count), CUF_MEMORY_DEVICE,
-              "test.cuf:3");
+    cuf_assign_section_(INTS(host, count), CUF_MEMORY_HOST, INTS(device, count), CUF_MEMORY_DEVICE,
+                        "test.cuf:3");
 }
 
 static inline int fetch(void *device) {

@@ -1,6 +1,6 @@
 // A pinned buffer of our own is quicker than the driver's. That pays for the wait at the end of an
 // upload, which assignment has and cudaMemcpy has not.
-#include "rt/cuda/small_copies.h"
+#include "rt/cuda/copies/small_copies.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The GPU can reach only pinned memory, so the driver passes pageable data through a buffer, at the
 // speed of one core. Here each of several threads has a lane: two pinned buffers, one for the GPU
 // to work on while the thread works on the other.
-#include "rt/cuda/staging.h"
+#include "rt/cuda/copies/staging.h"
 
 #include "rt/core/least.h"
 #include "rt/core/threads.h"
