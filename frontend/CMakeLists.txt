@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(frontend STATIC ${sources})
-target_link_libraries(frontend PUBLIC ZLIB::ZLIB m)
+target_link_libraries(frontend PUBLIC ZLIB::ZLIB Threads::Threads m)
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/parse")
 file(MAKE_DIRECTORY "${generated}")

@@ -4,7 +4,7 @@
 
 #include "codegen/nest/analysis.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/support/timing.h"
+#include "frontend/support/work/timing.h"
 
 #include <string.h>
 

@@ -39,6 +39,11 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 const char *if_executable(const char *path) {
     return access(path, X_OK) == 0 && !is_folder(path) ? path : NULL;
 }

@@ -15,6 +15,7 @@ const char *path_suffix(const char *path);
 const char *path_for_tool(Arena *arena, const char *path);
 
 bool is_folder(const char *path);
+bool is_regular_file(const char *path);
 const char *if_executable(const char *path);  // or NULL
 bool same_file(const char *a, const char *b); // false unless both exist
 

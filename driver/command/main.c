@@ -1,13 +1,14 @@
 // The cuf-llvm command: reads the command line and works towards its goal.
 #include "driver/command/config.h"
+#include "driver/command/cores.h"
 #include "driver/command/files.h"
 #include "driver/command/outputs.h"
 #include "driver/command/report.h"
+#include "driver/command/sources.h"
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
 #include "driver/compile/cmake.h"
 #include "driver/compile/compile.h"
-#include "driver/compile/dependencies.h"
 #include "driver/libdevice.h"
 #include "driver/link/cuda_c.h"
 #include "driver/link/libraries.h"
@@ -23,9 +24,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-// The compiler recurses over the program's tree. Only the pages that it touches cost memory.
-enum { STACK_BYTES = 512 * 1024 * 1024 };
 
 // The program takes this process's place, so its status and signals are the command's own.
 static bool run_program(const Request *request, const char *executable) {
@@ -68,42 +66,15 @@ static bool write_rules(const Request *request) {
     return outputs_add(path ? path : "-", &rules, 0666) && outputs_commit();
 }
 
-static bool write_rule_beside(const Request *request, const Input *input) {
-    Buffer rule = {.arena = request->arena};
-    return !request->dependencies.while_compiling ||
-           (compile_rule(request, input, &rule) &&
-            outputs_add(dependencies_file(request, input), &rule, 0666));
-}
-
 static bool ask_gfortran(const Request *request) {
     execl(GFORTRAN_PATH, GFORTRAN_PATH, request->question, NULL);
     return report_error("cannot run '%s': %s", GFORTRAN_PATH, strerror(errno));
 }
 
-// Stops at the first source with an error, since later ones may need its modules.
 static bool build(const Request *request, const char *executable) {
-    Arena *arena = request->arena;
     StringList link_inputs = {0};
-    VEC_EACH (input, request->inputs) {
-        if (input->kind == INPUT_LINKER_FILE || input->kind == INPUT_LINKER_FLAG) {
-            VEC_PUSH(arena, &link_inputs, input->word);
-            continue;
-        }
-        const char *object = arena_format(arena, "%s.o", path_stem(arena, input->word));
-        const char *result =
-            workspace_path(arena_format(arena, "%d-%s", link_inputs.count + 1, object));
-        if (!compile_source(request, input, request->goal == GOAL_CHECK ? NULL : result) ||
-            !write_rule_beside(request, input))
-            return false;
-        VEC_PUSH(arena, &link_inputs, result);
-
-        const char *usual = request->goal == GOAL_TEXT ? "-" : object;
-        if ((request->goal == GOAL_TEXT || request->goal == GOAL_OBJECTS) &&
-            !outputs_add_file(request->output ? request->output : usual, result))
-            return false;
-        if (!outputs_commit())
-            return false;
-    }
+    if (!sources_compile(request, &link_inputs))
+        return false;
     workspace_set_source(NULL);
     return (request->goal != GOAL_LINK && request->goal != GOAL_RUN) ||
            TIMED(request, "link", link_program(request, link_inputs, executable));
@@ -152,9 +123,11 @@ static bool serve(Request *request) {
     case GOAL_DEPENDENCIES:
     case GOAL_TEXT: break;
     }
-    Timings *timings = request->reports_time ? timings_new(request->arena) : NULL;
-    request->options.timings = timings;
-    if (!cmake_answer_probe(request) || !workspace_open(request->arena, request->verbose, timings))
+    request->options.timings = request->reports_time ? timings_new(request->arena) : NULL;
+    request->options.cores = cores_open(request->arena, request->jobs);
+    request->writes_to_terminal = isatty(STDERR_FILENO);
+    if (!cmake_answer_probe(request) ||
+        !workspace_open(request->arena, request->verbose, &request->options))
         return false;
     if (request->goal == GOAL_RUN && !request->module_folder)
         request->module_folder = workspace_folder();
@@ -166,7 +139,7 @@ static bool serve(Request *request) {
     bool done =
         request->goal == GOAL_DEPENDENCIES ? write_rules(request) : build(request, executable);
     Buffer times = {.arena = request->arena};
-    timings_report(timings, &times);
+    timings_report(request->options.timings, &times);
     fputs(buffer_text(&times), stderr);
     if (done && request->goal == GOAL_RUN)
         done = run_program(request, executable);

@@ -18,6 +18,12 @@ bool outputs_add_file(const char *destination, const char *temporary);
 // An unchanged file keeps its time stamp, so that what depends on it is not built again.
 bool outputs_add_if_changed(const char *destination, const Buffer *contents);
 
+// In a fork: what is added or spared from now on is only noted, and then saved in a file of the
+// workspace, from which the parent adds it.
+void outputs_defer(void);
+bool outputs_save(const char *path);
+bool outputs_add_saved(const char *path);
+
 // Puts in place all that were added.
 bool outputs_commit(void);
 

@@ -10,6 +10,7 @@
 #include "driver/compile/dependencies.h"
 #include "driver/compile/halves.h"
 #include "driver/compile/plain.h"
+#include "frontend/modules/uses.h"
 #include "frontend/parse/parse.h"
 
 #include <errno.h>
@@ -111,6 +112,44 @@ bool compile_source(const Request *request, const Input *input, const char *outp
     workspace_set_source(input->word);
     return compile_by_kind(request, input, output) &&
            attend_to_included_files(request, input, output);
+}
+
+typedef struct Listing {
+    Arena *arena;
+    ModuleNames names;
+} Listing;
+
+static void list_name(Arena *arena, StringList *list, NameRef module) {
+    if (module.name)
+        VEC_PUSH(arena, list, arena_format(arena, "%s", module.name));
+}
+
+static void list_use(const Use *use, void *state) {
+    Listing *listing = state;
+    list_name(listing->arena, &listing->names.used, use->module);
+}
+
+ModuleNames compile_list_modules(const Request *request, const Input *input) {
+    if (input->kind == INPUT_C)
+        return (ModuleNames){.are_known = true};
+    workspace_set_source(input->word);
+    Context context = {.options = options_for(request, input)};
+    context.options.openmp = true; // gfortran also reads `!$ use` under -fopenmp-simd
+    const SourceFile *file = source_read(&context.arena, input->word);
+    StatementTextList statements = file ? prescan_file(&context, file) : (StatementTextList){0};
+    SourceUnit *source =
+        file && !context.error_count ? parse_statements(&context, statements) : NULL;
+    Listing listing = {request->arena, {.are_known = source && !context.error_count}};
+    for (int i = 0; listing.names.are_known && i < source->units.count; i++) {
+        const Unit *unit = source->units.items[i];
+        if (unit->kind == UNIT_MODULE || unit->kind == UNIT_SUBMODULE)
+            list_name(request->arena, &listing.names.defined, unit->name);
+        list_name(request->arena, &listing.names.used, unit->ancestor);
+        list_name(request->arena, &listing.names.used, unit->parent);
+        uses_in_unit(unit, list_use, &listing);
+    }
+    arena_release(&context.arena);
+    return listing.names;
 }
 
 bool compile_rule(const Request *request, const Input *input, Buffer *rule) {

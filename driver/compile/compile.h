@@ -9,3 +9,11 @@ bool compile_source(const Request *request, const Input *input, const char *outp
 
 // Appends the rule for make that names what the source reads.
 bool compile_rule(const Request *request, const Input *input, Buffer *rule);
+
+// The modules and submodules of a source. Finding them reports nothing.
+typedef struct ModuleNames {
+    bool are_known; // the source could be parsed
+    StringList defined, used;
+} ModuleNames;
+
+ModuleNames compile_list_modules(const Request *request, const Input *input);

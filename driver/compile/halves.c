@@ -9,36 +9,41 @@
 #include "driver/link/objects.h"
 #include "driver/link/symbols.h"
 #include "frontend/support/diagnostics.h"
+#include "frontend/support/work/tasks.h"
 
 #include <stdio.h>
 
 typedef struct Halves {
     const Request *request;
     Context *context;
-    const char *source;
     const Program *program;
-    const Edits *edits;
-    bool host_ended, host_done;
+    DeviceObject *device; // NULL if the object has no such part
+    StringList host_command;
+    const char *host_messages; // if they are to be sifted, and not printed
+    bool device_done;
 } Halves;
 
-static bool await_host(Halves *halves) {
-    if (halves->host_ended)
-        return halves->host_done;
-    halves->host_ended = true;
-    if (!halves->request->host_warnings)
-        return halves->host_done = workspace_wait();
-    Buffer messages = {.arena = halves->request->arena};
-    bool compiled = workspace_wait_for_messages(&messages);
-    halves->host_done =
-        warnings_report(halves->request, halves->program, halves->edits, buffer_text(&messages)) &&
-        compiled;
-    return halves->host_done;
+static bool assemble(Assembly *assembly, void *state) {
+    const Halves *halves = state;
+    return ptxas_assemble(halves->request, halves->context, halves->device->source_path, assembly);
 }
 
-static bool assemble(Assembly *assembly, void *state) {
+enum { DEVICE_HALF, HOST_HALF, HALF_COUNT };
+
+static bool compile_half(Context *context, int half, void *state) {
     Halves *halves = state;
-    return await_host(halves) &&
-           ptxas_assemble(halves->request, halves->context, halves->source, assembly);
+    if (half == HOST_HALF) {
+        Buffer messages = {.arena = &context->arena};
+        bool done = workspace_run_in_task(context, halves->host_command,
+                                          halves->request->host_warnings ? &messages : NULL);
+        halves->host_messages = buffer_text(&messages);
+        return done;
+    }
+    halves->device_done =
+        !halves->device || codegen_device_object(context, halves->program, halves->device);
+    if (!halves->device_done) // gfortran is not waited for
+        workspace_stop_tools();
+    return halves->device_done;
 }
 
 bool halves_lower(Context *context, Program *program, const char *source, HostCode *code) {
@@ -105,7 +110,6 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
     Program *program = code->program;
     const char *generated = workspace_path("host.f90");
     const char *host_object = object ? workspace_path("host.o") : NULL;
-    Halves halves = {request, context, source, program, .edits = code->edits};
     if (!workspace_write(generated, &code->fortran))
         return false;
     // For a check, the device code comes first, so that one mistake is not reported twice.
@@ -114,10 +118,9 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
 
     StringList check = compile_generated_command(request, source, generated, NULL);
     module_files_hide_old(request, program, check);
-    StringList host = compile_generated_command(request, source, generated, host_object);
-    if (!(request->host_warnings ? workspace_start_quietly(host) : workspace_start(host)))
-        return false;
-    bool has_device_part = object && codegen_has_device_part(program);
+    Halves halves = {request, context, program,
+                     .host_command =
+                         compile_generated_command(request, source, generated, host_object)};
     if (request->host_only_flag && (program->kernels.count || program->device_procedures.count))
         diag_warning(context, NOWHERE, "'%s' does not apply to the device code of '%s'",
                      request->host_only_flag, source);
@@ -126,9 +129,11 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
                            .assembler_state = &halves,
                            .bytes.arena = &context->arena,
                            .report.arena = &context->arena};
-    bool device_done = !has_device_part || codegen_device_object(context, program, &device);
-    // After an error in device code, gfortran is not waited for; closing the workspace ends it.
-    if (!device_done || !await_host(&halves) || !module_files_publish(request, context, program))
+    halves.device = object && codegen_has_device_part(program) ? &device : NULL;
+    bool done = tasks_run(context, HALF_COUNT, compile_half, &halves);
+    if (halves.device_done && request->host_warnings)
+        done &= warnings_report(request, program, code->edits, halves.host_messages);
+    if (!done || !module_files_publish(request, context, program))
         return false;
     fputs(buffer_text(&device.report), stderr);
 

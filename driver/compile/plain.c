@@ -22,7 +22,6 @@
 #include "frontend/support/diagnostics.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 typedef struct PlainFile {
     const Request *request;
@@ -108,7 +107,7 @@ static bool needs_lowering(const PlainFile *plain) {
 // ---- The source, or its repaired text ----
 
 static bool run_gfortran(const PlainFile *plain, StringList command, Buffer *messages) {
-    if (isatty(STDERR_FILENO))
+    if (plain->request->writes_to_terminal)
         VEC_PUSH(plain->request->arena, &command, "-fdiagnostics-color");
     return module_files_run_plain(plain->request, plain->options, plain->input->word, command,
                                   messages);

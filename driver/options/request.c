@@ -67,6 +67,7 @@ typedef enum Action {
     DO_WARN,
     DO_NO_WARNINGS,
     DO_VERBOSE,
+    DO_JOBS,
     DO_PROCESSOR,
     DO_TRAP,
     DO_LANGUAGE,
@@ -213,6 +214,16 @@ static bool set_line_length(Request *request, const char *word, const char *valu
     return true;
 }
 
+static bool set_jobs(Request *request, const char *word, const char *value) {
+    enum { MOST_JOBS = 4096 };
+    char *end;
+    long jobs = strtol(value, &end, 10);
+    if (*end || jobs < 1 || jobs > MOST_JOBS)
+        return report_error("'%s' needs a number from 1 to %d", word, MOST_JOBS);
+    request->jobs = (int)jobs;
+    return true;
+}
+
 static bool add_macro(Request *request, const char *mark, const char *macro) {
     if (!isalpha((unsigned char)*macro) && *macro != '_')
         return report_error("'%s' is not the name of a macro", macro);
@@ -335,6 +346,7 @@ static bool apply(Parser *parser, const Option *option, const char *word, const 
             host_options_set_standard(request, word);
         break;
     case DO_VERBOSE: request->verbose = true; break;
+    case DO_JOBS: return set_jobs(request, word, value);
     case DO_PROCESSOR: host_options_set_processor(request, value); break;
     case DO_TRAP: return host_options_set_traps(request, word, value);
     case DO_LANGUAGE: return set_language(parser, value);

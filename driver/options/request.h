@@ -67,6 +67,8 @@ typedef struct Request {
     bool emulate;        // the program runs on the CPU unless told otherwise
     StringList warnings; // about the command line
     bool verbose, reports_time, host_warnings, no_warnings;
+    bool writes_to_terminal; // its messages
+    int jobs;                // by --jobs=; or 0
     StringList program_arguments;
 } Request;
 

@@ -67,6 +67,16 @@ void arena_release(Arena *arena) {
     *arena = (Arena){0};
 }
 
+void arena_take_over(Arena *arena, Arena *other) {
+    while (other->chunks) {
+        ArenaChunk *chunk = other->chunks;
+        other->chunks = chunk->previous;
+        chunk->previous = arena->chunks;
+        arena->chunks = chunk;
+    }
+    *other = (Arena){0};
+}
+
 char *arena_copy(Arena *arena, const char *text, size_t length) {
     char *copy = arena_alloc(arena, length + 1);
     if (length)

@@ -20,6 +20,9 @@ typedef struct Arena {
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t wanted);
 void arena_release(Arena *arena);
 
+// What `other` has allocated now lives as long as `arena`, and `other` is empty.
+void arena_take_over(Arena *arena, Arena *other);
+
 // Each result ends in a NUL.
 char *arena_copy(Arena *arena, const char *text, size_t length);
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);

@@ -5,7 +5,7 @@
 #include "frontend/support/limits.h"
 #include "frontend/support/names.h"
 #include "frontend/support/source.h"
-#include "frontend/support/timing.h"
+#include "frontend/support/work/timing.h"
 
 typedef enum Severity {
     SEVERITY_NOTE, // adds to the message before it
@@ -39,6 +39,8 @@ typedef struct DefaultKinds {
 
 // What debuggers and profilers are told of device code.
 typedef enum DebugLevel { DEBUG_NONE, DEBUG_LINES, DEBUG_VARIABLES } DebugLevel;
+
+typedef struct Cores Cores; // see work/tasks.h
 
 typedef struct Options {
     bool preprocess;
@@ -84,6 +86,7 @@ typedef struct Options {
     const char *libdevice;     // the path of libdevice's bitcode; NULL when it was not found
     const char *jit_library;   // where programs look for libcufjit.so; may be NULL
     Timings *timings;          // where stages record their times; NULL if nobody asks
+    Cores *cores;              // NULL to use only the calling thread
 } Options;
 
 // Whether variables stay in memory, where a debugger can read and change them at every statement.

@@ -15,9 +15,8 @@ static bool is_repeat(const Context *context, const Diagnostic *new) {
     return false;
 }
 
-void diag_report(Context *context, Severity severity, Location at, const char *format,
-                 va_list arguments) {
-    Diagnostic diagnostic = {severity, at, arena_vformat(&context->arena, format, arguments)};
+static void add(Context *context, Diagnostic diagnostic) {
+    Severity severity = diagnostic.severity;
     if (severity >= SEVERITY_ERROR)
         context->error_count++;
     if (severity != SEVERITY_NOTE) {
@@ -27,6 +26,16 @@ void diag_report(Context *context, Severity severity, Location at, const char *f
     }
     if (!context->dropping_notes)
         VEC_PUSH(&context->arena, &context->diagnostics, diagnostic);
+}
+
+void diag_report(Context *context, Severity severity, Location at, const char *format,
+                 va_list arguments) {
+    add(context, (Diagnostic){severity, at, arena_vformat(&context->arena, format, arguments)});
+}
+
+void diag_take_over(Context *context, const Context *other) {
+    VEC_EACH (diagnostic, other->diagnostics)
+        add(context, *diagnostic);
 }
 
 #define DEFINE_REPORTER(function, severity)                                                        \

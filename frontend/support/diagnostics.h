@@ -20,5 +20,8 @@ void diag_note(Context *context, Location at, const char *format, ...) PRINTF_LI
 void diag_report(Context *context, Severity severity, Location at, const char *format,
                  va_list arguments);
 
+// Reports what another context has, as if it had come here.
+void diag_take_over(Context *context, const Context *other);
+
 // Appends every message in source order: `file:line:col: error: text`, the line, and a caret.
 void diag_render(Context *context, Buffer *out);

@@ -1,4 +1,4 @@
-#include "frontend/support/timing.h"
+#include "frontend/support/work/timing.h"
 
 #include "frontend/support/vec.h"
 
@@ -64,13 +64,34 @@ void timing_end(Timings *timings) {
     timings->running = timings->running->parent;
 }
 
+// For time that this thread's clock has not counted.
+static void charge(Stage *stage, double cpu) {
+    for (; stage; stage = stage->parent)
+        stage->time.cpu += cpu;
+}
+
 void timing_add(Timings *timings, const char *stage, Seconds time) {
     if (!timings)
         return;
     Stage *part = part_named(timings->arena, timings->running, stage);
     part->time.elapsed += time.elapsed;
-    for (Stage *at = part; at; at = at->parent) // this thread's clock has not counted it
-        at->time.cpu += time.cpu;
+    charge(part, time.cpu);
+}
+
+static void merge_parts(Arena *arena, Stage *stage, const Stage *other) {
+    VEC_EACH (theirs, other->parts) {
+        Stage *ours = part_named(arena, stage, (*theirs)->name);
+        ours->time.cpu += (*theirs)->time.cpu;
+        ours->time.elapsed += (*theirs)->time.elapsed;
+        merge_parts(arena, ours, *theirs);
+    }
+}
+
+void timings_merge(Timings *timings, const Timings *other) {
+    if (!timings)
+        return;
+    merge_parts(timings->arena, timings->running, &other->whole);
+    charge(timings->running, other->whole.time.cpu);
 }
 
 static void report_stage(const Stage *stage, int depth, double whole_cpu, Buffer *report) {

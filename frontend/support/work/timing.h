@@ -32,6 +32,9 @@ void timing_end(Timings *timings);
 // A stage within the running one, which another process has carried out.
 void timing_add(Timings *timings, const char *stage, Seconds time);
 
+// Adds the stages of another thread, whose whole has ended, to the running one.
+void timings_merge(Timings *timings, const Timings *other);
+
 double timing_now(void); // elapsed seconds, from some fixed moment
 
 // Ends the whole, and appends its table.
