@@ -100,6 +100,7 @@ typedef struct Context {
     NameTable names;
     Options options;
     VEC(Diagnostic) diagnostics;
+    StringList infos; // what -Minfo says of host code, as whole lines
     int error_count;
     bool dropping_notes;    // the last message was a repeat, so its notes are too
     StringList input_paths; // every file that was read: includes and modules too

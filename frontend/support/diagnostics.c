@@ -52,6 +52,18 @@ DEFINE_REPORTER(diag_error, SEVERITY_ERROR)
 DEFINE_REPORTER(diag_unsupported, SEVERITY_UNSUPPORTED)
 DEFINE_REPORTER(diag_internal, SEVERITY_INTERNAL)
 
+void diag_info(Context *context, Location at, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *line = arena_format(&context->arena, "%s:%d: info: %s\n", at.file->path, at.line,
+                                    arena_vformat(&context->arena, format, arguments));
+    va_end(arguments);
+    VEC_EACH (old, context->infos)
+        if (strcmp(*old, line) == 0)
+            return;
+    VEC_PUSH(&context->arena, &context->infos, line);
+}
+
 static const char *severity_prefix(Severity severity) {
     switch (severity) {
     case SEVERITY_NOTE: return "note: ";
@@ -137,4 +149,7 @@ void diag_render(Context *context, Buffer *out) {
             render_one(&all[i], out);
     if (context->diagnostics.count >= MOST_MESSAGES)
         buffer_add_text(out, "cuf-llvm: too many messages; the rest are not shown\n");
+    if (!context->error_count)
+        VEC_EACH (line, context->infos)
+            buffer_add_text(out, *line);
 }

@@ -17,6 +17,9 @@ void diag_internal(Context *context, Location at, const char *format, ...) PRINT
 void diag_note(Context *context, Location at, const char *format, ...) PRINTF_LIKE(3);
 #define NOWHERE ((Location){0})
 
+// A fact that the user has asked for. It is printed after the others, as `file:line: info: text`.
+void diag_info(Context *context, Location at, const char *format, ...) PRINTF_LIKE(3);
+
 void diag_report(Context *context, Severity severity, Location at, const char *format,
                  va_list arguments);
 

@@ -2,9 +2,7 @@
 // memory with code that the runtime cannot see, so from its first assignment on they all wait.
 #include "rt/core/ordering.h"
 
-__typeof__(cuf_assign_section_) cuf_copy_;
-__typeof__(cuf_assign_allocatable_) cuf_assign_;
-
+// NOLINTBEGIN(misc-use-internal-linkage): only old objects declare them
 void cuf_copy_(const CufDescriptor *target, int32_t target_memory, const CufDescriptor *source,
                int32_t source_memory, const char *site) {
     cufrt_note_foreign_user();
@@ -16,3 +14,4 @@ void cuf_assign_(CufDescriptor *variable, int32_t memory, int32_t home, const Cu
     cufrt_note_foreign_user();
     cuf_assign_allocatable_(variable, memory, home, source, source_memory, lower, shrinks, site);
 }
+// NOLINTEND(misc-use-internal-linkage)

@@ -3,6 +3,7 @@
 
 #include "rt/core/least.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,6 +121,7 @@ static bool may_add_up(Search *search, const struct Term *term, int64_t sum) {
         return false;
     if (sum <= search->slack || ++search->tries > MOST_TRIES)
         return true;
+    assert(term->stride && term->divisor); // since it has some reach
     if (sum % term->divisor > search->slack)
         return false;
     for (int64_t times = least(sum / term->stride, term->most);

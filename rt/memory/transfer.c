@@ -13,6 +13,7 @@
 #include "rt/memory/memory.h"
 #include "rt/memory/variables.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,6 +139,7 @@ static Box take_box(CopyPlan *plan) {
 static Status repeat_box(const CopyPlan *plan, int rank, Box box, Stream stream) {
     if (rank == 0)
         return cufrt_backend->copy(cufrt_device(), &box, stream);
+    assert(rank > 0 && rank <= CUF_MAX_RANK);
     Axis axis = plan->axes[rank - 1];
     for (int64_t i = 0; i < axis.extent; i++) {
         TRY(repeat_box(plan, rank - 1, box, stream));

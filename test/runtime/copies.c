@@ -51,7 +51,7 @@ typedef struct Store {
 
 static void assign_once(Store *to, const Store *from) {
     static const int sizes[] = {1, 2, 3, 4, 8, 12, 16, LARGEST_ELEMENT};
-    int size = sizes[choose(8)], rank = choose(RANK + 1), extents[RANK], count = 1;
+    int size = sizes[choose(8)], rank = choose(RANK + 1), extents[RANK] = {0}, count = 1;
     for (int i = 0; i < rank; i++)
         count *= extents[i] = choose(3) ? 1 + choose(SIDE) : SIDE;
     Array target, source;
@@ -101,7 +101,7 @@ static void test_overlap(void) {
         bool shares = false;
         memset(array, 0, sizeof array);
         for (int side = 0; side < 2; side++) {
-            int size = 4 << choose(2), rank = choose(RANK), extents[RANK], count = 1;
+            int size = 4 << choose(2), rank = choose(RANK), extents[RANK] = {0}, count = 1;
             for (int i = 0; i < rank; i++)
                 count *= extents[i] = 1 + choose(SIDE);
             CufDescriptor *section = describe(&sides[side], NULL, DERIVED, size, rank);

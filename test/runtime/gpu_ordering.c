@@ -84,7 +84,8 @@ static void test_streams(void) {
     copy();
     EXPECT(COUNTED(records, cuf_event_record_(event, NULL)) == 1);
     EXPECT(COUNTED(records, launch_in(NULL, a)) == 1); // so that others do not wait for this kernel
-    EXPECT(COUNTED(records, EXPECT(COUNTED(stream_waits, launch_in(first, a)) == 1)) == 0);
+    int records = FAKE(records);
+    EXPECT(COUNTED(stream_waits, launch_in(first, a)) == 1 && FAKE(records) == records);
     EXPECT(COUNTED(stream_waits, launch_in(first, a)) == 0);
     EXPECT(COUNTED(stream_waits, cuf_memset_async_(INTS(a, 1), INT(1), INT(1), LONG(second))) == 1);
     copy();

@@ -3,6 +3,7 @@
 #include "codegen/host/data/elements.h"
 
 #include "codegen/host/data/components.h"
+#include "codegen/host/data/hidden_transfers.h"
 
 Data elements_addresses(Site *site, Expr *designator) {
     // gfortran cannot pass d%re or d%im of an array by reference.
@@ -53,6 +54,8 @@ static void pass_packed(Site *site, Expr *actual, Memory memory, bool is_read_on
                          data.text);
         return;
     }
+    if (memory != MEMORY_HOST)
+        report_transfer(site, actual, WITHIN_DEVICE, "to pack it for the call");
     Data addresses = elements_addresses(site, actual);
     Data packed = elements_packed(site, addresses, data_of_expr(site, actual), memory);
     runtime_move_elements(site, addresses, packed, false);
@@ -171,9 +174,13 @@ void elements_pass(Site *site, Expr *actual, const Symbol *dummy, StringList *af
         (!goes_to_device && host_memory(actual) == MEMORY_HOST))
         return;
     const Expr *selector = selector_of(actual);
-    if (!host_has_whole_elements(actual) && (goes_to_device || host_is_device_data(actual)))
+    if (!host_has_whole_elements(actual) && (goes_to_device || host_is_device_data(actual))) {
         pass_packed(site, actual, host_is_device_data(actual) ? MEMORY_DEVICE : MEMORY_MANAGED,
                     dummy && SYMBOL_HAS(dummy, INTENT_IN), after);
-    else if (selector && may_be_strided(selector) && !takes_descriptor(dummy))
+        return;
+    }
+    if (!takes_descriptor(dummy) || SYMBOL_HAS(dummy, CONTIGUOUS))
+        report_packing(site, actual);
+    if (selector && may_be_strided(selector) && !takes_descriptor(dummy))
         hide_contiguity(site, actual);
 }

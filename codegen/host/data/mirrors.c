@@ -1,5 +1,7 @@
 #include "codegen/host/data/mirrors.h"
 
+#include "codegen/host/data/hidden_transfers.h"
+
 // The array dummy or pointer that the designator is part of, if that may be host memory.
 static const Symbol *doubtful_holder(const Expr *designator) {
     const Symbol *whole = expr_whole_symbol(designator);
@@ -45,6 +47,7 @@ void mirrors_add(Site *site, Mirrors *mirrors, Expr *designator) {
             site_temporary(site, (Data){.type = type_of(TYPE_INTEGER, 8)}, MEMORY_HOST).text;
         site_add(site, "%s = 0", mirrors->list);
     }
+    report_transfer(site, designator, TO_DEVICE, "and back, if it is not in managed memory");
     runtime_mirror(site, mirrors->list, data_of_expr(site, designator));
 }
 

@@ -18,6 +18,7 @@
 #include "codegen/host/openmp/openmp_copies.h"
 
 #include "codegen/host/data/components.h"
+#include "codegen/host/data/hidden_transfers.h"
 #include "codegen/host/data/static_data.h"
 
 #include <string.h>
@@ -111,7 +112,13 @@ static int prepare(Site *site, const Private *variable) {
     return depth;
 }
 
+static void report(Site *site, const Private *variable, Direction direction) {
+    if (openmp_holds_device_data(variable->symbol))
+        report_transfer_of(site, variable->symbol->name, direction, "for OpenMP's copy of it");
+}
+
 static void load(Site *site, const Private *variable) {
+    report(site, variable, TO_HOST);
     int depth = prepare(site, variable);
     discard(site, variable->host_copy);
     assign_if_allocated(site, host_copy(variable), original(variable));
@@ -120,6 +127,7 @@ static void load(Site *site, const Private *variable) {
 }
 
 static void store(Site *site, const Private *variable) {
+    report(site, variable, TO_DEVICE);
     int depth = prepare(site, variable);
     components_rehome(site, host_copy(variable));
     assign_if_allocated(site, original(variable), host_copy(variable));

@@ -7,6 +7,7 @@
 #include "rt/core/devices.h"
 #include "rt/memory/copy_plan.h"
 
+#include <assert.h>
 #include <string.h>
 
 // With more units than this the GPU is full, and a thread takes several, to have more loads under
@@ -118,6 +119,7 @@ static CufImage image = {.abi_version = CUF_ABI_VERSION,
                          .kernel_count = 2};
 
 static struct StridedAxis describe_axis(Axis axis) {
+    assert(axis.extent > 0 && axis.extent <= INT32_MAX);
     uint64_t extent = axis.extent;
     uint32_t shift = extent > 1 ? 64 - __builtin_clzll(extent - 1) : 0;
     return (struct StridedAxis){.extent = extent,
