@@ -84,9 +84,22 @@ static void omit_ptx(const Ir *ir, Image *image) {
             linkage_procedure(ir->context, image->device->kernels.items[i].procedure);
 }
 
-static bool add_machine_code(const DeviceObject *object, Image *image) {
-    return !object->assembler || !image->device->kernels.count || !image->assembly.ptx ||
-           object->assembler(&image->assembly, object->assembler_state);
+static bool add_machine_code(Arena *arena, const DeviceObject *object, Image *image) {
+    const DeviceIr *device = image->device;
+    Assembly *assembly = &image->assembly;
+    if (!object->assembler || !device->kernels.count || !assembly->ptx)
+        return true;
+    for (int i = 0; i < device->kernels.count; i++) {
+        const char *const *entries = image->ptx.entries[i].variants;
+        const char *usual = entries[CUF_VARIANT_USUAL], *general = entries[CUF_VARIANT_GENERAL];
+        VEC_PUSH(arena, &assembly->kernels,
+                 (AssembledKernel){usual, general == usual ? NULL : general,
+                                   device->kernels.items[i].procedure->facts.calls_external, 0});
+    }
+    for (int i = 0; i < device->constants.count; i++)
+        VEC_PUSH(arena, &assembly->variables, image->ptx.constants[i]);
+    VEC_PUSH(arena, &assembly->variables, CUF_SERVICES_NAME);
+    return object->assembler(assembly, object->assembler_state);
 }
 
 // The IR depends on the level, so a CPU target with a level of its own needs IR of its own.
@@ -130,7 +143,8 @@ static bool write_object(Ir ir, void *state) {
     if (!machine)
         return false;
     bool written =
-        add_machine_code(object, &image) && records_define(&ir, &image) && backend_verify(&ir) &&
+        add_machine_code(&ir.context->arena, object, &image) && records_define(&ir, &image) &&
+        backend_verify(&ir) &&
         TIMED(ir.context, "CPU target", backend_emit(&ir, machine, LLVMObjectFile, &object->bytes));
     LLVMDisposeTargetMachine(machine);
     if (written)

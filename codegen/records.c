@@ -305,6 +305,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         INTEGER(CufKernel, cluster[0], procedure->cluster_dims[0]),
         INTEGER(CufKernel, cluster[1], procedure->cluster_dims[1]),
         INTEGER(CufKernel, cluster[2], procedure->cluster_dims[2]),
+        INTEGER(CufKernel, part,
+                image->assembly.kernels.count ? image->assembly.kernels.items[index].part : 0),
         POINTER(CufKernel, fixables, add_fixables(ir, fixables)),
         INTEGER(CufKernel, fixable_count, fixables.count),
         POINTER(CufKernel, schedule, add_schedule(ir, procedure->loop)),
@@ -384,6 +386,7 @@ static LLVMValueRef add_machine_codes(const Ir *ir, const Assembly *assembly, in
     VEC_EACH (code, assembly->codes) {
         Field fields[] = {
             INTEGER(CufMachineCode, architecture, code->architecture),
+            INTEGER(CufMachineCode, part, code->part),
             POINTER(CufMachineCode, cubin, add_bytes(ir, &code->cubin)),
         };
         if (code->cubin.length)

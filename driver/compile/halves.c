@@ -125,7 +125,7 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
         diag_warning(context, NOWHERE, "'%s' does not apply to the device code of '%s'",
                      request->host_only_flag, source);
     DeviceObject device = {.source_path = source,
-                           .assembler = ptxas_is_wanted(request) ? assemble : NULL,
+                           .assembler = assemble,
                            .assembler_state = &halves,
                            .bytes.arena = &context->arena,
                            .report.arena = &context->arena};

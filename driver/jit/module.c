@@ -109,7 +109,8 @@ static CufjitStatus load(CufjitModule *module) {
         status = create_variable(module, i);
     if (status || jit_on_gpu())
         return jit_device_result(
-            status ? status : cufrt_backend->graphs->load_image(module->device, &module->image),
+            status ? status
+                   : cufrt_backend->graphs->load_image(module->device, &module->image, NULL),
             "load the program");
     CufjitStatus linked =
         jit_load_cpu_code(module->program, &module->image, module->records, &module->cpu_code);

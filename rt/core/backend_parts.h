@@ -20,8 +20,9 @@ struct GraphOperations {
 
     // A stream for the runtime's own work. It is never captured, and no other stream waits for it.
     Status (*get_side_stream)(int device, Stream *stream);
-    // Makes the image ready to launch, so that `publish_constant` reaches it.
-    Status (*load_image)(int device, CufImage *image);
+    // Makes the image's kernels ready to launch. With a constant variable, it is for all the code
+    // that reads that, so that `publish_constant` reaches it.
+    Status (*load_image)(int device, CufImage *image, const CufVariable *constant);
 
     Status (*create)(int device, Graph *graph);
     Status (*destroy)(int device, Graph graph);

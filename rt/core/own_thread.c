@@ -33,7 +33,12 @@ void cufrt_run_on_own_thread(void (*work)(void *state), void *state, size_t stac
 }
 
 // A thread starts with its creator's signal mask and floating-point settings.
-void cufrt_start_background_thread(void *(*work)(void *unused), const char *purpose) {
+int cufrt_try_background_thread(void *(*work)(void *state), void *state, size_t stack_bytes) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack_bytes)
+        pthread_attr_setstacksize(&attributes, stack_bytes);
     sigset_t blocked, callers_mask;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGPIPE); // of its own output
@@ -42,14 +47,19 @@ void cufrt_start_background_thread(void *(*work)(void *unused), const char *purp
     fesetenv(FE_DFL_ENV);
     pthread_sigmask(SIG_SETMASK, &blocked, &callers_mask);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, work, NULL);
+    int error = pthread_create(&thread, &attributes, work, state);
     pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
     fesetenv(&callers_settings);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+void cufrt_start_background_thread(void *(*work)(void *unused), const char *purpose) {
+    int error = cufrt_try_background_thread(work, NULL, 0);
     if (error) {
         cufrt_report(NULL, "cannot %s: there is no thread for it: %s", purpose, strerror(error));
         _exit(EXIT_FAILURE); // the handlers at exit would wait for that thread
     }
-    pthread_detach(thread);
 }
 
 struct timespec cufrt_deadline(int64_t nanoseconds) {

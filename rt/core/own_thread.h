@@ -10,8 +10,11 @@
 // constant folding. If no thread can be had, `work` does not run.
 void cufrt_run_on_own_thread(void (*work)(void *state), void *state, size_t stack_bytes);
 
-// Starts a thread that takes none of the program's signals, or ends the program with "cannot
-// PURPOSE".
+// Starts a thread that takes none of the program's signals, and returns pthread_create's error. A
+// stack of 0 bytes is the default one.
+int cufrt_try_background_thread(void *(*work)(void *state), void *state, size_t stack_bytes);
+
+// The same, but it ends the program with "cannot PURPOSE" if it fails.
 void cufrt_start_background_thread(void *(*work)(void *unused), const char *purpose);
 
 // For the timed waits of pthreads.

@@ -76,10 +76,13 @@ static void restart_after_fork(void) {
     started = 1;
 }
 
+int cufrt_count_threads(void) {
+    return cufrt_setting("CUF_THREADS", 1, MAX_POOL_SIZE, count_own_cores());
+}
+
 void cufrt_start_pool(void) {
-    int cores = count_own_cores();
-    size = cufrt_setting("CUF_THREADS", 1, MAX_POOL_SIZE, cores);
-    has_core_each = size <= cores;
+    size = cufrt_count_threads();
+    has_core_each = size <= count_own_cores();
     pthread_atfork(NULL, NULL, restart_after_fork);
 }
 

@@ -6,8 +6,10 @@
 
 enum { MAX_POOL_SIZE = 1024 };
 
-// Reads CUF_THREADS.
-void cufrt_start_pool(void);
+// CUF_THREADS, or else this process's share of the cores.
+int cufrt_count_threads(void);
+
+void cufrt_start_pool(void); // of that size
 
 // Counts the thread that calls cufrt_share_work.
 int cufrt_pool_size(void);

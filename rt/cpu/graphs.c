@@ -150,9 +150,10 @@ static Status get_side_stream(int device, Stream *stream) {
     return STATUS_OK;
 }
 
-static Status load_image(int device, CufImage *image) {
+static Status load_image(int device, CufImage *image, const CufVariable *constant) {
     (void)device;
     (void)image;
+    (void)constant;
     return STATUS_OK;
 }
 

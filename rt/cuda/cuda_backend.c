@@ -226,11 +226,9 @@ static Status launch_kernel(int device, const Launch *launch) {
     else if (launch->kernel->flags & CUF_KERNEL_SPECIALIZES)
         cufrt_specialize(device, launch, &function);
     if (cufrt_any_constant_is_exposed)
-        TRY(cufrt_renew_exposed_constants(device, launch->kernel->image, launch->stream));
+        TRY(cufrt_renew_exposed_constants(device, launch, function));
     size_t size = launch->kernel->parameter_bytes;
-    void *extra[] = {(void *)DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, launch->parameters,
-                     (void *)DRIVER_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &size,
-                     (void *)DRIVER_LAUNCH_PARAM_END_AS_INT};
+    void **extra = DRIVER_PARAMETERS(launch->parameters, &size);
     if (launch->start)
         TRY(cufrt_driver.cuEventRecord(launch->start, launch->stream));
     Status status = submit(function, launch, size ? extra : NULL);

@@ -50,7 +50,7 @@ static Status copy_variables(int device, const Launch *launch, bool back) {
         size_t size;
         bool can_change = item->memory != CUF_MEMORY_CONSTANT;
         if (item->fatbin || (back && !can_change) ||
-            !cufrt_find_global(device, launch->kernel->image, item->name, &ours, &size))
+            !cufrt_find_global(device, launch, item->name, &ours, &size))
             continue;
         if (can_change && (!has_waited || item->memory == CUF_MEMORY_MANAGED))
             TRY(wait_to_copy(item, launch->stream));

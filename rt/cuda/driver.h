@@ -10,6 +10,7 @@ typedef int DriverDevice;
 typedef unsigned long long DriverAddress;
 typedef struct CUctx_st *DriverContext;
 typedef struct CUlinkState_st *DriverLink;
+typedef struct CUlib_st *DriverLibrary;
 typedef struct CUmod_st *DriverModule;
 typedef struct CUfunc_st *DriverFunction;
 typedef struct CUuuid_st DriverUuid;
@@ -72,6 +73,12 @@ typedef struct DriverLaunch {
     DriverLaunchAttribute *attributes;
     unsigned attribute_count;
 } DriverLaunch;
+
+// The `extra` of a launch whose parameters are one buffer. `size` points to a size_t.
+#define DRIVER_PARAMETERS(bytes, size)                                                             \
+    ((void *[]){(void *)DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, bytes,                          \
+                (void *)DRIVER_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, size,                              \
+                (void *)DRIVER_LAUNCH_PARAM_END_AS_INT})
 
 typedef struct Driver {
 #define DRIVER(name, suffix, parameters) Status(*name) parameters;

@@ -95,14 +95,6 @@ static Status exchange_capture_mode(unsigned *mode) {
     return cufrt_driver.cuThreadExchangeStreamCaptureMode(mode);
 }
 
-static Status load_image(int device, CufImage *image) {
-    if (image->kernel_count == 0)
-        return STATUS_OK;
-    DriverFunction function;
-    TRY(cufrt_enter(device));
-    return cufrt_find_function(device, image->kernels[0], CUF_VARIANT_USUAL, &function);
-}
-
 // ---- Graphs ----
 
 static Status create(int device, Graph *graph) {
@@ -135,7 +127,7 @@ const GraphOperations cufrt_cuda_graphs = {
     .get_capture_state = get_capture_state,
     .exchange_capture_mode = exchange_capture_mode,
     .get_side_stream = cufrt_side_stream,
-    .load_image = load_image,
+    .load_image = cufrt_load_image,
     .create = create,
     .destroy = destroy,
     .instantiate = instantiate,

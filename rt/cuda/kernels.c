@@ -1,7 +1,6 @@
 // A kernel is one function for each variant. A setting goes to all of them.
 #include "rt/cuda/kernels.h"
 
-#include "rt/cuda/jit/specialize.h"
 #include "rt/cuda/modules.h"
 
 static Status find(int device, CufKernel *kernel, int variant, DriverFunction *function) {
@@ -15,21 +14,12 @@ static Status get_attribute(int device, CufKernel *kernel, KernelAttribute which
 }
 
 static Status set_attribute(int device, CufKernel *kernel, KernelAttribute which, int value) {
-    for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++) {
-        DriverFunction function;
-        TRY(find(device, kernel, variant, &function));
-        TRY(cufrt_driver.cuFuncSetAttribute(function, which, value));
-    }
-    return cufrt_share_setting(device, kernel, which, value);
+    return cufrt_enter(device) ?: cufrt_change_setting(device, kernel, which, value);
 }
 
 static Status set_cache_preference(int device, CufKernel *kernel, unsigned preference) {
-    for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++) {
-        DriverFunction function;
-        TRY(find(device, kernel, variant, &function));
-        TRY(cufrt_driver.cuFuncSetCacheConfig(function, preference));
-    }
-    return cufrt_share_setting(device, kernel, SETTING_CACHE_PREFERENCE, (int)preference);
+    TRY(cufrt_enter(device));
+    return cufrt_change_setting(device, kernel, SETTING_CACHE_PREFERENCE, (int)preference);
 }
 
 // The least, so that a cooperative launch of that many fits whatever its strides.

@@ -1,308 +1,278 @@
-// Loads PTX, finds kernels in it, and keeps its .const copies equal to their variables. A copy is
-// written when its module is loaded and after each write to the variable, so a launch does nothing
-// for it, unless the program has given out the variable's address.
+// Chooses the piece that holds each variant of a kernel, and when to compile and load it.
+//
+// A launch starts its own piece's job. If the driver's cache has the code, that ends at once and
+// nothing else happens. Otherwise the kernels that follow it in the source are queued for the other
+// cores, and a launch of one of those queues more. They take no device memory until they are
+// needed.
+//
+// An exit or a reset must wait for the jobs that are running. So no kernel is compiled ahead that
+// is much longer than one that the program has needed.
 #include "rt/cuda/modules.h"
 
-#include "rt/core/devices.h"
-#include "rt/cuda/cuda_c.h"
-#include "rt/cuda/graphs.h"
-#include "rt/cuda/machine_code.h"
-#include "rt/cuda/ptx_target.h"
+#include "rt/cuda/code/machine_code.h"
+#include "rt/cuda/code/pieces.h"
 #include "rt/cuda/services.h"
+#include "rt/launch/images.h"
 
-#include <ctype.h>
-#include <elf.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LOG_BYTES = 800 };
+enum {
+    CACHE_NANOSECONDS = 10 * 1000 * 1000, // less than it takes to compile an empty kernel
+    KERNELS_AHEAD = 4,                    // for each spare thread
+    QUICK_BYTES = 32 * 1024,              // of PTX that compiles in a tenth of a second
+    SETTING_COUNT = SETTING_CACHE_PREFERENCE + 1,
+};
 
-// The `state` of an image, or a specialised copy of one of its kernels.
-typedef struct LoadedImage {
-    CufImage *image;
-    struct LoadedImage *next;
-    DriverModule modules[CUF_MAX_DEVICES];
-    struct Cubin {
-        void *bytes; // NULL unless the module was linked
-        size_t size;
-    } cubins[CUF_MAX_DEVICES];
-    bool graph_writes_constant[CUF_MAX_DEVICES];
-    int constant_count; // with those of the images that are linked to it
-    struct ConstantCopy {
-        const CufConstantUse *use;
-        DriverAddress addresses[CUF_MAX_DEVICES]; // 0 if the PTX does not read it after all
-    } constants[];
-} LoadedImage;
+// A kernel on one device. A launch reads `variants` and `copies` without the lock.
+typedef struct OnDevice {
+    struct OnDevice *next;
+    CufKernel *kernel;
+    int device;
+    struct Variant {
+        _Atomic DriverFunction function;
+        Piece *piece;
+    } variants[CUF_VARIANT_COUNT];
+    struct Copy {
+        struct Copy *next;
+        DriverFunction function;
+        Piece *piece;
+    } *_Atomic copies; // specialised ones
+    bool is_set[SETTING_COUNT];
+    int settings[SETTING_COUNT];
+} OnDevice;
 
-// The `state` of a kernel. It is read without the lock.
+// The `state` of a kernel.
 typedef struct LoadedKernel {
-    _Atomic DriverFunction functions[CUF_MAX_DEVICES][CUF_VARIANT_COUNT];
+    OnDevice *_Atomic devices[CUF_MAX_DEVICES];
 } LoadedKernel;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LoadedImage *loaded_images;
+static OnDevice *all_kernels;
+static Piece *all_pieces;
+static size_t longest_ahead = QUICK_BYTES;
 
-// PTX 7.0 came with CUDA 11.0, and their numbers have kept that distance, or CUDA's has run ahead.
-static bool explain_old_driver(const CufImage *image, Status status) {
-    enum { MAJOR_DISTANCE = 4 };
-    const char *directive = image->ptx ? strstr(image->ptx, ".version ") : NULL;
-    if (!directive || (status != STATUS_UNSUPPORTED_PTX_VERSION && status != STATUS_INVALID_PTX))
-        return false;
-    char *rest;
-    long major = strtol(strchr(directive, ' '), &rest, 10), minor = strtol(rest + 1, NULL, 10);
-    int driver = cufrt_facts.driver_version;
-    if (((major + MAJOR_DISTANCE) * 1000) + (minor * 10) <= driver)
-        return false;
-    cufrt_explain(status,
-                  "%s has PTX %ld.%ld, and the driver is for CUDA %d.%d; update the driver, or set "
-                  "CUF_DEVICE=cpu",
-                  image->source_path, major, minor, driver / 1000, driver % 1000 / 10);
-    return true;
+// NULL if nothing is known of it there.
+static OnDevice *on_device(int device, const CufKernel *kernel) {
+    const LoadedKernel *loaded = __atomic_load_n(&kernel->state, __ATOMIC_ACQUIRE);
+    return loaded ? loaded->devices[device] : NULL;
 }
 
-static Status check_architecture(const CufImage *image, int device) {
-    int major, minor, needed = ptx_target_of(image->ptx);
-    if (!cufrt_read_capability(device, &major, &minor) || needed <= (major * 10) + minor)
-        return STATUS_OK;
-    return cufrt_explain(STATUS_NO_KERNEL_IMAGE_FOR_DEVICE,
-                         "%s needs compute capability %d.%d, and the GPU has %d.%d; compile it "
-                         "with -gpu=cc%d%d",
-                         image->source_path, needed / 10, needed % 10, major, minor, major, minor);
+// ---- Choosing a piece. NULL means that there is no memory ----
+
+static OnDevice *provide(int device, CufKernel *kernel) {
+    if (!kernel->state)
+        __atomic_store_n(&kernel->state, calloc(1, sizeof(LoadedKernel)), __ATOMIC_RELEASE);
+    LoadedKernel *loaded = kernel->state;
+    OnDevice *own = on_device(device, kernel);
+    if (own || !loaded || !(own = calloc(1, sizeof *own)))
+        return own;
+    own->kernel = kernel;
+    own->device = device;
+    own->next = all_kernels;
+    return loaded->devices[device] = all_kernels = own;
 }
 
-// Only cuModuleLoadDataEx gives the compiler's messages.
-static Status explain_load_failure(const CufImage *image, const char *ptx, Status status) {
-    if (cufrt_status_is_sticky(status) || explain_old_driver(image, status))
-        return status;
-    char log[LOG_BYTES] = "";
-    unsigned options[] = {DRIVER_JIT_ERROR_LOG_BUFFER, DRIVER_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)(sizeof log - 1)};
-    DriverModule module;
-    if (!cufrt_driver.cuModuleLoadDataEx(&module, ptx, 2, options, values))
-        cufrt_driver.cuModuleUnload(module);
-    return cufrt_explain(status, "the driver did not load the PTX of %s%s%s", image->source_path,
-                         *log ? ": " : "", log);
-}
-
-static Status copy_constant(const LoadedImage *loaded, int index, int device, Stream stream) {
-    const CufVariable *variable = loaded->constants[index].use->variable;
-    DriverAddress copy = loaded->constants[index].addresses[device];
-    if (!copy || variable->size == 0)
-        return STATUS_OK;
-    return cufrt_driver.cuMemcpyAsync(copy, (DriverAddress)variable->addresses[device],
-                                      variable->size, stream);
-}
-
-// To ask the driver for a name that is not there would count as an error in compute-sanitizer.
-static bool may_have_kept(struct Cubin cubin, const char *name) {
-    return !cubin.bytes || memmem(cubin.bytes, cubin.size, name, strlen(name) + 1);
-}
-
-// `ptx` stands for that of the first image.
-static bool mentions(const Linked *linked, const char *ptx, const char *name) {
-    for (int i = 0; i < linked->count; i++)
-        for (const char *text = i ? linked->images[i]->ptx : ptx;
-             text && (text = strstr(text, name));) {
-            text += strlen(name);
-            if (!isalnum((unsigned char)*text) && *text != '_' && *text != '$')
-                return true;
-        }
-    return false;
-}
-
-static Status set_constants(LoadedImage *loaded, const Linked *linked, const char *ptx, int device,
-                            DriverModule module) {
-    const CufImage *image = loaded->image;
-    if (loaded->constant_count == 0)
-        return STATUS_OK;
-    Stream side; // it follows every write to a variable, and does not disturb a capture
-    TRY(cufrt_side_stream(device, &side));
-    for (int i = 0; i < loaded->constant_count; i++) {
-        const CufConstantUse *use = loaded->constants[i].use;
-        DriverAddress *copy = &loaded->constants[i].addresses[device];
-        size_t size = 0;
-        // Only specialisation and linking drop a constant.
-        bool exists = (ptx == image->ptx || mentions(linked, ptx, use->ptx_name)) &&
-                      may_have_kept(loaded->cubins[device], use->ptx_name);
-        Status status = exists ? cufrt_driver.cuModuleGetGlobal(copy, &size, module, use->ptx_name)
-                               : STATUS_SYMBOL_NOT_FOUND;
-        if (status == STATUS_SYMBOL_NOT_FOUND)
-            *copy = 0;
-        else if (status)
-            return status;
-        else if ((int64_t)size < use->variable->size)
-            return cufrt_explain(STATUS_INVALID_SYMBOL, "'%s' has grown since %s was compiled",
-                                 use->variable->name, image->source_path);
-        TRY(copy_constant(loaded, i, device, side));
-    }
-    return cufrt_driver.cuStreamSynchronize(side);
-}
-
-static LoadedImage *add_loaded_image(const Linked *linked) {
-    int count = 0;
-    for (int i = 0; i < linked->count; i++)
-        count += linked->images[i]->constant_count;
-    LoadedImage *loaded = calloc(1, sizeof *loaded + (count * sizeof *loaded->constants));
-    if (!loaded)
+static Piece *add_piece(int device, const Linked *linked, int image_count) {
+    Piece *piece = cufrt_new_piece(device, linked, image_count);
+    if (!piece)
         return NULL;
-    for (int i = 0; i < linked->count; i++)
-        for (int k = 0; k < linked->images[i]->constant_count; k++)
-            loaded->constants[loaded->constant_count++].use = &linked->images[i]->constants[k];
-    loaded->image = linked->images[0];
-    loaded->next = loaded_images;
-    return loaded_images = loaded;
+    piece->next = all_pieces;
+    return all_pieces = piece;
 }
 
-static void free_loaded_image(LoadedImage *loaded) {
-    for (int device = 0; device < CUF_MAX_DEVICES; device++)
-        free(loaded->cubins[device].bytes);
-    free(loaded);
+// Of that machine code, or for NULL of the image's whole PTX.
+static Piece *shared_piece(int device, const Linked *linked, const CufMachineCode *code) {
+    for (Piece *piece = all_pieces; piece; piece = piece->next)
+        if (piece->device == device && piece->linked == linked && piece->code == code &&
+            !piece->entry && !piece->specialized)
+            return piece;
+    Piece *piece = add_piece(device, linked, code ? 1 : linked->count);
+    if (piece)
+        piece->code = code;
+    return piece;
 }
 
-// The option that makes the driver keep what the PTX has for debuggers; 0 if it has nothing.
-static unsigned debug_option(const char *ptx) {
-    if (!ptx || !strstr(ptx, "\n\t.loc\t"))
-        return 0;
-    return strstr(ptx, "\n\t.section\t.debug_info") ? DRIVER_JIT_GENERATE_DEBUG_INFO
-                                                    : DRIVER_JIT_GENERATE_LINE_INFO;
-}
-
-// A copy, for the caller to free, whose target gives this GPU's threads their own scheduling. NULL
-// if there is no memory.
-static char *text_for(int device, const char *ptx) {
-    char *text = strdup(ptx);
-    int major, minor;
-    if (text && cufrt_read_capability(device, &major, &minor) &&
-        ptx_target_is_too_low(text, (major * 10) + minor))
-        ptx_raise_target(text);
-    return text;
-}
-
-static Status load_text(int device, const char *ptx, DriverModule *module) {
-    char *text = text_for(device, ptx);
-    if (!text)
-        return STATUS_MEMORY_ALLOCATION;
-    unsigned option = debug_option(text);
-    Status status =
-        option ? cufrt_driver.cuModuleLoadDataEx(module, text, 1, &option, (void *[]){(void *)1})
-               : cufrt_driver.cuModuleLoadData(module, text);
-    free(text);
-    return status;
-}
-
-static Status link_text(int device, DriverLink link, const char *ptx, const char *name) {
-    char *text = text_for(device, ptx);
-    if (!text)
-        return STATUS_MEMORY_ALLOCATION;
-    Status status = cufrt_driver.cuLinkAddData(link, DRIVER_JIT_INPUT_PTX, text, strlen(text) + 1,
-                                               name, 0, NULL, NULL);
-    free(text);
-    return status;
-}
-
-static void keep_cubin(struct Cubin *kept, const void *bytes, size_t size) {
-    free(kept->bytes);
-    bool is_elf = size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
-    *kept = (struct Cubin){is_elf ? malloc(size) : NULL, size};
-    if (kept->bytes)
-        memcpy(kept->bytes, bytes, size);
-}
-
-// `ptx` stands for that of the first image.
-static Status link_and_load(int device, const Linked *linked, const char *ptx, DriverModule *module,
-                            struct Cubin *kept) {
-    char log[LOG_BYTES] = "";
-    unsigned debug = 0;
-    for (int i = 0; i < linked->count && debug != DRIVER_JIT_GENERATE_DEBUG_INFO; i++)
-        debug = debug_option(linked->images[i]->ptx) ?: debug;
-    unsigned options[] = {DRIVER_JIT_ERROR_LOG_BUFFER, DRIVER_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-                          debug};
-    void *values[] = {log, (void *)(sizeof log - 1), (void *)1};
-    DriverLink link;
-    TRY(cufrt_driver.cuLinkCreate(debug ? 3 : 2, options, values, &link));
-    Status status = STATUS_OK;
-    for (int i = 0; i < linked->count && !status; i++) {
-        const CufImage *image = linked->images[i];
-        status = image == cuf_cuda_c_image
-                     ? cufrt_link_cuda_c(link)
-                     : link_text(device, link, i ? image->ptx : ptx, image->source_path);
-    }
-    void *cubin = NULL;
-    size_t size = 0;
-    status = status ?: cufrt_driver.cuLinkComplete(link, &cubin, &size) ?: cufrt_driver.cuModuleLoadData(module, cubin);
-    keep_cubin(kept, cubin, status ? 0 : size);
-    cufrt_driver.cuLinkDestroy(link);
-    for (int i = 0; i < linked->count; i++)
-        if (explain_old_driver(linked->images[i], status))
-            return status;
-    if (status)
-        cufrt_explain(
-            status,
-            "the driver did not link the PTX of %s with that of the procedures it calls: %s",
-            linked->images[0]->source_path, log);
-    return status;
-}
-
-static Status load_ptx(LoadedImage *loaded, const Linked *linked, const char *ptx, int device) {
-    const CufImage *image = loaded->image;
-    DriverModule module;
-    Status status = STATUS_OK;
-    for (int i = 0; i < linked->count; i++)
-        TRY(check_architecture(linked->images[i], device));
-    if (linked->count > 1)
-        TRY(link_and_load(device, linked, ptx, &module, &loaded->cubins[device]));
-    else if (!(ptx == image->ptx && cufrt_load_machine_code(image, device, &module)) &&
-             (status = load_text(device, ptx, &module)))
-        return explain_load_failure(image, ptx, status);
-    status = set_constants(loaded, linked, ptx, device, module);
-    if (!status && mentions(linked, ptx, CUF_SERVICES_NAME) &&
-        may_have_kept(loaded->cubins[device], CUF_SERVICES_NAME))
-        status = cufrt_set_services(device, module, linked);
-    if (status)
-        cufrt_driver.cuModuleUnload(module);
-    else
-        loaded->modules[device] = module;
-    return status;
-}
-
-static Status load_module(CufImage *image, int device, DriverModule *module) {
+static Piece *choose_piece(int device, CufKernel *kernel, int variant) {
     const Linked *linked;
-    TRY(cufrt_linked_images(image, &linked));
-    for (int i = 0; i < linked->count; i++)
-        if (!linked->images[i]->ptx && linked->images[i] != cuf_cuda_c_image)
-            return cufrt_explain(STATUS_NO_KERNEL_IMAGE_FOR_DEVICE,
-                                 "%s was compiled with -gpu=none", linked->images[i]->source_path);
-    LoadedImage *loaded = image->state = image->state ?: add_loaded_image(linked);
-    if (!loaded)
+    if (cufrt_linked_images(kernel->image, &linked))
+        return NULL;
+    const CufMachineCode *code = cufrt_machine_code_of(kernel, variant, device);
+    Piece *piece = code ? shared_piece(device, linked, code) : NULL;
+    if (piece && !piece->is_refused)
+        return piece;
+    int count = kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES ? linked->count : 1;
+    if (!cufrt_can_cut(linked, count, kernel->ptx_entries[variant]))
+        return shared_piece(device, linked, NULL);
+    if ((piece = add_piece(device, linked, count)))
+        piece->entry = kernel->ptx_entries[variant];
+    return piece;
+}
+
+static Piece *piece_of(int device, CufKernel *kernel, int variant) {
+    OnDevice *own = provide(device, kernel);
+    if (!own)
+        return NULL;
+    Piece **piece = &own->variants[variant].piece;
+    if (*piece && !(*piece)->is_refused)
+        return *piece;
+    const char *const *entries = kernel->ptx_entries;
+    bool is_repeat = variant != CUF_VARIANT_USUAL && entries[variant] &&
+                     strcmp(entries[variant], entries[CUF_VARIANT_USUAL]) == 0;
+    return *piece = is_repeat ? piece_of(device, kernel, CUF_VARIANT_USUAL)
+                              : choose_piece(device, kernel, variant);
+}
+
+// ---- Compiling ahead ----
+
+// Goes round all the images; NULL at the end of one that is not registered.
+static CufKernel *kernel_after(const CufKernel *kernel) {
+    const CufImage *image = kernel->image;
+    for (int i = 0; i + 1 < image->kernel_count; i++)
+        if (image->kernels[i] == kernel)
+            return image->kernels[i + 1];
+    image = cufrt_next_image_with_kernels(image);
+    return image ? image->kernels[0] : NULL;
+}
+
+// A program that needs a general variant is likely to need others.
+static void compile_ahead(int device, const CufKernel *needed, int needed_variant) {
+    int most = KERNELS_AHEAD * cufrt_count_spare_threads(), count = 0;
+    Piece *pieces[(most * CUF_VARIANT_COUNT) + 1];
+    CufKernel *kernel = kernel_after(needed);
+    for (int i = 0; i < most && kernel && kernel != needed; i++, kernel = kernel_after(kernel))
+        for (int variant = 0; variant <= needed_variant; variant++) {
+            Piece *piece = piece_of(device, kernel, variant);
+            if (piece && piece->entry && cufrt_piece_length(piece) <= longest_ahead)
+                pieces[count++] = piece;
+        }
+    while (count--) {
+        pieces[count]->is_expected = true;
+        cufrt_queue_job(&pieces[count]->job, true);
+    }
+    cufrt_serve_queue();
+}
+
+static void compile(Piece *piece, const CufKernel *kernel, int variant) {
+    if (!cufrt_try_job(&piece->job, piece->is_expected ? 0 : CACHE_NANOSECONDS) ||
+        piece->is_expected) {
+        if (longest_ahead < 2 * cufrt_piece_length(piece))
+            longest_ahead = 2 * cufrt_piece_length(piece);
+        compile_ahead(piece->device, kernel, variant);
+    }
+    cufrt_finish_job(&piece->job);
+}
+
+// ---- Loading ----
+
+static Status load_variant(int device, CufKernel *kernel, int variant) {
+    Piece *piece = piece_of(device, kernel, variant);
+    if (!piece)
         return STATUS_MEMORY_ALLOCATION;
-    if (!loaded->modules[device])
-        TRY(load_ptx(loaded, linked, image->ptx, device));
-    *module = loaded->modules[device];
+    if (piece->module)
+        return STATUS_OK;
+    if (piece->entry)
+        compile(piece, kernel, variant);
+    Status status = cufrt_load_piece(piece);
+    return piece->is_refused ? load_variant(device, kernel, variant) : status;
+}
+
+// Without a constant, those that the program is likely to launch.
+static bool is_wanted(const Piece *piece, int variant, const CufVariable *constant) {
+    if (!piece->entry)
+        return true;
+    if (constant)
+        return !piece->module && cufrt_piece_reads(piece, constant);
+    return variant == CUF_VARIANT_USUAL ||
+           cufrt_ptx_length(cufrt_index_of(piece->linked->images[0])) <= PTX_SHORT_BYTES;
+}
+
+// All are queued first, for the other cores to take if one proves slow.
+static Status load_image(int device, CufImage *image, const CufVariable *constant) {
+    bool wanted[image->kernel_count + 1][CUF_VARIANT_COUNT];
+    for (int i = 0; i < image->kernel_count; i++)
+        for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++) {
+            Piece *piece = piece_of(device, image->kernels[i], variant);
+            wanted[i][variant] = !piece || is_wanted(piece, variant, constant);
+            if (wanted[i][variant] && piece && piece->entry)
+                cufrt_queue_job(&piece->job, false);
+        }
+    for (int i = 0; i < image->kernel_count; i++)
+        for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
+            if (wanted[i][variant])
+                TRY(load_variant(device, image->kernels[i], variant));
     return STATUS_OK;
+}
+
+static Status apply_setting(DriverFunction function, int setting, int value) {
+    return setting == SETTING_CACHE_PREFERENCE
+               ? cufrt_driver.cuFuncSetCacheConfig(function, value)
+               : cufrt_driver.cuFuncSetAttribute(function, setting, value);
+}
+
+static Status get_function(const OnDevice *own, int variant, const Piece *piece,
+                           DriverFunction *function) {
+    TRY(cufrt_driver.cuModuleGetFunction(function, piece->module,
+                                         own->kernel->ptx_entries[variant]));
+    for (int i = 0; i < SETTING_COUNT; i++)
+        if (own->is_set[i])
+            TRY(apply_setting(*function, i, own->settings[i]));
+    return cufrt_reserve_stack(own->device, own->kernel, *function);
 }
 
 static Status load_function(int device, CufKernel *kernel, int variant, DriverFunction *function) {
-    DriverModule module = NULL;
-    TRY(load_module(kernel->image, device, &module));
-    TRY(cufrt_driver.cuModuleGetFunction(function, module, kernel->ptx_entries[variant]));
-    TRY(cufrt_reserve_stack(device, kernel, *function));
-    LoadedKernel *loaded = kernel->state ? kernel->state : calloc(1, sizeof *loaded);
-    if (!loaded)
-        return STATUS_MEMORY_ALLOCATION;
-    loaded->functions[device][variant] = *function;
-    __atomic_store_n(&kernel->state, loaded, __ATOMIC_RELEASE);
+    TRY(load_variant(device, kernel, variant));
+    OnDevice *own = on_device(device, kernel);
+    TRY(get_function(own, variant, own->variants[variant].piece, function));
+    own->variants[variant].function = *function;
     return STATUS_OK;
 }
+
+static Status load_copy(OnDevice *own, int variant, const char *ptx, DriverFunction *function) {
+    const Piece *ordinary = own->variants[variant].piece;
+    if (cufrt_graph_writes_constants(&ordinary->constants))
+        return cufrt_explain(STATUS_NOT_SUPPORTED, "a graph writes its constant data");
+    Piece *piece = add_piece(own->device, ordinary->linked, ordinary->linked->count);
+    if (!piece)
+        return STATUS_MEMORY_ALLOCATION;
+    piece->specialized = ptx;
+    TRY(cufrt_load_piece(piece));
+    TRY(get_function(own, variant, piece, function));
+    struct Copy *copy = malloc(sizeof *copy);
+    if (!copy)
+        return STATUS_MEMORY_ALLOCATION;
+    *copy = (struct Copy){own->copies, *function, piece};
+    own->copies = copy;
+    return STATUS_OK;
+}
+
+static Status change_setting(int device, CufKernel *kernel, int setting, int value) {
+    const OnDevice *known = on_device(device, kernel);
+    DriverFunction usual; // so that the driver judges the value
+    if (!known || !known->variants[CUF_VARIANT_USUAL].function)
+        TRY(load_function(device, kernel, CUF_VARIANT_USUAL, &usual));
+    OnDevice *own = on_device(device, kernel);
+    for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
+        if (own->variants[variant].function)
+            TRY(apply_setting(own->variants[variant].function, setting, value));
+    own->is_set[setting] = true;
+    own->settings[setting] = value;
+    for (const struct Copy *copy = own->copies; copy; copy = copy->next)
+        TRY(apply_setting(copy->function, setting, value));
+    return STATUS_OK;
+}
+
+// ---- Taking the lock ----
 
 typedef struct CallersModes {
     unsigned capture;
     fenv_t arithmetic;
 } CallersModes;
 
-// A kernel's first launch may be in a capture. And the driver compiles PTX on this thread, where
+// A kernel's first launch may be in a capture. And the driver may compile PTX on this thread, where
 // the program's floating-point traps would end it.
 static CallersModes begin_loading(void) {
     pthread_mutex_lock(&lock);
@@ -321,96 +291,81 @@ static Status end_loading(CallersModes callers, Status status) {
 }
 
 Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFunction *function) {
-    LoadedKernel *loaded = __atomic_load_n(&kernel->state, __ATOMIC_ACQUIRE);
-    if (loaded && (*function = loaded->functions[device][variant]))
+    const OnDevice *own = on_device(device, kernel);
+    if (own && (*function = own->variants[variant].function))
         return STATUS_OK;
     CallersModes callers = begin_loading();
     return end_loading(callers, load_function(device, kernel, variant, function));
 }
 
-bool cufrt_find_global(int device, const CufImage *image, const char *name, DriverAddress *address,
-                       size_t *size) {
-    const LoadedImage *loaded = image->state;
-    return may_have_kept(loaded->cubins[device], name) &&
-           !cufrt_driver.cuModuleGetGlobal(address, size, loaded->modules[device], name);
-}
-
-static Status load_copy(int device, CufKernel *kernel, int variant, const char *ptx,
-                        DriverFunction *function) {
-    // The graph would go on writing only to the modules that there were when it was captured.
-    if (((const LoadedImage *)kernel->image->state)->graph_writes_constant[device])
-        return cufrt_explain(STATUS_NOT_SUPPORTED, "a graph writes its file's constant data");
-    const Linked *linked;
-    TRY(cufrt_linked_images(kernel->image, &linked));
-    LoadedImage *loaded = add_loaded_image(linked);
-    if (!loaded)
-        return STATUS_MEMORY_ALLOCATION;
-    TRY(load_ptx(loaded, linked, ptx, device));
-    TRY(cufrt_driver.cuModuleGetFunction(function, loaded->modules[device],
-                                         kernel->ptx_entries[variant]));
-    return cufrt_reserve_stack(device, kernel, *function);
+Status cufrt_load_image(int device, CufImage *image, const CufVariable *constant) {
+    TRY(cufrt_enter(device));
+    CallersModes callers = begin_loading();
+    return end_loading(callers, load_image(device, image, constant));
 }
 
 Status cufrt_load_copy(int device, CufKernel *kernel, int variant, const char *ptx,
                        DriverFunction *function) {
     CallersModes callers = begin_loading();
-    return end_loading(callers, load_copy(device, kernel, variant, ptx, function));
+    return end_loading(callers, load_copy(on_device(device, kernel), variant, ptx, function));
 }
 
-static Status update_copies(const CufVariable *variable, int owner, Stream stream) {
-    unsigned capture;
-    TRY(cufrt_driver.cuStreamIsCapturing(stream, &capture));
-    for (LoadedImage *loaded = loaded_images; loaded; loaded = loaded->next)
-        for (int i = 0; loaded->modules[owner] && i < loaded->constant_count; i++)
-            if (loaded->constants[i].use->variable == variable) {
-                loaded->graph_writes_constant[owner] |= capture != CAPTURE_NONE;
-                TRY(copy_constant(loaded, i, owner, stream));
-            }
-    return STATUS_OK;
+Status cufrt_change_setting(int device, CufKernel *kernel, int setting, int value) {
+    CallersModes callers = begin_loading();
+    return end_loading(callers, change_setting(device, kernel, setting, value));
 }
 
-Status cufrt_publish_constant(int device, const CufVariable *variable, int owner, Stream stream) {
-    TRY(cufrt_enter(device));
-    pthread_mutex_lock(&lock);
-    Status status =
-        cufrt_order_side_stream_after(owner, stream) ?: update_copies(variable, owner, stream);
-    pthread_mutex_unlock(&lock);
-    return status;
+// ---- The module of a launch ----
+
+bool cufrt_find_global(int device, const Launch *launch, const char *name, DriverAddress *address,
+                       size_t *size) {
+    const Piece *piece = on_device(device, launch->kernel)->variants[launch->variant].piece;
+    return cufrt_find_global_in(piece, name, address, size);
 }
 
-Status cufrt_renew_exposed_constants(int device, const CufImage *image, Stream stream) {
-    Status status = STATUS_OK;
-    pthread_mutex_lock(&lock);
-    for (const LoadedImage *loaded = loaded_images; loaded; loaded = loaded->next)
-        if (loaded->image == image && loaded->modules[device])
-            for (int i = 0; i < loaded->constant_count && !status; i++)
-                if (loaded->constants[i].use->variable->is_exposed)
-                    status = copy_constant(loaded, i, device, stream);
-    pthread_mutex_unlock(&lock);
-    return status;
+Status cufrt_renew_exposed_constants(int device, const Launch *launch, DriverFunction function) {
+    const OnDevice *own = on_device(device, launch->kernel);
+    const struct Copy *copy = own->copies;
+    while (copy && copy->function != function)
+        copy = copy->next;
+    const Piece *piece = copy ? copy->piece : own->variants[launch->variant].piece;
+    return cufrt_renew_exposed_copies(&piece->constants, launch->stream);
 }
 
-static void unload_modules(const LoadedImage *loaded) {
-    DriverContext callers;
-    if (cufrt_driver.cuCtxGetCurrent(&callers))
-        return;
-    for (int device = 0; device < CUF_MAX_DEVICES; device++)
-        if (loaded->modules[device] && !IN_CONTEXT(device, cuCtxSynchronize()))
-            cufrt_driver.cuModuleUnload(loaded->modules[device]);
-    cufrt_driver.cuCtxSetCurrent(callers);
+// ---- Unloading ----
+
+static void free_on_device(OnDevice *own) {
+    ((LoadedKernel *)own->kernel->state)->devices[own->device] = NULL;
+    for (struct Copy *copy = own->copies, *next; copy; copy = next) {
+        next = copy->next;
+        free(copy);
+    }
+    free(own);
+}
+
+// All of the image, or for NULL all that is on the device.
+static void forget(const CufImage *image, int device) {
+    cufrt_stop_jobs();
+    for (OnDevice **link = &all_kernels, *own; (own = *link);)
+        if (image ? own->kernel->image == image : own->device == device) {
+            *link = own->next;
+            free_on_device(own);
+        } else {
+            link = &own->next;
+        }
+    for (Piece **link = &all_pieces, *piece; (piece = *link);)
+        if (image ? piece->linked->images[0] == image : piece->device == device) {
+            *link = piece->next;
+            cufrt_free_piece(piece, !image);
+        } else {
+            link = &piece->next;
+        }
 }
 
 void cufrt_unload_image(CufImage *image) {
     pthread_mutex_lock(&lock);
-    for (LoadedImage **link = &loaded_images, *loaded; (loaded = *link);) {
-        if (loaded->image != image) {
-            link = &loaded->next;
-            continue;
-        }
-        *link = loaded->next;
-        unload_modules(loaded);
-        free_loaded_image(loaded);
-    }
+    forget(image, 0);
+    free(image->state);
     image->state = NULL;
     for (int i = 0; i < image->kernel_count; i++) {
         free(image->kernels[i]->state);
@@ -422,20 +377,7 @@ void cufrt_unload_image(CufImage *image) {
 void cufrt_forget_modules(int device) {
     cufrt_forget_services(device);
     pthread_mutex_lock(&lock);
-    for (LoadedImage **link = &loaded_images, *loaded; (loaded = *link);) {
-        if (loaded != loaded->image->state && loaded->modules[device]) { // a specialised copy
-            *link = loaded->next;
-            free_loaded_image(loaded);
-            continue;
-        }
-        link = &loaded->next;
-        loaded->modules[device] = NULL;
-        loaded->graph_writes_constant[device] = false;
-        for (int i = 0; i < loaded->image->kernel_count; i++) {
-            LoadedKernel *kernel = loaded->image->kernels[i]->state;
-            for (int variant = 0; kernel && variant < CUF_VARIANT_COUNT; variant++)
-                kernel->functions[device][variant] = NULL;
-        }
-    }
+    forget(NULL, device);
+    cufrt_forget_constants(device);
     pthread_mutex_unlock(&lock);
 }

@@ -169,6 +169,7 @@ typedef struct CufKernel {
     int32_t fixable_count;
     void *copies;                // the runtime's own
     const CufSchedule *schedule; // of a loop kernel
+    int32_t part; // of its image's machine code that has its usual variant; 0 for none
 } CufKernel;
 
 // Constant data that an image reads. Its PTX has a .const copy by this name, which the runtime
@@ -190,6 +191,9 @@ typedef void CufWriter(int32_t kind, const char *format, int32_t format_length, 
 // What ptxas made of an image's PTX for one kind of GPU.
 typedef struct CufMachineCode {
     int32_t architecture; // as in sm_90
+    // 0 for all the PTX. A part, from 1, has some usual variants and every variable that the
+    // runtime sets.
+    int32_t part;
     const void *cubin;
 } CufMachineCode;
 
@@ -229,7 +233,7 @@ struct CufImage {
     uint32_t flags;
     void *links; // the runtime's own
 
-    const CufMachineCode *machine_codes; // none if it has imports
+    const CufMachineCode *machine_codes; // none for a kernel that calls other images
     int32_t machine_code_count;
     const CufBitcode *bitcode; // NULL without -gpu=specialize
 };

@@ -23,10 +23,18 @@ typedef struct Registration {
 } Registration;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+// A change to the list takes both. This one is for a backend, which may be called under the other.
+static pthread_mutex_t order_lock = PTHREAD_MUTEX_INITIALIZER;
 static Registration *registrations;
 static atomic_int readers_of_last_error;
 static _Atomic int64_t static_shared_bytes;
 static atomic_bool constants_prepared[CUF_MAX_DEVICES], all_loaded[CUF_MAX_DEVICES];
+
+static void relink(Registration **link, Registration *registration) {
+    pthread_mutex_lock(&order_lock);
+    *link = registration;
+    pthread_mutex_unlock(&order_lock);
+}
 
 void cuf_register_image(CufImage *image) {
     if (image->abi_version > CUF_ABI_VERSION)
@@ -39,7 +47,7 @@ void cuf_register_image(CufImage *image) {
 
     pthread_mutex_lock(&lock);
     *registration = (Registration){image, registrations};
-    registrations = registration;
+    relink(&registrations, registration);
     readers_of_last_error += image->reads_last_error != 0;
     image->shared_base = static_shared_bytes;
     static_shared_bytes +=
@@ -82,7 +90,7 @@ void cuf_unregister_image(CufImage *image) {
         link = &(*link)->next;
     Registration *registration = *link;
     if (registration) {
-        *link = registration->next;
+        relink(link, registration->next);
         readers_of_last_error -= image->reads_last_error != 0;
     }
     pthread_mutex_unlock(&lock);
@@ -101,6 +109,18 @@ void cuf_unregister_image(CufImage *image) {
         cufrt_forget_views(is_in, library);
         cufrt_confiscate(is_variable_of, library);
     }
+}
+
+CufImage *cufrt_next_image_with_kernels(const CufImage *image) {
+    pthread_mutex_lock(&order_lock);
+    const Registration *each = registrations;
+    while (each && each->image != image)
+        each = each->next;
+    while (each && !(each = each->next ? each->next : registrations)->image->kernel_count)
+        continue;
+    CufImage *next = each ? each->image : NULL;
+    pthread_mutex_unlock(&order_lock);
+    return next;
 }
 
 bool cufrt_program_reads_last_error(void) {
@@ -162,7 +182,7 @@ static Status load_readers(const CufVariable *variable) {
         const Linked *linked;
         TRY(cufrt_linked_images(each->image, &linked));
         if (any_reads(linked, variable))
-            TRY(cufrt_backend->graphs->load_image(cufrt_device(), each->image));
+            TRY(cufrt_backend->graphs->load_image(cufrt_device(), each->image, variable));
     }
     return STATUS_OK;
 }
@@ -181,7 +201,7 @@ void cufrt_load_all_images(void) {
     pthread_mutex_lock(&lock);
     for (const Registration *each = registrations; each; each = each->next)
         if (each->image->kernel_count)
-            cufrt_backend->graphs->load_image(cufrt_device(), each->image);
+            cufrt_backend->graphs->load_image(cufrt_device(), each->image, NULL);
     pthread_mutex_unlock(&lock);
     cufrt_forget_detail();
 }

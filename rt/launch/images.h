@@ -5,6 +5,9 @@
 
 #include <stdatomic.h>
 
+// For an image with kernels. The last is followed by the first; NULL if it is not registered.
+CufImage *cufrt_next_image_with_kernels(const CufImage *image);
+
 bool cufrt_program_reads_last_error(void);
 
 // Of the static shared variables of all images, as the CPU target lays them out.
@@ -18,10 +21,10 @@ void cufrt_reset_images(int device); // after a reset
 
 extern atomic_bool cufrt_any_constant_is_exposed; // see cuf_expose_constant
 
-// Makes every image that reads the constant variable ready on the current device.
+// Makes every kernel that reads the constant variable ready on the current device.
 Status cufrt_load_readers(const CufVariable *variable);
 
-// The same for every image. One that fails is left for a launch to report.
+// The same for every kernel that is likely to run. One that fails is left for a launch to report.
 void cufrt_load_all_images(void);
 
 CufKernel *cufrt_kernel_of(CufLauncher *launcher);  // NULL if there is none

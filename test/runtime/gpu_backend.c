@@ -98,9 +98,9 @@ static void test_capture(void) {
 
 // The stand-in is an 8.6. Only the text that names the constant's copy sees its value.
 static void test_machine_code(void) {
-    static const CufMachineCode fits[] = {{80, ""}, {86, "copy"}, {89, ""}, {90, ""}},
-                                others[] = {{75, ""}, {89, ""}, {90, ""}},
-                                refused[] = {{80, "wrong"}};
+    static const CufMachineCode fits[] = {{80, 0, ""}, {86, 0, "copy"}, {89, 0, ""}, {90, 0, ""}},
+                                others[] = {{75, 0, ""}, {89, 0, ""}, {90, 0, ""}},
+                                refused[] = {{80, 0, "wrong"}};
     const struct {
         const CufMachineCode *codes;
         int count;
@@ -119,7 +119,7 @@ static void test_machine_code(void) {
 
 // Machine code that was made from the low target serves only if no thread can wait for another.
 static void test_raised_target(void) {
-    static const CufMachineCode code = {80, "copy, as machine code"};
+    static const CufMachineCode code = {80, 0, "copy, as machine code"};
     const struct {
         const char *ptx, *loaded;
         int code_count;

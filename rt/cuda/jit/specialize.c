@@ -15,10 +15,10 @@
 #include <string.h>
 
 // A copy is never unloaded, because a graph or a stream may hold it.
-enum { MOST_COPIES = 16, SETTING_COUNT = SETTING_CACHE_PREFERENCE + 1 };
+enum { MOST_COPIES = 16 };
 
 typedef struct Copy {
-    _Atomic DriverFunction function; // NULL if it failed
+    DriverFunction function; // NULL if it failed
     int most_threads;
     uint64_t block; // 0 for any
     int count;
@@ -38,8 +38,6 @@ typedef struct Copies {
 
 typedef struct OnDevice {
     Copies variants[CUF_VARIANT_COUNT];
-    bool is_set[SETTING_COUNT];
-    int settings[SETTING_COUNT];
 } OnDevice;
 
 // The `copies` of a kernel.
@@ -111,15 +109,6 @@ static OnDevice *provide(int device, CufKernel *kernel) {
     return specialized->devices[device];
 }
 
-static Status apply_settings(const OnDevice *own, DriverFunction function) {
-    for (int i = 0; i < SETTING_COUNT; i++)
-        if (own->is_set[i])
-            TRY(i == SETTING_CACHE_PREFERENCE
-                    ? cufrt_driver.cuFuncSetCacheConfig(function, own->settings[i])
-                    : cufrt_driver.cuFuncSetAttribute(function, i, own->settings[i]));
-    return STATUS_OK;
-}
-
 static Status compile(const Launch *launch, const Copy *copy, char **ptx, bool *was_cached) {
     const CufKernel *kernel = launch->kernel;
     CufjitValue values[copy->count + 1];
@@ -136,11 +125,9 @@ static Status compile(const Launch *launch, const Copy *copy, char **ptx, bool *
     return cufrt_specialized_ptx(&wanted, ptx, was_cached);
 }
 
-static Status load(int device, const Launch *launch, const OnDevice *own, Copy *copy,
-                   const char *ptx) {
+static Status load(int device, const Launch *launch, Copy *copy, const char *ptx) {
     DriverFunction function;
     TRY(cufrt_load_copy(device, launch->kernel, launch->variant, ptx, &function));
-    TRY(apply_settings(own, function));
     TRY(cufrt_driver.cuFuncGetAttribute(&copy->most_threads, KERNEL_MOST_THREADS, function));
     copy->function = function;
     return STATUS_OK;
@@ -183,13 +170,13 @@ static Copy *describe_copy(const CufKernel *kernel, const uint64_t *values, cons
     return copy;
 }
 
-static void build(int device, const Launch *launch, const OnDevice *own, Copy *copy) {
+static void build(int device, const Launch *launch, Copy *copy) {
     char *ptx = NULL;
     bool was_cached = false;
     Status status = cufrt_find_jit(launch->kernel->image->bitcode)
                         ? compile(launch, copy, &ptx, &was_cached)
                         : cufrt_explain(STATUS_NOT_SUPPORTED, "libcufjit.so was not found");
-    status = status ?: load(device, launch, own, copy, ptx);
+    status = status ?: load(device, launch, copy, ptx);
     free(ptx);
     if (cufrt_jit_is_logging()) {
         const char *success = was_cached ? "from the cache" : "compiled";
@@ -225,7 +212,7 @@ static bool consider(int device, const Launch *launch, OnDevice *own) {
     if (!copy)
         return false;
     if (copy->count || copy->block)
-        build(device, launch, own, copy);
+        build(device, launch, copy);
     copies->items[copies->count] = copy;
     return ++copies->count < MOST_COPIES && copy->function;
 }
@@ -245,28 +232,7 @@ void cufrt_specialize(int device, const Launch *launch, DriverFunction *function
     pthread_mutex_unlock(&lock);
 }
 
-// ---- Keeping in step with the ordinary kernel ----
-
-static void update_settings(const OnDevice *own) {
-    for (const Copies *copies = own->variants; copies < own->variants + CUF_VARIANT_COUNT; copies++)
-        for (int i = 0; i < copies->count; i++)
-            if (copies->items[i]->function && apply_settings(own, copies->items[i]->function))
-                copies->items[i]->function = NULL;
-}
-
-Status cufrt_share_setting(int device, CufKernel *kernel, int setting, int value) {
-    if (!(kernel->flags & CUF_KERNEL_SPECIALIZES))
-        return STATUS_OK;
-    pthread_mutex_lock(&lock);
-    OnDevice *own = provide(device, kernel);
-    if (own) {
-        own->is_set[setting] = true;
-        own->settings[setting] = value;
-        update_settings(own);
-    }
-    pthread_mutex_unlock(&lock);
-    return own ? STATUS_OK : STATUS_MEMORY_ALLOCATION;
-}
+// ---- Forgetting ----
 
 static void forget(Specialized *specialized, int device) {
     OnDevice *own = atomic_exchange(&specialized->devices[device], NULL);

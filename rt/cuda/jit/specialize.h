@@ -7,10 +7,6 @@
 // one. A launch that has one takes no lock. The device's context is current.
 void cufrt_specialize(int device, const Launch *launch, DriverFunction *function);
 
-// Gives the copies, and later ones, what the ordinary kernel has been given.
-enum { SETTING_CACHE_PREFERENCE = KERNEL_ALLOWS_LARGE_CLUSTERS + 1 }; // or a KernelAttribute
-Status cufrt_share_setting(int device, CufKernel *kernel, int setting, int value);
-
 // Their modules go with the ordinary ones.
 void cufrt_forget_copies_on(int device);
 void cufrt_forget_copies_of(const CufImage *image);

@@ -18,7 +18,9 @@
 #include <cudaProfiler.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <xmmintrin.h>
 
 // The driver fixes the signatures, and dlsym finds the names.
@@ -49,6 +51,15 @@ struct CUmod_st {
     CUcontext context;
     char *text;
     char constant[CONSTANT_BYTES];
+};
+struct CUlib_st {
+    char *text;
+    CUmodule module;
+};
+struct CUlinkState_st {
+    char *text;
+    size_t size;
+    FILE *joined;
 };
 typedef bool FakeKernel(const void *parameters, const void *constant); // false for a fault
 struct CUfunc_st {
@@ -83,6 +94,10 @@ int fake_copies, fake_loads, fake_allocations, fake_jit_option;
 int fake_free_bytes = MEMORY_BYTES, fake_refuses_pinning;
 int fake_mirror; // they may change this too
 int fake_launches, fake_host_waits, fake_stream_waits, fake_records;
+
+// Of cuLibraryLoadData. Tests set the last two; a text with "held" in it waits while the last is 1.
+atomic_int fake_compilations, fake_compiling, fake_most_compiling;
+atomic_int fake_compile_milliseconds, fake_holds;
 
 // Of this thread's last launch.
 _Thread_local const char *fake_module_text;
@@ -225,6 +240,7 @@ static CUresult release(void *address) {
 }
 
 __attribute__((destructor)) static void count_leaks(void) {
+    RULE(!fake_compiling);
     if (!getenv("FAKE_LEAKS"))
         return;
     int count = 0;
@@ -249,6 +265,69 @@ static void describe_pointer(CUpointer_attribute which, void *value, CUdeviceptr
     else if (which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
         *(CUdeviceptr *)value = is_registered ? on_host + fake_mirror : type ? address : 0;
 }
+
+// ---- Compiling ----
+
+// Writes it to the folder that FAKE_TEXTS names.
+static void note_text(const char *text) {
+    static atomic_int count;
+    char path[PAGE_BYTES];
+    const char *folder = getenv("FAKE_TEXTS");
+    snprintf(path, sizeof path, "%s/%d.ptx", folder ? folder : "", ++count);
+    FILE *file = folder ? fopen(path, "w") : NULL;
+    RULE(!folder || (file && fputs(text, file) >= 0 && fclose(file) == 0));
+}
+
+static bool is_spreader(const char *text) {
+    return strstr(text, "cuf_spread_constant");
+}
+
+// The runtime's kernel that writes a constant's copies counts as one copy.
+static CUresult spread(const CUdeviceptr *given, unsigned threads, unsigned targets,
+                       CUstream stream) {
+    RULE(given[1] <= threads && (2 + targets) * sizeof *given <= PARAMETER_BYTES);
+    for (unsigned i = 0; i < targets; i++)
+        cuMemcpyAsync(given[2 + i], given[0], given[1], stream);
+    fake_copies -= (int)targets - 1;
+    return state();
+}
+
+#ifndef OLD_DRIVER
+CUresult cuLibraryLoadData(CUlibrary *library, const void *text, CUjit_option *options,
+                           void **values, unsigned count, CUlibraryOption *library_options,
+                           void **library_values, unsigned library_count) {
+    DOES_ARITHMETIC;
+    pthread_mutex_lock(&lock);
+    if (++fake_compiling > fake_most_compiling)
+        fake_most_compiling = fake_compiling;
+    fake_jit_option = count ? (int)options[0] : 0;
+    pthread_mutex_unlock(&lock);
+    note_text(text);
+    usleep(1000 * fake_compile_milliseconds);
+    while (fake_holds && strstr(text, "held"))
+        usleep(1000);
+    RULE((*library = malloc(sizeof **library)));
+    **library = (struct CUlib_st){strdup(text), NULL};
+    fake_compilations++;
+    fake_compiling--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library) {
+    CUresult result = cuModuleLoadData(module, library->text);
+    library->module = result ? NULL : *module;
+    return result;
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+    if (library->module)
+        free(library->module->text);
+    free(library->module);
+    free(library->text);
+    free(library);
+    return CUDA_SUCCESS;
+}
+#endif
 
 // ---- The interface ----
 
@@ -280,7 +359,10 @@ static bool move_units(const void *parameters, const void *constant) {
     return true;
 }
 
-static FakeKernel *code_of(const char *name) {
+// The name ends at any "$".
+static FakeKernel *code_of(const char *entry) {
+    char name[PAGE_BYTES];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(entry, "$"), entry);
     return strstr(name, "faulty")        ? fault
            : strstr(name, "cuf_strided") ? move_units
                                          : (FakeKernel *)dlsym(RTLD_DEFAULT, name);
@@ -301,7 +383,7 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) { retur
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { DOES_ARITHMETIC; contexts[device].retains++; return GIVE(context, &contexts[device]); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) { RULE(contexts[device].retains-- > 0); return CUDA_SUCCESS; }
-CUresult cuDevicePrimaryCtxReset(CUdevice device) { return GIVE(&contexts[device], (struct CUctx_st){0}); }
+CUresult cuDevicePrimaryCtxReset(CUdevice device) { RULE(!fake_compiling); return GIVE(&contexts[device], (struct CUctx_st){0}); }
 CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) { RULE(!(flags & CU_CTX_MAP_HOST)); return GIVE(&contexts[device].flags, flags); }
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) { *active = 1; return GIVE(flags, contexts[device].flags); }
 CUresult cuCtxGetCurrent(CUcontext *context) { return GIVE(context, current); }
@@ -330,11 +412,11 @@ CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CU
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { NOT_LEGACY_IN_CAPTURE(stream); return fill(to, value, 4, count); }
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) { NOT_LEGACY_IN_CAPTURE(stream); return submit((Work){.copy = {.dstDevice = to, .srcDevice = from, .WidthInBytes = size, .Height = 1, .Depth = 1}}); }
 
-CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name, unsigned count, CUjit_option *options, void **values) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuLinkDestroy(CUlinkState link) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuModuleLoadData(CUmodule *module, const void *text) { UNSAFE_IN_CAPTURE; DOES_ARITHMETIC; fake_loads++; return strstr(text, "wrong") ? CUDA_ERROR_INVALID_PTX : own_version() < 11010 && strstr(text, ".version 7.1") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : MAKE(module, .context = current, .text = strdup(text)); }
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link) { RULE((*link = malloc(sizeof **link))); (*link)->joined = open_memstream(&(*link)->text, &(*link)->size); return state(); }
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name, unsigned count, CUjit_option *options, void **values) { DOES_ARITHMETIC; note_text(data); return fputs(data, link->joined) < 0; }
+CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) { fflush(link->joined); *size = link->size + 1; return GIVE(cubin, link->text); }
+CUresult cuLinkDestroy(CUlinkState link) { fclose(link->joined); free(link->text); free(link); return CUDA_SUCCESS; }
+CUresult cuModuleLoadData(CUmodule *module, const void *text) { UNSAFE_IN_CAPTURE; DOES_ARITHMETIC; fake_loads += !is_spreader(text); return strstr(text, "wrong") ? CUDA_ERROR_INVALID_PTX : own_version() < 11010 && strstr(text, ".version 7.1") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : MAKE(module, .context = current, .text = strdup(text)); }
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *text, unsigned count, CUjit_option *options, void **values) { if (count == 1 && values[0]) { fake_jit_option = (int)options[0]; return cuModuleLoadData(module, text); } snprintf(values[0], (size_t)values[1], "line 1; fatal"); return CUDA_ERROR_INVALID_PTX; }
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) { return GIVE(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 0); }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) function->carveout = value; return state(); }
@@ -399,6 +481,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     RULE(grid_x && grid_y && grid_z && block_x && block_y && block_z);
     RULE(extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE);
     RULE(extra[4] == CU_LAUNCH_PARAM_END && *(size_t *)extra[3] <= PARAMETER_BYTES);
+    if (is_spreader(function->module->text))
+        return spread(extra[1], grid_x * block_x, grid_y, stream);
     if (function->is_greedy)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     fake_module_text = function->module->text;
