@@ -64,6 +64,15 @@ static _Thread_local struct {
         status_;                                                                                   \
     })
 
+static bool admit_thread(void) {
+    if (!is_first_thread && !always_waits) {
+        is_first_thread = !atomic_exchange(&has_first_thread, true);
+        if (!is_first_thread)
+            always_waits = true;
+    }
+    return is_first_thread;
+}
+
 // ---- Under the lock ----
 
 static Status mark(void) {
@@ -85,6 +94,7 @@ static void note_need_of_marker(void) {
 static Status finish(void) {
     if (latest.progress == FINISHED)
         return STATUS_OK;
+    admit_thread();
     note_need_of_marker();
     unsigned mode = cufrt_relax_capture(); // of another stream
     Status status = latest.progress == MARKED
@@ -153,15 +163,6 @@ static Status forget_marker(int device) {
 
 static bool may_be_unfinished(void) {
     return latest.progress != FINISHED;
-}
-
-static bool admit_thread(void) {
-    if (!is_first_thread && !always_waits) {
-        is_first_thread = !atomic_exchange(&has_first_thread, true);
-        if (!is_first_thread)
-            always_waits = true;
-    }
-    return is_first_thread;
 }
 
 Status cufrt_finish_assignments(void) {
@@ -269,5 +270,9 @@ Status cufrt_end_assignment(Status status, bool is_opaque) {
         return STATUS_OK;
     if (current.waits || (has_host_observer && (is_opaque || follows_other_work())))
         return cufrt_await_flights(&current.stream);
+    // A thread that finishes the one before has set always_waits first.
+    if (latest.progress == LAST && is_in_latest_stream(cufrt_device(), current.stream) &&
+        !always_waits)
+        return STATUS_OK;
     return LOCKED(leave_unfinished());
 }

@@ -13,6 +13,7 @@
 #include "rt/launch/images.h"
 #include "rt/memory/copy_plan.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -168,8 +169,11 @@ static Status copy(int device, const Box *box, Stream stream) {
     return cufrt_driver.cuMemcpy3DAsync(&order, stream);
 }
 
+// The kernel is quicker than the driver even for one row, but a few would not repay its loading.
 static Status copy_on_device(int device, const CopyPlan *plan, Stream stream) {
-    if (plan->rank)
+    enum { DRIVERS_COPIES = 4 };
+    static atomic_int copies;
+    if (plan->rank || copies >= DRIVERS_COPIES || copies++ >= DRIVERS_COPIES)
         return cufrt_launch_strided(device, plan, NULL, stream);
     return ENQUEUE(device, stream,
                    cuMemcpyAsync((DriverAddress)plan->target, (DriverAddress)plan->source,

@@ -24,6 +24,15 @@ typedef struct Table {
 static Table allocations, borrows, losses;
 atomic_int cufrt_borrow_count, cufrt_lost_count;
 
+// Each thread remembers what it has found, until any table changes, so that a time loop's
+// assignments and launches take no lock.
+enum { REMEMBERED = 32 };
+static _Atomic uint64_t changes;
+static _Thread_local struct Remembered {
+    uint64_t changes;
+    Allocation allocation;
+} remembered[REMEMBERED];
+
 // Ranges that overlap are equal, so one byte finds the allocation that holds it.
 static int compare_ranges(const void *left, const void *right) {
     const Allocation *a = left, *b = right;
@@ -53,11 +62,13 @@ static Entry *add(Table *table, const Allocation *allocation) {
     if (table->first)
         table->first->previous = entry;
     table->first = entry;
+    changes++;
     ++*cufrt_address_count(allocation->address);
     return entry;
 }
 
 static void drop(Table *table, Entry *entry) {
+    changes++;
     --*cufrt_address_count(entry->allocation.address);
     tdelete(entry, &table->tree, compare_ranges);
     *(entry->previous ? &entry->previous->next : &table->first) = entry->next;
@@ -86,7 +97,17 @@ static bool copy_entry(const Table *table, const void *address, size_t size, All
 }
 
 bool cufrt_find_allocation(const void *address, Allocation *found) {
-    return copy_entry(&allocations, address, 1, found);
+    struct Remembered *last =
+        &remembered[(cufrt_address_count(address) - cufrt_address_counts) % REMEMBERED];
+    uint64_t now = changes;
+    if (last->changes != now ||
+        (uintptr_t)address - (uintptr_t)last->allocation.address >= last->allocation.size) {
+        if (!copy_entry(&allocations, address, 1, &last->allocation))
+            return false;
+        last->changes = now;
+    }
+    *found = last->allocation;
+    return true;
 }
 
 static bool drop_at(Table *table, const void *address) {
@@ -122,6 +143,7 @@ bool cufrt_set_allocation_stream(const void *address, Stream stream) {
     Entry *entry = find(&allocations, address);
     if (entry)
         entry->allocation.stream = stream;
+    changes++;
     pthread_mutex_unlock(&lock);
     return entry;
 }
@@ -134,6 +156,7 @@ bool cufrt_forget_allocation_stream(Stream stream) {
             entry->allocation.stream = NULL;
             any = true;
         }
+    changes++;
     pthread_mutex_unlock(&lock);
     return any;
 }

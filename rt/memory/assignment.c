@@ -169,8 +169,9 @@ int64_t cuf_fetch_integer(const void *address, int32_t size, const char *site) {
 
 void cuf_assign_section_(const CufDescriptor *target, int32_t target_memory,
                          const CufDescriptor *source, int32_t source_memory, const char *site) {
-    Section left = cufrt_section_of(target, target_memory);
-    Section right = cufrt_section_of(source, source_memory);
+    Section left, right;
+    cufrt_read_section(&left, target, target_memory);
+    cufrt_read_section(&right, source, source_memory);
     narrow_to_source(&left, &right, site);
     Status status = WHEN_READY(assign(&left, &right, site));
     cufrt_require(status, site, "copy %s data to %s data", cufrt_memory_name(source_memory),

@@ -23,15 +23,21 @@ int64_t cufrt_integer(const CufDescriptor *scalar, const char *site, const char 
     cufrt_stop(site, "%s must be a scalar integer of kind 1, 2, 4 or 8", role);
 }
 
-Section cufrt_section_of(const CufDescriptor *array, CufMemory memory) {
-    Section section = {.address = array->base,
-                       .memory = memory,
-                       .element_size = array->element_size,
-                       .rank = (unsigned char)array->rank};
-    for (int i = 0; i < section.rank; i++) {
-        section.extents[i] = cufrt_extent(array, i);
-        section.strides[i] = cufrt_stride(array, i);
+void cufrt_read_section(Section *section, const CufDescriptor *array, CufMemory memory) {
+    section->address = array->base;
+    section->memory = memory;
+    section->is_exact = false;
+    section->element_size = array->element_size;
+    section->rank = (unsigned char)array->rank;
+    for (int i = 0; i < section->rank; i++) {
+        section->extents[i] = cufrt_extent(array, i);
+        section->strides[i] = cufrt_stride(array, i);
     }
+}
+
+Section cufrt_section_of(const CufDescriptor *array, CufMemory memory) {
+    Section section = {0};
+    cufrt_read_section(&section, array, memory);
     return section;
 }
 

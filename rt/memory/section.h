@@ -31,6 +31,8 @@ int64_t cufrt_integer(const CufDescriptor *scalar, const char *site, const char 
 // too large to count.
 int64_t cufrt_set_bounds(CufDescriptor *variable, const int64_t *lower, const int64_t *upper);
 
+// The first is quicker, since it leaves unset the dimensions past the rank.
+void cufrt_read_section(Section *section, const CufDescriptor *array, CufMemory memory);
 Section cufrt_section_of(const CufDescriptor *array, CufMemory memory);
 Section cufrt_byte_section(void *address, int64_t size, CufMemory memory);
 

@@ -11,13 +11,15 @@
 #include <string.h>
 
 // With more units than this the GPU is full, and a thread takes several, to have more loads under
-// way.
-enum { LEAST_GROUPED_UNITS = 1 << 18, GROUP = 4 };
+// way. The kernel for fewer has room for fewer axes, since a launch's cost grows with its
+// parameters.
+enum { LEAST_GROUPED_UNITS = 1 << 18, GROUP = 4, FEW_AXES = 4 };
 
 _Static_assert(offsetof(StridedParameters, count) == 16 &&
                    offsetof(StridedParameters, pattern) == 32 &&
                    offsetof(StridedParameters, axes) == 48 && sizeof(struct StridedAxis) == 32 &&
-                   sizeof(StridedParameters) == 304 && STRIDED_BLOCK == 256,
+                   sizeof(StridedParameters) == 304 &&
+                   offsetof(StridedParameters, axes[FEW_AXES]) == 176 && STRIDED_BLOCK == 256,
                "the PTX has these numbers");
 
 // clang-format off
@@ -58,8 +60,8 @@ _Static_assert(offsetof(StridedParameters, count) == 16 &&
     "ret;\n" \
     "not_" #bytes ":\n"
 
-#define KERNEL(name, EACH, group) \
-    ".visible .entry " name "(.param .align 8 .b8 " name "_given[304]) .maxntid 256, 1, 1 {\n" \
+#define KERNEL(name, bytes, EACH, group) \
+    ".visible .entry " name "(.param .align 8 .b8 " name "_given[" #bytes "]) .maxntid 256, 1, 1 {\n" \
     ".reg .pred %copies, %other, %stores<4>, %loads<4>;\n" \
     ".reg .b32 %count, %unit, %rank, %block, %first, %index<4>, %a<4>, %b<4>, %c<4>, %d<4>;\n" \
     ".reg .b32 %extent, %multiplier, %shift, %quotient, %product;\n" \
@@ -100,34 +102,38 @@ static const char ptx[] =
     ".version 6.0\n"
     ".target sm_35\n"
     ".address_size 64\n"
-    KERNEL("cuf_strided", ONE, 1)
-    KERNEL("cuf_strided_groups", FOUR, 4);
+    KERNEL("cuf_strided", 176, ONE, 1)
+    KERNEL("cuf_strided_groups", 304, FOUR, 4);
 // clang-format on
 
 // The image is not registered, so nothing loads it ahead of its use.
 static CufImage image;
-#define DESCRIBE(entry)                                                                            \
+#define DESCRIBE(entry, most_axes)                                                                 \
     {.name = (entry),                                                                              \
      .image = &image,                                                                              \
      .ptx_entries = {entry, entry},                                                                \
-     .parameter_bytes = sizeof(StridedParameters)}
-static CufKernel single = DESCRIBE("cuf_strided"), grouped = DESCRIBE("cuf_strided_groups");
+     .parameter_bytes = offsetof(StridedParameters, axes[most_axes])}
+static CufKernel single = DESCRIBE("cuf_strided", FEW_AXES),
+                 grouped = DESCRIBE("cuf_strided_groups", STRIDED_AXES);
 static CufImage image = {.abi_version = CUF_ABI_VERSION,
                          .source_path = "the runtime's copies",
                          .ptx = ptx,
                          .kernels = (CufKernel *const[]){&single, &grouped},
                          .kernel_count = 2};
 
-static struct StridedAxis describe_axis(Axis axis) {
+// The last axis needs no division: every index is under 2**31, and its quotient is 0.
+static struct StridedAxis describe_axis(Axis axis, bool is_last) {
     assert(axis.extent > 0 && axis.extent <= INT32_MAX);
     uint64_t extent = axis.extent;
-    uint32_t shift = extent > 1 ? 64 - __builtin_clzll(extent - 1) : 0;
-    return (struct StridedAxis){.extent = extent,
-                                .multiplier =
-                                    ((((UINT64_C(1) << shift) - extent) << 32) / extent) + 1,
-                                .shift = shift,
-                                .target_stride = axis.target_stride,
-                                .source_stride = axis.source_stride};
+    struct StridedAxis described = {.extent = extent,
+                                    .shift = 31,
+                                    .target_stride = axis.target_stride,
+                                    .source_stride = axis.source_stride};
+    if (!is_last) {
+        described.shift = extent > 1 ? 64 - __builtin_clzll(extent - 1) : 0;
+        described.multiplier = ((((UINT64_C(1) << described.shift) - extent) << 32) / extent) + 1;
+    }
+    return described;
 }
 
 // The plan's rows are single units. One that is too large for a launch is done in halves.
@@ -141,21 +147,22 @@ static Status launch(int device, const CopyPlan *plan, const Pattern *pattern, S
         for (int half = 0; half < 2; half++) {
             CopyPlan part = *plan;
             cufrt_narrow_axis(&part, last, half * (extent / 2), (extent + half) / 2);
-            part.rank -= part.axes[last].extent == 1;
+            part.rank -= last > 0 && part.axes[last].extent == 1;
             TRY(launch(device, &part, pattern, stream));
         }
         return STATUS_OK;
     }
-    StridedParameters parameters = {.target = plan->target,
-                                    .source = pattern ? NULL : plan->source,
-                                    .count = count,
-                                    .unit = plan->width,
-                                    .rank = plan->rank ? plan->rank : 1};
+    StridedParameters parameters; // to clear it all would take a tenth of the runtime's time
+    parameters.target = plan->target;
+    parameters.source = pattern ? NULL : plan->source;
+    parameters.count = count;
+    parameters.unit = plan->width;
+    parameters.rank = plan->rank;
     if (pattern)
         memcpy(parameters.pattern, pattern->bytes, sizeof parameters.pattern);
     for (int i = 0; i < plan->rank; i++)
-        parameters.axes[i] = describe_axis(plan->axes[i]);
-    bool takes_groups = count >= LEAST_GROUPED_UNITS;
+        parameters.axes[i] = describe_axis(plan->axes[i], i == plan->rank - 1);
+    bool takes_groups = count >= LEAST_GROUPED_UNITS || plan->rank > FEW_AXES;
     int32_t blocks =
         (int32_t)((count - 1) / (takes_groups ? GROUP * STRIDED_BLOCK : STRIDED_BLOCK)) + 1;
     return cufrt_backend->launch(device, &(Launch){.kernel = takes_groups ? &grouped : &single,
@@ -170,7 +177,7 @@ Status cufrt_launch_strided(int device, const CopyPlan *plan, const Pattern *pat
     CopyPlan units;
     memcpy(&units, plan, offsetof(CopyPlan, axes) + (plan->rank * sizeof *plan->axes));
     units.width = cufrt_plan_alignment(plan);
-    if (plan->width > units.width)
+    if (plan->width > units.width || !plan->rank)
         cufrt_add_axis(&units, (Axis){plan->width / units.width, units.width, units.width});
     return launch(device, &units, pattern, stream);
 }
