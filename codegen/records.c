@@ -7,6 +7,7 @@
 #include "codegen/nest/loop_kernel.h"
 #include "frontend/ast/constant.h"
 #include "frontend/ast/linkage.h"
+#include "frontend/sema/rules/host_data.h"
 #include "frontend/support/diagnostics.h"
 #include "rt/include/cufrt_loops.h"
 
@@ -247,15 +248,30 @@ static unsigned passes_of(const LoopKernel *kernel) {
            (nest->order != LOOP_PARALLEL ? 1U << CUF_PASS_REVIEW : 0);
 }
 
+static bool has_pointers(SymbolList variables) {
+    VEC_EACH (variable, variables)
+        if (host_type_has((*variable)->type, symbol_is_indirect))
+            return true;
+    return false;
+}
+
+static unsigned loop_flags(const LoopKernel *kernel) {
+    const Nest *nest = kernel->nest;
+    bool is_opaque = !nest->is_free_of_side_effects || has_pointers(kernel->procedure->dummies) ||
+                     has_pointers(kernel->procedure->facts.captures);
+    return (nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
+           (kernel->reduces_on_host ? CUF_LOOP_REDUCES_ON_HOST : 0) |
+           (nest->is_assignment ? CUF_LOOP_IS_ASSIGNMENT : 0) |
+           (is_opaque ? CUF_LOOP_IS_OPAQUE : 0);
+}
+
 static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
     if (!kernel)
         return NULL;
     const Schedule *gpu = &kernel->schedules[ON_GPU];
     Field fields[] = {
         INTEGER(CufSchedule, depth, kernel->loops.count),
-        INTEGER(CufSchedule, flags,
-                (kernel->nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
-                    (kernel->reduces_on_host ? CUF_LOOP_REDUCES_ON_HOST : 0)),
+        INTEGER(CufSchedule, flags, loop_flags(kernel)),
         INTEGER(CufSchedule, passes, passes_of(kernel)),
         INTEGER(CufSchedule, accumulators, kernel->accumulators),
         INTEGER(CufSchedule, host_results, kernel->host_results),

@@ -5,6 +5,7 @@
 #include "codegen/host/extensions/calls/actuals.h"
 #include "codegen/host/extensions/calls/interoperability.h"
 #include "codegen/host/extensions/calls/loose_calls.h"
+#include "codegen/host/regions.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 
 static bool can_add_lines(Site *site, const Expr *actual) {
@@ -18,8 +19,11 @@ static bool can_add_lines(Site *site, const Expr *actual) {
 static void pass_copy_on_device(Site *site, const Expr *actual, Memory memory) {
     if (!can_add_lines(site, actual))
         return;
-    Data value = site_temporary(site, data_of_expr(site, actual), MEMORY_HOST);
-    site_add(site, "%s = %s", value.text, site_read(site, actual));
+    const Region *region = region_of(site, actual);
+    Data value = region ? data_of_expr(site, region->result)
+                        : site_temporary(site, data_of_expr(site, actual), MEMORY_HOST);
+    if (!region)
+        site_add(site, "%s = %s", value.text, site_read(site, actual));
     Data copy = site_temporary(site, value, memory);
     storage_allocate(site, copy, runtime_bounds_of(site, value), NULL, NULL);
     transfer_store(site, copy, value);
@@ -210,6 +214,8 @@ static void lower_actual(Site *site, const Call *call, int index, StringList *af
     bool by_value = host_use_of_actual(call, index) == HOST_USE_VALUE;
     if (by_value)
         lower_value(site, actual);
+    else if (region_of(site, actual) && needs_copy_on_device(actual, dummy))
+        lower_region(site, region_of(site, actual));
     else
         lower_address(site, actual);
     if (!by_value) {

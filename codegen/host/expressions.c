@@ -3,6 +3,7 @@
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
+#include "codegen/host/regions.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
 
@@ -16,11 +17,7 @@ static void lower_address_at(Expr **expr, void *site) {
 
 // A constructor's default values, for one, were written somewhere else.
 bool site_has_text_of(const Site *site, const Expr *expr) {
-    if (expr->span.end > site->text->length)
-        return false;
-    Location here = statement_text_location(site->text, expr->span.begin);
-    Location there = expr->span.location;
-    return here.file == there.file && here.line == there.line && here.column == there.column;
+    return statement_text_has(site->text, expr->span);
 }
 
 static const char *integer_constant(Site *site, const Constant *value) {
@@ -119,6 +116,9 @@ static bool substitute_predefined(Site *site, const Expr *expr) {
 }
 
 void lower_address(Site *site, Expr *expr) {
+    // A region has lowered all that its own expressions hold.
+    if (expr->is_generated || lower_region_value(site, expr))
+        return;
     if (half_substitute_constant(site, expr) || substitute_predefined(site, expr))
         return;
     switch (expr->kind) {

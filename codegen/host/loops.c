@@ -95,9 +95,3 @@ void launch_nest(Site *site, const Nest *nest) {
         if (loop->sets_index)
             set_final_index(site, nest, loop);
 }
-
-void lower_kernel_loop(Site *site, const Stmt *stmt) {
-    const Region *region = map_get(&site->lowering->program->regions, stmt);
-    VEC_EACH (nest, region->nests)
-        launch_nest(site, *nest);
-}

@@ -40,6 +40,8 @@ typedef struct Lowering {
     Map maybe_unallocated;      // an expression or assignment to its array; see unallocated.h
     Map untyped;                // the symbols and designators that have no type; see untyped.h
     Map viewed;                 // the designators whose text is a view
+    Map region_names;           // the symbols of regions to their text
+    int concurrent_depth;       // of DO CONCURRENT around the current statement
 } Lowering;
 
 // The code that one statement, or one heading of a construct, needs around it.
@@ -92,7 +94,7 @@ static inline Frame *lowering_unit_frame(const Lowering *lowering) {
 
 static inline bool lowering_is_pure(const Lowering *lowering) {
     const Procedure *procedure = lowering->scope->procedure;
-    return procedure && symbol_is_pure(procedure->symbol);
+    return lowering->concurrent_depth || (procedure && symbol_is_pure(procedure->symbol));
 }
 
 bool lowering_is_inside(const Lowering *lowering, const Scope *module);
@@ -344,7 +346,6 @@ void call_launcher(Site *site, const Procedure *kernel, SymbolList dummies, cons
 
 int launch_integers(const LoopKernel *kernel); // how many its CufLoopLaunch has
 void launch_nest(Site *site, const Nest *nest);
-void lower_kernel_loop(Site *site, const Stmt *stmt);
 
 // ---- statements.c and units.c ----
 

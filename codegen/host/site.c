@@ -4,6 +4,7 @@
 #include "codegen/host/extensions/routines/library_routines.h"
 #include "codegen/host/hidden_intrinsics.h"
 #include "codegen/host/lowering.h"
+#include "codegen/host/regions.h"
 #include "frontend/ast/linkage.h"
 
 #define FORMATTED(lowering, format, result)                                                        \
@@ -130,6 +131,8 @@ void site_add(Site *site, const char *format, ...) {
 }
 
 const char *site_read(Site *site, const Expr *expr) {
+    if (expr->is_generated)
+        return region_text(site, expr);
     return edits_read(&site->lowering->edits, site->text, expr->span);
 }
 

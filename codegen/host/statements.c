@@ -6,6 +6,7 @@
 #include "codegen/host/extensions/loops.h"
 #include "codegen/host/extensions/operands.h"
 #include "codegen/host/extensions/pointers.h"
+#include "codegen/host/regions.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);
@@ -104,6 +105,11 @@ static void lower_masked_construct(Site *site, Stmt *stmt) {
 
 static void lower_action(Site *site, Stmt *stmt) {
     site->is_action = true;
+    if (region_of(site, stmt)) {
+        lower_region(site, region_of(site, stmt));
+        site->replaces = true;
+        return;
+    }
     switch (stmt->kind) {
     case STMT_ASSIGNMENT:
         stmt->assignment.value = operands_fold_conversion(site, stmt->assignment.value);
@@ -219,7 +225,9 @@ static void lower_do(Site *site, Stmt *stmt) {
     else
         stmt_visit_expressions(stmt, lower_value_at, site);
     loose_loop_lower(site, stmt);
+    lowering->concurrent_depth += stmt->kind == STMT_DO_CONCURRENT;
     stmt_visit_children(stmt, lower_child, lowering);
+    lowering->concurrent_depth -= stmt->kind == STMT_DO_CONCURRENT;
 
     // A label can no longer end the loop when its statement has become several.
     const StatementText *last = statement_last_text(stmt);
@@ -267,7 +275,7 @@ static void lower_associate(Site *site, Stmt *stmt) {
 static void replace_kernel_loop(Site *site, const Stmt *stmt) {
     const StatementText *last = statement_last_text(stmt);
     site->is_action = true;
-    lower_kernel_loop(site, stmt);
+    lower_region(site, region_of(site, stmt));
     site->text = stmt->kernel_loop.loop->text;
     site->replaces = true;
     for (int i = stmt->text->index; i <= last->index; i++)
@@ -300,6 +308,8 @@ static void lower_executable(Lowering *lowering, Stmt *stmt) {
     case STMT_KERNEL_LOOP: replace_kernel_loop(&site, stmt); break;
     default:
         lower_action(&site, stmt);
+        for (int i = stmt->text->index; site.replaces && i <= statement_last_text(stmt)->index; i++)
+            lowering->edits.of_text[i].removed = true;
         surround(&site, statement_last_text(stmt));
         break;
     }

@@ -273,6 +273,7 @@ Value apply_elemental_intrinsic(Emitter *e, const Expr *call, const Value *argum
 void emit_intrinsic_subroutine(Emitter *e, const Expr *call);
 Array *array_of_reduction(Emitter *e, const Expr *call);
 Array *array_of_transformation(Emitter *e, const Expr *call);
+Value value_of_conditional(Emitter *e, const Expr *merge);
 bool is_trim_call(const Expr *expr);
 Value trimmed_copy(Emitter *e, const Expr *call);
 bool may_be_absent_dummy(const Expr *argument);

@@ -103,6 +103,8 @@ Value value_of(Emitter *e, const Expr *expr) {
         Place place = place_of(e, expr);
         return place_load(e, &place);
     }
+    if (expr->kind == EXPR_INTRINSIC && expr->intrinsic.is_conditional)
+        return value_of_conditional(e, expr);
     if (expr_is_elemental(expr))
         return value_of_elemental(e, expr);
     if (expr->kind == EXPR_STRUCTURE)

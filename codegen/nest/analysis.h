@@ -70,11 +70,14 @@ struct Analysis {
 // ---- Builders ----
 
 // build/regions.c
-Region *add_region(Work *work, Stmt *source);
+Region *add_region(Work *work, const void *source, Location at); // a Stmt or an Expr
 Nest *add_nest(Work *work, Region *region, Procedure *owner, Stmt *statement);
 
 // build/directives.c
 void build_directives(Work *work);
+
+// build/assignments.c
+void build_array_statements(Work *work);
 
 // ---- Passes, and what they offer each other ----
 

@@ -134,12 +134,53 @@ static void dump_nest(Printer *out, const Nest *nest) {
     out->depth--;
 }
 
+static void dump_actions(Printer *out, ActionList actions);
+
+static void dump_overlap_test(Printer *out, const Action *action) {
+    ExprList reads = {0};
+    VEC_EACH (read, action->reads)
+        VEC_PUSH(out->text->arena, &reads, read->data);
+    print_line(out, "if %s overlaps %s", print_expr(out, action->target),
+               print_expressions(out, reads));
+    dump_actions(out, action->then);
+    print_line(out, "else");
+    dump_actions(out, action->otherwise);
+}
+
+static void dump_action(Printer *out, const Action *action) {
+    const char *name = action->symbol ? action->symbol->name : NULL;
+    const char *target = print_expr(out, action->target), *value = print_expr(out, action->value);
+    const char *extents = print_expressions(out, action->extents);
+    switch (action->kind) {
+    case ACTION_LAUNCH: dump_nest(out, action->nest); break;
+    case ACTION_LET: print_line(out, "let %s = %s", name, action->value ? value : "0"); break;
+    case ACTION_LOCATE:
+        if (name)
+            print_line(out, "view %s as %s(0:*)", value, name);
+        break;
+    case ACTION_ALLOCATE: print_line(out, "allocate %s(%s)", name, extents); break;
+    case ACTION_HOLD: print_line(out, "hold %s in %s", value, name); break;
+    case ACTION_REALLOCATE: print_line(out, "reallocate %s(%s)", target, extents); break;
+    case ACTION_COPY: print_line(out, "copy %s to %s", value, target); break;
+    case ACTION_REFUSE: print_line(out, "stop if %s", value); break;
+    case ACTION_IF_OVERLAP: dump_overlap_test(out, action); break;
+    }
+}
+
+static void dump_actions(Printer *out, ActionList actions) {
+    out->depth++;
+    VEC_EACH (action, actions)
+        dump_action(out, *action);
+    out->depth--;
+}
+
 void dump_region(Context *context, const Region *region, Buffer *out) {
     Printer printer = {.context = context, .text = out};
-    print_line(&printer, "region at line %d", region->source->span.location.line);
+    print_line(&printer, "region at line %d%s%s", region->location.line,
+               region->result ? ", giving " : "", print_expr(&printer, region->result));
     printer.depth++;
     VEC_EACH (datum, region->data)
         dump_datum(&printer, datum);
-    VEC_EACH (nest, region->nests)
-        dump_nest(&printer, *nest);
+    printer.depth--;
+    dump_actions(&printer, region->actions);
 }

@@ -141,11 +141,13 @@ struct Nest {
     StmtList iteration;    // the prologues, and then the body
     ClauseList reductions; // that a directive declares
     LaunchRequest launch;
+    bool is_assignment; // to the program, it is complete when its statement ends
 
     // From the passes.
     Analysis *analysis; // their own
     NestLoopList inner_loops;
     VEC(Access) accesses;
+    bool is_free_of_side_effects; // such as output, or a call whose body is not known
     LoopVariableList variables;
     Map assignments;   // Stmt to the LoopVariableList of the tracked ones that it assigns
     Map checked_reads; // Expr to CheckedRead

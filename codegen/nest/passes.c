@@ -26,6 +26,7 @@ static void nothing(Work *work, Nest *nest) {
 
 static const Pass passes[] = {
     {"directives", .build = build_directives},
+    {"arrays", .build = build_array_statements},
     {"data", .on_nest = find_data},
     {"carries", find_carried_values, .instead = assume_carried_values},
     {"last-values", find_last_values, .instead = keep_last_values},

@@ -17,8 +17,47 @@ typedef struct RegionDatum {
     bool is_read, is_written;
 } RegionDatum;
 
+// What the host does to run a region. The symbols are the region's own; see Expr.is_generated.
+typedef enum ActionKind {
+    ACTION_LAUNCH,     // `nest`
+    ACTION_LET,        // `symbol`, a host variable, gets `value`, or 0 if there is none
+    ACTION_LOCATE,     // makes the designator `value` usable; `symbol`, if any, names its elements
+    ACTION_ALLOCATE,   // `symbol`, a device array, gets memory with `extents`
+    ACTION_HOLD,       // `symbol`, a device array, gets the bounds and elements of `value`
+    ACTION_REALLOCATE, // `target` gets `extents` unless it has them, from `lower_bounds` or from 1
+    ACTION_COPY,       // `target` is assigned `value`, a temporary
+    ACTION_REFUSE,     // stops the program with `message` if `value` holds
+    ACTION_IF_OVERLAP, // does `then` if `target` overlaps one of `reads`, and else `otherwise`
+} ActionKind;
+
+// A designator that a statement reads. An elementwise read may be of its very target.
+typedef struct Read {
+    Expr *data;
+    bool is_elementwise;
+} Read;
+typedef VEC(Read) ReadList;
+
+typedef struct Action Action;
+typedef VEC(Action *) ActionList;
+
+struct Action {
+    ActionKind kind;
+    const StatementText *text; // that the spans of its expressions are in
+    Location location;
+    Nest *nest;
+    Symbol *symbol;
+    Expr *target, *value;
+    ExprList extents, lower_bounds;
+    const char *message;
+    bool reallocates; // the target of a copy
+    ReadList reads;
+    ActionList then, otherwise;
+};
+
 struct Region {
-    Stmt *source;
-    NestList nests;        // in order, in the stream of their launches
+    Location location;
+    ActionList actions;
+    Expr *result;          // a variable of its own, if it takes the place of an expression
+    NestList nests;        // all that its actions launch
     VEC(RegionDatum) data; // from outside, each once
 };

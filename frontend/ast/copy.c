@@ -11,12 +11,12 @@ static void *clone(TreeCopy *copy, const void *original, size_t size) {
 #define CLONE(copy, original) clone(copy, original, sizeof *(original))
 
 // Gives a list that was copied with its holder items of its own.
-#define UNSHARE(copy, list)                                                                        \
+#define UNSHARE(arena, list)                                                                       \
     do {                                                                                           \
         __typeof__(list) shared = (list);                                                          \
         (list) = (__typeof__(list)){0};                                                            \
         VEC_EACH (unshared, shared)                                                                \
-            VEC_PUSH((copy)->arena, &(list), *unshared);                                           \
+            VEC_PUSH(arena, &(list), *unshared);                                                   \
     } while (0)
 
 // ---- Symbols and scopes ----
@@ -102,16 +102,23 @@ static ExprList *list_in(Expr *expr) {
     }
 }
 
+Expr *copy_node(Arena *arena, const Expr *expr) {
+    Expr *own = ARENA_NEW(arena, Expr);
+    *own = *expr;
+    ExprList *list = list_in(own);
+    if (list)
+        UNSHARE(arena, *list);
+    return own;
+}
+
 Expr *copy_expr(TreeCopy *copy, const Expr *expr) {
     if (!expr || expr->value)
         return (Expr *)expr;
     Expr *own = map_get(&copy->copies, expr);
     if (own)
         return own;
-    own = CLONE(copy, expr);
-    ExprList *list = list_in(own);
-    if (list)
-        UNSHARE(copy, *list);
+    own = copy_node(copy->arena, expr);
+    map_put(copy->arena, &copy->copies, expr, own);
     expr_visit_operands(own, copy_in_place, copy);
     if (expr->kind == EXPR_VARIABLE)
         own->symbol = copy_symbol(copy, expr->symbol);
@@ -121,7 +128,7 @@ Expr *copy_expr(TreeCopy *copy, const Expr *expr) {
 }
 
 ExprList copy_expressions(TreeCopy *copy, ExprList list) {
-    UNSHARE(copy, list);
+    UNSHARE(copy->arena, list);
     VEC_EACH (item, list)
         copy_in_place(item, copy);
     return list;
@@ -130,22 +137,22 @@ ExprList copy_expressions(TreeCopy *copy, ExprList list) {
 // ---- Statements ----
 
 static void copy_arms(TreeCopy *copy, ArmList *arms) {
-    UNSHARE(copy, *arms);
+    UNSHARE(copy->arena, *arms);
     VEC_EACH (arm, *arms) {
-        UNSHARE(copy, arm->values);
+        UNSHARE(copy->arena, arm->values);
         arm->scope = copy_scope(copy, arm->scope);
         arm->body = copy_statements(copy, arm->body);
     }
 }
 
 static void copy_loop(TreeCopy *copy, Loop *loop) {
-    UNSHARE(copy, loop->controls);
+    UNSHARE(copy->arena, loop->controls);
     loop->scope = copy_scope(copy, loop->scope);
     loop->body = copy_statements(copy, loop->body);
 }
 
 static void copy_block(TreeCopy *copy, Stmt *stmt) {
-    UNSHARE(copy, stmt->block.associations);
+    UNSHARE(copy->arena, stmt->block.associations);
     VEC_EACH (association, stmt->block.associations)
         association->symbol = copy_symbol(copy, association->symbol);
     stmt->block.scope = copy_scope(copy, stmt->block.scope);
@@ -157,7 +164,7 @@ static void copy_contents(TreeCopy *copy, Stmt *stmt) {
     switch (stmt->kind) {
     case STMT_ASSIGNMENT:
     case STMT_POINTER_ASSIGNMENT:
-        UNSHARE(copy, stmt->assignment.new_bounds);
+        UNSHARE(copy->arena, stmt->assignment.new_bounds);
         if (stmt->assignment.defined) {
             copy_in_place(&stmt->assignment.target, copy);
             copy_in_place(&stmt->assignment.value, copy);
@@ -177,10 +184,10 @@ static void copy_contents(TreeCopy *copy, Stmt *stmt) {
             map_get(&copy->copies, stmt->leave.construct) ?: stmt->leave.construct;
         break;
     case STMT_RETURN:
-    case STMT_NULLIFY: UNSHARE(copy, stmt->expressions); break;
+    case STMT_NULLIFY: UNSHARE(copy->arena, stmt->expressions); break;
     case STMT_IO:
-        UNSHARE(copy, stmt->io.controls);
-        UNSHARE(copy, stmt->io.items);
+        UNSHARE(copy->arena, stmt->io.controls);
+        UNSHARE(copy->arena, stmt->io.items);
         break;
     default: break;
     }
@@ -197,7 +204,7 @@ Stmt *copy_stmt(TreeCopy *copy, const Stmt *stmt) {
 }
 
 StmtList copy_statements(TreeCopy *copy, StmtList list) {
-    UNSHARE(copy, list);
+    UNSHARE(copy->arena, list);
     VEC_EACH (item, list)
         *item = copy_stmt(copy, *item);
     return list;

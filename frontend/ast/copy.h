@@ -19,6 +19,9 @@ TreeCopy copy_into_new_procedure(Arena *arena, const Procedure *from);
 // From now on, the copy of this designator or inquiry is the variable.
 void copy_replace(TreeCopy *copy, const Expr *expr, Symbol *variable);
 
+// A node like this one, whose operands can be replaced without changing the original.
+Expr *copy_node(Arena *arena, const Expr *expr);
+
 // These accept NULL.
 Expr *copy_expr(TreeCopy *copy, const Expr *expr);
 Symbol *copy_symbol(TreeCopy *copy, Symbol *symbol); // itself, unless it is a variable of `from`

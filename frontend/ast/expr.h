@@ -115,6 +115,7 @@ struct Expr {
     const int64_t
         *extents;          // `rank` of them, each constant or EXTENT_UNKNOWN; NULL if none is known
     const Constant *value; // set when it is known at compile time, whatever the kind
+    bool is_generated;     // by a builder of regions, so its span does not hold its text
 
     union {
         struct {
@@ -178,6 +179,8 @@ struct Expr {
             Expr *stream;       // of a reduction in host code
             // It has a specific name, such as DSQRT, and arguments of other types than the name's.
             bool is_misnamed, is_wider_than_name;
+            bool
+                is_conditional; // a generated scalar MERGE, whose other value must not be evaluated
             // Known if host code must spell the call out, as for JNINT; it is converted to this
             // type.
             Type spelled_type;

@@ -6,6 +6,13 @@
 typedef struct ModuleCache ModuleCache;
 typedef struct Externals Externals;
 
+// An array statement that the device is to run, or one expression of a statement.
+typedef struct Offload {
+    Stmt *stmt;
+    Expr *value; // NULL for the whole statement
+    Scope *scope;
+} Offload;
+
 typedef struct Program {
     SourceUnit *source;
     Scope *global;
@@ -21,8 +28,9 @@ typedef struct Program {
 
     // Host code that the device is to run, in order. See codegen/nest.
     StmtList loop_directives;
+    VEC(Offload) offloads;
     Map nest_names;    // those that are taken
-    Map regions;       // Stmt to Region
+    Map regions;       // Stmt or Expr to Region
     Map checked_reads; // Expr in a kernel or a device procedure to CheckedRead
 
     SymbolList exposed_constants; // whose addresses host code gives out

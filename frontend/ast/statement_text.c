@@ -20,3 +20,10 @@ Location statement_text_location(const StatementText *text, int offset) {
         location.column += offset - run->offset;
     return location;
 }
+
+bool statement_text_has(const StatementText *text, Span span) {
+    if (span.end > text->length)
+        return false;
+    Location here = statement_text_location(text, span.begin), there = span.location;
+    return here.file == there.file && here.line == there.line && here.column == there.column;
+}

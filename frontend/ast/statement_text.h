@@ -40,3 +40,6 @@ Location statement_text_location(const StatementText *text, int offset);
 
 // The index in `origins` of the run that holds the byte.
 int statement_text_run(const StatementText *text, int offset);
+
+// Whether the span is of this text, and not of another.
+bool statement_text_has(const StatementText *text, Span span);

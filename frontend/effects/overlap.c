@@ -37,6 +37,10 @@ static bool may_share_elements(const Expr *a, const Expr *b) {
             expr_memory(b) != MEMORY_THREAD);
 }
 
+bool store_may_change(const Expr *target, const Expr *read, bool is_elementwise) {
+    return may_share_elements(target, read) && !(is_elementwise && in_step(target, read));
+}
+
 typedef struct Search {
     const Expr *target;
     bool element_by_element; // what is being searched is read in step with the target

@@ -6,6 +6,10 @@
 // An operation, a conversion or an elemental intrinsic.
 bool expr_is_elemental(const Expr *expr);
 
+// Whether storing the target's elements, in any order, may change one of a designator that is yet
+// to be read. With `is_elementwise`, each is read just before its own partner is stored.
+bool store_may_change(const Expr *target, const Expr *read, bool is_elementwise);
+
 // When the elements of `value` are computed and stored one at a time.
 bool assignment_needs_copy(const Expr *target, const Expr *value);
 

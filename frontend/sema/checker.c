@@ -37,6 +37,13 @@ bool type_is_known(Type type) {
     return type.category != TYPE_UNKNOWN;
 }
 
+bool is_in_forall(const Checker *checker) {
+    VEC_EACH (construct, checker->constructs)
+        if ((*construct)->kind == STMT_FORALL)
+            return true;
+    return false;
+}
+
 const char *describe_expr(Checker *checker, const Expr *expr) {
     for (const Expr *part = expr; part; part = expr_base(part)) {
         const Symbol *symbol =

@@ -90,9 +90,11 @@ static void check_where(Checker *checker, Stmt *stmt) {
             check_error(checker, arm->condition->span.location, "a mask must be an array");
         check_conform(checker, &shape, arm->condition);
     }
-    check_arm_bodies(checker, stmt, stmt->arms);
-    VEC_EACH (arm, stmt->arms)
+    VEC_EACH (arm, stmt->arms) {
+        check_body_in(checker, stmt, NULL, arm->body, 0);
         check_masked_body(checker, &shape, arm->body);
+    }
+    check_host_rules(checker, stmt);
 }
 
 static Expr *check_limit(Checker *checker, const Expr *syntax, Type type) {
@@ -155,8 +157,11 @@ static void check_loop(Checker *checker, Stmt *stmt) {
     }
     loop->condition = check_scalar(&inner, loop->condition, TYPE_LOGICAL, "a condition");
     check_loop_clauses(checker, loop->clauses);
-    check_host_rules(checker, stmt);
+    if (stmt->kind != STMT_FORALL)
+        check_host_rules(checker, stmt);
     check_loop_body(checker, stmt, loop->scope);
+    if (stmt->kind == STMT_FORALL)
+        check_host_rules(checker, stmt);
 }
 
 static void check_case_value(Checker *checker, const Expr *value, Type type) {

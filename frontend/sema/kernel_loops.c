@@ -64,12 +64,12 @@ static void check_launch(Checker *checker, LaunchRequest *launch, const Chevrons
 
 // ---- The owner ----
 
-static Name unused_name(Checker *checker, int line) {
+static Name unused_name(Checker *checker, const char *prefix, int line) {
     for (int copy = 1;; copy++) {
-        Name name =
-            context_name(checker->context,
-                         copy == 1 ? arena_format(ARENA_OF(checker), "loop_%d", line)
-                                   : arena_format(ARENA_OF(checker), "loop_%d_%d", line, copy));
+        Name name = context_name(
+            checker->context,
+            copy == 1 ? arena_format(ARENA_OF(checker), "%s_%d", prefix, line)
+                      : arena_format(ARENA_OF(checker), "%s_%d_%d", prefix, line, copy));
         if (map_get(&checker->program->nest_names, name))
             continue;
         map_put(ARENA_OF(checker), &checker->program->nest_names, name, checker->program);
@@ -77,7 +77,7 @@ static Name unused_name(Checker *checker, int line) {
     }
 }
 
-Procedure *new_nest_owner(Checker *checker, Location at) {
+Procedure *new_nest_owner(Checker *checker, const char *prefix, Location at) {
     Arena *arena = ARENA_OF(checker);
     Procedure *procedure = ARENA_NEW(arena, Procedure);
     Symbol *symbol = ARENA_NEW(arena, Symbol);
@@ -86,7 +86,7 @@ Procedure *new_nest_owner(Checker *checker, Location at) {
     while (owner->kind == SCOPE_BLOCK || owner->kind == SCOPE_CONSTRUCT)
         owner = owner->parent;
     *symbol = (Symbol){.kind = SYMBOL_PROCEDURE,
-                       .name = unused_name(checker, at.line),
+                       .name = unused_name(checker, prefix, at.line),
                        .location = at,
                        .owner = owner,
                        .procedure = procedure};
@@ -221,7 +221,7 @@ void check_kernel_loop(Checker *checker, Stmt *stmt) {
         return;
     stmt->kernel_loop.checked = directive;
     VEC_PUSH(ARENA_OF(checker), &checker->program->loop_directives, stmt);
-    directive->owner = new_nest_owner(checker, stmt->span.location);
+    directive->owner = new_nest_owner(checker, "loop", stmt->span.location);
     Checker inner = checker_in(checker, directive->owner->scope);
     check_level(&inner, directive, loop, (StmtList){0}, directive->depth);
     directive->has_errors = context->error_count > errors;

@@ -29,6 +29,7 @@ struct PendingDeclaration {
 Checker checker_in(const Checker *outer, Scope *scope);
 Expr *check_opaque_over(Checker *checker, Span span, Expr *first, Expr *second);
 bool type_is_known(Type type);
+bool is_in_forall(const Checker *checker);
 const char *describe_expr(Checker *checker, const Expr *expr); // "'a'", or "the expression"
 
 // use.c

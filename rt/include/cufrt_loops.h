@@ -9,6 +9,8 @@ typedef enum CufLoopPass { CUF_PASS_PARALLEL, CUF_PASS_IN_ORDER, CUF_PASS_REVIEW
 enum {
     CUF_LOOP_HAS_STREAM = 1,
     CUF_LOOP_REDUCES_ON_HOST = 2, // otherwise its host results are last values
+    CUF_LOOP_IS_ASSIGNMENT = 4,   // to the program it is complete on return, as a copy is
+    CUF_LOOP_IS_OPAQUE = 8,       // it may print, or reach memory that no parameter points to
 };
 
 // What is the same in all launches of a loop kernel. codegen/nest/nest.h explains the schedule.

@@ -4,6 +4,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/least.h"
+#include "rt/core/ordering.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/loop_scratch.h"
 
@@ -288,7 +289,13 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
                 ? memcpy(scratch.staged + offsets[i], given[i], staging.parameters[i].size)
                 : NULL;
 
+    bool is_assignment = (schedule->flags & CUF_LOOP_IS_ASSIGNMENT) && !waits;
+    if (is_assignment)
+        cufrt_begin_assignment(loop->stream);
     launch_passes(loop, kernel, arguments, &pass);
+    if (is_assignment)
+        cufrt_require(cufrt_end_assignment(STATUS_OK, schedule->flags & CUF_LOOP_IS_OPAQUE),
+                      loop->site, "finish an assignment");
     if (!waits)
         return;
     cufrt_require(WHEN_READY(cufrt_await_flights(&loop->stream)), loop->site,

@@ -55,6 +55,14 @@ static Value choice_close(Emitter *e, const Choice *choice, const Array *array, 
     return (Value){array->type, get(e, choice->variable), array->length};
 }
 
+Value value_of_conditional(Emitter *e, const Expr *merge) {
+    Expr *const *arguments = merge->intrinsic.arguments.items;
+    Choice choice =
+        choice_open(e, merge->type, scalar_is_true(&e->ir, value_of(e, arguments[2]).ref));
+    choice_give(e, &choice, value_of(e, arguments[0]), choice.otherwise);
+    return choice_close(e, &choice, array_new(e, merge, NULL), value_of(e, arguments[1]));
+}
+
 static Value read_transpose(Emitter *e, const Array *array, const LLVMValueRef *index) {
     return array_element(e, array->operands[0], (LLVMValueRef[]){index[1], index[0]});
 }

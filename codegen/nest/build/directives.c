@@ -251,7 +251,11 @@ static bool has_sound_indices(const Nest *nest) {
 void build_directives(Work *work) {
     VEC_EACH (stmt, work->checker.program->loop_directives) {
         const LoopDirective *directive = (*stmt)->kernel_loop.checked;
-        Nest *nest = add_nest(work, add_region(work, *stmt), directive->owner, *stmt);
+        Nest *nest = add_nest(work, add_region(work, *stmt, (*stmt)->span.location),
+                              directive->owner, *stmt);
+        Action *launch = ARENA_NEW(ARENA_OF(&work->checker), Action);
+        *launch = (Action){ACTION_LAUNCH, (*stmt)->text, (*stmt)->span.location, .nest = nest};
+        VEC_PUSH(ARENA_OF(&work->checker), &nest->region->actions, launch);
         nest->launch = directive->launch;
         nest->reductions = directive->reductions;
         nest->analysis->host = unit_around(directive->owner->scope->parent);

@@ -1,10 +1,10 @@
 // What every builder starts with: an empty region, and empty nests in it.
 #include "codegen/nest/analysis.h"
 
-Region *add_region(Work *work, Stmt *source) {
+Region *add_region(Work *work, const void *source, Location at) {
     Arena *arena = ARENA_OF(&work->checker);
     Region *region = ARENA_NEW(arena, Region);
-    region->source = source;
+    region->location = at;
     VEC_PUSH(arena, &work->regions, region);
     map_put(arena, &work->checker.program->regions, source, region);
     return region;

@@ -187,6 +187,7 @@ static void walk_stmt(Stmt *stmt, void *state) {
 
 void find_accesses(Work *work, Nest *nest) {
     Walk walk = {nest, .arena = ARENA_OF(&work->checker)};
+    nest->is_free_of_side_effects = !nest->analysis->changes.has_side_effect;
     VEC_EACH (stmt, nest->iteration)
         walk_stmt(*stmt, &walk);
 }

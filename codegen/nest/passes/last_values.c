@@ -83,10 +83,10 @@ static void bring_back(Nest *nest, const Datum *datum) {
                  "declare that device or managed, or give the loop a variable of its own");
 }
 
-// With no `liveness`, everything is.
+// With no `liveness` everything is, but for the variables of a nest that a builder wrote.
 static bool is_live_after(Liveness *liveness, const Analysis *analysis, const Expr *data) {
-    return !liveness || !analysis->host ||
-           is_live(liveness, analysis->host, analysis->outermost->after, data);
+    return analysis->host &&
+           (!liveness || is_live(liveness, analysis->host, analysis->outermost->after, data));
 }
 
 static bool is_read_later(Liveness *liveness, const Analysis *analysis, const Datum *datum) {

@@ -95,12 +95,16 @@ static int rank_distance(const Procedure *callee, const Symbol *dummy, const Exp
 }
 
 // The matching distance of CUDA Fortran, for a reference in host code.
-static int memory_distance(const Procedure *callee, const Symbol *dummy, const Expr *actual) {
+static int memory_distance(const Checker *checker, const Procedure *callee, const Symbol *dummy,
+                           const Expr *actual) {
     Memory have = host_memory(actual);
     bool on_device = memory_is_device_only(have);
     HostUse use = host_use_of_dummy(callee, dummy);
     if (dummy->kind != SYMBOL_VARIABLE || (dummy->ignored & IGNORE_MEMORY) ||
         actual->kind == EXPR_OPAQUE || actual->type.category == TYPE_ANY)
+        return 0;
+    // An array statement may make the call on the device.
+    if (callee->on_device && callee->is_function && (!callee->on_host || is_in_forall(checker)))
         return 0;
     if (SYMBOL_HAS(dummy, VALUE) && !dummy->shape.rank)
         return on_device ? 4 : 0;
@@ -139,7 +143,7 @@ int argument_distance(Checker *checker, const Procedure *callee, const Symbol *d
         return 0;
     int type = is_converted(checker, dummy, actual) ? 2 * LOOSE : type_distance(dummy, actual);
     int rank = rank_distance(callee, dummy, actual);
-    int memory = checker->in_device_code ? 0 : memory_distance(callee, dummy, actual);
+    int memory = checker->in_device_code ? 0 : memory_distance(checker, callee, dummy, actual);
     if (type == NO_MATCH || rank == NO_MATCH || memory == NO_MATCH)
         return NO_MATCH;
     return type + rank + (MEMORY_STEP * memory);
@@ -317,7 +321,7 @@ void check_actuals(Checker *checker, const Procedure *callee, ExprList actuals) 
         if (!checker->in_device_code) {
             if (SYMBOL_HAS(dummy, ALLOCATABLE) && !SYMBOL_HAS(dummy, INTENT_IN) && callee->on_host)
                 note_possible_view(actual);
-            if (memory_distance(callee, dummy, actual) == NO_MATCH)
+            if (memory_distance(checker, callee, dummy, actual) == NO_MATCH)
                 report_memory(checker, callee, dummy, actual);
             else
                 check_waived_actual(checker, callee, dummy, actual);

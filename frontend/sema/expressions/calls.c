@@ -2,7 +2,17 @@
 #include "frontend/sema/intrinsics/intrinsics.h"
 #include "frontend/sema/intrinsics/vax_intrinsics.h"
 #include "frontend/sema/parts.h"
+#include "frontend/sema/rules/host_rules.h"
 #include "frontend/support/extensions.h"
+
+// Such a call may be part of an array statement. If it is not, the rules for host code refuse it.
+static bool may_be_offloaded(const Checker *checker, const Reference *reference,
+                             const Procedure *callee) {
+    bool may = is_in_forall(checker);
+    VEC_EACH (argument, reference->arguments)
+        may |= argument->value->rank > 0 && SYMBOL_HAS(callee->symbol, ELEMENTAL);
+    return may && callee->is_function && !checker->in_declaration;
+}
 
 static void check_side(Checker *checker, const Reference *reference, const Procedure *callee) {
     Context *context = checker->context;
@@ -21,10 +31,9 @@ static void check_side(Checker *checker, const Reference *reference, const Proce
                    callee->symbol->name);
         diag_note(context, callee->symbol->location,
                   "declare it attributes(device), or attributes(host, device)");
-    } else if (!checker->in_device_code && !callee->on_host && !callee->is_kernel) {
-        diag_error(context, at, "host code cannot call device procedure '%s'",
-                   callee->symbol->name);
-        diag_note(context, callee->symbol->location, "declare it attributes(host, device)");
+    } else if (!checker->in_device_code && !callee->on_host && !callee->is_kernel &&
+               !may_be_offloaded(checker, reference, callee)) {
+        host_rules_refuse_device_call(context, at, callee);
     }
 }
 

@@ -116,12 +116,9 @@ static void declare_internal_function(Checker *checker, const Symbol *function) 
 }
 
 static StatementText *text_holding(const Checker *checker, Span span) {
-    VEC_EACH (text, checker->program->source->texts) {
-        Location at = statement_text_location(*text, span.begin);
-        if (span.end <= (*text)->length && at.file == span.location.file &&
-            at.line == span.location.line && at.column == span.location.column)
+    VEC_EACH (text, checker->program->source->texts)
+        if (statement_text_has(*text, span))
             return *text;
-    }
     return NULL;
 }
 

@@ -5,13 +5,17 @@
 #include "frontend/effects/aliasing.h"
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/host_data.h"
+#include "frontend/sema/rules/offload.h"
 #include "frontend/support/extensions.h"
 
 #include <string.h>
 
 typedef struct Rules {
     Context *context;
-    const Scope *scope;
+    Program *program;
+    Scope *scope;
+    Stmt *stmt;
+    int implied_do_depth;
     const char *construct; // "WHERE" or the like, inside which no transfer can stand; or NULL
     ExprList operands;     // the device data whose values were used, other than in subscripts
     int hidden_depth;      // within subscripts, arguments or reductions: not operands
@@ -50,6 +54,16 @@ static void advise_host_copy(const Rules *rules, const Expr *expr) {
 
 // ---- Expressions ----
 
+// Leaves the statement, or one expression of it, to the device.
+static void offload(const Rules *rules, Expr *value) {
+    VEC_PUSH(&rules->context->arena, &rules->program->offloads,
+             (Offload){rules->stmt, value, rules->scope});
+}
+
+static bool can_offload(const Rules *rules) {
+    return !rules->construct && !rules->implied_do_depth;
+}
+
 static void check_value_at(Expr **expr, void *rules) {
     check_value(rules, *expr);
 }
@@ -65,12 +79,14 @@ static void check_in_place(Rules *rules, Expr *expr, const char *use) {
     if (!expr)
         return;
     if (expr->kind == EXPR_IMPLIED_DO) {
+        rules->implied_do_depth++;
         VEC_EACH (item, expr->implied_do.items)
             check_in_place(rules, *item, use);
         check_in_place(rules, expr->implied_do.variable, "a DO variable");
         check_hidden_value(rules, expr->implied_do.first);
         check_hidden_value(rules, expr->implied_do.last);
         check_hidden_value(rules, expr->implied_do.step);
+        rules->implied_do_depth--;
         return;
     }
     if (host_is_device_data(expr)) {
@@ -106,10 +122,16 @@ static void check_actual(Rules *rules, const Call *call, int index) {
         check_value(rules, actual);
         return;
     }
-    check_address(rules, actual);
+    bool goes_to_device = dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED;
+    if (goes_to_device && can_offload(rules) && device_computes(actual) && is_device_array(actual))
+        offload(rules, actual);
+    else if (dummy && !goes_to_device && call->procedure->procedure->on_device &&
+             host_use_of_actual(call, index) == HOST_USE_IN_PLACE)
+        check_in_place(rules, actual, "passed to a host dummy"); // FORALL let it through
+    else
+        check_address(rules, actual);
     if (dummy && SYMBOL_HAS(dummy, ALLOCATABLE))
         refuse_untyped(rules, actual, "an allocatable argument");
-    bool goes_to_device = dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED;
     bool is_changed = dummy && (SYMBOL_HAS(dummy, INTENT_OUT) || SYMBOL_HAS(dummy, INTENT_INOUT));
     if (goes_to_device && is_changed && !expr_is_variable(actual) && actual->kind != EXPR_OPAQUE &&
         host_memory(actual) == MEMORY_HOST)
@@ -118,8 +140,16 @@ static void check_actual(Rules *rules, const Call *call, int index) {
                    call->procedure->name, dummy->name);
 }
 
+void host_rules_refuse_device_call(Context *context, Location at, const Procedure *callee) {
+    diag_error(context, at, "host code cannot call device procedure '%s'", callee->symbol->name);
+    diag_note(context, callee->symbol->location, "declare it attributes(host, device)");
+}
+
 static void check_call(Rules *rules, Expr *expr) {
     const Call *call = &expr->call;
+    const Procedure *callee = call->procedure ? call->procedure->procedure : NULL;
+    if (callee && !callee->on_host && !callee->is_kernel)
+        host_rules_refuse_device_call(rules->context, call->name_span.location, callee);
     if (call->object)
         check_address(rules, call->object);
     bool is_elemental = call->procedure && SYMBOL_HAS(call->procedure, ELEMENTAL);
@@ -256,7 +286,16 @@ static void check_copied_operand(Expr **operand, void *rules) {
 
 // Checks the parts of an expression whose own data is not read.
 static void check_address(Rules *rules, Expr *expr) {
+    if (can_offload(rules) && offloads_value(expr)) {
+        offload(rules, expr);
+        return;
+    }
     switch (expr->kind) {
+    case EXPR_IMPLIED_DO:
+        rules->implied_do_depth++;
+        expr_visit_operands(expr, check_copied_operand, rules);
+        rules->implied_do_depth--;
+        break;
     case EXPR_CALL: check_call(rules, expr); break;
     case EXPR_INTRINSIC: check_intrinsic(rules, expr); break;
     case EXPR_STRUCTURE: check_constructor(rules, expr); break;
@@ -307,11 +346,6 @@ static void check_value(Rules *rules, Expr *expr) {
 }
 
 // ---- Statements ----
-
-static bool same_object(Context *context, const Expr *a, const Expr *b) {
-    return context_name(context, data_name(context, a)) ==
-           context_name(context, data_name(context, b));
-}
 
 // Whether one copy by the runtime does the assignment, which may then leave the target's end alone.
 static bool is_one_copy(const Expr *target, const Expr *value) {
@@ -365,30 +399,17 @@ static void check_masked_assignment(Rules *rules, const Expr *target, const Expr
     diag_note(rules->context, NOWHERE, "use a DO loop");
 }
 
-// Arithmetic on device arrays belongs in a kernel. A scalar is just one more transfer.
-static void check_array_operands(Rules *rules, const Expr *target, const Expr *value) {
-    Context *context = rules->context;
-    const Expr *first = NULL;
-    VEC_EACH (item, rules->operands) {
-        const Expr *operand = *item;
-        if (!operand->rank)
+// What the device cannot compute is not taken to the host and back. A scalar is just one transfer.
+static void refuse_array_operands(Rules *rules, const Expr *value) {
+    VEC_EACH (operand, rules->operands) {
+        if (!(*operand)->rank || *operand == value)
             continue;
-        first = first ?: operand;
-        if (host_is_device_data(target) && operand != value) {
-            diag_error(context, operand->span.location,
-                       "host code cannot compute with %s and assign the result to %s",
-                       described(rules, operand), described(rules, target));
-            diag_note(context, NOWHERE,
-                      "compute it in a kernel, or assign the result to host data");
-            return;
-        }
-        if (!same_object(context, first, operand)) {
-            diag_error(context, operand->span.location,
-                       "a host expression can have one device array, but this has %s and %s",
-                       described(rules, first), described(rules, operand));
-            diag_note(context, NOWHERE, "copy one to a host variable first, or use a kernel");
-            return;
-        }
+        diag_error(rules->context, (*operand)->span.location,
+                   "the device cannot compute this expression of %s", described(rules, *operand));
+        diag_note(rules->context, NOWHERE,
+                  "give any elemental function in it attributes(device), compute it in a kernel, "
+                  "or assign the result to host data");
+        return;
     }
 }
 
@@ -416,7 +437,8 @@ static void check_assignment(Rules *rules, Expr *target, Expr *value) {
         check_deep_copy(rules, value);
     if (host_memory(target) != MEMORY_HOST || host_memory(value) != MEMORY_HOST)
         check_conformance(rules, target, value);
-    check_array_operands(rules, target, value);
+    if (to_device)
+        refuse_array_operands(rules, value);
 }
 
 static bool may_point_to(Memory pointer, Memory target) {
@@ -518,13 +540,13 @@ static void check_selector(Rules *rules, Expr *selector) {
     check_direct(rules, selector);
 }
 
-static void check_unparsed(Checker *checker, const Stmt *stmt) {
+static void check_unparsed(const Rules *rules, const Stmt *stmt) {
     VEC_EACH (name, stmt->unparsed.names) {
-        const Symbol *symbol = scope_find(checker->scope, name->name);
+        const Symbol *symbol = scope_find(rules->scope, name->name);
         if (!symbol || symbol->kind != SYMBOL_VARIABLE)
             continue;
         if (host_symbol_memory(symbol) != MEMORY_HOST || host_type_needs_deep_copy(symbol->type)) {
-            diag_error(checker->context, stmt->unparsed.location, "%s", stmt->unparsed.message);
+            diag_error(rules->context, stmt->unparsed.location, "%s", stmt->unparsed.message);
             return;
         }
     }
@@ -536,14 +558,22 @@ static const char *construct_without_transfers(const Stmt *stmt) {
     return stmt->kind == STMT_FORALL ? "FORALL" : NULL;
 }
 
-void host_rules_check_statement(Checker *checker, Stmt *stmt) {
-    Rules rules = {.context = checker->context,
-                   .scope = checker->scope,
-                   .construct = construct_without_transfers(stmt)};
-    VEC_EACH (outer, checker->constructs)
-        if (!rules.construct)
-            rules.construct = construct_without_transfers(*outer);
+static Rules rules_for(const Checker *checker, Stmt *stmt) {
+    return (Rules){checker->context, checker->program, checker->scope, .stmt = stmt};
+}
 
+void host_rules_check_operand(Checker *checker, Stmt *stmt, Expr *operand) {
+    Rules rules = rules_for(checker, stmt);
+    check_value(&rules, operand);
+    if (operand->rank)
+        refuse_array_operands(&rules, operand);
+}
+
+static void check_masked(Stmt *stmt, void *rules);
+
+static void check_statement(Rules rules, Stmt *stmt) {
+    rules.stmt = stmt;
+    rules.construct = rules.construct ?: construct_without_transfers(stmt);
     switch (stmt->kind) {
     case STMT_ASSIGNMENT:
         if (stmt->assignment.defined)
@@ -573,9 +603,35 @@ void host_rules_check_statement(Checker *checker, Stmt *stmt) {
             check_in_place(&rules, control->variable, "a DO variable");
         stmt_visit_expressions(stmt, check_value_at, &rules);
         break;
-    case STMT_UNPARSED: check_unparsed(checker, stmt); break;
+    case STMT_UNPARSED: check_unparsed(&rules, stmt); break;
     default: stmt_visit_expressions(stmt, check_value_at, &rules); break;
     }
+    rules.operands = (ExprList){0};
+    if (construct_without_transfers(stmt))
+        stmt_visit_children(stmt, check_masked, &rules);
+}
+
+static void check_masked(Stmt *stmt, void *rules) {
+    if (stmt_is_executable(stmt))
+        check_statement(*(Rules *)rules, stmt);
+}
+
+// WHERE and FORALL are checked whole, since all of one runs on the device or none does.
+void host_rules_check_statement(Checker *checker, Stmt *stmt) {
+    Rules rules = rules_for(checker, stmt);
+    VEC_EACH (outer, checker->constructs)
+        if (construct_without_transfers(*outer))
+            return;
+    if (!offloads_statement(stmt)) {
+        check_statement(rules, stmt);
+        return;
+    }
+    int errors = checker->context->error_count;
+    if (stmt->kind == STMT_ASSIGNMENT)
+        check_conformance(&rules, stmt->assignment.target,
+                          host_unconverted(stmt->assignment.value));
+    if (checker->context->error_count == errors)
+        offload(&rules, NULL);
 }
 
 // ---- Declarations ----

@@ -1,0 +1,245 @@
+// Writes what the host does to run a region. Its own variables are declared in BLOCKs that last
+// until the statement ends, and its generated expressions are printed from their trees.
+#include "codegen/host/regions.h"
+
+#include "codegen/host/hidden_intrinsics.h"
+#include "codegen/host/runtime/routines.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
+#include "frontend/ast/print.h"
+
+// ---- Generated expressions ----
+
+static const char *text_of(const Expr *expr, void *state) {
+    Site *site = state;
+    Printer printer = {site->lowering->context, .text_of = text_of, .state = site};
+    int64_t integer;
+    if (expr_integer_value(expr, &integer))
+        return lowering_format(site->lowering, "%lld_%d", (long long)integer, expr->type.kind);
+    if (!expr->is_generated)
+        return site_read(site, expr);
+    if (expr->kind == EXPR_VARIABLE)
+        return map_get(&site->lowering->region_names, expr->symbol);
+    if (expr->kind == EXPR_CONVERT)
+        return lowering_format(site->lowering, "int(%s, %d)",
+                               print_expr(&printer, expr->operation.left), expr->type.kind);
+    if (expr->kind != EXPR_INTRINSIC || expr->value)
+        return NULL;
+    return lowering_format(site->lowering, "%s(%s)",
+                           hidden_intrinsics_name(site->lowering, expr->intrinsic.which->name),
+                           print_expressions(&printer, expr->intrinsic.arguments));
+}
+
+const char *region_text(Site *site, const Expr *generated) {
+    return print_expr(&(Printer){site->lowering->context, .text_of = text_of, .state = site},
+                      generated);
+}
+
+static const char *list_text(Site *site, ExprList list) {
+    return print_expressions(&(Printer){site->lowering->context, .text_of = text_of, .state = site},
+                             list);
+}
+
+// ---- Actions ----
+
+static void give_name(Site *site, const Symbol *symbol, const char *text) {
+    map_put(site->lowering->arena, &site->lowering->region_names, symbol, (void *)text);
+}
+
+static Data declare(Site *site, const Symbol *symbol) {
+    Data data = site_temporary(site, (Data){.type = symbol->type, .rank = symbol->shape.rank},
+                               symbol->memory);
+    give_name(site, symbol, data.text);
+    return data;
+}
+
+// One BLOCK serves them all, since each costs gfortran time.
+static void declare_scalars(Site *site, ActionList actions) {
+    Lowering *lowering = site->lowering;
+    VEC_EACH (item, actions) {
+        const Action *action = *item;
+        declare_scalars(site, action->then);
+        declare_scalars(site, action->otherwise);
+        if (action->kind != ACTION_LET || action->symbol->shape.rank)
+            continue;
+        const char *name = site_new_name(site);
+        give_name(site, action->symbol, name);
+        site_add(site, "%s :: %s",
+                 lowering_type(lowering, action->symbol->type, "1", action->location), name);
+    }
+}
+
+// A designator that holds the expression then names the variable, and so can be repeated.
+static void lower_let(Site *site, const Action *action) {
+    Expr *value = action->value;
+    const char *name = action->symbol->shape.rank
+                           ? declare(site, action->symbol).text
+                           : map_get(&site->lowering->region_names, action->symbol);
+    lower_value(site, value);
+    site_add(site, "%s = %s", name,
+             value                                           ? site_read(site, value)
+             : action->symbol->type.category == TYPE_LOGICAL ? ".false."
+                                                             : "0");
+    if (value && !value->is_generated)
+        site_replace(site, value->span, "%s", name);
+}
+
+static void lower_locate(Site *site, const Action *action) {
+    lower_address(site, action->value);
+    if (action->symbol)
+        give_name(site, action->symbol, site_read(site, action->value));
+}
+
+static const char *ones(Site *site, int count) {
+    Buffer list = {.arena = site->lowering->arena};
+    for (int d = 0; d < count; d++)
+        buffer_add_text(&list, d ? ", 1" : "1");
+    return buffer_text(&list);
+}
+
+static void lower_allocate_temporary(Site *site, const Action *action) {
+    int rank = action->extents.count;
+    RUNTIME_CALL(site, allocate_temporary, pass_data(declare(site, action->symbol)),
+                 pass_integers(ones(site, rank), rank),
+                 pass_integers(list_text(site, action->extents), rank));
+}
+
+static void lower_hold(Site *site, const Action *action) {
+    Expr *value = action->value;
+    Data source;
+    if ((expr_is_variable(value) || host_is_device_data(value)) && transfer_can_take(site, value)) {
+        lower_address(site, value);
+        lower_fix_subscripts(site, value);
+        source = data_of_expr(site, value);
+        if (value->kind == EXPR_CALL)
+            source.text = site_associate(site, source.text);
+    } else {
+        lower_value(site, value);
+        source =
+            site_temporary(site, (Data){.type = value->type, .rank = value->rank}, MEMORY_HOST);
+        site_add(site, "%s = %s", source.text, site_read(site, value));
+    }
+    transfer_assign(site, declare(site, action->symbol), source, false);
+}
+
+static void lower_reallocate(Site *site, const Action *action) {
+    Lowering *lowering = site->lowering;
+    Data variable = data_of_expr(site, action->target);
+    Buffer differs = {.arena = lowering->arena}, upper = differs;
+    for (int d = 0; d < variable.rank; d++) {
+        const char *extent = site_read(site, action->extents.items[d]);
+        lowering_append(lowering, &differs, "%ssize(%s, %d, 8) /= %s", d ? " .or. " : "",
+                        variable.text, d + 1, extent);
+        buffer_format(&upper, "%s%s", d ? ", " : "", extent);
+        if (action->lower_bounds.count)
+            buffer_format(&upper, " + (%s) - 1", site_read(site, action->lower_bounds.items[d]));
+    }
+    site_add(site, "if (allocated(%s)) then; if (%s) deallocate(%s); end if", variable.text,
+             buffer_text(&differs), variable.text);
+    site_add(site, "if (.not. allocated(%s)) then", variable.text);
+    runtime_allocate(site, variable,
+                     (BoundLists){action->lower_bounds.count ? list_text(site, action->lower_bounds)
+                                                             : ones(site, variable.rank),
+                                  buffer_text(&upper)},
+                     NULL, NULL);
+    site_add(site, "end if");
+}
+
+static void lower_copy(Site *site, const Action *action) {
+    Data target = data_of_expr(site, action->target);
+    target.is_allocatable &= action->reallocates;
+    transfer_assign(site, target, data_of_expr(site, action->value), false);
+}
+
+static void lower_actions(Site *site, ActionList actions);
+
+static void lower_branch(Site *site, ActionList actions) {
+    int depth = site->closers.count;
+    Map described = site->described;
+    site->described = (Map){0};
+    lower_actions(site, actions);
+    site_close_to(site, depth);
+    site->described = described;
+}
+
+static void lower_overlap_test(Site *site, const Action *action) {
+    const char *overlaps =
+        site_temporary(site, (Data){.type = type_of(TYPE_LOGICAL, 4)}, MEMORY_HOST).text;
+    Data target = data_of_expr(site, action->target);
+    site_add(site, "%s = .false.", overlaps);
+    if (target.is_allocatable)
+        site_add(site, "if (allocated(%s)) then", target.text);
+    VEC_EACH (read, action->reads) {
+        site_open_block(site);
+        site_add(site, "if (.not. %s) %s = %s", overlaps, overlaps,
+                 RUNTIME_REFERENCE(site, overlaps, pass_data(target),
+                                   pass_data(data_of_expr(site, read->data)),
+                                   pass_number(read->is_elementwise)));
+        site_close_to(site, site->closers.count - 1);
+    }
+    if (target.is_allocatable)
+        site_add(site, "end if");
+    site_add(site, "if (%s) then", overlaps);
+    lower_branch(site, action->then);
+    site_add(site, "else");
+    lower_branch(site, action->otherwise);
+    site_add(site, "end if");
+}
+
+static void lower_action(Site *site, const Action *action) {
+    switch (action->kind) {
+    case ACTION_LAUNCH: launch_nest(site, action->nest); break;
+    case ACTION_LET: lower_let(site, action); break;
+    case ACTION_LOCATE: lower_locate(site, action); break;
+    case ACTION_ALLOCATE: lower_allocate_temporary(site, action); break;
+    case ACTION_HOLD: lower_hold(site, action); break;
+    case ACTION_REALLOCATE: lower_reallocate(site, action); break;
+    case ACTION_COPY: lower_copy(site, action); break;
+    case ACTION_IF_OVERLAP: lower_overlap_test(site, action); break;
+    case ACTION_REFUSE:
+        site_add(site, "if (%s) then", site_read(site, action->value));
+        runtime_fail(site, action->message);
+        site_add(site, "end if");
+        break;
+    }
+}
+
+static void lower_actions(Site *site, ActionList actions) {
+    VEC_EACH (action, actions) {
+        site->text = (*action)->text;
+        site->location = (*action)->location;
+        lower_action(site, *action);
+    }
+}
+
+// ---- Regions ----
+
+const Region *region_of(const Site *site, const void *source) {
+    return map_get(&site->lowering->program->regions, source);
+}
+
+void lower_region(Site *site, const Region *region) {
+    const StatementText *text = site->text;
+    Location location = site->location;
+    if (region->actions.count > 1) {
+        site_open_block(site);
+        declare_scalars(site, region->actions);
+    }
+    lower_actions(site, region->actions);
+    site->text = text;
+    site->location = location;
+}
+
+bool lower_region_value(Site *site, const Expr *expr) {
+    const Region *region = region_of(site, expr);
+    if (!region)
+        return false;
+    lower_region(site, region);
+    Data result = data_of_expr(site, region->result);
+    if (result.memory != MEMORY_HOST) {
+        Data copy = site_temporary(site, result, MEMORY_HOST);
+        transfer_assign(site, copy, result, false);
+        result = copy;
+    }
+    site_replace(site, expr->span, "%s", result.text);
+    return true;
+}

@@ -1,0 +1,237 @@
+// Builds the regions of array assignments, and of array expressions whose value the host needs.
+//
+// An assignment is one nest, unless storing its target may change what it has yet to read. Then the
+// value goes to a temporary first. Where only a run can tell, as with pointers or with the sections
+// `a(1:k)` and `a(m:n)`, the region has both forms and tests which it needs.
+#include "codegen/nest/build/builder.h"
+
+// The mask may be NULL. All three are flat, or none is.
+static void store(Builder *b, const Array *target, const Array *value, const Array *mask) {
+    Expr *index[MAX_RANK] = {0};
+    Array shape = *target;
+    conform(b, &shape, value);
+    conform(b, &shape, mask);
+    if (b->checker.context->error_count)
+        return;
+    LoopControlList loops = loops_over_array(b, &shape, index);
+    StmtList body =
+        list_of(b, make_assignment(b, element_of(b, target, index), element_of(b, value, index)));
+    launch(b, loops, mask ? list_of(b, make_if(b, element_of(b, mask, index), body)) : body);
+}
+
+// The temporary is as flat as the value.
+static Array *store_in_temporary(Builder *b, const Array *value, const Array *shape,
+                                 const Array *mask) {
+    Expr *temporary = allocate_temporary(b, value->expr->type, shape->rank, shape->extents);
+    Array *array = prepare(b, temporary, shape->is_flat);
+    store(b, array, value, mask);
+    return array;
+}
+
+Expr *materialize(Builder *b, Expr *expr) {
+    Builder outer = *b;
+    b->targets = (ExprList){0};
+    b->reads = (ReadList){0};
+    Array *value = prepare(b, expr, can_be_flat(expr));
+    Expr *one = make_integer(b, 1);
+    Array *temporary = store_in_temporary(
+        b, value, expr->rank ? value : &(Array){.rank = 1, .extents = {one}}, NULL);
+    b->targets = outer.targets;
+    b->reads = outer.reads;
+    return expr->rank ? temporary->expr : make_element(b, temporary->expr, &one);
+}
+
+// ---- Assignment ----
+
+typedef struct Assignment {
+    Expr *variable;
+    Array *target; // NULL if the variable may get another shape
+    Array *value, *mask;
+    bool is_flat;
+} Assignment;
+
+// Those of a whole array go with its value (F2018 10.2.1.3).
+static ExprList lower_bounds_of(Builder *b, const Array *value) {
+    ExprList bounds = {0};
+    while (value->expr->kind == EXPR_CONVERT)
+        value = value->operands[0];
+    for (int d = 0;
+         expr_whole_symbol(value->expr) && host_is_direct(value->expr) && d < value->rank; d++)
+        VEC_PUSH(b->arena, &bounds,
+                 let(b, make_intrinsic(b, "lbound", value->data, make_integer(b, d + 1),
+                                       make_integer(b, 8))));
+    return bounds;
+}
+
+// What was known of the variable holds no longer.
+static Array *reallocate(Builder *b, const Assignment *assignment) {
+    const Array *value = assignment->value;
+    Action action = {ACTION_REALLOCATE, .target = assignment->variable,
+                     .lower_bounds = lower_bounds_of(b, value)};
+    for (int d = 0; d < value->rank; d++)
+        VEC_PUSH(b->arena, &action.extents, value->extents[d]);
+    check_shapes(b);
+    add_action(b, action);
+    b->known = (ActionList){0};
+    VEC_PUSH(b->arena, &b->known, VEC_LAST(*b->actions));
+    return prepare(b, assignment->variable, assignment->is_flat);
+}
+
+static void assign_directly(Builder *b, const Assignment *assignment) {
+    store(b, assignment->target ?: reallocate(b, assignment), assignment->value, assignment->mask);
+}
+
+static void assign_through_temporary(Builder *b, const Assignment *assignment) {
+    const Array *target = assignment->target, *value = assignment->value;
+    const Array *temporary =
+        store_in_temporary(b, value, value->rank ? value : target, assignment->mask);
+    if (target && (assignment->mask || !host_is_direct(assignment->variable))) {
+        store(b, target, temporary, assignment->mask);
+        return;
+    }
+    Array shape = *temporary;
+    conform(b, &shape, target);
+    check_shapes(b);
+    add_action(b, (Action){ACTION_COPY, .target = target ? target->data : assignment->variable,
+                           .value = temporary->expr, .reallocates = !target});
+}
+
+static void build_branch(Builder *b, ActionList *branch, const Assignment *assignment,
+                         void build(Builder *, const Assignment *)) {
+    ActionList *actions = b->actions, known = b->known;
+    b->actions = branch;
+    b->known.capacity = b->known.count; // so that the two branches do not share what they add
+    build(b, assignment);
+    b->actions = actions;
+    b->known = known;
+}
+
+// The runtime can compare only what has a size.
+static bool has_size(const Expr *data) {
+    const Symbol *whole = expr_whole_symbol(data);
+    return !whole || whole->shape.kind != SHAPE_ASSUMED_SIZE;
+}
+
+static void assign_with_overlap(Builder *b, const Assignment *assignment, ReadList reads) {
+    Expr *target = assignment->target ? assignment->target->data : assignment->variable;
+    bool is_direct = host_is_direct(assignment->variable), is_certain = !has_size(target);
+    VEC_EACH (read, reads) {
+        read->is_elementwise &= is_direct;
+        is_certain |=
+            !has_size(read->data) || (expr_same(read->data, target) && !read->is_elementwise);
+    }
+    if (is_certain) {
+        assign_through_temporary(b, assignment);
+        return;
+    }
+    check_shapes(b);
+    Action *test = add_action(b, (Action){ACTION_IF_OVERLAP, .target = target, .reads = reads});
+    build_branch(b, &test->then, assignment, assign_through_temporary);
+    build_branch(b, &test->otherwise, assignment, assign_directly);
+}
+
+// Whether the value has the variable's shape because the variable is one of its operands.
+static bool has_shape_of(const Array *value, const Expr *variable) {
+    if (expr_same(value->expr, variable))
+        return true;
+    for (int i = 0; value->rank && is_elemental_reference(value->expr) && i < value->operand_count;
+         i++)
+        if (has_shape_of(value->operands[i], variable))
+            return true;
+    return false;
+}
+
+// As in a copy, the last dimension of a conversion's target may be longer than its source's.
+static void allow_longer_target(Builder *b, Array *target, const Array *value) {
+    int last = target->rank - 1;
+    refuse_if(b, make_operation(b, target->extents[last], OP_LT, value->extents[last]),
+              "the target of this assignment is shorter than its source");
+    target->extents[last] = value->extents[last];
+}
+
+void build_assignment(Builder *b, const Stmt *stmt, Expr *mask) {
+    Expr *variable = stmt->assignment.target, *value = stmt->assignment.value;
+    const Symbol *whole = expr_whole_symbol(variable);
+    b->text = stmt->text;
+    b->span = stmt->span;
+    b->targets = targets_in(b, stmt);
+    b->reads = (ReadList){0};
+    b->is_elementwise = true;
+    b->callee_reads_target = false;
+    bool is_flat = can_be_flat(variable) && can_be_flat(value) && can_be_flat(mask);
+    Assignment assignment = {variable, .value = prepare(b, value, is_flat),
+                             .mask = prepare(b, mask, is_flat), .is_flat = is_flat};
+    ReadList reads = b->reads;
+    b->reads = (ReadList){0};
+    if (whole && SYMBOL_HAS(whole, ALLOCATABLE) && !whole->selector && value->rank && !mask &&
+        !has_shape_of(assignment.value, variable))
+        assignment.variable = locate(b, variable);
+    else
+        assignment.target = prepare(b, variable, is_flat);
+    if (assignment.target && !mask && value->kind == EXPR_CONVERT &&
+        value->rank == variable->rank && expr_is_variable(value->operation.left) &&
+        host_is_direct(variable))
+        allow_longer_target(b, assignment.target, assignment.value);
+    // Only a copy brings the copies of constant data up to date.
+    if (b->callee_reads_target || host_memory(variable) == MEMORY_CONSTANT)
+        assign_through_temporary(b, &assignment);
+    else if (reads.count)
+        assign_with_overlap(b, &assignment, reads);
+    else
+        assign_directly(b, &assignment);
+    b->known = (ActionList){0};
+}
+
+// ---- Regions ----
+
+typedef struct TextSearch {
+    Span span;
+    const StatementText *found;
+} TextSearch;
+
+static void find_text(Stmt *stmt, void *state) {
+    TextSearch *search = state;
+    if (statement_text_has(stmt->text, search->span))
+        search->found = stmt->text;
+    if (stmt->kind == STMT_IF || stmt->kind == STMT_WHERE)
+        VEC_EACH (arm, stmt->arms)
+            if (statement_text_has(arm->text, search->span))
+                search->found = arm->text;
+    if (stmt->kind == STMT_WHERE || stmt->kind == STMT_FORALL)
+        stmt_visit_children(stmt, find_text, search);
+}
+
+static const StatementText *text_holding(const Stmt *stmt, Span span) {
+    TextSearch search = {span, stmt->text};
+    find_text((Stmt *)stmt, &search);
+    return search.found;
+}
+
+static void build_offload(Work *work, Offload offload) {
+    Span span = offload.value ? offload.value->span : offload.stmt->span;
+    Region *region = add_region(work, offload.value ? (void *)offload.value : (void *)offload.stmt,
+                                span.location);
+    Builder b = {.work = work,
+                 .checker = checker_in(&work->checker, offload.scope),
+                 .arena = ARENA_OF(&work->checker),
+                 .region = region,
+                 .stmt = offload.stmt,
+                 .text = text_holding(offload.stmt, span),
+                 .span = span,
+                 .actions = &region->actions};
+    if (offload.value)
+        region->result = materialize(&b, offload.value);
+    else if (offload.stmt->kind == STMT_WHERE)
+        build_where(&b, offload.stmt);
+    else if (offload.stmt->kind == STMT_FORALL)
+        build_forall(&b, offload.stmt);
+    else
+        build_assignment(&b, offload.stmt, NULL);
+}
+
+// An operand that is left to the host may hold more of them.
+void build_array_statements(Work *work) {
+    Program *program = work->checker.program;
+    for (int i = 0; i < program->offloads.count && !work->checker.context->error_count; i++)
+        build_offload(work, program->offloads.items[i]);
+}

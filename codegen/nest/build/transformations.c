@@ -1,0 +1,230 @@
+// TRANSPOSE, SPREAD, CSHIFT, EOSHIFT and RESHAPE, which only compute another index into their
+// argument. A DIM that is not constant becomes a MERGE in each subscript.
+#include "codegen/nest/build/builder.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
+
+// Counting from 1, as it is written.
+static Expr *prepare_dimension(Builder *b, Expr *dim, int rank) {
+    if (!dim)
+        return make_integer(b, 1);
+    Expr *value = host_integer(b, dim);
+    refuse_if(b,
+              make_operation(b, make_operation(b, value, OP_LT, make_integer(b, 1)), OP_OR,
+                             make_operation(b, value, OP_GT, make_integer(b, rank))),
+              "DIM is not one of the array's dimensions");
+    return value;
+}
+
+// `d` counts from 0.
+static Expr *is_dimension(Builder *b, int d, Operator op, Expr *dim) {
+    return make_operation(b, make_integer(b, d + 1), op, dim);
+}
+
+static Expr *item_at(Builder *b, Expr *const *list, int count, Expr *dim) {
+    Expr *item = list[0];
+    for (int d = 1; d < count; d++)
+        item = make_merge(b, list[d], item, is_dimension(b, d, OP_EQ, dim));
+    return item;
+}
+
+static void list_without(Builder *b, Expr *const *list, int count, Expr *dim, Expr **shorter) {
+    for (int d = 0; d + 1 < count; d++)
+        shorter[d] = make_merge(b, list[d], list[d + 1], is_dimension(b, d, OP_LT, dim));
+}
+
+static Expr *at_least_zero(Builder *b, Expr *value) {
+    return make_intrinsic(b, "max", value, make_integer(b, 0), NULL);
+}
+
+// Its first operand is the call's first argument.
+static Array *begin(Builder *b, Expr *call, ElementMaker *element, bool source_is_flat) {
+    Array *array = new_array(b, call, false, element);
+    array->operands = ARENA_ARRAY(b->arena, Array *, call->intrinsic.arguments.count);
+    array->operands[0] = prepare_out_of_step(b, call->intrinsic.arguments.items[0], source_is_flat);
+    return array;
+}
+
+// ---- TRANSPOSE and SPREAD ----
+
+static Expr *transposed_element(Builder *b, const Array *array, Expr *const *index) {
+    return element_of(b, array->operands[0], (Expr *[]){index[1], index[0]});
+}
+
+static Array *prepare_transpose(Builder *b, Expr *call) {
+    Array *array = begin(b, call, transposed_element, false);
+    array->extents[0] = array->operands[0]->extents[1];
+    array->extents[1] = array->operands[0]->extents[0];
+    return array;
+}
+
+static Expr *spread_element(Builder *b, const Array *array, Expr *const *index) {
+    Expr *rest[MAX_RANK] = {0};
+    list_without(b, index, array->rank, array->state, rest);
+    return element_of(b, array->operands[0], rest);
+}
+
+static Array *prepare_spread(Builder *b, Expr *call) {
+    Array *array = begin(b, call, spread_element, false);
+    Expr *const *arguments = call->intrinsic.arguments.items, *const *source =
+                                                                  array->operands[0]->extents;
+    Expr *dim = array->state = prepare_dimension(b, arguments[1], array->rank);
+    Expr *copies = let(b, at_least_zero(b, host_integer(b, arguments[2])));
+    for (int d = 0; d < array->rank; d++) {
+        Expr *extent = copies;
+        if (d + 1 < array->rank)
+            extent = make_merge(b, source[d], extent, is_dimension(b, d, OP_LT, dim));
+        if (d > 0)
+            extent = make_merge(b, source[d - 1], extent, is_dimension(b, d, OP_GT, dim));
+        array->extents[d] = let(b, extent);
+    }
+    return array;
+}
+
+// ---- CSHIFT and EOSHIFT ----
+
+typedef struct Shift {
+    Expr *dim, *extent;
+    Expr *distance; // if it is a scalar; for CSHIFT, from 0 to the extent
+} Shift;
+
+static Expr *wrapped(Builder *b, Expr *distance, Expr *extent) {
+    return make_intrinsic(b, "modulo", distance,
+                          make_intrinsic(b, "max", extent, make_integer(b, 1), NULL), NULL);
+}
+
+static Expr *shifted_element(Builder *b, const Array *array, Expr *const *index) {
+    const Shift *shift = array->state;
+    bool is_circular = array->expr->intrinsic.which->id == INTRINSIC_CSHIFT;
+    Expr *rest[MAX_RANK] = {0}, *shifted[MAX_RANK];
+    list_without(b, index, array->rank, shift->dim, rest);
+    Expr *distance = shift->distance ?: make_index(b, element_of(b, array->operands[1], rest));
+    if (is_circular && !shift->distance)
+        distance = wrapped(b, distance, shift->extent);
+    Expr *own = item_at(b, index, array->rank, shift->dim), *from = make_sum(b, own, distance);
+    Expr *is_inside = make_operation(b, from, OP_LT, shift->extent);
+    if (!is_circular)
+        is_inside = make_operation(b, make_operation(b, from, OP_GE, make_integer(b, 0)), OP_AND,
+                                   is_inside);
+    if (is_circular)
+        from = make_merge(b, from, make_operation(b, from, OP_SUBTRACT, shift->extent), is_inside);
+    for (int d = 0; d < array->rank; d++)
+        shifted[d] = make_merge(b, from, index[d], is_dimension(b, d, OP_EQ, shift->dim));
+    Expr *element = element_of(b, array->operands[0], shifted);
+    if (is_circular)
+        return element;
+    const Array *boundary = array->operands[2];
+    return make_choice(b, element,
+                       boundary ? make_conversion(b, element_of(b, boundary, rest), element->type)
+                                : make_zero(b, element->type),
+                       is_inside);
+}
+
+// SHIFT and BOUNDARY are scalars, or have the shape of the rest of the array.
+static Array *prepare_for_each_row(Builder *b, const Array *array, Expr *argument) {
+    Array *operand = prepare_out_of_step(b, argument, false), rows = {.rank = array->rank - 1};
+    list_without(b, array->extents, array->rank, ((Shift *)array->state)->dim, rows.extents);
+    conform(b, &rows, operand);
+    return operand;
+}
+
+static Array *prepare_shift(Builder *b, Expr *call) {
+    Array *array = begin(b, call, shifted_element, false);
+    Shift *shift = array->state = ARENA_NEW(b->arena, Shift);
+    Expr *const *arguments = call->intrinsic.arguments.items;
+    bool is_circular = call->intrinsic.which->id == INTRINSIC_CSHIFT;
+    conform(b, array, array->operands[0]);
+    shift->dim = prepare_dimension(b, arguments[is_circular ? 2 : 3], array->rank);
+    shift->extent = let(b, item_at(b, array->extents, array->rank, shift->dim));
+    if (arguments[1]->rank || needs_device(arguments[1]))
+        array->operands[1] = prepare_for_each_row(b, array, arguments[1]);
+    else if (is_circular)
+        shift->distance = let(b, wrapped(b, host_integer(b, arguments[1]), shift->extent));
+    else
+        shift->distance = host_integer(b, arguments[1]);
+    if (is_circular)
+        return array;
+    array->operands[2] = prepare_for_each_row(b, array, arguments[2]);
+    if (!arguments[2] && call->type.category == TYPE_DERIVED)
+        diag_error(b->checker.context, call->span.location,
+                   "EOSHIFT of a derived type needs a BOUNDARY");
+    return array;
+}
+
+// ---- RESHAPE ----
+
+// The elements of an integer array that the host knows, as integer(8).
+static void host_integers(Builder *b, Expr *list, int count, Expr **items) {
+    Expr *variable = let(b, list);
+    for (int i = 0; i < count; i++)
+        items[i] = list->value
+                       ? make_integer(b, list->value->elements[i].integer)
+                       : let(b, make_index(b, make_element(b, host_unconverted(variable),
+                                                           (Expr *[]){make_integer(b, i + 1)})));
+}
+
+typedef struct Reshape {
+    Expr *strides[MAX_RANK]; // in positions of the source
+    Expr *source_size, *pad_size;
+} Reshape;
+
+static Expr *reshaped_element(Builder *b, const Array *array, Expr *const *index) {
+    const Reshape *reshape = array->state;
+    Expr *position = array->is_flat ? index[0] : make_integer(b, 0);
+    for (int d = 0; !array->is_flat && d < array->rank; d++)
+        position = make_sum(b, position, make_product(b, index[d], reshape->strides[d]));
+    const Array *source = array->operands[0], *pad = array->operands[2];
+    if (!pad)
+        return element_at(b, source, position);
+    Expr *is_in_source = make_operation(b, position, OP_LT, reshape->source_size);
+    Expr *in_pad = wrapped(b, make_operation(b, position, OP_SUBTRACT, reshape->source_size),
+                           reshape->pad_size);
+    return make_choice(b, element_at(b, source, position), element_at(b, pad, in_pad),
+                       is_in_source);
+}
+
+static void find_strides(Builder *b, const Array *array, Expr *written_order, Expr **strides) {
+    Expr *order[MAX_RANK], *stride = make_integer(b, 1);
+    for (int d = 0; d < array->rank; d++)
+        order[d] = strides[d] = make_integer(b, d + 1);
+    if (written_order)
+        host_integers(b, written_order, array->rank, order);
+    for (int i = 0; i < array->rank; i++) {
+        for (int d = 0; d < array->rank; d++)
+            strides[d] =
+                let(b, make_merge(b, stride, strides[d], is_dimension(b, d, OP_EQ, order[i])));
+        if (i + 1 < array->rank)
+            stride =
+                let(b, make_product(b, stride, item_at(b, array->extents, array->rank, order[i])));
+    }
+}
+
+static Array *prepare_reshape(Builder *b, Expr *call, bool is_flat) {
+    Expr *const *arguments = call->intrinsic.arguments.items;
+    Array *array = begin(b, call, reshaped_element, can_be_flat(arguments[0]));
+    Reshape *reshape = array->state = ARENA_NEW(b->arena, Reshape);
+    array->is_flat |= is_flat;
+    host_integers(b, arguments[1], array->rank, array->extents);
+    for (int d = 0; d < array->rank; d++)
+        array->extents[d] = let(b, at_least_zero(b, array->extents[d]));
+    if (!array->is_flat)
+        find_strides(b, array, arguments[3], reshape->strides);
+    reshape->source_size = size_of_array(b, array->operands[0]);
+    Expr *is_short = make_operation(b, reshape->source_size, OP_LT, size_of_array(b, array));
+    if (arguments[2]) {
+        array->operands[2] = prepare_out_of_step(b, arguments[2], can_be_flat(arguments[2]));
+        reshape->pad_size = size_of_array(b, array->operands[2]);
+        is_short = make_operation(b, is_short, OP_AND,
+                                  make_operation(b, reshape->pad_size, OP_EQ, make_integer(b, 0)));
+    }
+    refuse_if(b, is_short, "the source of RESHAPE has too few elements");
+    return array;
+}
+
+Array *prepare_transformation(Builder *b, Expr *call, bool is_flat) {
+    switch (call->intrinsic.which->id) {
+    case INTRINSIC_TRANSPOSE: return prepare_transpose(b, call);
+    case INTRINSIC_SPREAD: return prepare_spread(b, call);
+    case INTRINSIC_RESHAPE: return prepare_reshape(b, call, is_flat);
+    default: return prepare_shift(b, call);
+    }
+}

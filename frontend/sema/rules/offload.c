@@ -1,0 +1,155 @@
+#include "frontend/sema/rules/offload.h"
+
+#include "frontend/ast/intrinsics/intrinsics.h"
+#include "frontend/effects/overlap.h"
+#include "frontend/sema/rules/host_data.h"
+
+// ---- Expressions ----
+
+bool device_has_type(Type type) {
+    if (type.category == TYPE_CHARACTER)
+        return type.kind == 1 && type.length != LENGTH_UNKNOWN;
+    if (type.category == TYPE_DERIVED)
+        return !type.polymorphic && type_size(type) >= 0 && !host_type_has_finalizer(type) &&
+               !host_type_has(type, host_component_is_allocatable);
+    return (type_is_numeric(type) || type.category == TYPE_LOGICAL) && type.kind <= 8;
+}
+
+static const Procedure *callee_of(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->call.procedure ? expr->call.procedure->procedure : NULL;
+}
+
+static bool is_only_for_device(const Expr *expr) {
+    return callee_of(expr) && !callee_of(expr)->on_host;
+}
+
+bool is_elemental_reference(const Expr *expr) {
+    return expr_is_elemental(expr) ||
+           (callee_of(expr) && SYMBOL_HAS(expr->call.procedure, ELEMENTAL));
+}
+
+static bool rearranges(const Expr *expr) {
+    IntrinsicId id =
+        expr->kind == EXPR_INTRINSIC ? expr->intrinsic.which->id : INTRINSIC_COUNT_OF_IDS;
+    return id == INTRINSIC_TRANSPOSE || id == INTRINSIC_SPREAD || id == INTRINSIC_RESHAPE ||
+           id == INTRINSIC_CSHIFT || id == INTRINSIC_EOSHIFT;
+}
+
+static void check_operand_type(Expr **operand, void *is_known) {
+    *(bool *)is_known &=
+        (*operand)->rank != RANK_UNKNOWN &&
+        (device_has_type((*operand)->type) || (*operand)->type.category == TYPE_BOZ);
+}
+
+bool device_computes(const Expr *expr) {
+    bool can = expr->rank != RANK_UNKNOWN && device_has_type(expr->type) &&
+               (is_elemental_reference(expr) || rearranges(expr)) &&
+               (expr->kind != EXPR_CALL || callee_of(expr)->on_device);
+    expr_visit_operands((Expr *)expr, check_operand_type, &can);
+    return can;
+}
+
+typedef struct Operands {
+    const Expr *first_device_array;
+    bool has_others, has_host_array, calls_device;
+} Operands;
+
+// `a(1:n)` and `a(2:m)` are of one array.
+static const Expr *array_in(const Expr *designator) {
+    while (designator->kind == EXPR_SUBSCRIPT || designator->kind == EXPR_COMPLEX_PART)
+        designator = expr_base(designator);
+    return designator;
+}
+
+static void find_arrays(Expr **slot, void *state) {
+    Operands *found = state;
+    Expr *expr = *slot;
+    if (expr->rank <= 0 || expr->value)
+        return;
+    if (device_computes(expr)) {
+        found->calls_device |= is_only_for_device(expr);
+        expr_visit_operands(expr, find_arrays, found);
+        return;
+    }
+    if (host_is_device_data(expr) && device_has_type(expr->type)) {
+        found->first_device_array = found->first_device_array ?: expr;
+        found->has_others |= !expr_same(array_in(found->first_device_array), array_in(expr));
+    } else {
+        found->has_host_array |= host_memory(expr) != MEMORY_MANAGED;
+    }
+    if (device_has_type(expr->type))
+        expr_visit_subscripts(expr, find_arrays, found);
+}
+
+static Operands operands_of(const Expr *expr) {
+    Operands found = {0};
+    find_arrays((Expr **)&expr, &found);
+    return found;
+}
+
+bool is_device_array(const Expr *expr) {
+    Operands found = operands_of(expr);
+    return found.first_device_array || found.calls_device;
+}
+
+static void find_device_use(Expr **slot, void *found) {
+    Expr *expr = *slot;
+    if (expr->value ||
+        (expr->kind == EXPR_INTRINSIC && expr->intrinsic.which->class == INTRINSIC_CLASS_INQUIRY))
+        return;
+    *(bool *)found |= host_is_device_data(expr) || is_only_for_device(expr);
+    expr_visit_operands(expr, find_device_use, found);
+}
+
+bool needs_device(const Expr *expr) {
+    bool found = false;
+    find_device_use((Expr **)&expr, &found);
+    return found;
+}
+
+bool offloads_value(const Expr *expr) {
+    if (expr->rank <= 0 || !device_computes(expr))
+        return false;
+    Operands found = operands_of(expr);
+    return found.calls_device || (found.has_others && !found.has_host_array);
+}
+
+// ---- Statements ----
+
+static bool offloads_assignment(const Expr *target, Expr *value) {
+    if (target->rank <= 0 || !expr_is_variable(target) || !host_is_device_data(target) ||
+        !device_has_type(target->type) || !device_has_type(value->type) ||
+        value->rank == RANK_UNKNOWN)
+        return false;
+    if (host_is_direct(target))
+        return is_device_array(value) && (device_computes(value) || !host_is_direct(value));
+    Operands subscripts = {0};
+    expr_visit_subscripts((Expr *)target, find_arrays, &subscripts);
+    return !value->rank || is_device_array(value) || subscripts.first_device_array;
+}
+
+typedef struct Construct {
+    bool needs_device, assigns_host;
+} Construct;
+
+static void survey_construct(Stmt *stmt, void *state) {
+    Construct *construct = state;
+    if (stmt->kind == STMT_ASSIGNMENT)
+        construct->assigns_host |= stmt->assignment.defined ||
+                                   host_memory(stmt->assignment.target) < MEMORY_MANAGED ||
+                                   !device_has_type(stmt->assignment.target->type);
+    else if (stmt->kind == STMT_POINTER_ASSIGNMENT)
+        construct->assigns_host = true;
+    stmt_visit_expressions(stmt, find_device_use, &construct->needs_device);
+    stmt_visit_children(stmt, survey_construct, construct);
+}
+
+bool offloads_statement(const Stmt *stmt) {
+    if (stmt->kind == STMT_ASSIGNMENT)
+        return !stmt->assignment.defined &&
+               offloads_assignment(stmt->assignment.target, stmt->assignment.value);
+    Construct construct = {0};
+    if (stmt->kind == STMT_WHERE || stmt->kind == STMT_FORALL)
+        survey_construct((Stmt *)stmt, &construct);
+    return construct.needs_device && !construct.assigns_host;
+}
