@@ -11,7 +11,7 @@ static void store(Builder *b, const Array *target, const Array *value, const Arr
     Array shape = *target;
     conform(b, &shape, value);
     conform(b, &shape, mask);
-    if (b->checker.context->error_count)
+    if (has_failed(b))
         return;
     LoopControlList loops = loops_over_array(b, &shape, index);
     StmtList body =
@@ -218,7 +218,8 @@ static void build_offload(Work *work, Offload offload) {
                  .stmt = offload.stmt,
                  .text = text_holding(offload.stmt, span),
                  .span = span,
-                 .actions = &region->actions};
+                 .actions = &region->actions,
+                 .errors = work->checker.context->error_count};
     if (offload.value)
         region->result = materialize(&b, offload.value);
     else if (offload.stmt->kind == STMT_WHERE)
@@ -232,6 +233,8 @@ static void build_offload(Work *work, Offload offload) {
 // An operand that is left to the host may hold more of them.
 void build_array_statements(Work *work) {
     Program *program = work->checker.program;
-    for (int i = 0; i < program->offloads.count && !work->checker.context->error_count; i++)
+    if (work->checker.context->error_count)
+        return;
+    for (int i = 0; i < program->offloads.count; i++)
         build_offload(work, program->offloads.items[i]);
 }

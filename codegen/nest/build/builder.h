@@ -39,7 +39,13 @@ typedef struct Builder {
     bool callee_reads_target;
     Map indices; // each index of a FORALL, and the symbol that stands for it, to the latter
     VEC(Snapshot) snapshots;
+    int errors; // before the region's own
 } Builder;
+
+// The arrays of a wrong statement need not fit together, so their elements must not be asked for.
+static inline bool has_failed(const Builder *b) {
+    return b->checker.context->error_count > b->errors;
+}
 
 // ---- trees.c: generated nodes. Integer arithmetic is folded where it can be ----
 

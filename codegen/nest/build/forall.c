@@ -241,7 +241,7 @@ static void build_one_assignment(Builder *b, const Stmt *stmt, const Around *aro
     if (takes_elements) {
         Array *array = prepare(b, target, false);
         conform(b, array, source);
-        if (b->checker.context->error_count)
+        if (has_failed(b))
             return;
         loops = loops_over_array(b, array, index);
         target = element_of(b, array, index);

@@ -146,7 +146,7 @@ static void build_as_one_nest(Builder *b, const Stmt *stmt, bool is_flat) {
     b->is_elementwise = true;
     prepare_statement(&fusion, stmt);
     b->text = stmt->text;
-    if (b->checker.context->error_count)
+    if (has_failed(b))
         return;
     LoopControlList loops = loops_over_array(b, &fusion.shape, fusion.index);
     launch(b, loops, for_one_element(&fusion, (StmtList){(Stmt **)&stmt, 1, 1}));
@@ -180,7 +180,7 @@ static bool has_array_masks(Builder *b, const Stmt *stmt) {
     const Expr *mask = stmt->arms.items[0].condition;
     if (mask->rank <= 0 || mask->type.category != TYPE_LOGICAL)
         diag_error(b->checker.context, mask->span.location, "a mask must be a logical array");
-    return !b->checker.context->error_count;
+    return !has_failed(b);
 }
 
 void build_where(Builder *b, const Stmt *stmt) {
