@@ -6,8 +6,12 @@
 //
 // that branch may be the count's, and the lane that has the lock would never run. So every test
 // that leaves a wait is joined with one of the value last read, which is always true.
+//
+// It also tells the runtime which kernels poll, with CUF_POLL_MARK.
 #include "codegen/ptx/parts.h"
 #include "codegen/target/waits.h"
+
+#include <string.h>
 
 // NULL if it is not a number.
 static LLVMValueRef low_bits_of(const Ir *ir, LLVMValueRef read) {
@@ -46,11 +50,31 @@ static void tie_to_read(const Ir *ir, LLVMValueRef branch, LLVMValueRef last) {
                                           LLVMBuildIsNotNull(ir->builder, bits, ""), ""));
 }
 
+// A loop that only compares and swaps is a lock or an atomic update, which the host has no part in.
+static bool may_wait_for_host(WaitList waits) {
+    VEC_EACH (wait, waits)
+        VEC_EACH (read, wait->reads)
+            if (LLVMIsALoadInst(*read) || LLVMIsAAtomicRMWInst(*read))
+                return true;
+    return false;
+}
+
+static void mark_poll(const Ir *ir, LLVMValueRef function) {
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(ir->llvm), NULL, 0, false);
+    LLVMValueRef comment = LLVMGetInlineAsm(type, CUF_POLL_MARK, strlen(CUF_POLL_MARK), "", 0, true,
+                                            false, LLVMInlineAsmDialectATT, false);
+    LLVMPositionBuilderBefore(ir->builder, target_first_instruction(function));
+    LLVMBuildCall2(ir->builder, type, comment, NULL, 0, "");
+}
+
 void ptx_make_waits_yield(const Ir *ir, LLVMValueRef function) {
     if (LLVMIsDeclaration(function))
         return;
     Flow flow = flow_of(&ir->context->arena, function);
     WaitList waits = waits_of(ir, &flow);
+    // What stays internal is the compiler's own, such as the wait for room in the mailbox.
+    if (LLVMGetLinkage(function) == LLVMExternalLinkage && may_wait_for_host(waits))
+        mark_poll(ir, function);
     VEC_EACH (wait, waits) {
         if (wait->exits.count < 2)
             continue;

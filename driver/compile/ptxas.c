@@ -115,10 +115,11 @@ static int add_entry(Job *job, const char *entry, bool is_embedded, bool calls_o
     return part->number;
 }
 
-// A kernel that calls another object is linked when the program runs.
+// A kernel that calls another object is linked when the program runs. One that polls needs the rest
+// of its file loaded with it.
 static void choose_parts(Job *job) {
     bool calls = job->assembly->calls_other_images;
-    if (!cufrt_can_cut_ptx(job->index) ||
+    if (!cufrt_can_cut_ptx(job->index) || strstr(job->assembly->ptx, CUF_POLL_MARK) ||
         (!calls && cufrt_ptx_length(job->index) <= PTX_SHORT_BYTES)) {
         Part whole = {.is_embedded = job->embeds && !calls, .calls_other_images = calls};
         if (whole.is_embedded || reports(job->request))

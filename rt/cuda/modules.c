@@ -180,23 +180,24 @@ static Status load_variant(int device, CufKernel *kernel, int variant) {
     return piece->is_refused ? load_variant(device, kernel, variant) : status;
 }
 
-// Without a constant, those that the program is likely to launch.
-static bool is_wanted(const Piece *piece, int variant, const CufVariable *constant) {
-    if (!piece->entry)
+typedef enum Extent { LIKELY_VARIANTS, READERS_OF_CONSTANT, ALL_VARIANTS } Extent;
+
+static bool is_wanted(const Piece *piece, int variant, Extent extent, const CufVariable *constant) {
+    if (!piece->entry || extent == ALL_VARIANTS)
         return true;
-    if (constant)
+    if (extent == READERS_OF_CONSTANT)
         return !piece->module && cufrt_piece_reads(piece, constant);
     return variant == CUF_VARIANT_USUAL ||
            cufrt_ptx_length(cufrt_index_of(piece->linked->images[0])) <= PTX_SHORT_BYTES;
 }
 
 // All are queued first, for the other cores to take if one proves slow.
-static Status load_image(int device, CufImage *image, const CufVariable *constant) {
+static Status load_image(int device, CufImage *image, Extent extent, const CufVariable *constant) {
     bool wanted[image->kernel_count + 1][CUF_VARIANT_COUNT];
     for (int i = 0; i < image->kernel_count; i++)
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++) {
             Piece *piece = piece_of(device, image->kernels[i], variant);
-            wanted[i][variant] = !piece || is_wanted(piece, variant, constant);
+            wanted[i][variant] = !piece || is_wanted(piece, variant, extent, constant);
             if (wanted[i][variant] && piece && piece->entry)
                 cufrt_queue_job(&piece->job, false);
         }
@@ -223,10 +224,17 @@ static Status get_function(const OnDevice *own, int variant, const Piece *piece,
     return cufrt_reserve_stack(own->device, own->kernel, *function);
 }
 
+// To load a module waits for the device, and would never end beside a kernel that waits for the
+// host.
 static Status load_function(int device, CufKernel *kernel, int variant, DriverFunction *function) {
     TRY(load_variant(device, kernel, variant));
     OnDevice *own = on_device(device, kernel);
-    TRY(get_function(own, variant, own->variants[variant].piece, function));
+    const Piece *piece = own->variants[variant].piece;
+    if (piece->polls) {
+        TRY(load_image(device, kernel->image, ALL_VARIANTS, NULL));
+        cufrt_stop_jobs(); // under CUDA_MODULE_LOADING=EAGER they load too
+    }
+    TRY(get_function(own, variant, piece, function));
     own->variants[variant].function = *function;
     return STATUS_OK;
 }
@@ -301,7 +309,8 @@ Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFun
 Status cufrt_load_image(int device, CufImage *image, const CufVariable *constant) {
     TRY(cufrt_enter(device));
     CallersModes callers = begin_loading();
-    return end_loading(callers, load_image(device, image, constant));
+    Extent extent = constant ? READERS_OF_CONSTANT : LIKELY_VARIANTS;
+    return end_loading(callers, load_image(device, image, extent, constant));
 }
 
 Status cufrt_load_copy(int device, CufKernel *kernel, int variant, const char *ptx,

@@ -284,6 +284,9 @@ enum {
     CUF_ITEM_LENGTH_SHIFT = 8,
 };
 
+// A comment in the PTX of a kernel that may wait for the host to change something. ABI 1 has none.
+#define CUF_POLL_MARK "// cuf: polls"
+
 // A variable of the PTX, if it needs one, which the runtime sets when it loads the module.
 #define CUF_SERVICES_NAME "cuf_services"
 typedef struct CufServices {

@@ -21,7 +21,14 @@
 
 #define SHARED(name) (*(atomic_int *)&FAKE(name))
 
-enum { KERNELS = 70, LONG_KERNEL = 3, FIRST_HELD = 40, CALLER = KERNELS - 1, PADDING = 300 * 1000 };
+enum {
+    KERNELS = 260,
+    POLLER = KERNELS - 2,
+    LONG_KERNEL = 3,
+    FIRST_HELD = 40,
+    CALLER = KERNELS - 1,
+    PADDING = 300 * 1000
+};
 
 static CufVariable constant = {.name = "c",
                                .memory = CUF_MEMORY_CONSTANT,
@@ -73,6 +80,7 @@ static void write_image(void) {
                     names[i][variant],
                     i == 0            ? "call own; // elsewhere"
                     : i == CALLER     ? "call elsewhere; ld.const [copy]"
+                    : i == POLLER     ? CUF_POLL_MARK "\nld.const [copy]"
                     : i >= FIRST_HELD ? "held: ld.const [copy+0]"
                                       : "ld.const [copy+0]",
                     i == LONG_KERNEL ? PADDING : 0, "");
@@ -138,13 +146,13 @@ static void test_constant(void) {
     for (int i = 2; i < 40; i++)
         EXPECT(run(i, CUF_VARIANT_USUAL) == 6);
     EXPECT(assign(7) == with_one);
-    for (int i = 1; i < KERNELS; i++)
+    for (int i = 1; i < POLLER; i++)
         EXPECT(run(i, CUF_VARIANT_USUAL) == 7);
     EXPECT(assign(8) == with_one + 1);
     int before = FAKE(copies);
-    for (int i = 1; i < KERNELS; i++)
+    for (int i = 1; i < POLLER; i++)
         EXPECT(run(i, CUF_VARIANT_USUAL) == 8);
-    EXPECT(FAKE(copies) == before + KERNELS - 1); // of the results
+    EXPECT(FAKE(copies) == before + POLLER - 1); // of the results
 }
 
 static void test_graph_loads_readers(void) {
@@ -169,6 +177,11 @@ static void test_timing_event(void) {
     EXPECT(cuf_event_create(&event) == 0 && FAKE(loads) == KERNELS);
     EXPECT(run(LONG_KERNEL, CUF_VARIANT_USUAL) == 5 && FAKE(loads) == KERNELS);
     EXPECT(cuf_event_destroy(event) == 0);
+}
+
+static void test_poll_loads_file(void) {
+    start_again();
+    EXPECT(run(POLLER, CUF_VARIANT_USUAL) == 5 && FAKE(loads) == CUF_VARIANT_COUNT * KERNELS);
 }
 
 static void test_machine_code(void) {
@@ -249,6 +262,7 @@ int main(int count, char **words) {
     test_constant();
     test_graph_loads_readers();
     test_timing_event();
+    test_poll_loads_file();
     test_machine_code();
     return 0;
 }

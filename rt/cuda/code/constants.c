@@ -7,21 +7,21 @@
 
 #include <pthread.h>
 
-enum { MOST_TARGETS = 62, SPREAD_THREADS = 256 };
+enum { MOST_TARGETS = 254, SPREAD_THREADS = 256 };
 
 typedef struct Spread {
     DriverAddress source;
     uint64_t size;
     DriverAddress targets[MOST_TARGETS];
 } Spread;
-_Static_assert(sizeof(Spread) == 512, "as in the PTX");
+_Static_assert(sizeof(Spread) == 2048, "as in the PTX");
 
 // A thread copies one byte to the target that its block has in y.
 static const char spread_ptx[] = ".version 6.0\n"
                                  ".target sm_50\n"
                                  ".address_size 64\n"
                                  ".visible .entry cuf_spread_constant(\n"
-                                 "    .param .align 8 .b8 spread[512])\n"
+                                 "    .param .align 8 .b8 spread[2048])\n"
                                  "{\n"
                                  "    .reg .pred %past;\n"
                                  "    .reg .b32 %block, %width, %thread, %row, %byte;\n"

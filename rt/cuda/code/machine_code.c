@@ -24,8 +24,7 @@ static const CufMachineCode *choose(const CufKernel *kernel, int variant, int ma
 static bool may_starve_threads(const CufImage *image, const CufMachineCode *code) {
     return !(image->flags & CUF_IMAGE_RAISES_TARGET) &&
            ptx_target_is_too_low(image->ptx, code->architecture) &&
-           (strstr(image->ptx, "atom.") || strstr(image->ptx, ".volatile") ||
-            strstr(image->ptx, ".sync"));
+           (ptx_may_poll(image->ptx) || strstr(image->ptx, ".sync"));
 }
 
 const CufMachineCode *cufrt_machine_code_of(const CufKernel *kernel, int variant, int device) {

@@ -1,8 +1,11 @@
 // The driver has three ways to compile PTX, and all use its cache on disk:
 //
 // - cuModuleLoadData compiles one text at a time in a process, and then waits for the device.
-// - cuLibraryLoadData, from CUDA 12.0, gives the same code, and works on many threads at once.
-// - cuLinkAddData does too, but its code keeps to the calling convention and takes more registers.
+// - cuLibraryLoadData, from CUDA 12.0, gives the same code, and works on many threads at once. It
+//   leaves the device alone, but cuLibraryGetModule waits for it and holds up other threads'
+//   launches.
+// - cuLinkAddData works on many threads too, but its code keeps to the calling convention and takes
+// more registers.
 //
 // So a job uses the second, or the third where there are texts to link. If it fails or the driver
 // is older, the thread that needs the piece uses the first or third, and can say what went wrong.
@@ -335,6 +338,16 @@ static Status set_variables(Piece *piece) {
     return cufrt_keep_constants(&piece->constants);
 }
 
+// In ABI 1 the reductions of loop kernels would pass for polls.
+static bool may_poll(const Piece *piece) {
+    bool polls = false;
+    for (int i = 0; piece->entry && i < piece->image_count; i++)
+        polls |= piece->linked->images[i]->abi_version > 1
+                     ? strstr(piece->texts[i], CUF_POLL_MARK) != NULL
+                     : ptx_may_poll(piece->texts[i]) && !strstr(piece->entry, "_loop_");
+    return polls;
+}
+
 Status cufrt_load_piece(Piece *piece) {
     TRY(check_images(piece));
     Status status = load_module(piece);
@@ -342,6 +355,8 @@ Status cufrt_load_piece(Piece *piece) {
         unload_module(piece);
     if (status)
         piece->module = NULL;
+    else
+        piece->polls = may_poll(piece);
     free_texts(piece->texts, piece->image_count);
     return status;
 }

@@ -29,6 +29,7 @@ typedef struct Piece {
 
     bool is_expected; // it was queued before it was needed
     bool is_refused;  // machine code that the driver did not take
+    bool polls;       // its entry may wait for the host; known once it is loaded
     DriverModule module;
     ConstantCopies constants;
     char *texts[]; // what the driver is given of each image, until the piece is loaded

@@ -22,6 +22,11 @@ static inline bool ptx_target_is_too_low(const char *ptx, int architecture) {
     return architecture >= INDEPENDENT_THREADS && target && target < INDEPENDENT_THREADS;
 }
 
+// For PTX of ABI 1, which has no marks. It errs towards yes.
+static inline bool ptx_may_poll(const char *ptx) {
+    return strstr(ptx, "atom.") || strstr(ptx, ".volatile");
+}
+
 // For a target that is too low. Every PTX version that we write has sm_70.
 static inline void ptx_raise_target(char *ptx) {
     char *digits = strstr(ptx, PTX_TARGET_DIRECTIVE) + strlen(PTX_TARGET_DIRECTIVE);

@@ -31,7 +31,7 @@
 enum {
     DEVICES = 2,
     CONSTANT_BYTES = 64,
-    PARAMETER_BYTES = 512,
+    PARAMETER_BYTES = 2048,
     PAGE_BYTES = 4096,
     MEMORY_BYTES = 1 << 30
 };
