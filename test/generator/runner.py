@@ -48,8 +48,8 @@ def messages_by_seed(path: Path, output: str) -> dict[int, str]:
     """Gives each of a compiler's errors to the seed that wrote its line."""
     lines, found = path.read_text().splitlines(), dict[int, str]()
     for message in re.split(rf"(?m)^(?=\S*{re.escape(path.name)}:\d)", output)[1:]:
-        before = lines[: int(message.split(":")[1])]
-        marks = re.findall(rf"{MARK}(\d+)", "\n".join(before))
+        before = "\n".join(lines[: int(message.split(":")[1])])
+        marks = re.findall(rf"{MARK}(\d+)", before.rpartition("\nend module")[2])
         if marks and "error:" in message.lower():
             found[int(marks[-1])] = found.get(int(marks[-1]), "") + message
     return found
