@@ -1,5 +1,6 @@
 // Calls and launches: their arguments, the specific of a generic, and C_F_POINTER.
 #include "codegen/host/data/elements.h"
+#include "codegen/host/data/hidden_transfers.h"
 #include "codegen/host/data/mirrors.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/calls/actuals.h"
@@ -24,6 +25,8 @@ static void pass_copy_on_device(Site *site, const Expr *actual, Memory memory) {
                         : site_temporary(site, data_of_expr(site, actual), MEMORY_HOST);
     if (!region)
         site_add(site, "%s = %s", value.text, site_read(site, actual));
+    report_transfer(site, actual, region ? WITHIN_DEVICE : TO_DEVICE,
+                    "to a temporary for the call");
     Data copy = site_temporary(site, value, memory);
     storage_allocate(site, copy, runtime_bounds_of(site, value), NULL, NULL);
     transfer_store(site, copy, value);

@@ -1,4 +1,5 @@
 // Expressions in host code: each device operand that is read is replaced by a copy on the host.
+#include "codegen/host/data/hidden_transfers.h"
 #include "codegen/host/data/static_data.h"
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/data/untyped.h"
@@ -155,6 +156,7 @@ void lower_address(Site *site, Expr *expr) {
 }
 
 static void fetch_by_function(Site *site, const Expr *integer) {
+    report_transfer(site, integer, TO_HOST, "which reads it");
     lowering_use(site->lowering, &(Scope){.name = "cuf_sizes"}, "cuf__fetch", "cuf_fetch_integer",
                  site->location);
     site_replace(site, integer->span, "int(cuf__fetch(%s, %d_4, %s), %d)", site_read(site, integer),

@@ -2,6 +2,7 @@
 // until the statement ends, and its generated expressions are printed from their trees.
 #include "codegen/host/regions.h"
 
+#include "codegen/host/data/hidden_transfers.h"
 #include "codegen/host/hidden_intrinsics.h"
 #include "codegen/host/runtime/routines.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
@@ -118,6 +119,8 @@ static void lower_hold(Site *site, const Action *action) {
             site_temporary(site, (Data){.type = value->type, .rank = value->rank}, MEMORY_HOST);
         site_add(site, "%s = %s", source.text, site_read(site, value));
     }
+    report_transfer(site, value, source.memory < MEMORY_MANAGED ? TO_DEVICE : WITHIN_DEVICE,
+                    "to a temporary for the statement");
     transfer_assign(site, declare(site, action->symbol), source, false);
 }
 
@@ -236,6 +239,7 @@ bool lower_region_value(Site *site, const Expr *expr) {
     lower_region(site, region);
     Data result = data_of_expr(site, region->result);
     if (result.memory != MEMORY_HOST) {
+        report_transfer(site, expr, TO_HOST, "which reads it");
         Data copy = site_temporary(site, result, MEMORY_HOST);
         transfer_assign(site, copy, result, false);
         result = copy;

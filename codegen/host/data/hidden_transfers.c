@@ -18,7 +18,7 @@ void report_transfer(Site *site, const Expr *data, Direction direction, const ch
     Span span = data->span;
     report_transfer_of(
         site,
-        site->text && site_has_text_of(site, data)
+        site->text && !data->is_generated && site_has_text_of(site, data)
             ? arena_copy(&context->arena, site->text->text + span.begin, span.end - span.begin)
             : print_expr(&(Printer){.context = context}, data),
         direction, why);

@@ -2,6 +2,7 @@
 // is done by gfortran in temporaries on the host.
 #include "codegen/host/data/components.h"
 #include "codegen/host/data/elements.h"
+#include "codegen/host/data/hidden_transfers.h"
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
@@ -101,8 +102,10 @@ void transfer_fetch(Site *site, Expr *designator) {
     check_allocated(site, designator, false);
     Expr *part = copyable_part(site, designator);
     if (part && host_memory(part) != MEMORY_HOST) {
+        report_transfer(site, part, TO_HOST, "which reads it");
         replace_part(site, designator, part, copy_to_host(site, repeatable(site, part)));
     } else if (!site->loop_variables.count && designator->rank != RANK_UNKNOWN) {
+        report_transfer(site, designator, TO_HOST, "which reads it");
         Data addresses = elements_addresses(site, designator);
         Data copy = elements_packed(site, addresses, data_of_expr(site, designator), MEMORY_HOST);
         runtime_move_elements(site, addresses, copy, false);
@@ -164,6 +167,8 @@ static Data source_for(Site *site, Expr *value, Data target) {
         return repeatable(site, value);
     }
     lower_right_side(site, value);
+    if (value->rank && memory_is_device_only(target.memory))
+        report_transfer(site, value, TO_DEVICE, "once the host has computed or converted it");
     return evaluate_on_host(site, value, target);
 }
 
@@ -278,6 +283,7 @@ static void assign_elements(Site *site, Expr *target, Expr *value) {
         refuse_transfer(site, target);
         return;
     }
+    report_transfer(site, target, TO_DEVICE, "by the address of each element");
     Data addresses = elements_addresses(site, target);
     Data copy = elements_packed(site, addresses, data_of_expr(site, target), MEMORY_HOST);
     site_add(site, "%s%s = %s", copy.text, lowering_deferred_shape(site->lowering, copy.rank),

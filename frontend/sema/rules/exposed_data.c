@@ -5,8 +5,6 @@
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/host_data.h"
 
-#include <string.h>
-
 // ---- Constant data ----
 
 static void note_address(Checker *checker, const Expr *actual) {
@@ -36,12 +34,14 @@ static bool is_cuda_data(const Expr *expr) {
                      derived_is(expr->type.derived, "cuf_types", "c_devptr")));
 }
 
-// The runtime stands between the program and these.
+// The runtime stands between the program and these, but for those of its own that give addresses.
 static bool goes_through_runtime(const Symbol *symbol) {
     const Scope *module = scope_module(symbol->owner);
     if (module && module->unit && module->unit->is_supplied)
-        return !name_is(symbol->name, "cuf_devloc");
-    return strncmp(symbol->name, "mpi_", strlen("mpi_")) == 0 && !symbol->binding_label;
+        return !name_is(symbol->name, "cuf_devloc") &&
+               !name_is(symbol->name, "cuf_get_symbol_address") &&
+               !text_after(symbol->name, "cuf_pointer_get_attributes");
+    return text_after(symbol->name, "mpi_") && !symbol->binding_label;
 }
 
 static bool is_external(const Symbol *symbol) {
