@@ -8,10 +8,6 @@
 #include <pthread.h>
 #include <search.h>
 
-bool jit_on_gpu(void) {
-    return cufrt_backend == &cufrt_cuda_backend;
-}
-
 CufjitStatus cufjit_start(CufjitTarget wanted, CufjitTarget *chosen) {
     CufjitStatus status = jit_device_result(cufrt_start_on(wanted == CUFJIT_GPU   ? "gpu"
                                                            : wanted == CUFJIT_CPU ? "cpu"
@@ -19,7 +15,7 @@ CufjitStatus cufjit_start(CufjitTarget wanted, CufjitTarget *chosen) {
                                             "start");
     if (status)
         return status;
-    CufjitTarget target = jit_on_gpu() ? CUFJIT_GPU : CUFJIT_CPU;
+    CufjitTarget target = cufrt_on_gpu() ? CUFJIT_GPU : CUFJIT_CPU;
     if (chosen)
         *chosen = target;
     return wanted == CUFJIT_ANY || wanted == target
@@ -30,7 +26,7 @@ CufjitStatus cufjit_start(CufjitTarget wanted, CufjitTarget *chosen) {
 
 static Status enter(const int *device, Visit *visit) {
     TRY(cufrt_start());
-    if (jit_on_gpu()) {
+    if (cufrt_on_gpu()) {
         TRY(cufrt_driver.cuCtxGetCurrent((DriverContext *)&visit->callers_context));
         if (device)
             visit->device = *device;
@@ -54,7 +50,7 @@ CufjitStatus jit_enter(const int *device, Visit *visit) {
 }
 
 void jit_leave(const Visit *visit) {
-    if (jit_on_gpu())
+    if (cufrt_on_gpu())
         cufrt_driver.cuCtxSetCurrent(visit->callers_context);
     fesetenv(&visit->callers_arithmetic);
 }
@@ -82,7 +78,7 @@ static Status allocate_on_cpu(CufMemory memory, size_t bytes, void **address) {
 // The GPU backend would pool and stage, and so keep memory in contexts that the caller may destroy.
 Status jit_allocate(CufMemory memory, size_t bytes, void **address) {
     bytes = bytes ? bytes : 1;
-    if (!jit_on_gpu())
+    if (!cufrt_on_gpu())
         return allocate_on_cpu(memory, bytes, address);
     if (memory == CUF_MEMORY_DEVICE)
         return cufrt_driver.cuMemAlloc((DriverAddress *)address, bytes);
@@ -92,7 +88,7 @@ Status jit_allocate(CufMemory memory, size_t bytes, void **address) {
 Status jit_release(CufMemory memory, void *address) {
     if (!address)
         return STATUS_OK;
-    if (jit_on_gpu())
+    if (cufrt_on_gpu())
         return cufrt_driver.cuMemFree((DriverAddress)address);
     pthread_mutex_lock(&allocations_lock);
     bool was_listed = tdelete(address, &cpu_allocations, compare_addresses);
@@ -109,7 +105,7 @@ Status jit_copy(void *target, const void *source, size_t bytes) {
                .width = (int64_t)bytes,
                .rows = 1,
                .slices = 1};
-    TRY(jit_on_gpu()
+    TRY(cufrt_on_gpu()
             ? cufrt_driver.cuMemcpyAsync((DriverAddress)target, (DriverAddress)source, bytes, NULL)
             : cufrt_backend->copy(cufrt_device(), &box, NULL));
     return cufrt_backend->await_stream(cufrt_device(), NULL);

@@ -141,7 +141,7 @@ static CufjitStatus launch_checked(CufjitModule *module, int index, const Cufjit
     CufjitStatus status = jit_enter(&module->device, &visit);
     if (status)
         return status;
-    cufrt_push_launch(grid, block, launch->shared_bytes, jit_on_gpu() ? launch->stream : NULL,
+    cufrt_push_launch(grid, block, launch->shared_bytes, cufrt_on_gpu() ? launch->stream : NULL,
                       NULL);
     status = jit_device_result(cufrt_try_launch(module->image.kernels[index], arguments),
                                "run the kernel");
@@ -176,9 +176,9 @@ CufjitStatus cufjit_synchronize(CufjitModule *module, void *stream) {
     CufjitStatus status = jit_enter(&module->device, &visit);
     if (status)
         return status;
-    status =
-        jit_device_result(cufrt_backend->await_stream(module->device, jit_on_gpu() ? stream : NULL),
-                          "finish the stream's work");
+    status = jit_device_result(
+        cufrt_backend->await_stream(module->device, cufrt_on_gpu() ? stream : NULL),
+        "finish the stream's work");
     jit_leave(&visit);
     return status;
 }

@@ -107,7 +107,7 @@ static CufjitStatus load(CufjitModule *module) {
     Status status = STATUS_OK;
     for (int i = 0; !status && i < module->program->variables.count; i++)
         status = create_variable(module, i);
-    if (status || jit_on_gpu())
+    if (status || cufrt_on_gpu())
         return jit_device_result(
             status ? status
                    : cufrt_backend->graphs->load_image(module->device, &module->image, NULL),

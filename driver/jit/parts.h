@@ -90,7 +90,6 @@ typedef struct Visit {
 } Visit;
 CufjitStatus jit_enter(const int *device, Visit *visit);
 void jit_leave(const Visit *visit);
-bool jit_on_gpu(void);
 Status jit_allocate(CufMemory memory, size_t bytes, void **address);
 Status jit_release(CufMemory memory, void *address);
 Status jit_copy(void *target, const void *source, size_t bytes);

@@ -110,6 +110,7 @@ typedef struct SettingOperations SettingOperations;
 // backend owns the `state` of images and kernels.
 typedef struct Backend {
     const char *name;
+    bool is_gpu; // otherwise its device is the host's own cores and memory
     Status (*start)(BackendFacts *facts);
 
     Status (*describe)(int device, DeviceProperties *properties); // of any device
@@ -164,10 +165,17 @@ typedef struct Backend {
     Status (*await_event)(int device, Event event);
     Status (*time_events)(int device, Event start, Event end, float *milliseconds);
 
+    // Only if it is no GPU, for the CPU versions of libraries. The first fails during a capture on
+    // the device. Between the others, which nest, every thread can reach device memory.
+    Status (*forbid_capture)(int device);
+    void (*open_memory)(void);
+    void (*close_memory)(void);
+
     const GraphOperations *graphs;
     const KernelOperations *kernels;
     const MemoryOperations *memory;
     const SettingOperations *settings;
 } Backend;
 
+// Only devices.c names these, to choose one.
 extern const Backend cufrt_cuda_backend, cufrt_cpu_backend;

@@ -11,7 +11,7 @@ static void print_device(FILE *out, int device, const DeviceProperties *p) {
     fprintf(out, "  Compute capability:        %d.%d\n", p->major, p->minor);
     fprintf(out, "  Multiprocessors:           %d\n", p->multiProcessorCount);
     fprintf(out, "  Global memory:             %" PRId64 " MiB\n", p->totalGlobalMem / MIB);
-    if (cufrt_backend == &cufrt_cuda_backend) {
+    if (cufrt_on_gpu()) {
         fprintf(out, "  Clock:                     %d MHz\n", p->clockRate / KHZ_PER_MHZ);
         fprintf(out, "  Memory clock and bus:      %d MHz, %d bits\n",
                 p->memoryClockRate / KHZ_PER_MHZ, p->memoryBusWidth);
@@ -34,7 +34,7 @@ static void print_device(FILE *out, int device, const DeviceProperties *p) {
 static Status print_devices(FILE *out) {
     TRY(cufrt_start());
     fprintf(out, "Target: %s\n", cufrt_backend->name);
-    if (cufrt_backend == &cufrt_cuda_backend)
+    if (cufrt_on_gpu())
         fprintf(out, "Driver: CUDA %d.%d\n", cufrt_facts.driver_version / 1000,
                 cufrt_facts.driver_version % 1000 / 10);
     for (int device = 0; device < cufrt_facts.device_count; device++) {

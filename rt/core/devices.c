@@ -100,7 +100,7 @@ static void choose_backend(void) {
         return;
     forbid_unloading();
     starting_process = getpid();
-    if (cufrt_backend == &cufrt_cuda_backend)
+    if (cufrt_on_gpu())
         pthread_atfork(NULL, NULL, lose_gpu_in_child);
     if (!cufrt_host_report) {
         cufrt_start_trace();

@@ -7,6 +7,10 @@
 extern const Backend *cufrt_backend;
 extern BackendFacts cufrt_facts;
 
+static inline bool cufrt_on_gpu(void) {
+    return cufrt_backend && cufrt_backend->is_gpu;
+}
+
 // Chooses and starts the backend on the first call. Nothing else does, so a program can set itself
 // up (MPI_Init, CUDA_VISIBLE_DEVICES) before CUDA starts.
 Status cufrt_start(void);

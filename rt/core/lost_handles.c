@@ -67,8 +67,8 @@ Status cufrt_drop_handle(const void *handle) {
 // a library is never freed, so it is not given again.
 static void lose(const void *node, VISIT visit, void *device) {
     Handle *handle = *(Handle *const *)node;
-    bool may_return = cufrt_backend == &cufrt_cuda_backend && (intptr_t)handle->value > 0 &&
-                      (cudaStreamCreate || cuStreamCreate);
+    bool may_return =
+        cufrt_on_gpu() && (intptr_t)handle->value > 0 && (cudaStreamCreate || cuStreamCreate);
     if ((visit == postorder || visit == leaf) && handle->device == *(int *)device &&
         !handle->is_lost && !may_return) {
         handle->is_lost = true;

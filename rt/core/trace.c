@@ -63,10 +63,6 @@ static double now(void) {
     return (double)time.tv_sec + ((double)time.tv_nsec * 1e-9);
 }
 
-static bool is_on_cpu(void) {
-    return cufrt_backend == &cufrt_cpu_backend;
-}
-
 void cufrt_start_trace(void) {
     cufrt_tracing = cufrt_setting("CUF_TRACE", 0, 1, 0);
     start_of_trace = now();
@@ -148,7 +144,7 @@ static TraceSpan open_span(Stream stream, bool starts_now) {
     if (is_in_span || cufrt_is_captured(stream))
         return (TraceSpan){0};
     is_in_span = true;
-    if (is_on_cpu())
+    if (!cufrt_on_gpu())
         return (TraceSpan){.is_open = true, .seconds = now()};
     return (TraceSpan){true, stream, .start = starts_now ? event_now(stream) : new_event()};
 }
@@ -162,7 +158,7 @@ Status cufrt_end_span(TraceSpan span, Status status, const char *site, int64_t b
     if (!span.is_open)
         return status;
     is_in_span = false;
-    double seconds = is_on_cpu() ? now() - span.seconds : 0;
+    double seconds = cufrt_on_gpu() ? 0 : now() - span.seconds;
     Event end = span.start && !status ? event_now(span.stream) : NULL;
     if (!end)
         discard(cufrt_device(), span.start);
@@ -200,13 +196,13 @@ Status cufrt_end_copy_span(TraceSpan span, Status status, const char *site, cons
 Status cufrt_trace_launch(Launch *launch, const char *site) {
     // The CPU runs one kernel at a time, and the wait for a turn is not the kernel's.
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    if (is_on_cpu())
+    if (!cufrt_on_gpu())
         pthread_mutex_lock(&turn);
     TraceSpan span = open_span(launch->stream, false);
     launch->start = span.start;
     Status status = cufrt_backend->launch(cufrt_device(), launch);
     status = cufrt_end_span(span, status, site, 0, "kernel %s", launch->kernel->name);
-    if (is_on_cpu())
+    if (!cufrt_on_gpu())
         pthread_mutex_unlock(&turn);
     return status;
 }
@@ -234,7 +230,7 @@ static void write_table(FILE *out, const char *mark) {
         width = (int)strlen(rows[i]->site) > width ? (int)strlen(rows[i]->site) : width;
     }
     fprintf(out, "%s %.3f ms in kernels and transfers on the %s, in a run of %.3f ms\n", mark,
-            total * 1e3, is_on_cpu() ? "CPU" : "GPU", (now() - start_of_trace) * 1e3);
+            total * 1e3, cufrt_backend->name, (now() - start_of_trace) * 1e3);
     fprintf(out, "%s %11s %6s %9s %14s  %-*s  what\n", mark, "ms", "share", "count", "bytes", width,
             "line");
     for (size_t i = 0; i < row_count; i++) {

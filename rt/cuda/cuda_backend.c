@@ -319,6 +319,7 @@ static Status time_events(int device, Event start, Event end, float *millisecond
 
 const Backend cufrt_cuda_backend = {
     .name = "GPU",
+    .is_gpu = true,
     .start = cufrt_open_driver,
     .describe = describe,
     .select = cufrt_enter,

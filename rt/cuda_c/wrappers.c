@@ -36,7 +36,7 @@ static _Thread_local const char *fortran_site; // of the launch that is under wa
 
 static void require_gpu(const char *site) {
     cufrt_require(cufrt_start(), site, "launch a kernel of CUDA C");
-    if (cufrt_backend != &cufrt_cuda_backend)
+    if (!cufrt_on_gpu())
         cufrt_stop(site, "a kernel of CUDA C cannot run on the CPU target");
 }
 

@@ -65,7 +65,7 @@ void cufrt_note_flight(const char *kernel, const char *site, Stream stream) {
 }
 
 void cufrt_note_other_work(void) {
-    if (cufrt_backend != &cufrt_cuda_backend)
+    if (!cufrt_on_gpu())
         return;
     Flights *flights = lock_flights(cufrt_device());
     add_to_others(flights, UNKNOWN_STREAM);

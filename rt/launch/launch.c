@@ -153,7 +153,7 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
                      .parameters = parameters};
     TRY(configure(&launch, configuration));
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
-    if ((kernel->flags & CUF_KERNEL_CHECKS_RACES) && cufrt_backend != &cufrt_cpu_backend &&
+    if ((kernel->flags & CUF_KERNEL_CHECKS_RACES) && cufrt_on_gpu() &&
         !atomic_flag_test_and_set(&has_warned))
         fputs("cufrt: warning: -fcheck=race checks nothing on a GPU; set CUF_DEVICE=cpu\n", stderr);
     TRY(cufrt_prepare_constants());

@@ -142,10 +142,10 @@ static bool choose_shape(Loop *loop) {
         counts[0] = ((counts[0] - 1) / schedule->group) + 1;
     choose_block(loop, counts, takes_groups);
     choose_grid(loop, counts);
-    if (cufrt_backend == &cufrt_cpu_backend)
+    if (!cufrt_on_gpu())
         reshape_for_cpu(loop, iterations);
     loop->strides = false;
-    for (int axis = 0; axis < AXES && cufrt_backend != &cufrt_cpu_backend; axis++)
+    for (int axis = 0; axis < AXES && cufrt_on_gpu(); axis++)
         loop->strides |= (__int128)loop->grid[axis] * loop->block[axis] < counts[axis];
     return true;
 }

@@ -3,8 +3,6 @@
 
 #include "rt/core/capture.h"
 #include "rt/core/ordering.h"
-#include "rt/cpu/capture.h"
-#include "rt/cpu/storage.h"
 #include "rt/launch/flights.h"
 #include "rt/memory/memory.h"
 
@@ -19,19 +17,19 @@ static _Thread_local fenv_t callers_environment;
 static void enter_cpu_version(const LibraryRoutine *routine) {
     if (!routine->has_cpu_version)
         cufrt_stop(NULL, "%s is not available on the CPU target", routine->name);
-    if (routine->takes_device_data && cufrt_forbid_capture_on(cufrt_device()))
+    if (routine->takes_device_data && cufrt_backend->forbid_capture(cufrt_device()))
         cufrt_stop(NULL, "%s cannot be called during a stream capture on the CPU target",
                    routine->name);
     if (depth++)
         return;
     feholdexcept(&callers_environment);
-    cufrt_open_storage_to_all();
+    cufrt_backend->open_memory();
 }
 
 void cufrt_leave_cpu_version(const LibraryRoutine *routine) {
     if (routine->library->is_standalone || --depth)
         return;
-    cufrt_close_storage_to_all();
+    cufrt_backend->close_memory();
     fesetenv(&callers_environment);
 }
 
@@ -39,7 +37,7 @@ void *cufrt_enter_library(LibraryRoutine *routine) {
     Library *library = routine->library;
     if (!library->is_standalone) {
         cufrt_require(cufrt_start(), NULL, "call %s", routine->name);
-        if (cufrt_backend == &cufrt_cpu_backend) {
+        if (!cufrt_on_gpu()) {
             enter_cpu_version(routine);
             return NULL;
         }

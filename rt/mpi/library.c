@@ -72,7 +72,7 @@ static bool is_cuda_aware(void) {
 
 static MpiReach find_reach(void) {
     int stages = cufrt_setting("CUF_MPI_STAGING", 0, 1, -1);
-    if (stages < 0 && cufrt_backend == &cufrt_cpu_backend)
+    if (stages < 0 && cufrt_backend && !cufrt_backend->is_gpu)
         stages = cufrt_setting("CUF_STRICT", 0, 1, 0);
     if (stages >= 0)
         return stages ? REACHES_HOST : REACHES_EVERYTHING;
