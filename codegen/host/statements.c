@@ -7,6 +7,7 @@
 #include "codegen/host/extensions/operands.h"
 #include "codegen/host/extensions/pointers.h"
 #include "codegen/host/regions.h"
+#include "frontend/sema/rules/offload.h"
 
 static void lower_value_at(Expr **expr, void *site) {
     lower_value(site, *expr);
@@ -79,8 +80,9 @@ static void lower_masked(Stmt *stmt, void *state) {
     }
     site->text = stmt->text;
     if (stmt->kind != STMT_FORALL) {
-        stmt_visit_expressions(stmt, lower_address_at, site);
-        if (stmt->kind == STMT_ASSIGNMENT && !stmt->assignment.defined)
+        bool is_intrinsic = stmt->kind == STMT_ASSIGNMENT && !stmt->assignment.defined;
+        stmt_visit_expressions(stmt, is_intrinsic ? lower_value_at : lower_address_at, site);
+        if (is_intrinsic)
             rehome_afterwards(site, stmt->assignment.target);
         return;
     }
@@ -92,9 +94,21 @@ static void lower_masked(Stmt *stmt, void *state) {
     site->loop_variables.count = depth;
 }
 
+// Like an index, what the construct assigns cannot select the device data that is copied before it.
+static void note_assigned(Stmt *stmt, void *state) {
+    Site *site = state;
+    if (stmt->kind == STMT_ASSIGNMENT && expr_root_symbol(stmt->assignment.target))
+        VEC_PUSH(site->lowering->arena, &site->loop_variables,
+                 expr_root_symbol(stmt->assignment.target));
+    stmt_visit_children(stmt, note_assigned, site);
+}
+
 static void lower_masked_construct(Site *site, Stmt *stmt) {
     site->is_rigid = true;
+    if (only_reads_device(stmt))
+        note_assigned(stmt, site);
     lower_masked(stmt, site);
+    site->loop_variables.count = 0;
     site->text = stmt->text;
     if (site->replaces)
         diag_unsupported(site->lowering->context, stmt->span.location,

@@ -39,7 +39,8 @@ static void fail_if(Emitter *e, LLVMValueRef condition, const Expr *expr, const 
     buffer_add_text(&report, text);
     if (!loop)
         buffer_format(&report, ", in '%s'", e->frame.procedure->symbol->name);
-    for (int i = 0; loop && i < loop->loops.count; i++) {
+    // The indices of an array statement's loops are not the user's.
+    for (int i = 0; loop && !loop->nest->is_assignment && i < loop->loops.count; i++) {
         const Symbol *index = loop->loops.items[i].index;
         if (!map_get(&e->frame.wide_indices, index))
             continue;

@@ -4,6 +4,8 @@
 #include "frontend/sema/kernel_loops.h"
 #include "frontend/sema/rules/host_rules.h"
 
+#include <string.h>
+
 Action *add_action(Builder *b, Action action) {
     Action *own = ARENA_NEW(b->arena, Action);
     *own = action;
@@ -87,19 +89,52 @@ void refuse_if(Builder *b, Expr *condition, const char *message) {
         add_action(b, (Action){ACTION_REFUSE, .value = condition, .message = message});
 }
 
-static const char shapes_differ[] = "the arrays of this statement differ in shape";
+static void add_names(Expr **array, void *state) {
+    Builder *b = state;
+    if ((*array)->rank <= 0)
+        return;
+    if (!expr_root_symbol(*array)) {
+        expr_visit_operands(*array, add_names, b);
+        return;
+    }
+    const char *name = describe_expr(&b->checker, *array);
+    VEC_EACH (other, b->compared)
+        if (strcmp(*other, name) == 0)
+            return;
+    if (!(*array)->is_generated)
+        VEC_PUSH(b->arena, &b->compared, name);
+}
 
-void require_equal(Builder *b, Expr *extent, Expr *other) {
+static const char *mismatch_message(Builder *b) {
+    Buffer text = {.arena = b->arena};
+    buffer_add_text(&text, "the shapes do not agree");
+    for (int i = 0; i < b->compared.count; i++)
+        buffer_format(&text, "%s%s",
+                      !i                          ? " in this use of "
+                      : i + 1 < b->compared.count ? ", "
+                                                  : " and ",
+                      b->compared.items[i]);
+    b->compared.count = 0;
+    return buffer_text(&text);
+}
+
+void require_equal(Builder *b, Expr *extent, Expr *other, const Expr *array, const Expr *another) {
     Expr *differ = make_operation(b, extent, OP_NE, other);
-    if (differ->value && !is_false(differ))
-        diag_error(b->checker.context, b->span.location, "%s", shapes_differ);
-    else if (!depends_on_index(b, differ))
+    if (is_false(differ) || depends_on_index(b, differ))
+        return;
+    if (array)
+        add_names((Expr **)&array, b);
+    if (another)
+        add_names((Expr **)&another, b);
+    if (differ->value)
+        diag_error(b->checker.context, b->span.location, "%s", mismatch_message(b));
+    else
         b->mismatch = b->mismatch ? make_operation(b, b->mismatch, OP_OR, differ) : differ;
 }
 
 void check_shapes(Builder *b) {
     if (b->mismatch)
-        refuse_if(b, b->mismatch, shapes_differ);
+        refuse_if(b, b->mismatch, mismatch_message(b));
     b->mismatch = NULL;
 }
 

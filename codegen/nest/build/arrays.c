@@ -48,7 +48,7 @@ void conform(Builder *b, Array *array, const Array *operand) {
     for (int d = 0; operand && operand->rank && d < array->rank; d++) {
         Expr *extent = operand->rank == array->rank ? operand->extents[d] : make_integer(b, 0);
         if (array->extents[d] && operand->rank == array->rank)
-            require_equal(b, array->extents[d], extent);
+            require_equal(b, array->extents[d], extent, array->expr, operand->expr);
         if (!array->extents[d] || extent->value)
             array->extents[d] = extent;
     }

@@ -33,6 +33,7 @@ typedef struct Builder {
     int names;                 // generated so far
     ActionList known;          // the actions so far whose symbols later ones can use
     Expr *mismatch;            // holds if the arrays since the last launch differ in shape
+    StringList compared;       // the names of those that it compares
     ExprList targets;          // that the next nest stores
     ReadList reads;            // the arrays that the expressions prepared so far read in place
     bool is_elementwise;       // the array being prepared is read in step with the whole
@@ -91,7 +92,8 @@ Expr *new_host_variable(Builder *b, const char *prefix, Type type); // that a ne
 Expr *hold(Builder *b, Expr *value); // a device array with the value that the host finds now
 Expr *allocate_temporary(Builder *b, Type type, int rank, Expr *const *extents);
 
-void require_equal(Builder *b, Expr *extent, Expr *other); // before the next launch
+// Before the next launch. The extents are of the two arrays, which may be NULL.
+void require_equal(Builder *b, Expr *extent, Expr *other, const Expr *array, const Expr *another);
 void refuse_if(Builder *b, Expr *condition, const char *message);
 void check_shapes(Builder *b); // now
 

@@ -4,6 +4,7 @@
 #include "frontend/sema/expressions/overloads.h"
 #include "frontend/sema/fold/fold.h"
 #include "frontend/sema/parts.h"
+#include "frontend/sema/rules/offload.h"
 
 static bool is_relation(Operator op) {
     return op >= OP_EQ && op <= OP_GE;
@@ -38,6 +39,14 @@ static Type operand_type(Operator op, const Expr *left, const Expr *right) {
     return (Type){0};
 }
 
+// gfortran will not see an operation on device arrays, so its errors are ours to report.
+static Checker reporter_for(const Checker *checker, const Expr *left, const Expr *right) {
+    Checker reporter = *checker;
+    reporter.in_device_code =
+        checker->in_device_code || is_device_array(left) || (right && is_device_array(right));
+    return reporter;
+}
+
 static Expr *new_operation(Checker *checker, const Expr *syntax, Expr *left, Expr *right,
                            Type type) {
     Expr *expr = expr_new(checker->context, EXPR_OPERATION, syntax->span);
@@ -46,8 +55,13 @@ static Expr *new_operation(Checker *checker, const Expr *syntax, Expr *left, Exp
     expr->operation.right = right;
     expr->type = type;
     check_conform(checker, expr, left);
-    if (right && !check_conform(checker, expr, right))
-        return check_opaque_over(checker, syntax->span, left, right);
+    if (right && !check_conform(checker, expr, right)) {
+        Checker reporter = reporter_for(checker, left, right);
+        if (reporter.in_device_code == checker->in_device_code)
+            return check_opaque_over(checker, syntax->span, left, right);
+        check_conform(&reporter, expr, right);
+        return check_opaque_over(checker, syntax->span, NULL, NULL);
+    }
     fold_expr(checker, expr);
     return expr;
 }
@@ -123,6 +137,9 @@ Expr *check_operation(Checker *checker, const Expr *syntax) {
         return loose;
     if (right && addresses_compare(checker, op, &left, &right))
         return check_binary_operation(checker, syntax, left, right, left->type);
-    report_operands(checker, syntax, spelling, left, right);
+    Checker reporter = reporter_for(checker, left, right);
+    report_operands(&reporter, syntax, spelling, left, right);
+    if (reporter.in_device_code != checker->in_device_code)
+        return check_opaque_over(checker, syntax->span, NULL, NULL);
     return check_opaque_over(checker, syntax->span, left, right);
 }

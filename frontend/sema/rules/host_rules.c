@@ -17,6 +17,7 @@ typedef struct Rules {
     Stmt *stmt;
     int implied_do_depth;
     const char *construct; // "WHERE" or the like, inside which no transfer can stand; or NULL
+    bool fetches_first;    // the construct reads copies that are made before it
     ExprList operands;     // the device data whose values were used, other than in subscripts
     int hidden_depth;      // within subscripts, arguments or reductions: not operands
 } Rules;
@@ -322,9 +323,10 @@ static bool refuse_assumed_size(Rules *rules, const Expr *expr) {
 static void check_transferable(Rules *rules, const Expr *expr) {
     Context *context = rules->context;
     Location at = expr->span.location;
-    if (rules->construct) {
-        diag_unsupported(context, at, "%s in %s in host code", described(rules, expr),
-                         rules->construct);
+    if (rules->construct && !rules->fetches_first) {
+        diag_unsupported(context, at, "%s in %s%s", described(rules, expr), rules->construct,
+                         rules->stmt->kind == STMT_DO_CONCURRENT ? " in host code"
+                                                                 : " that the host must run");
         advise_host_copy(rules, expr);
     } else if (refuse_assumed_size(rules, expr)) {
         return;
@@ -623,6 +625,7 @@ void host_rules_check_statement(Checker *checker, Stmt *stmt) {
         if (construct_without_transfers(*outer))
             return;
     if (!offloads_statement(stmt)) {
+        rules.fetches_first = construct_without_transfers(stmt) && only_reads_device(stmt);
         check_statement(rules, stmt);
         return;
     }

@@ -129,11 +129,15 @@ static bool offloads_assignment(const Expr *target, Expr *value) {
 }
 
 typedef struct Construct {
-    bool needs_device, assigns_host;
+    bool needs_device, assigns_host, assigns_device;
 } Construct;
 
 static void survey_construct(Stmt *stmt, void *state) {
     Construct *construct = state;
+    construct->assigns_device |=
+        stmt->kind == STMT_ASSIGNMENT &&
+        (host_is_device_data(stmt->assignment.target) ||
+         (stmt->assignment.defined && needs_device(stmt->assignment.defined)));
     if (stmt->kind == STMT_ASSIGNMENT)
         construct->assigns_host |= stmt->assignment.defined ||
                                    host_memory(stmt->assignment.target) < MEMORY_MANAGED ||
@@ -152,4 +156,10 @@ bool offloads_statement(const Stmt *stmt) {
     if (stmt->kind == STMT_WHERE || stmt->kind == STMT_FORALL)
         survey_construct((Stmt *)stmt, &construct);
     return construct.needs_device && !construct.assigns_host;
+}
+
+bool only_reads_device(const Stmt *stmt) {
+    Construct construct = {0};
+    survey_construct((Stmt *)stmt, &construct);
+    return construct.needs_device && !construct.assigns_device;
 }

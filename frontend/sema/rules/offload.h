@@ -21,6 +21,9 @@ bool needs_device(const Expr *expr);
 // An assignment, WHERE or FORALL. A plain copy or fill is the runtime's, and is not one of these.
 bool offloads_statement(const Stmt *stmt);
 
+// Of any other WHERE or FORALL: whether it uses device data, and copies made before it would serve.
+bool only_reads_device(const Stmt *stmt);
+
 // An expression whose value the host needs. With one device array in it, it is as cheap to copy
 // that.
 bool offloads_value(const Expr *expr);
