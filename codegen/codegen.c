@@ -6,6 +6,7 @@
 #include "codegen/ptx/ptx.h"
 #include "codegen/report.h"
 #include "frontend/ast/linkage.h"
+#include "frontend/support/work/tasks.h"
 
 #include <string.h>
 
@@ -21,21 +22,22 @@ bool codegen_has_device_part(const Program *program) {
            program->shares_memory || program->data_receivers.count;
 }
 
-static const DeviceIr *build_device_ir(Ir *ir, const Request *request) {
-    const DeviceIr *device =
-        TIMED(ir->context, "build IR", device_ir_build(ir->context, ir->llvm, request->program));
+static const DeviceIr *build_device_ir(Ir *ir, const Request *request, Target target) {
+    const DeviceIr *device = TIMED(
+        ir->context, "build IR", device_ir_build(ir->context, ir->llvm, request->program, target));
     if (device)
         ir->module = device->module;
     return device;
 }
 
 static bool check_device(Ir ir, void *request) {
-    return build_device_ir(&ir, request) != NULL;
+    return build_device_ir(&ir, request, TARGET_CPU) != NULL;
 }
 
 static bool write_llvm_text(Ir ir, void *state) {
     const Request *request = state;
-    const DeviceIr *device = build_device_ir(&ir, request);
+    LLVMContextSetDiscardValueNames(ir.llvm, false);
+    const DeviceIr *device = build_device_ir(&ir, request, TARGET_GPU);
     PtxModule ptx;
     if (!device || !ptx_lower(&ir, device, &ptx))
         return false;
@@ -47,41 +49,48 @@ static bool write_llvm_text(Ir ir, void *state) {
 
 static bool write_ptx(Ir ir, void *state) {
     const Request *request = state;
-    const DeviceIr *device = build_device_ir(&ir, request);
-    PtxModule ptx;
-    return device && ptx_lower(&ir, device, &ptx) && ptx_emit(&ir, &ptx, request->output);
+    const DeviceIr *device = build_device_ir(&ir, request, TARGET_GPU);
+    return device && ptx_compile(&ir, device, &(PtxModule){0}, request->output);
 }
 
-// The CPU target takes the original module, so this takes a copy.
-static bool add_ptx(Ir ir, Image *image) {
-    ir.module = LLVMCloneModule(ir.module);
-    PtxModule ptx;
+// ---- An object ----
+
+// The two targets are tasks. Each has an LLVM context and an image of its own, and the records then
+// join the CPU's module.
+typedef struct Targets {
+    const Request *request;
+    Image gpu, cpu;
+    Backend cpu_backend;
+    LLVMModuleRef cpu_module;
+} Targets;
+
+static bool add_ptx(Ir ir, void *state) {
+    Targets *targets = state;
+    Image *image = &targets->gpu;
+    const DeviceIr *device = image->device = build_device_ir(&ir, targets->request, TARGET_GPU);
     Buffer text = {.arena = &ir.context->arena};
-    if (!ptx_lower(&ir, image->device, &ptx) || !ptx_emit(&ir, &ptx, &text))
+    if (!device || !ptx_compile(&ir, device, &image->ptx, &text))
         return false;
-    const DeviceIr *device = image->device;
     image->adapters = ARENA_ARRAY(&ir.context->arena, const char *, device->imports.count);
     for (int i = 0; i < device->imports.count; i++)
-        if (!ptx_write_adapter(&ir, &ptx, device->imports.items[i], &image->adapters[i]))
+        if (!ptx_write_adapter(&ir, &image->ptx, device->imports.items[i], &image->adapters[i]))
             return false;
-    LLVMDisposeModule(ir.module);
     image->assembly = (Assembly){.ptx = buffer_text(&text),
-                                 .architecture = ptx.level.architecture,
-                                 .calls_other_images = image->device->imports.count > 0};
-    image->ptx = ptx;
+                                 .architecture = image->ptx.level.architecture,
+                                 .calls_other_images = device->imports.count > 0};
     return true;
 }
 
 // The runtime refuses to launch these kernels on a GPU. Their records are named after the entries.
-static void omit_ptx(const Ir *ir, Image *image) {
-    Arena *arena = &ir->context->arena;
+static void omit_ptx(Context *context, Image *image) {
+    Arena *arena = &context->arena;
     int count = image->device->kernels.count;
     image->ptx.entries = ARENA_ARRAY(arena, EntryNames, count);
     image->ptx.constants = ARENA_ARRAY(arena, const char *, image->device->constants.count);
     image->ptx.reads_stack_size = ARENA_ARRAY(arena, bool, count);
     for (int i = 0; i < count; i++)
         image->ptx.entries[i].variants[CUF_VARIANT_USUAL] =
-            linkage_procedure(ir->context, image->device->kernels.items[i].procedure);
+            linkage_procedure(context, image->device->kernels.items[i].procedure);
 }
 
 static bool add_machine_code(Arena *arena, const DeviceObject *object, Image *image) {
@@ -102,51 +111,74 @@ static bool add_machine_code(Arena *arena, const DeviceObject *object, Image *im
     return object->assembler(assembly, object->assembler_state);
 }
 
-// The IR depends on the level, so a CPU target with a level of its own needs IR of its own.
-static LLVMTargetMachineRef add_cpu_code(Ir *ir, const Request *request, Image *image) {
-    Options *options = &ir->context->options;
-    int level = options->optimization;
-    if (level && options->cpu_unoptimized) {
-        options->optimization = 0;
-        image->device = build_device_ir(ir, request);
-    }
-    const char *path = image->source_path;
-    LLVMSetSourceFileName(ir->module, path, strlen(path));
-    LLVMTargetMachineRef machine = image->device ? cpu_select(ir) : NULL;
-    if (machine && !cpu_lower(ir, machine, image)) {
-        LLVMDisposeTargetMachine(machine);
-        machine = NULL;
-    }
-    options->optimization = level;
-    return machine;
+static bool compile_for_gpu(Context *context, Targets *targets) {
+    const Program *program = targets->request->program;
+    targets->gpu.device = targets->cpu.device; // the records need one
+    if (context->options.omits_ptx)
+        omit_ptx(context, &targets->gpu);
+    else if (program->kernels.count || program->exported.count)
+        return TIMED(context, "GPU target", backend_run(context, add_ptx, targets)) &&
+               add_machine_code(&context->arena, targets->request->object, &targets->gpu);
+    return true;
+}
+
+static bool build_cpu_ir(Ir ir, void *state) {
+    Targets *targets = state;
+    targets->cpu.device = build_device_ir(&ir, targets->request, TARGET_CPU);
+    if (!targets->cpu.device)
+        return false;
+    targets->cpu_module = ir.module;
+    LLVMSetSourceFileName(ir.module, targets->cpu.source_path, strlen(targets->cpu.source_path));
+    return true;
+}
+
+static bool compile_for_cpu(Ir ir, void *state) {
+    Targets *targets = state;
+    ir.module = targets->cpu_module;
+    LLVMTargetMachineRef machine = cpu_select(&ir);
+    if (!machine)
+        return false;
+    bool compiled = cpu_compile(&ir, machine, &targets->cpu);
+    LLVMDisposeTargetMachine(machine);
+    targets->cpu_module = ir.module;
+    return compiled;
+}
+
+// The CPU target may have a level of its own.
+static bool run_for_cpu(Context *context, BackendJob *job, Targets *targets) {
+    int level = context->options.optimization;
+    context->options.optimization = context->options.cpu_unoptimized ? 0 : level;
+    bool done =
+        TIMED(context, "CPU target", backend_enter(&targets->cpu_backend, context, job, targets));
+    context->options.optimization = level;
+    return done;
+}
+
+// The GPU's comes first, and so is on this thread, where IR can be built and tools found.
+static bool compile_for_target(Context *context, int target, void *targets) {
+    return target == TARGET_GPU ? compile_for_gpu(context, targets)
+                                : run_for_cpu(context, compile_for_cpu, targets);
 }
 
 static bool write_object(Ir ir, void *state) {
-    const Request *request = state;
-    const Program *program = request->program;
-    DeviceObject *object = request->object;
-    const Options *options = &ir.context->options;
-    Image image = {.program = program,
-                   .source_path = object->source_path,
-                   .only_cpu_level = options->only_cpu_level,
-                   .device = build_device_ir(&ir, request)};
-    if (!image.device)
+    Targets *targets = state;
+    DeviceObject *object = targets->request->object;
+    Image image = targets->cpu;
+    image.device = targets->gpu.device; // whose level may be the higher, and its records the fuller
+    image.assembly = targets->gpu.assembly;
+    image.ptx = targets->gpu.ptx;
+    image.adapters = targets->gpu.adapters;
+    ir.module = targets->cpu_module;
+    if (!records_define(&ir, &image))
         return false;
-    if (options->omits_ptx)
-        omit_ptx(&ir, &image);
-    else if ((program->kernels.count || program->exported.count) &&
-             !TIMED(ir.context, "GPU target", add_ptx(ir, &image)))
-        return false;
-
-    LLVMTargetMachineRef machine =
-        TIMED(ir.context, "CPU target", add_cpu_code(&ir, request, &image));
+    cpu_share_records(&ir, &image);
+    LLVMTargetMachineRef machine = backend_verify(&ir) ? cpu_select(&ir) : NULL;
     if (!machine)
         return false;
-    bool written =
-        add_machine_code(&ir.context->arena, object, &image) && records_define(&ir, &image) &&
-        backend_verify(&ir) &&
-        TIMED(ir.context, "CPU target", backend_emit(&ir, machine, LLVMObjectFile, &object->bytes));
+    bool written = backend_emit(&ir, machine, LLVMObjectFile, &object->bytes);
     LLVMDisposeTargetMachine(machine);
+    object->partitions = image.cpu_objects;
+    object->partition_count = image.cpu_object_count;
     if (written)
         report_kernels(ir.context, &image, &object->report);
     return written;
@@ -165,5 +197,14 @@ bool codegen_ptx(Context *context, const Program *program, Buffer *ptx) {
 }
 
 bool codegen_device_object(Context *context, const Program *program, DeviceObject *object) {
-    return backend_run(context, write_object, &(Request){.program = program, .object = object});
+    Targets targets = {.request = &(Request){.program = program, .object = object},
+                       .cpu = {.program = program,
+                               .source_path = object->source_path,
+                               .only_cpu_level = context->options.only_cpu_level},
+                       .cpu_backend = backend_open()};
+    bool done = run_for_cpu(context, build_cpu_ir, &targets) &&
+                tasks_run(context, TARGET_COUNT, compile_for_target, &targets) &&
+                run_for_cpu(context, write_object, &targets);
+    backend_close(&targets.cpu_backend);
+    return done;
 }

@@ -63,7 +63,9 @@ typedef struct DeviceObject {
     const char *source_path;
     Assembler *assembler; // NULL for PTX alone
     void *assembler_state;
-    Buffer bytes, report; // the results; the caller gives them an arena
+    Buffer bytes, report;     // the results; the caller gives them an arena
+    const Buffer *partitions; // more objects, which hold the CPU code of a large file
+    int partition_count;
 } DeviceObject;
 
 // A relocatable object with the PTX, the CPU code, the launchers and the runtime's records.

@@ -226,7 +226,8 @@ static LLVMValueRef add_fixables(const Ir *ir, FixableList list) {
 
 static LLVMValueRef take_cpu_entry(const Ir *ir, const char *name) {
     LLVMValueRef entry = LLVMGetNamedFunction(ir->module, name);
-    LLVMSetLinkage(entry, LLVMInternalLinkage);
+    if (!LLVMIsDeclaration(entry)) // otherwise it is a partition's
+        LLVMSetLinkage(entry, LLVMInternalLinkage);
     return entry;
 }
 

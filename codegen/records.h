@@ -18,6 +18,8 @@ typedef struct Image {
     const EntryNames *cpu_entries; // external functions of the module, until records_define
     const uint32_t *cpu_flags; // how its entries are run: SYNCHRONIZES, RUNS_ROWS and RUNS_PLANES
     int64_t cpu_shared_bytes;
+    Buffer *cpu_objects; // with the code, if the module was divided; it then only declares entries
+    int cpu_object_count;
 } Image;
 
 // The addresses of the CufImage and of a CufVariable. They can be had before records_define.

@@ -2,6 +2,7 @@
 // calls the runner, whose own parameters carry the aliasing facts across all the threads it runs.
 #include "codegen/cpu/cpu.h"
 
+#include "codegen/target/fallbacks.h"
 #include "codegen/target/votes.h"
 #include "codegen/target/waits.h"
 #include "frontend/ast/linkage.h"
@@ -98,7 +99,6 @@ static LLVMValueRef expand_constant(const Ir *ir, LLVMValueRef call, const void 
 }
 
 static void expand_abstract_functions(const Ir *ir, Image *image) {
-    target_say_whether_gpu(ir, false);
     cpu_bar_host_memory(ir);
     target_expand_calls(ir, "cuf.index", expand_index, NULL);
     target_expand_calls(ir, "cuf.dynamic_shared", expand_dynamic_shared, NULL);
@@ -180,12 +180,10 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     LLVMTypeRef *types = ARENA_ARRAY(arena, LLVMTypeRef, count);
     LLVMGetParamTypes(LLVMGlobalGetValueType(body), types);
     const char *name =
-        arena_format(arena, "%s.%s", linkage_procedure(ir->context, kernel->procedure),
-                     variant == CUF_VARIANT_USUAL ? "run" : "run_general");
+        arena_format(arena, "%s.run%s", linkage_procedure(ir->context, kernel->procedure),
+                     variant == CUF_VARIANT_USUAL ? "" : "_general");
     LLVMValueRef runner = target_begin_function(ir, name, types, count);
     ir_add_attribute(runner, LLVMAttributeFunctionIndex, "noinline");
-    if (variant == CUF_VARIANT_GENERAL && !kernel->has_strides) // it is only for views
-        ir_add_attribute(runner, LLVMAttributeFunctionIndex, "optsize");
     target_add_string_attribute(ir, runner, STARTS_THREADS, "");
 
     LLVMValueRef *arguments = ARENA_ARRAY(arena, LLVMValueRef, count);
@@ -233,8 +231,12 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, int varia
     Arena *arena = &ir->context->arena;
     LLVMSetLinkage(runner, LLVMInternalLinkage);
     LLVMTypeRef types[] = {target_pointer_type(ir), target_pointer_type(ir)};
-    LLVMValueRef entry = target_begin_function(
-        ir, arena_format(arena, "%s.entry", target_name_of(runner)), types, COUNT_OF(types));
+    const char *name =
+        arena_format(arena, "%s.%s", linkage_launcher(ir->context, kernel->procedure),
+                     variant == CUF_VARIANT_USUAL ? "entry" : "general_entry");
+    LLVMValueRef entry = target_begin_function(ir, name, types, COUNT_OF(types));
+    if (variant == CUF_VARIANT_GENERAL && fallback_suits(ir, kernel))
+        fallback_mark(ir, runner);
 
     int count = 1 + kernel->slots.count;
     LLVMValueRef *arguments = ARENA_ARRAY(arena, LLVMValueRef, count);
@@ -252,10 +254,21 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, int varia
         waits_allow_aliases(ir, runner);
     target_call(ir, runner, arguments, count);
     LLVMBuildRetVoid(ir->builder);
-    return arena_format(arena, "%s", target_name_of(entry));
+    return name;
 }
 
 typedef LLVMValueRef Runners[CUF_VARIANT_COUNT];
+
+static EntryNames add_entries(const Ir *ir, const DeviceKernel *kernel, const Runners runners) {
+    const char *usual = add_entry(ir, kernel, CUF_VARIANT_USUAL, runners[CUF_VARIANT_USUAL]);
+    const char *general = usual;
+    if (runners[CUF_VARIANT_GENERAL]) {
+        general = add_entry(ir, kernel, CUF_VARIANT_GENERAL, runners[CUF_VARIANT_GENERAL]);
+        target_add_string_attribute(ir, LLVMGetNamedFunction(ir->module, usual), CPU_GENERAL_ENTRY,
+                                    general);
+    }
+    return (EntryNames){{[CUF_VARIANT_USUAL] = usual, [CUF_VARIANT_GENERAL] = general}};
+}
 
 // A kernel's variants share its flags, so fibers run both or neither.
 static bool split_kernel(const Ir *ir, LLVMTargetMachineRef machine, const DeviceKernel *kernel,
@@ -310,7 +323,7 @@ static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
     cpu_number_sites(ir);
 }
 
-bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
+bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     Arena *arena = &ir->context->arena;
     const DeviceIr *device = image->device;
     expand_abstract_functions(ir, image);
@@ -348,16 +361,12 @@ bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
 
     EntryNames *entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++)
-        for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
-            entries[k].variants[variant] =
-                runners[k][variant]
-                    ? add_entry(ir, &device->kernels.items[k], variant, runners[k][variant])
-                    : entries[k].variants[CUF_VARIANT_USUAL];
+        entries[k] = add_entries(ir, &device->kernels.items[k], runners[k]);
     image->cpu_entries = entries;
 
     // A large frame must not step over the guard page of a thread's small stack.
     EACH_FUNCTION(function, ir->module)
     if (!LLVMIsDeclaration(function))
         target_add_string_attribute(ir, function, "probe-stack", "inline-asm");
-    return cpu_optimize(ir, machine, image->only_cpu_level);
+    return true;
 }

@@ -6,12 +6,20 @@
 // As backend_select, for any processor of the architecture that the compiler runs on.
 LLVMTargetMachineRef cpu_select(const Ir *ir);
 
-// Turns ir->module, which holds the device IR, into optimised CPU code, and fills in the image's
-// CPU fields.
-bool cpu_lower(const Ir *ir, LLVMTargetMachineRef machine, Image *image);
+// Turns ir->module, which holds the device IR, into CPU code that is ready for cpu_optimize, and
+// fills in the image's CPU fields.
+bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image);
+
+// The attribute by which a kernel's usual entry names its general one, if it has two.
+#define CPU_GENERAL_ENTRY "cuf.general_entry"
 
 // levels.c. `only_level` is as in Image.
 bool cpu_optimize(const Ir *ir, LLVMTargetMachineRef machine, int only_level);
+
+// objects.c. The first does both of those. It makes a large module into the image's objects, on
+// several cores, and leaves another in ir->module. The second follows records_define.
+bool cpu_compile(Ir *ir, LLVMTargetMachineRef machine, Image *image);
+void cpu_share_records(const Ir *ir, const Image *image);
 
 // vector_maths.c. The first two go before and after the optimisation of code for AVX2.
 void cpu_offer_vector_maths(const Ir *ir);

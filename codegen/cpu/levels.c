@@ -1,18 +1,17 @@
-// An object has its CPU code twice: for any x86-64, and for x86-64-v3, which has AVX2 and FMA. Each
-// function that others call chooses between them.
+// An object has its CPU code twice: for x86-64-v3, which has AVX2 and FMA, and as a baseline for
+// any x86-64. Each function that others call chooses between them.
+//
+// Few processors run the baseline now, so all of it is a fallback, and it has only the general
+// variant of a kernel that has two.
 #include "codegen/cpu/cpu.h"
 
 #include "codegen/target/contraction.h"
+#include "codegen/target/fallbacks.h"
 
 #include <llvm-c/Linker.h>
 #include <string.h>
 
-static const char wide_suffix[] = ".v3";
-
-static bool is_local(LLVMValueRef global) {
-    LLVMLinkage linkage = LLVMGetLinkage(global);
-    return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
-}
+static const char wide_suffix[] = ".v3", baseline_suffix[] = ".v1";
 
 static const char *name_with(const Ir *ir, LLVMValueRef value, const char *suffix) {
     return arena_format(&ir->context->arena, "%s%s", target_name_of(value), suffix);
@@ -30,7 +29,7 @@ static bool forward_stores(const Ir *ir, LLVMTargetMachineRef machine) {
 }
 
 static bool optimize_fully(const Ir *ir, LLVMTargetMachineRef machine) {
-    return backend_optimize(ir, machine, true) && forward_stores(ir, machine);
+    return fallbacks_optimize(ir, machine, false) && forward_stores(ir, machine);
 }
 
 static bool optimize_wide(const Ir *ir, LLVMTargetMachineRef machine) {
@@ -51,7 +50,7 @@ typedef VEC(LLVMValueRef) Globals;
 static Globals expose_variables(const Ir *ir) {
     Globals exposed = {0};
     for (LLVMValueRef at = LLVMGetFirstGlobal(ir->module); at; at = LLVMGetNextGlobal(at)) {
-        if (!is_local(at) || LLVMIsGlobalConstant(at))
+        if (!target_is_local(at) || LLVMIsGlobalConstant(at))
             continue;
         rename_with(ir, at, ".data");
         LLVMSetLinkage(at, LLVMExternalLinkage);
@@ -62,9 +61,8 @@ static Globals expose_variables(const Ir *ir) {
 
 static LLVMModuleRef copy_functions(const Ir *ir) {
     LLVMModuleRef copy = LLVMCloneModule(ir->module);
-    LLVMSetModuleInlineAsm2(copy, "", 0);
     for (LLVMValueRef at = LLVMGetFirstGlobal(copy); at; at = LLVMGetNextGlobal(at))
-        if (!LLVMIsDeclaration(at) && !is_local(at) && LLVMGetLinkage(at) != LLVMAppendingLinkage) {
+        if (!LLVMIsDeclaration(at) && !target_is_local(at)) {
             LLVMSetInitializer(at, NULL);
             LLVMSetLinkage(at, LLVMExternalLinkage);
         }
@@ -83,14 +81,22 @@ static LLVMValueRef runs_wide_code(const Ir *ir) {
                          target_int32(ir, CUF_CPU_LEVEL_WIDE), "");
 }
 
-// The chooser takes the baseline's name.
-static void add_chooser(const Ir *ir, LLVMValueRef baseline, LLVMValueRef wide) {
-    const char *name = name_with(ir, baseline, "");
-    rename_with(ir, baseline, ".v1");
-    LLVMTypeRef type = LLVMGlobalGetValueType(baseline);
-    LLVMValueRef chooser = LLVMAddFunction(ir->module, name, type);
-    LLVMSetLinkage(chooser, LLVMGetLinkage(baseline));
-    LLVMSetVisibility(chooser, LLVMGetVisibility(baseline));
+// A function that others call.
+typedef struct Choice {
+    const char *name, *baseline;
+} Choice;
+
+typedef VEC(Choice) ChoiceList;
+
+static void add_chooser(const Ir *ir, Choice choice) {
+    Arena *arena = &ir->context->arena;
+    LLVMValueRef baseline = LLVMGetNamedFunction(ir->module, choice.baseline);
+    LLVMValueRef wide =
+        LLVMGetNamedFunction(ir->module, arena_format(arena, "%s%s", choice.name, wide_suffix));
+    LLVMTypeRef type = LLVMGlobalGetValueType(wide);
+    LLVMValueRef chooser = LLVMAddFunction(ir->module, choice.name, type);
+    LLVMSetLinkage(chooser, LLVMGetLinkage(wide));
+    LLVMSetVisibility(chooser, LLVMGetVisibility(wide));
     LLVMSetLinkage(baseline, LLVMInternalLinkage);
     LLVMSetLinkage(wide, LLVMInternalLinkage);
     ir_add_attribute(chooser, LLVMAttributeFunctionIndex, "nounwind");
@@ -98,7 +104,7 @@ static void add_chooser(const Ir *ir, LLVMValueRef baseline, LLVMValueRef wide) 
     LLVMPositionBuilderAtEnd(ir->builder, LLVMAppendBasicBlockInContext(ir->llvm, chooser, ""));
     LLVMSetCurrentDebugLocation2(ir->builder, NULL);
     unsigned count = LLVMCountParams(chooser);
-    LLVMValueRef *arguments = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, count);
+    LLVMValueRef *arguments = ARENA_ARRAY(arena, LLVMValueRef, count);
     LLVMGetParams(chooser, arguments);
     LLVMValueRef chosen = LLVMBuildSelect(ir->builder, runs_wide_code(ir), wide, baseline, "");
     LLVMValueRef result = LLVMBuildCall2(ir->builder, type, chosen, arguments, count, "");
@@ -109,26 +115,41 @@ static void add_chooser(const Ir *ir, LLVMValueRef baseline, LLVMValueRef wide) 
         LLVMBuildRet(ir->builder, result);
 }
 
-// Few processors run the baseline now, so little of the compiler's time goes on it.
+// Frees their names for the choosers, and deletes each usual entry that a general one can replace.
+static ChoiceList list_choices(const Ir *ir) {
+    Arena *arena = &ir->context->arena;
+    ChoiceList choices = {0};
+    for (LLVMValueRef at = LLVMGetFirstFunction(ir->module), next; at; at = next) {
+        next = LLVMGetNextFunction(at);
+        if (LLVMIsDeclaration(at) || target_is_local(at))
+            continue;
+        LLVMAttributeRef general = LLVMGetStringAttributeAtIndex(
+            at, LLVMAttributeFunctionIndex, CPU_GENERAL_ENTRY, strlen(CPU_GENERAL_ENTRY));
+        const char *name = name_with(ir, at, "");
+        const char *stem = general ? LLVMGetStringAttributeValue(general, &(unsigned){0}) : name;
+        VEC_PUSH(arena, &choices,
+                 (Choice){name, arena_format(arena, "%s%s", stem, baseline_suffix)});
+        if (general)
+            LLVMDeleteFunction(at);
+        else
+            rename_with(ir, at, baseline_suffix);
+    }
+    return choices;
+}
+
 static bool optimize_both(const Ir *ir, LLVMTargetMachineRef machine) {
     Globals exposed = expose_variables(ir);
     Ir wide = *ir;
     wide.module = copy_functions(ir);
+    ChoiceList choices = list_choices(ir);
     contraction_undo(ir);
-    if (!optimize_wide(&wide, machine) || !backend_run_passes(ir, machine, "default<O1>") ||
-        !forward_stores(ir, machine))
-        return false;
-    Globals called = {0};
-    EACH_FUNCTION(function, ir->module)
-    if (!LLVMIsDeclaration(function) && !is_local(function))
-        VEC_PUSH(&ir->context->arena, &called, function);
-    if (LLVMLinkModules2(ir->module, wide.module))
+    if (!optimize_wide(&wide, machine) || !fallbacks_optimize_all(ir, machine) ||
+        LLVMLinkModules2(ir->module, wide.module))
         return false;
     VEC_EACH (variable, exposed)
         LLVMSetLinkage(*variable, LLVMInternalLinkage);
-    VEC_EACH (function, called)
-        add_chooser(ir, *function,
-                    LLVMGetNamedFunction(ir->module, name_with(ir, *function, wide_suffix)));
+    VEC_EACH (choice, choices)
+        add_chooser(ir, *choice);
     return true;
 }
 

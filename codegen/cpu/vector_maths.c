@@ -3,6 +3,8 @@
 // each of its variants.
 #include "codegen/cpu/cpu.h"
 
+#include "codegen/target/fallbacks.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -81,6 +83,8 @@ static void offer(const Ir *ir, const Function *function, LLVMValueRef scalar, V
             continue;
         LLVMSetOperand(call, LLVMGetNumOperands(call) - 1, declare(ir, function, name, 1));
         LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute);
+        // Even with strides, it would be several times slower if it were not vectorised.
+        fallback_unmark(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
     }
 }
 

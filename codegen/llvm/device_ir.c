@@ -34,12 +34,14 @@ static void verify(Context *context, LLVMModuleRef module) {
     LLVMDisposeMessage(message);
 }
 
-DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *program) {
+DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *program,
+                          Target target) {
     check_all_supported(context, program);
     if (context->error_count)
         return NULL;
-    context->constant_bytes = 0; // each target may have IR of its own
+    context->constant_bytes = 0; // each target has IR of its own
     DeviceIr *device = ARENA_NEW(&context->arena, DeviceIr);
+    device->target = target;
     device->module = LLVMModuleCreateWithNameInContext("device", llvm);
     // What both targets agree on. Without it, LLVM would align an i64 to 4 bytes.
     LLVMSetDataLayout(device->module, "e-i64:64-i128:128");

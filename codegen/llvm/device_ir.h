@@ -4,4 +4,5 @@
 #include "codegen/target/device_module.h"
 
 // The module is verified and not optimised. NULL after an error.
-DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *program);
+DeviceIr *device_ir_build(Context *context, LLVMContextRef llvm, const Program *program,
+                          Target target);

@@ -348,11 +348,8 @@ static void send_failure(Emitter *e, const char *cause) {
 
 void emit_failure_if(Emitter *e, LLVMValueRef condition, const char *cause) {
     LLVMBasicBlockRef after = open_if(e, condition);
-    // A trap on a GPU carries no cause.
-    LLVMBasicBlockRef sent =
-        open_if(e, ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0));
-    send_failure(e, cause);
-    fall_into(e, sent);
+    if (e->device->target == TARGET_GPU) // where a trap carries no cause
+        send_failure(e, cause);
     end_kernel(e, cause, after);
 }
 

@@ -37,6 +37,11 @@ static void raise_to(int *value, int least) {
         *value = least;
 }
 
+void ptx_level_raise(PtxLevel *level, PtxLevel least) {
+    raise_to(&level->architecture, least.architecture);
+    raise_to(&level->version, least.version);
+}
+
 static void prefer(const Context *context, PtxLevel *level, int architecture) {
     if (context->options.gpu_architecture)
         return;

@@ -7,7 +7,6 @@
 #include "frontend/support/diagnostics.h"
 
 #include <llvm-c/BitReader.h>
-#include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
 #include <string.h>
 
@@ -93,16 +92,8 @@ bool ptx_link_operations(const Ir *ir, PtxLevel *level) {
     if (!text.length)
         return true;
 
-    LLVMMemoryBufferRef source =
-        LLVMCreateMemoryBufferWithMemoryRange(buffer_text(&text), text.length, "operations", true);
-    LLVMModuleRef library;
-    char *message = NULL;
-    bool failed = LLVMParseIRInContext2(ir->llvm, source, &library, &message);
-    LLVMDisposeMemoryBuffer(source);
-    if (failed)
-        diag_internal(ir->context, NOWHERE, "invalid definition of a GPU operation: %s", message);
-    LLVMDisposeMessage(message);
-    if (failed || !link_library(ir, library))
+    LLVMModuleRef library = ir_parse(ir, buffer_text(&text), "definition of a GPU operation");
+    if (!library || !link_library(ir, library))
         return false;
     // The first two are long, and votes.c has yet to find the calls of the last.
     static const char *const outlined[] = {OPERATION_PREFIX "send", OPERATION_PREFIX "send_failure",

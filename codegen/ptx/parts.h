@@ -8,7 +8,12 @@ enum { FIXED_ALIGNMENT = 16 }; // what a specialised kernel may know of an addre
 // ---- ptx.c ----
 
 // All that follows the bitcode of -gpu=specialize, and so is done for a specialised kernel too.
-bool ptx_optimize(const Ir *ir, LLVMTargetMachineRef machine);
+bool ptx_optimize(const Ir *ir, PtxLevel level);
+
+// The two halves of ptx_lower. The second, which can be done to each partition, optimises, unless
+// the first had to for -gpu=specialize.
+bool ptx_prepare(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
+bool ptx_finish(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
 
 // ---- level.c: which GPUs and drivers the PTX asks for ----
 
@@ -16,6 +21,8 @@ bool ptx_level_start(Context *context, const DeviceIr *device, PtxLevel *level);
 
 // Raises the level. It is an error when the user asked for an older architecture.
 bool ptx_level_require(Context *context, PtxLevel *level, PtxLevel needed, const char *feature);
+
+void ptx_level_raise(PtxLevel *level, PtxLevel least);
 
 // Raises it for what remains in the optimised module.
 bool ptx_level_finish(const Ir *ir, PtxLevel *level);

@@ -2,6 +2,7 @@
 // entry for each variant of each kernel.
 #include "codegen/ptx/parts.h"
 
+#include "codegen/target/fallbacks.h"
 #include "codegen/target/votes.h"
 #include "codegen/target/waits.h"
 #include "frontend/ast/linkage.h"
@@ -306,22 +307,36 @@ static void list_all_fixables(const Ir *ir, const DeviceIr *device, EntryList en
 
 // ---- The whole module ----
 
-bool ptx_optimize(const Ir *ir, LLVMTargetMachineRef machine) {
-    if (!backend_optimize(ir, machine, false))
+bool ptx_optimize(const Ir *ir, PtxLevel level) {
+    LLVMTargetMachineRef machine = ptx_select(ir, level);
+    if (!machine)
         return false;
-    target_expand_calls(ir, "cuf.address_bits", expand_address_bits, NULL);
+    bool optimized = fallbacks_optimize(ir, machine, true);
+    LLVMDisposeTargetMachine(machine);
+    if (optimized)
+        target_expand_calls(ir, "cuf.address_bits", expand_address_bits, NULL);
+    return optimized;
+}
+
+// No variant is a fallback, since either may be the one that is specialised.
+static bool optimize_for_specializing(const Ir *ir, const DeviceIr *device, EntryList entries,
+                                      PtxModule *ptx) {
+    keep_bitcode(ir, ptx);
+    if (!ptx_optimize(ir, ptx->level))
+        return false;
+    list_all_fixables(ir, device, entries, ptx);
     return true;
 }
 
-static bool lower(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *device,
-                  PtxModule *ptx) {
+static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *device,
+                    PtxModule *ptx) {
     Arena *arena = &ir->context->arena;
     EntryList entries = {0};
     ptx->entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);
     for (int i = 0; i < device->kernels.count; i++)
         ptx->entries[i] = add_entries(ir, &device->kernels.items[i], &entries);
 
-    target_say_whether_gpu(ir, true);
+    target_drop_cpu_checks(ir);
     ptx_use_own_instructions(ir);
     target_expand_calls(ir, "cuf.index", expand_index, NULL);
     define_shared(ir, device);
@@ -353,27 +368,35 @@ static bool lower(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *de
         return false;
     ptx_flush_to_zero(ir);
     const Options *options = &ir->context->options;
-    bool specializes = options->specialize && options->optimization && entries.count;
-    if (specializes)
-        keep_bitcode(ir, ptx);
-    if (!ptx_optimize(ir, machine))
-        return false;
-    if (specializes)
-        list_all_fixables(ir, device, entries, ptx);
-    ptx_finish_services(ir, device, ptx);
-    return ptx_level_finish(ir, &ptx->level);
+    if (options->specialize && options->optimization && entries.count)
+        return optimize_for_specializing(ir, device, entries, ptx);
+    VEC_EACH (entry, entries)
+        if (entry->variant == CUF_VARIANT_GENERAL && fallback_suits(ir, entry->kernel))
+            fallback_mark(ir, entry->function);
+    return true;
 }
 
-bool ptx_lower(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
+bool ptx_prepare(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
     *ptx = (PtxModule){0};
     if (!check_limits(ir->context, device) || !ptx_level_start(ir->context, device, &ptx->level))
         return false;
     LLVMTargetMachineRef machine = ptx_select(ir, ptx->level);
     if (!machine)
         return false;
-    bool lowered = lower(ir, machine, device, ptx);
+    bool prepared = prepare(ir, machine, device, ptx);
     LLVMDisposeTargetMachine(machine);
-    return lowered;
+    return prepared;
+}
+
+bool ptx_finish(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
+    if (!ptx->fixables && !ptx_optimize(ir, ptx->level))
+        return false;
+    ptx_finish_services(ir, device, ptx);
+    return ptx_level_finish(ir, &ptx->level);
+}
+
+bool ptx_lower(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
+    return ptx_prepare(ir, device, ptx) && ptx_finish(ir, device, ptx);
 }
 
 bool ptx_emit(const Ir *ir, const PtxModule *ptx, Buffer *text) {

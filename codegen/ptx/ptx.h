@@ -23,10 +23,13 @@ typedef struct PtxModule {
     FixableList *fixables; // for each kernel
 } PtxModule;
 
-// Turns ir->module, which holds the device IR or a copy, into optimised IR for NVPTX.
+// Turns ir->module, which holds the device IR, into optimised IR for NVPTX.
 bool ptx_lower(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
 
 bool ptx_emit(const Ir *ir, const PtxModule *ptx, Buffer *text);
+
+// Both of those, on several cores if the module is large. Only its declarations are then of use.
+bool ptx_compile(const Ir *ir, const DeviceIr *device, PtxModule *ptx, Buffer *text);
 
 // PTX that leads calls of an imported procedure to CUDA C; NULL if its interface rules that out.
 bool ptx_write_adapter(const Ir *device_ir, const PtxModule *ptx, const Procedure *procedure,

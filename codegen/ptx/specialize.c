@@ -71,9 +71,8 @@ static bool optimize(const Ir *ir, PtxLevel level, LLVMValueRef entry) {
                                      "instcombine<no-verify-fixpoint>,simplifycfg)");
     if (folded)
         ptx_prepare_local_arrays(ir, entry);
-    bool done = folded && ptx_optimize(ir, machine);
     LLVMDisposeTargetMachine(machine);
-    return done;
+    return folded && ptx_optimize(ir, level);
 }
 
 static bool specialize(Ir ir, void *state) {

@@ -57,26 +57,43 @@ static void start_llvm(void) {
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
 }
 
-bool backend_run(Context *context, BackendJob *job, void *state) {
+Backend backend_open(void) {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_llvm);
+    Backend backend = {.llvm = LLVMContextCreate()};
+    LLVMContextSetDiscardValueNames(backend.llvm, true); // of instructions and blocks
+    backend.builder = LLVMCreateBuilderInContext(backend.llvm);
+    return backend;
+}
 
-    RunningJob running = {.context = context};
+bool backend_enter(Backend *backend, Context *context, BackendJob *job, void *state) {
+    RunningJob running = {.context = context}, *outer = running_job;
     if (setjmp(running.abandon)) {
-        // LLVM was stopped part-way, so freeing its objects is not safe.
-        running_job = NULL;
+        running_job = outer;
+        backend->was_stopped = true;
         return false;
     }
     running_job = &running;
     int earlier_errors = context->error_count;
-    Ir ir = {.context = context, .llvm = LLVMContextCreate()};
-    LLVMContextSetDiagnosticHandler(ir.llvm, report_diagnostic, context);
-    ir.builder = LLVMCreateBuilderInContext(ir.llvm);
-    bool succeeded = job(ir, state);
-    LLVMDisposeBuilder(ir.builder);
-    LLVMContextDispose(ir.llvm);
-    running_job = NULL;
+    LLVMContextSetDiagnosticHandler(backend->llvm, report_diagnostic, context);
+    bool succeeded =
+        job((Ir){.context = context, .llvm = backend->llvm, .builder = backend->builder}, state);
+    running_job = outer;
     return succeeded && context->error_count == earlier_errors;
+}
+
+void backend_close(Backend *backend) {
+    if (backend->was_stopped)
+        return;
+    LLVMDisposeBuilder(backend->builder);
+    LLVMContextDispose(backend->llvm);
+}
+
+bool backend_run(Context *context, BackendJob *job, void *state) {
+    Backend backend = backend_open();
+    bool succeeded = backend_enter(&backend, context, job, state);
+    backend_close(&backend);
+    return succeeded;
 }
 
 // Frees the message either way.

@@ -12,6 +12,17 @@
 typedef bool BackendJob(Ir ir, void *state);
 bool backend_run(Context *context, BackendJob *job, void *state);
 
+// The same in steps, for a context that several jobs use in turn, on any threads.
+typedef struct Backend {
+    LLVMContextRef llvm;
+    LLVMBuilderRef builder;
+    bool was_stopped; // part-way through a job, so that freeing LLVM's objects is not safe
+} Backend;
+
+Backend backend_open(void);
+bool backend_enter(Backend *backend, Context *context, BackendJob *job, void *state);
+void backend_close(Backend *backend);
+
 // Makes the module one for this machine. The caller disposes of the result.
 LLVMTargetMachineRef backend_select(const Ir *ir, const char *triple, const char *cpu,
                                     const char *features);

@@ -1,11 +1,11 @@
-// A checked program's device code as one LLVM module, which both targets start from.
+// A checked program's device code as the LLVM module that one target starts from.
 //
-// The IR has NVPTX's address spaces and no target triple. What differs between targets is left as
-// calls to undefined functions, which each target defines in its own copy of the module:
+// The IR has NVPTX's address spaces and no target triple. The targets' modules differ in the loops
+// around a loop kernel's body, and in the GPU's 32-bit addresses. The rest of what differs is left
+// as calls to undefined functions, which the target defines:
 //
 //   i32 cuf.index(ptr thread, i32 n)    word n of CufThread: 0-2 thread, 3-5 block, 6-8 block
 //                                       size, 9-11 grid size; n is constant
-//   i1 cuf.is_gpu()
 //   i64 cuf.address_bits(ptr addrspace(1))   only in optimised code for the GPU
 //   ptr addrspace(3) cuf.dynamic_shared(ptr thread)
 //   i32 cuf.dynamic_shared_bytes(ptr thread)
@@ -85,7 +85,10 @@ typedef struct Storage {
     int alignment;
 } Storage;
 
+typedef enum Target { TARGET_GPU, TARGET_CPU, TARGET_COUNT } Target;
+
 typedef struct DeviceIr {
+    Target target;
     LLVMModuleRef module;
     VEC(DeviceKernel) kernels;
     VEC(Storage) shared, constants;

@@ -1,6 +1,9 @@
 #include "codegen/target/ir.h"
 
+#include "frontend/support/diagnostics.h"
+
 #include <llvm-c/DebugInfo.h>
+#include <llvm-c/IRReader.h>
 #include <string.h>
 
 static LLVMTypeRef real_type(const Ir *ir, int kind) {
@@ -67,4 +70,19 @@ LLVMValueRef ir_loop_with_hint(LLVMContextRef llvm, const char *hint) {
     LLVMMetadataRef loop = LLVMMDNodeInContext2(llvm, parts, COUNT_OF(parts));
     LLVMMetadataReplaceAllUsesWith(parts[0], loop); // a loop's node starts with itself
     return LLVMMetadataAsValue(llvm, loop);
+}
+
+LLVMModuleRef ir_parse(const Ir *ir, const char *text, const char *what) {
+    LLVMMemoryBufferRef source =
+        LLVMCreateMemoryBufferWithMemoryRange(text, strlen(text), "", true);
+    bool discards_names = LLVMContextShouldDiscardValueNames(ir->llvm);
+    LLVMContextSetDiscardValueNames(ir->llvm, false); // the parser needs them
+    LLVMModuleRef module = NULL;
+    char *message = NULL;
+    if (LLVMParseIRInContext2(ir->llvm, source, &module, &message))
+        diag_internal(ir->context, NOWHERE, "invalid %s: %s", what, message);
+    LLVMContextSetDiscardValueNames(ir->llvm, discards_names);
+    LLVMDisposeMessage(message);
+    LLVMDisposeMemoryBuffer(source);
+    return module;
 }

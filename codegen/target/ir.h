@@ -34,3 +34,6 @@ unsigned ir_metadata_kind(LLVMContextRef llvm, const char *name);
 
 // The `llvm.loop` metadata for the branches that close one loop.
 LLVMValueRef ir_loop_with_hint(LLVMContextRef llvm, const char *hint);
+
+// A new module from LLVM's textual form. NULL after reporting that `what` is invalid.
+LLVMModuleRef ir_parse(const Ir *ir, const char *text, const char *what);

@@ -96,22 +96,32 @@ bool target_has_attribute(LLVMValueRef function, unsigned index, const char *nam
     return LLVMGetEnumAttributeAtIndex(function, index, kind) != NULL;
 }
 
+void target_remove_attribute(LLVMValueRef function, const char *name) {
+    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                   LLVMGetEnumAttributeKindForName(name, strlen(name)));
+}
+
+bool target_is_local(LLVMValueRef global) {
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
 // In instructions before optimisation. Without a limit, nested calls could grow exponentially.
 // A procedure that was marked for inlining may be larger, up to a multiple of the whole module.
 enum { LARGEST_INLINED = 20000, MOST_GROWTH = 4 };
 
-static int64_t instructions_in(LLVMModuleRef module) {
+int64_t target_count_instructions(LLVMValueRef function) {
     int64_t count = 0;
-    EACH_FUNCTION(function, module)
     for (LLVMValueRef at = target_first_instruction(function); at; at = target_next_instruction(at))
         count++;
     return count;
 }
 
-static void stop_inlining(LLVMValueRef function) {
-    static const char name[] = "alwaysinline";
-    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                   LLVMGetEnumAttributeKindForName(name, strlen(name)));
+static int64_t instructions_in(LLVMModuleRef module) {
+    int64_t count = 0;
+    EACH_FUNCTION(function, module)
+    count += target_count_instructions(function);
+    return count;
 }
 
 // Marks the function always-inline unless it is recursive or too large once its own calls are
@@ -135,7 +145,7 @@ static int64_t choose_inlining(Arena *arena, Map *costs, LLVMValueRef function, 
     bool inlined = (size < LARGEST_INLINED || (is_marked && size < most)) &&
                    !target_has_attribute(function, LLVMAttributeFunctionIndex, "noinline");
     if (is_marked && !inlined)
-        stop_inlining(function);
+        target_remove_attribute(function, "alwaysinline");
     if (inlined && LLVMGetFirstUse(function))
         ir_add_attribute(function, LLVMAttributeFunctionIndex, "alwaysinline");
     *cost = inlined ? size : 1;
@@ -172,10 +182,10 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
     EACH_FUNCTION(function, ir->module)
     if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, COMMON_BODY,
                                       strlen(COMMON_BODY))) {
-        stop_inlining(function);
+        target_remove_attribute(function, "alwaysinline");
         VEC_PUSH(&ir->context->arena, &bodies, function);
     }
-    // SCCP removes the other target's branches, in which a breakpoint could be put.
+    // SCCP removes branches that are never taken, in which a breakpoint could be put.
     bool keeps_variables = debug_keeps_variables(&ir->context->options);
     if (!backend_verify(ir) ||
         !backend_run_passes(ir, machine,
@@ -202,25 +212,17 @@ bool target_slot_is_noalias(const DeviceKernel *kernel, int variant, const Slot 
            (!sees_other_threads || target_has_attribute(function, parameter + 1, "readonly"));
 }
 
-static LLVMValueRef expand_to_truth(const Ir *ir, LLVMValueRef call, const void *truth) {
-    (void)ir;
-    return LLVMConstInt(LLVMTypeOf(call), *(const bool *)truth, false);
-}
-
 static LLVMValueRef expand_to_operand(const Ir *ir, LLVMValueRef call, const void *unused) {
     (void)ir;
     (void)unused;
     return LLVMGetOperand(call, 0);
 }
 
-void target_say_whether_gpu(const Ir *ir, bool is_gpu) {
-    target_expand_calls(ir, "cuf.is_gpu", expand_to_truth, &is_gpu);
-    if (is_gpu) {
-        target_expand_calls(ir, BAR_HOST, expand_to_operand, NULL);
-        target_expand_calls(ir, LIFT_BAR, expand_to_operand, NULL);
-    }
+void target_drop_cpu_checks(const Ir *ir) {
+    target_expand_calls(ir, BAR_HOST, expand_to_operand, NULL);
+    target_expand_calls(ir, LIFT_BAR, expand_to_operand, NULL);
     LLVMValueRef cpu_only = LLVMGetNamedFunction(ir->module, "cuf_device_race_iteration");
-    if (!is_gpu || !cpu_only)
+    if (!cpu_only)
         return;
     for (LLVMUseRef use; (use = LLVMGetFirstUse(cpu_only));)
         LLVMInstructionEraseFromParent(LLVMGetUser(use));

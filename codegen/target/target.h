@@ -16,7 +16,9 @@ typedef struct EntryNames {
 // In a function's order; NULL at the end.
 LLVMValueRef target_first_instruction(LLVMValueRef function);
 LLVMValueRef target_next_instruction(LLVMValueRef instruction);
+int64_t target_count_instructions(LLVMValueRef function);
 
+bool target_is_local(LLVMValueRef global); // no other module can name it
 const char *target_name_of(LLVMValueRef value);
 LLVMValueRef target_int32(const Ir *ir, int64_t value);
 LLVMValueRef target_int64(const Ir *ir, int64_t value);
@@ -28,6 +30,7 @@ LLVMValueRef target_begin_function(const Ir *ir, const char *name, LLVMTypeRef *
                                    int count);
 LLVMValueRef target_call(const Ir *ir, LLVMValueRef function, LLVMValueRef *arguments, int count);
 bool target_has_attribute(LLVMValueRef function, unsigned index, const char *name);
+void target_remove_attribute(LLVMValueRef function, const char *name);
 void target_add_string_attribute(const Ir *ir, LLVMValueRef function, const char *key,
                                  const char *value);
 
@@ -36,7 +39,7 @@ void target_add_string_attribute(const Ir *ir, LLVMValueRef function, const char
 typedef LLVMValueRef CallExpander(const Ir *ir, LLVMValueRef call, const void *state);
 void target_expand_calls(const Ir *ir, const char *name, CallExpander *expand, const void *state);
 
-void target_say_whether_gpu(const Ir *ir, bool is_gpu);
+void target_drop_cpu_checks(const Ir *ir);
 
 // The values that the word read by a call to cuf.index can have: from `first`, and below `end`.
 typedef struct IndexWord {

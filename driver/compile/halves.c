@@ -56,10 +56,19 @@ bool halves_lower(Context *context, Program *program, const char *source, HostCo
 
 static bool add_part(const Request *request, StringList *parts, const char *name,
                      const Buffer *object) {
-    if (!object || !object->length)
+    if (!object->length)
         return true;
     VEC_PUSH(request->arena, parts, workspace_path(name));
     return workspace_write(VEC_LAST(*parts), object);
+}
+
+static bool add_device_parts(const Request *request, StringList *parts,
+                             const DeviceObject *device) {
+    bool added = add_part(request, parts, "device.o", &device->bytes);
+    for (int i = 0; added && i < device->partition_count; i++)
+        added = add_part(request, parts, arena_format(request->arena, "device-%d.o", i),
+                         &device->partitions[i]);
+    return added;
 }
 
 // The runtime stands in for MPI's routines, so their own definitions say nothing.
@@ -72,8 +81,8 @@ static StringList undefined_outside_mpi(Arena *arena, const char *object) {
 }
 
 bool halves_join(const Request *request, Context *context, Program *program, const char *source,
-                 const Buffer *device_object, const char *object) {
-    bool is_lowered = device_object != NULL;
+                 const DeviceObject *device, const char *object) {
+    bool is_lowered = device != NULL;
     const char *host_object = workspace_path("host.o");
     ExternalLinks links = {0};
     if (program && program->externals &&
@@ -87,7 +96,7 @@ bool halves_join(const Request *request, Context *context, Program *program, con
     StringList replaced = is_lowered ? codegen_replaced_symbols(context, program) : (StringList){0};
     StringList parts = {0};
     VEC_PUSH(request->arena, &parts, workspace_path("hooked.o"));
-    if (!add_part(request, &parts, "device.o", device_object) ||
+    if ((device && !add_device_parts(request, &parts, device)) ||
         !add_part(request, &parts, "adapters.o", &links.adapters))
         return false;
     bool merges = parts.count > 1 || replaced.count;
@@ -137,5 +146,5 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
         return false;
     fputs(buffer_text(&device.report), stderr);
 
-    return !object || halves_join(request, context, program, source, &device.bytes, object);
+    return !object || halves_join(request, context, program, source, &device, object);
 }

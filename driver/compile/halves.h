@@ -23,7 +23,7 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
                     const char *source, const char *object);
 
 // The last step of that: makes `object` from gfortran's, which is "host.o" in the workspace.
-// `device_object` may be empty. It is NULL for plain Fortran that was not lowered, and then so is
+// `device` may be empty. It is NULL for plain Fortran that was not lowered, and then so is
 // `program` if we could not read the source.
 bool halves_join(const Request *request, Context *context, Program *program, const char *source,
-                 const Buffer *device_object, const char *object);
+                 const DeviceObject *device, const char *object);

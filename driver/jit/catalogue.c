@@ -203,7 +203,7 @@ typedef struct Request {
 static bool describe(Ir ir, void *state) {
     const Request *request = state;
     Context *context = ir.context;
-    const DeviceIr *device = device_ir_build(context, ir.llvm, request->checked);
+    const DeviceIr *device = device_ir_build(context, ir.llvm, request->checked, TARGET_GPU);
     if (!device)
         return false;
     if (device->writes)

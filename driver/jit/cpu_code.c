@@ -93,13 +93,14 @@ static bool build_and_link(Ir ir, void *state) {
     Loading *loading = state;
     Image image = {.program = loading->checked,
                    .only_cpu_level = cuf_cpu_level,
-                   .device = device_ir_build(ir.context, ir.llvm, loading->checked)};
+                   .device = device_ir_build(ir.context, ir.llvm, loading->checked, TARGET_CPU)};
     if (!image.device)
         return false;
     ir.module = image.device->module;
     LLVMTargetMachineRef machine = cpu_select(&ir);
     Buffer bytes = {.arena = &ir.context->arena};
-    bool done = machine && cpu_lower(&ir, machine, &image) &&
+    bool done = machine && cpu_prepare(&ir, machine, &image) &&
+                cpu_optimize(&ir, machine, image.only_cpu_level) &&
                 backend_emit(&ir, machine, LLVMObjectFile, &bytes);
     if (machine)
         LLVMDisposeTargetMachine(machine);

@@ -5,7 +5,6 @@
 #include "codegen/llvm/debug/debug.h"
 
 #include <inttypes.h>
-#include <llvm-c/IRReader.h>
 
 enum { BITS = 8, ADDRESS_BITS = 64, REFERENCE_TAG = 0x10 };
 enum { DW_ATE_BOOLEAN = 2, DW_ATE_COMPLEX = 3, DW_ATE_FLOAT = 4, DW_ATE_SIGNED = 5 };
@@ -15,20 +14,14 @@ enum { DW_ATE_BOOLEAN = 2, DW_ATE_COMPLEX = 3, DW_ATE_FLOAT = 4, DW_ATE_SIGNED =
 // The node belongs to LLVM's context, so it outlives the module that it was read into.
 static LLVMMetadataRef parse_node(Emitter *e, const char *node) {
     const char *text = arena_format(e->arena, "!node = !{!0}\n!0 = !{%s}", node);
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(WITH_LENGTH(text), "", true);
-    LLVMModuleRef module;
-    char *message = NULL;
-    LLVMValueRef list, parsed = NULL;
-    if (LLVMParseIRInContext2(e->ir.llvm, buffer, &module, &message)) {
-        diag_internal(e->ir.context, e->at, "invalid debug information: %s", message);
-    } else {
-        LLVMGetNamedMetadataOperands(module, "node", &list);
-        LLVMGetMDNodeOperands(list, &parsed);
-        LLVMDisposeModule(module);
-    }
-    LLVMDisposeMessage(message);
-    LLVMDisposeMemoryBuffer(buffer);
-    return parsed ? LLVMValueAsMetadata(parsed) : NULL;
+    LLVMModuleRef module = ir_parse(&e->ir, text, "debug information");
+    if (!module)
+        return NULL;
+    LLVMValueRef list, parsed;
+    LLVMGetNamedMetadataOperands(module, "node", &list);
+    LLVMGetMDNodeOperands(list, &parsed);
+    LLVMDisposeModule(module);
+    return LLVMValueAsMetadata(parsed);
 }
 
 // DWARF operations that read a word of the view or descriptor being shown.

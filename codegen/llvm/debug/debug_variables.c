@@ -59,17 +59,14 @@ static void declare_at(Emitter *e, Shown shown, LLVMMetadataRef type, LLVMValueR
         declare(e, shown, type, address, false);
         return;
     }
+    if (e->device->target == TARGET_CPU) {
+        declare(e, shown, type, hold(e, address), true);
+        return;
+    }
     // On a GPU a location stays in one address space, so only a pointer can lead out of the stack.
-    // Each target drops the other's branch, and the declaration in it.
-    LLVMBasicBlockRef on_cpu = new_block(e, "cpu"), done = new_block(e, "declared");
-    continue_if(e, ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0), on_cpu);
     LLVMMetadataRef holder = place ? debug_type_of_holder(e, place) : NULL;
     if (holder) // as a local, since LLVM allows one description of each argument
         declare(e, (Shown){shown.name, shown.at, 0}, holder, hold(e, place->address), false);
-    LLVMBuildBr(BUILDER, done);
-    start_block(e, on_cpu);
-    declare(e, shown, type, hold(e, address), true);
-    fall_into(e, done);
 }
 
 #define SET_WORD(view, field, value)                                                               \

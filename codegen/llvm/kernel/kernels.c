@@ -197,7 +197,7 @@ static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
     VEC_PUSH(e->arena, &signature->types, int_type(e, 1));
     LLVMValueRef function = add_body(e, signature, signature->types.count, "body");
     target_add_string_attribute(&e->ir, function, COMMON_BODY, "");
-    e->frame.is_usual = LLVMGetLastParam(function);
+    e->frame.is_usual = e->device->target == TARGET_GPU ? LLVMGetLastParam(function) : NULL;
     LLVMValueRef *slots = parameters_of(e, function) + 1;
     if (kernel_sets_defaults(signature->kernel.procedure))
         e->frame.sets_defaults = slots[signature->kernel.slots.count - 1];
@@ -228,8 +228,7 @@ static const char *add_variant(Emitter *e, const Signature *signature, LLVMValue
     LLVMValueRef function = add_body(e, signature, count, is_usual ? "usual" : "general");
     LLVMValueRef *words = ARENA_ARRAY(e->arena, LLVMValueRef, count + 1);
     LLVMGetParams(function, words);
-    words[count] =
-        is_usual ? ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0) : bit(e, false);
+    words[count] = bit(e, is_usual);
     for (int i = 0; i < signature->kernel.parameters.count; i++) {
         const KernelParameter *parameter = &signature->kernel.parameters.items[i];
         const Constant *fixed = parameter->symbol->fixed_value;

@@ -140,6 +140,9 @@ static void emit_packed_group(Emitter *e, const LoopKernel *kernel, const Place 
 
 // A block takes a tile of iterations. If the vectors are aligned there, a thread's group is
 // consecutive. If not, it is a block's width apart, so that a warp's accesses still join.
+//
+// The general variant has only the copy of the body that takes a group's iterations one by one. It
+// keeps a group consecutive only for a reduction, whose order must not depend on the variant.
 static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
     const MappedLoop *loop = &kernel->loops.items[0];
     LLVMValueRef count = read_symbol(e, loop->count),
@@ -153,11 +156,14 @@ static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
                                times(e, blocks, width));
     Place *starts = ARENA_ARRAY(e->arena, Place, gpu_schedule(kernel)->vectors.count);
     LLVMValueRef aligned = locate_vectors(e, kernel, tiles.index, starts);
+    if (!kernel->accumulators)
+        aligned = both(e, aligned, e->frame.is_usual);
     LLVMValueRef skipped = choose(e, aligned, times(e, thread, group), thread);
     LLVMValueRef first = plus(e, tiles.index, skipped),
                  step = choose(e, aligned, i64(e, 1), threads);
     LLVMBasicBlockRef partial = new_block(e, "partial"), spread = new_block(e, "spread"),
                       done = new_block(e, "grouped");
+    continue_if(e, e->frame.is_usual, partial);
     continue_if(
         e,
         both(e, grouped,
@@ -250,17 +256,14 @@ static Map copy_of_variables(Emitter *e) {
 }
 
 static void run_in_parallel(Emitter *e, const LoopKernel *kernel) {
-    LLVMBasicBlockRef on_cpu = new_block(e, "cpu");
-    LLVMBasicBlockRef done = new_block(e, "iterated");
-    Map outer = copy_of_variables(e);
-    continue_if(e, is_gpu(e), on_cpu);
-    iterate_on_gpu(e, kernel);
-    LLVMBuildBr(BUILDER, done);
-    start_block(e, on_cpu);
-    e->frame.variables = outer;
-    iterate_on_cpu(e, kernel);
-    reduce_in_lanes(e, kernel, on_cpu);
-    fall_into(e, done);
+    if (is_for_gpu(e)) {
+        iterate_on_gpu(e, kernel);
+    } else {
+        LLVMBasicBlockRef first = new_block(e, "iterations");
+        fall_into(e, first);
+        iterate_on_cpu(e, kernel);
+        reduce_in_lanes(e, kernel, first);
+    }
     debug_at(e, kernel->procedure->symbol->location);
     end_parallel_pass(e, kernel, count_from(e, kernel, 0));
     if (kernel->accumulators)

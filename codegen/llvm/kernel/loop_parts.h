@@ -35,8 +35,8 @@ static inline Rank rank_of(Emitter *e, Predefined index, Predefined size) {
     return rank;
 }
 
-static inline LLVMValueRef is_gpu(Emitter *e) {
-    return ir_call_named(&e->ir, "cuf.is_gpu", int_type(e, 1), NULL, 0);
+static inline bool is_for_gpu(const Emitter *e) {
+    return e->device->target == TARGET_GPU;
 }
 
 typedef struct Stride {

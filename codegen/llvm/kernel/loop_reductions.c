@@ -144,9 +144,8 @@ static Place *gather_families(Emitter *e, const LoopKernel *kernel, FamilyList *
 // ---- Threads and blocks ----
 
 static void barrier(Emitter *e) {
-    LLVMBasicBlockRef after = open_if(e, is_gpu(e));
-    ir_call_named(&e->ir, "cuf_device_syncthreads", void_type(e), NULL, 0);
-    fall_into(e, after);
+    if (is_for_gpu(e))
+        ir_call_named(&e->ir, "cuf_device_syncthreads", void_type(e), NULL, 0);
 }
 
 static Place shared_slot(Emitter *e, Type type, LLVMValueRef index) {
@@ -159,6 +158,8 @@ static Place shared_slot(Emitter *e, Type type, LLVMValueRef index) {
 // Leaves the whole block's result in the partial of its first thread.
 static void reduce_block(Emitter *e, const Family *family, LLVMValueRef partial, Rank thread) {
     enum { STEPS = 10 }; // for up to 1024 threads
+    if (!is_for_gpu(e))
+        return;
     Type type = family->type;
     Counter counter;
     LLVMValueRef step = counter_open(e, &counter, i64(e, STEPS));
@@ -293,7 +294,8 @@ static void store_last_assignment(Emitter *e, const LoopVariable *variable, cons
 }
 
 void finish_reductions(Emitter *e, const LoopKernel *kernel) {
-    Rank thread = rank_of(e, PREDEFINED_THREAD_IDX, PREDEFINED_BLOCK_DIM);
+    Rank thread = is_for_gpu(e) ? rank_of(e, PREDEFINED_THREAD_IDX, PREDEFINED_BLOCK_DIM)
+                                : (Rank){i64(e, 0), i64(e, 1)};
     Rank block = rank_of(e, PREDEFINED_BLOCK_IDX, PREDEFINED_GRID_DIM);
     FamilyList families = {0};
     const Place *total = gather_families(e, kernel, &families);
