@@ -66,6 +66,7 @@ static void *serve(void *unused) {
 // ---- Callers ----
 
 bool cufrt_try_job(Job *job, int64_t nanoseconds) {
+    cufrt_count_spare_threads(); // a wrong CUF_THREADS stops the program, so not under a job
     pthread_mutex_lock(&lock);
     bool starts = job->state < JOB_RUNNING;
     if (starts)
