@@ -38,6 +38,9 @@ static void report_variable(Buffer *text, const LoopKernel *kernel, const LoopVa
     if (variable->combiner)
         add_line(text, kernel, arena_format(text->arena, "reduces %s by ", name),
                  combiner_text(variable->combiner));
+    else if (variable->own->shape.rank && variable->is_changed &&
+             kernel->nest->order != LOOP_IN_ORDER)
+        add_line(text, kernel, "gives each thread its own ", name);
     if (variable->last_value)
         add_line(text, kernel, "keeps the last value of ", name);
     if (variable->is_checked || variable->is_poisoned)

@@ -181,6 +181,8 @@ static const char *guarded_address(Guards *guards, Expr *source, Symbol *dummy) 
 
 // The bounds of an empty dimension are 1 and 0, but the kernel keeps a constant lower one.
 static const char *text_of_bound(Lowering *lowering, const Capture *capture, const char *array) {
+    if (capture->part == CAPTURE_BYTES)
+        return lowering_format(lowering, "sizeof(%s)", array);
     int d = capture->dimension;
     const char *lower = lowering_format(lowering, "lbound(%s, %d, kind=8)", array, d + 1);
     const char *upper = lowering_format(lowering, "ubound(%s, %d, kind=8)", array, d + 1);
@@ -194,10 +196,12 @@ static const char *text_of_bound(Lowering *lowering, const Capture *capture, con
 
 // gfortran builds a descriptor wherever an array that has none is passed or asked for a bound, and
 // that is most of a launch's compile time. An associate name has one, which serves them all.
+// But gfortran would not pack an associate name, as a work array with gaps must be.
 static const char *described(Site *site, const Capture *capture, const char *text) {
     const Symbol *array = capture->source->kind == EXPR_VARIABLE ? capture->source->symbol : NULL;
     if (!array || !array->is_dummy || SYMBOL_HAS(array, OPTIONAL) || symbol_is_indirect(array) ||
         !type_is_numeric(array->type) || type_is_half(array->type) ||
+        (capture->part == CAPTURE_WHOLE && capture->dummy->shape.kind == SHAPE_EXPLICIT) ||
         !(array->shape.kind == SHAPE_ASSUMED_SHAPE ||
           (array->shape.kind == SHAPE_EXPLICIT && capture->part != CAPTURE_WHOLE)))
         return text;

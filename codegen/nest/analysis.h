@@ -20,7 +20,8 @@ typedef struct Mention {
     Expr *expr; // a whole designator, or an inquiry that the host can answer
     Expr *part; // the start of it that the kernel is given; NULL after an error
     const StatementText *text;
-    bool may_be_absent; // it goes to an optional dummy
+    bool may_be_absent;    // it goes to an optional dummy
+    bool needs_descriptor; // it goes to an allocatable or a pointer
 } Mention;
 typedef VEC(Mention) MentionList;
 
@@ -63,7 +64,7 @@ struct Analysis {
     Changes changes; // in the whole nest
     VEC(Group) groups;
     Map parts;              // each Mention.part to its Group
-    VEC(Datum) device_data; // the scalars and elements in device memory that the body assigns
+    VEC(Datum) device_data; // the scalars, elements and work arrays there that the body assigns
     bool can_run_again;     // it reads nothing that it stores
 };
 
@@ -94,6 +95,8 @@ DatumRole role_of(const Group *group);
 // passes/variables.c
 void find_variables(Nest *nest);
 LoopVariable *add_loop_variable(Nest *nest, Datum *datum);
+Combiner combiner_of_datum(const Datum *datum);
+void set_combiner(LoopVariable *variable, const Datum *datum);
 
 // Whether a thread's own copy could take its place in all that the loop does to it.
 bool can_leave_device_memory(const Analysis *analysis, const Datum *datum);
@@ -113,6 +116,7 @@ CarryList find_carries(Analysis *analysis, Datum *datum); // and sets the datum'
 
 // passes/device_scalars.c
 void examine_device_scalar(Nest *nest, Datum *datum);
+void share_in_order(Nest *nest, const Datum *datum);
 
 // passes/last_values.c
 void find_last_values(Work *work, Nest *nest);

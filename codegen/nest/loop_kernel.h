@@ -3,7 +3,7 @@
 // Its statements are a copy of the nest's iteration, with each use of the host's data replaced by a
 // dummy. The dummies are, in order: the first value, count and step of each mapped loop; the
 // runtime's scratch memory; the pass, if the kernel has more than one; and the captures, of which
-// the staged ones come first.
+// the staged ones come first, and then the sizes of those that are arrays.
 #pragma once
 
 #include "codegen/nest/region.h"
@@ -16,7 +16,12 @@ typedef struct MappedLoop {
     Symbol *first, *count, *step;
 } MappedLoop;
 
-typedef enum CapturePart { CAPTURE_WHOLE, CAPTURE_LOWER_BOUND, CAPTURE_UPPER_BOUND } CapturePart;
+typedef enum CapturePart {
+    CAPTURE_WHOLE,
+    CAPTURE_LOWER_BOUND,
+    CAPTURE_UPPER_BOUND,
+    CAPTURE_BYTES
+} CapturePart;
 
 // What the host passes for one dummy.
 typedef struct Capture {
@@ -46,11 +51,11 @@ struct LoopKernel {
     // The staged captures, which the runtime copies to where the kernel can reach them.
     int host_results, changed_aliases, read_aliases;
     bool reduces_on_host;
-    int accumulators; // one for each reduction, and for each word of a last assignment
+    int accumulators; // one for each element of a reduction, and for each word of a last assignment
 };
 
 static inline int loop_variable_accumulators(const LoopVariable *variable) {
     if (variable->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT)
         return (int)(type_size(variable->own->type) + 7) / 8;
-    return variable->combiner != COMBINE_NONE;
+    return variable->combiner ? (int)symbol_element_count(variable->own) : 0;
 }

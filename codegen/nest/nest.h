@@ -49,7 +49,7 @@ typedef struct Access {
     bool reads, writes;
 } Access;
 
-// ---- Scalars ----
+// ---- Variables ----
 
 // A condition that must have this value for some data to matter.
 typedef struct Proviso {
@@ -67,7 +67,7 @@ typedef enum LastValue {
 } LastValue;
 enum { LATEST_WORDS = 2 };
 
-// A scalar from outside the loop, of which each thread has its own.
+// A scalar or an array from outside the loop, of which each thread has its own.
 typedef struct LoopVariable {
     const char *name; // in quotes, for messages
     Location location;
@@ -83,6 +83,9 @@ typedef struct LoopVariable {
     bool is_checked; // some reads are in Nest.checked_reads
     bool is_stale;   // an earlier loop's last value of it was not brought back
     bool must_not_change;
+
+    // Of an array: whether an iteration may read, or leave, elements from before the loop.
+    bool reads_first_value, is_assigned_in_part;
 
     // Only in a LoopKernel's copy.
     Symbol *own; // it starts with the host's value, or with a reduction's identity

@@ -1,5 +1,6 @@
 // The invariants of regions, nests and schedules, which are checked after every pass.
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/passes/arrays.h"
 #include "frontend/ast/linkage.h"
 
 typedef struct Verifier {
@@ -89,8 +90,10 @@ static void verify_outlined_stmt(Stmt *stmt, void *verifier) {
 
 static void verify_data(const Verifier *verifier, const Region *region) {
     VEC_EACH (datum, region->data) {
-        require(verifier, datum->role != DATUM_REDUCED || !datum->data->rank,
-                "only scalars are reduced");
+        require(verifier,
+                datum->role != DATUM_REDUCED || !datum->data->rank ||
+                    array_can_be_reduced(datum->data),
+                "only scalars and small arrays are reduced");
         for (const RegionDatum *other = region->data.items; other < datum; other++)
             require(verifier, !expr_same(other->data, datum->data), "a region has each datum once");
     }

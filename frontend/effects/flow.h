@@ -69,8 +69,9 @@ struct Step {
 
     // For the users of the graph.
     bool is_checked; // a read that tests, as it runs, whether its iteration has assigned the data
-    bool is_stale;   // such a read, which an earlier loop kernel's value would not reach
-    int visit;       // belongs to paths.c
+    bool finds_own_value; // a read of an array, which its iteration has been proved to assign first
+    bool is_stale;        // such a read, which an earlier loop kernel's value would not reach
+    int visit;            // belongs to paths.c
 };
 
 // Where a statement is in the graph. Only those in loop kernels have one.

@@ -126,7 +126,7 @@ static void search(const Question *question, Flow *flow, StepList origins, Reade
     for (int i = 0; i < reach.reached.count && !readers->exist; i++) {
         Step *step = reach.reached.items[i];
         const Readers *beyond = readers_beyond(question, flow, step, at_calls, at_exit);
-        if (!beyond || !(beyond->exist || beyond->checked.count) ||
+        if (!beyond || step->finds_own_value || !(beyond->exist || beyond->checked.count) ||
             !paths_are_feasible(&reach, step, (StepList){0}))
             continue;
         if (step->is_checked)

@@ -72,15 +72,15 @@ static const Expr *find_term(const Expr *expr, const Expr *variable, Combiner co
     return NULL;
 }
 
-static bool assigns_scalar(const Stmt *stmt) {
+static bool assigns_variable(const Stmt *stmt) {
     return stmt->kind == STMT_ASSIGNMENT && !stmt->assignment.defined &&
-           !stmt->assignment.target->rank && expr_is_variable(stmt->assignment.target);
+           expr_is_variable(stmt->assignment.target);
 }
 
 // `if (x > most) most = x`
 static Update update_by_test(const Stmt *stmt) {
     const Arm *arm = stmt->kind == STMT_IF && stmt->arms.count == 1 ? &stmt->arms.items[0] : NULL;
-    if (!arm || arm->body.count != 1 || !assigns_scalar(arm->body.items[0]))
+    if (!arm || arm->body.count != 1 || !assigns_variable(arm->body.items[0]))
         return (Update){0};
     const Expr *test = bare(arm->condition);
     if (test->kind != EXPR_OPERATION || test->operation.op < OP_LT || test->operation.op > OP_GE)
@@ -107,7 +107,7 @@ static Update update_by_assignment(const Stmt *stmt) {
 }
 
 Update update_in(const Stmt *stmt) {
-    Update update = assigns_scalar(stmt) ? update_by_assignment(stmt) : update_by_test(stmt);
+    Update update = assigns_variable(stmt) ? update_by_assignment(stmt) : update_by_test(stmt);
     return update.combiner && combiner_suits(update.combiner, update.target->type) ? update
                                                                                    : (Update){0};
 }

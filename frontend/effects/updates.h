@@ -25,6 +25,7 @@ typedef struct Update {
 } Update;
 
 // `s = s op x`, `s = max(s, x)`, `if (x > s) s = x`, or the assignment of a logical constant.
+// The variable may be an array.
 Update update_in(const Stmt *stmt);
 
 const char *combiner_text(Combiner combiner); // "+", "max", ".and."

@@ -22,6 +22,7 @@ struct CufSchedule {
 
     // Its first arguments are host variables that it sets, and then aliases. If one that the loop
     // changes overlaps any of these, it runs in order, on copies that overlap in the same way.
+    // An int64_t follows for each of them that is an array, with its size in bytes.
     int32_t host_results, changed_aliases, read_aliases;
 
     // On a GPU. If the grid has fewer threads in x than the loop has iterations, each takes a

@@ -156,7 +156,7 @@ static bool choose_shape(Loop *loop) {
 // there.
 typedef struct Staging {
     void *const *given;
-    const CufParameter *parameters;
+    const size_t *sizes;
     int count, changed; // those that the loop may change come first
     size_t *offsets;
 } Staging;
@@ -166,7 +166,7 @@ static uintptr_t start_of(const Staging *staging, int i) {
 }
 
 static uintptr_t end_of(const Staging *staging, int i) {
-    return start_of(staging, i) ? start_of(staging, i) + staging->parameters[i].size : 0;
+    return start_of(staging, i) ? start_of(staging, i) + staging->sizes[i] : 0;
 }
 
 static bool has_aliases(const Staging *staging) {
@@ -226,6 +226,14 @@ static void launch_passes(const Loop *loop, CufKernel *kernel, void *const *argu
     cufrt_launch(kernel, arguments, variant);
 }
 
+// That pass uses work arrays where they are, so they need not fit on a stack.
+static bool takes_one_in_order(const Loop *loop) {
+    for (int i = 0; i < loop->schedule->depth; i++)
+        if (loop->limits[i].last != 1)
+            return false;
+    return (loop->schedule->passes & (1U << CUF_PASS_IN_ORDER)) && !loop->schedule->changed_aliases;
+}
+
 // A captured loop does not run now, so it leaves the host's variables as they are.
 static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) {
     LoopScratch scratch = {0};
@@ -273,10 +281,13 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
 
     int results = schedule->host_results, changed = results + schedule->changed_aliases;
     int staged = changed + schedule->read_aliases;
-    size_t offsets[staged + 1];
-    Staging staging = {given, kernel->parameters + count, staged, changed, offsets};
+    size_t sizes[staged + 1], offsets[staged + 1];
+    for (int i = 0, arrays = 0; i < staged; i++)
+        sizes[i] = kernel->parameters[count + i].rank ? *(const int64_t *)given[staged + arrays++]
+                                                      : kernel->parameters[count + i].size;
+    Staging staging = {given, sizes, staged, changed, offsets};
     if (schedule->passes && (!has_iterations || !(schedule->passes & (1U << CUF_PASS_PARALLEL)) ||
-                             has_aliases(&staging)))
+                             has_aliases(&staging) || takes_one_in_order(loop)))
         pass = CUF_PASS_IN_ORDER;
     else
         staging.count = staging.changed = results;
@@ -284,10 +295,9 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     LoopScratch scratch = scratch_for(loop, &staging, &waits);
     *partials = scratch.partials;
     for (int i = 0; i < staged; i++)
-        arguments[count + i] =
-            i < staging.count && given[i]
-                ? memcpy(scratch.staged + offsets[i], given[i], staging.parameters[i].size)
-                : NULL;
+        arguments[count + i] = i < staging.count && given[i]
+                                   ? memcpy(scratch.staged + offsets[i], given[i], sizes[i])
+                                   : NULL;
 
     bool is_assignment = (schedule->flags & CUF_LOOP_IS_ASSIGNMENT) && !waits;
     if (is_assignment)
@@ -303,7 +313,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
                                                              : "finish a loop");
     for (int i = 0; i < staging.changed; i++)
         if (given[i])
-            memcpy(given[i], arguments[count + i], staging.parameters[i].size);
+            memcpy(given[i], arguments[count + i], sizes[i]);
 }
 
 void cuf_run_loop(CufKernel *kernel, void *const *arguments) {

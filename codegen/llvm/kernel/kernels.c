@@ -34,7 +34,7 @@ static bool is_array_form(CufForm form) {
 static void add_value_slots(Emitter *e, Signature *signature, const KernelParameter *parameter) {
     Type type = parameter->symbol->type;
     Slot slot = {.alignment = type_alignment(type)};
-    if (type_is_in_memory(type) || type.category == TYPE_COMPLEX) {
+    if (type_is_in_memory(type) || type.category == TYPE_COMPLEX || parameter->symbol->shape.rank) {
         slot.aggregate_bytes = parameter->size ? parameter->size : 1;
         add_slot(e, signature, pointer_type(e, SPACE_GENERIC), slot.aggregate_bytes, slot);
     } else {
@@ -58,6 +58,8 @@ static void add_parameter(Emitter *e, Signature *signature, const Symbol *symbol
                                  .size = (int)size};
     int first = signature->kernel.slots.count;
     if (SYMBOL_HAS(symbol, VALUE)) {
+        parameter.size *= (int)symbol_element_count(symbol); // only a loop kernel's can be an array
+        parameter.rank = 0;
         add_value_slots(e, signature, &parameter);
     } else {
         Slot word = {.alignment = sizeof(int64_t)};

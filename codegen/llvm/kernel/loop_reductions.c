@@ -114,6 +114,11 @@ static Place latest_word(Emitter *e, const Tracker *tracker, int word) {
                             advance(e, tracker->latest.address, i64(e, word * 8L)), NULL, 0, NULL);
 }
 
+// The members from `first` on, in the shape of an array that is reduced.
+static Place members_like(Emitter *e, const LoopVariable *array, Place first) {
+    return place_as_declared(e, array->own, first.address, NULL);
+}
+
 // Where each of the kernel's accumulators is, in the order of its variables.
 static Place *gather_families(Emitter *e, const LoopKernel *kernel, FamilyList *families) {
     VEC_EACH (variable, kernel->variables)
@@ -133,6 +138,14 @@ static Place *gather_families(Emitter *e, const LoopKernel *kernel, FamilyList *
             Family *family = family_of(e, families, *variable);
             const Tracker *tracker = map_get(&e->frame.loop->trackers, *variable);
             *next = member(e, family, i64(e, family->count++));
+            if ((*variable)->own->shape.rank) {
+                Place members = members_like(e, *variable, *next);
+                array_store(e, &members, array_of_place(e, variable_of(e, (*variable)->own)->place),
+                            NULL);
+                family->count += loop_variable_accumulators(*variable) - 1;
+                next += loop_variable_accumulators(*variable);
+                break;
+            }
             store(e, *next++,
                   family->combiner ? read_symbol(e, (*variable)->own)
                                    : pair_of(e, get(e, tracker->latest_iteration),
@@ -247,11 +260,20 @@ static LLVMValueRef finishes_last(Emitter *e, const LoopKernel *kernel, Rank thr
 
 // ---- Results ----
 
+// An array that one thread updates stays where it is.
 void start_reductions(Emitter *e, const LoopKernel *kernel) {
-    VEC_EACH (item, kernel->variables)
-        if ((*item)->combiner)
-            write_symbol(e, (*item)->own,
-                         reduction_identity(e, (*item)->combiner, (*item)->own->type));
+    VEC_EACH (item, kernel->variables) {
+        const Symbol *own = (*item)->own;
+        if (!(*item)->combiner || (own->shape.rank && kernel->nest->order == LOOP_IN_ORDER))
+            continue;
+        Value identity = {.type = own->type,
+                          .ref = reduction_identity(e, (*item)->combiner, own->type)};
+        if (own->shape.rank)
+            array_store(e, &variable_of(e, own)->place,
+                        array_of_place(e, place_of_value(e, identity)), NULL);
+        else
+            write_symbol(e, own, identity.ref);
+    }
 }
 
 static LLVMValueRef bits_differ(Emitter *e, Type type, LLVMValueRef a, LLVMValueRef b) {
@@ -270,16 +292,32 @@ static LLVMValueRef bits_differ(Emitter *e, Type type, LLVMValueRef a, LLVMValue
 }
 
 // If no iteration has changed it, it need not even exist.
-void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef total) {
+// `index` is NULL for a scalar.
+static void store_total(Emitter *e, const LoopVariable *variable, const LLVMValueRef *index,
+                        LLVMValueRef total) {
     Type type = variable->own->type;
     LLVMValueRef identity = reduction_identity(e, variable->combiner, type);
     LLVMBasicBlockRef after = open_if(e, bits_differ(e, type, total, identity));
     Place home = place_of(e, variable->home);
+    if (index)
+        home = place_element(e, &home, index);
     LLVMValueRef first = load(e, home);
     if (variable->is_updated_by_test && type.category == TYPE_REAL)
         continue_if(e, LLVMBuildFCmp(BUILDER, LLVMRealORD, first, first, ""), after);
     store(e, home, combine(e, variable->combiner, type, first, total));
     fall_into(e, after);
+}
+
+void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef total) {
+    store_total(e, variable, NULL, total);
+}
+
+static void store_reduced_array(Emitter *e, const LoopVariable *array, Place first) {
+    Place totals = members_like(e, array, first);
+    LoopNest nest;
+    nest_open(e, &nest, totals.rank, array_of_place(e, totals)->extents);
+    store_total(e, array, nest.index, load(e, place_element(e, &totals, nest.index)));
+    nest_close(e, &nest);
 }
 
 static void store_last_assignment(Emitter *e, const LoopVariable *variable, const Place *pairs) {
@@ -311,7 +349,9 @@ void finish_reductions(Emitter *e, const LoopKernel *kernel) {
         continue_if(e, compare(e, LLVMIntEQ, load(e, findings_place(e, kernel)), i64(e, 0)),
                     e->frame.exit);
     VEC_EACH (variable, kernel->variables) {
-        if ((*variable)->combiner)
+        if ((*variable)->combiner && (*variable)->own->shape.rank)
+            store_reduced_array(e, *variable, *total);
+        else if ((*variable)->combiner)
             store_reduction(e, *variable, load(e, *total));
         else if (loop_variable_accumulators(*variable))
             store_last_assignment(e, *variable, total);

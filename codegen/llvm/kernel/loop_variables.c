@@ -1,5 +1,6 @@
-// The scalars from outside a loop kernel that its threads assign, other than reductions: the checks
-// that an iteration has assigned one before it reads it, and the values that they keep afterwards.
+// The variables from outside a loop kernel that its threads assign, other than reductions: the
+// checks that an iteration has assigned one before it reads it, and the values that they keep
+// afterwards.
 //
 // A thread gathers the outcomes of its checks in `findings`, and adds them to a word of the scratch
 // memory when it ends. The review pass reads that word, and clears it.
@@ -171,6 +172,59 @@ LLVMValueRef review_findings(Emitter *e, const LoopKernel *kernel) {
     return bit(e, false);
 }
 
+// ---- Arrays ----
+
+static bool is_local_array(const LoopVariable *variable) {
+    return variable->own->shape.rank && !variable->own->is_dummy;
+}
+
+// In one thread.
+static bool is_used_at_home(const LoopVariable *variable) {
+    return variable->may_be_aliased || (is_local_array(variable) && variable->home);
+}
+
+// The home of one that is absent or not allocated has no address.
+static void copy_array(Emitter *e, const LoopVariable *variable, bool to_home) {
+    Place home = place_or_nothing(e, variable->home);
+    const Place *own = own_place(e, variable);
+    LLVMBasicBlockRef after = open_if(e, is_not_null(e, home.address));
+    array_store(e, to_home ? &home : own, array_of_place(e, to_home ? *own : home), NULL);
+    fall_into(e, after);
+}
+
+static void start_local_array(Emitter *e, const LoopKernel *kernel, const LoopVariable *variable) {
+    if (kernel->nest->order == LOOP_IN_ORDER)
+        return;
+    LLVMValueRef is_needed =
+        kernel->pass && is_used_at_home(variable)
+            ? compare(e, LLVMIntEQ, read_symbol(e, kernel->pass), i64(e, CUF_PASS_PARALLEL))
+            : bit(e, true);
+    Place place = place_as_declared(e, variable->own, NULL, NULL);
+    LLVMValueRef count = place_count(e, &place);
+    if (!LLVMIsConstant(count))
+        count = choose(e, is_needed, count, i64(e, 0));
+    place.address = place_temporary(e, place.type, place.length, 1, &count, 0).address;
+    variable_bind(e, variable->own, (Variable){.place = place});
+    if (!variable->reads_first_value || variable->combiner)
+        return;
+    LLVMBasicBlockRef after = open_if(e, is_needed);
+    copy_array(e, variable, false);
+    fall_into(e, after);
+}
+
+// The whole of the last iteration's copy is stored, so that needs the elements that none assigns.
+static void complete_in_last_iteration(Emitter *e, const LoopKernel *kernel,
+                                       const LoopVariable *variable) {
+    LLVMValueRef is_last = bit(e, true);
+    for (int i = 0; i < kernel->loops.count; i++)
+        is_last = both(e, is_last,
+                       compare(e, LLVMIntEQ, plus(e, e->frame.loop->trips[i], i64(e, 1)),
+                               read_symbol(e, kernel->loops.items[i].count)));
+    LLVMBasicBlockRef after = open_if(e, is_last);
+    copy_array(e, variable, false);
+    fall_into(e, after);
+}
+
 // ---- Iterations ----
 
 bool keeps_last_values(const LoopKernel *kernel) {
@@ -210,6 +264,8 @@ void start_loop_variables(Emitter *e, const LoopKernel *kernel) {
         state->last_iteration = stack_variable(e, int_type(e, 64), i64(e, -1));
     VEC_EACH (item, kernel->variables) {
         const LoopVariable *variable = *item;
+        if (is_local_array(variable))
+            start_local_array(e, kernel, variable);
         if (!variable->is_tracked && !variable->must_not_change)
             continue;
         Tracker *tracker = ARENA_NEW(e->arena, Tracker);
@@ -220,9 +276,14 @@ void start_loop_variables(Emitter *e, const LoopKernel *kernel) {
 }
 
 void start_iteration(Emitter *e, const LoopKernel *kernel) {
-    VEC_EACH (variable, kernel->variables)
-        if ((*variable)->is_tracked)
-            mark_unassigned(e, *variable);
+    VEC_EACH (item, kernel->variables) {
+        const LoopVariable *variable = *item;
+        if (variable->is_tracked)
+            mark_unassigned(e, variable);
+        if (variable->last_value && is_local_array(variable) && variable->is_assigned_in_part &&
+            !variable->reads_first_value)
+            complete_in_last_iteration(e, kernel, variable);
+    }
 }
 
 // A poisoned variable that holds the host's value may only have been given it back.
@@ -260,6 +321,10 @@ void end_iteration(Emitter *e, const LoopKernel *kernel, LLVMValueRef number) {
 // ---- The end of a pass ----
 
 static void store_last_value(Emitter *e, const LoopVariable *variable) {
+    if (variable->own->shape.rank) {
+        copy_array(e, variable, true);
+        return;
+    }
     LLVMBasicBlockRef after = open_if_present(e, expr_root_symbol(variable->home));
     Place home = place_of(e, variable->home);
     copy_scalar(e, &home, own_place(e, variable));
@@ -301,12 +366,13 @@ void end_parallel_pass(Emitter *e, const LoopKernel *kernel, LLVMValueRef iterat
     fall_into(e, after);
 }
 
-// Variables that may be each other are used where the runtime has staged them.
+// Variables that may be each other are used where the runtime has staged them, and so are arrays
+// that did not come by value.
 void start_ordered_pass(Emitter *e, const LoopKernel *kernel) {
     e->frame.loop->is_in_order = true;
     VEC_EACH (item, kernel->variables) {
         const LoopVariable *variable = *item;
-        if (variable->may_be_aliased)
+        if (is_used_at_home(variable))
             variable_bind(e, variable->own, *variable_of(e, variable->home->symbol));
         if (variable->is_stale)
             mark_unassigned(e, variable);
@@ -317,7 +383,7 @@ void end_ordered_pass(Emitter *e, const LoopKernel *kernel, LLVMValueRef iterati
     e->frame.loop->is_in_order = false;
     VEC_EACH (item, kernel->variables) {
         const LoopVariable *variable = *item;
-        if (variable->may_be_aliased || !variable->home)
+        if (is_used_at_home(variable) || !variable->home)
             continue;
         // One in device memory has no value of its own until an iteration assigns it.
         LLVMBasicBlockRef after =

@@ -1,4 +1,5 @@
 // Decides whether a loop kernel's iterations can run at once, given the scalars that it assigns.
+// arrays.c does the same for arrays.
 //
 // A read depends on an earlier iteration if a path from the start of the body reaches it without
 // an assignment, and the tests on that path leave some iteration free to assign the variable.
@@ -10,6 +11,7 @@
 // If the check fails, a loop that reads nothing that it stores runs again in order. Any other has
 // lost its input, so it stops the program. A loop that plainly carries a value runs in order.
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/passes/arrays.h"
 #include "frontend/effects/paths.h"
 #include "frontend/sema/rules/host_data.h"
 
@@ -123,7 +125,7 @@ CarryList find_carries(Analysis *analysis, Datum *datum) {
 
 static bool is_threads_own(const Analysis *analysis, const Step *step) {
     VEC_EACH (datum, analysis->device_data)
-        if (datum->variable && expr_same(datum->key, step->data))
+        if (datum->variable && designator_covers(datum->key, step->data, SUBSCRIPTS_ARE_FIXED))
             return true;
     const Symbol *root = expr_root_symbol(step->data);
     bool leads_elsewhere = goes_through_pointer(step->data) || root->cray_pointer;
@@ -267,16 +269,22 @@ static void keep_atomics_off_stack(Nest *nest) {
 }
 
 void find_carried_values(Work *work, Nest *nest) {
-    (void)work;
     Analysis *analysis = nest->analysis;
     nest->stores_last = stores_last(nest);
+    VEC_EACH (group, analysis->groups)
+        if (group->source->rank && !host_is_out_of_reach(group->source))
+            examine_device_array(work, nest, group);
     VEC_EACH (datum, analysis->device_data)
         if (!datum->variable)
             examine_device_scalar(nest, datum);
     analysis->can_run_again = can_run_again(nest);
     VEC_EACH (group, analysis->groups) {
         const LoopVariable *variable = group->datum.variable;
-        if (variable && variable->is_changed && !variable->combiner)
+        if (!variable || !variable->is_changed || variable->combiner)
+            continue;
+        if (group->source->rank)
+            examine_host_array(work, nest, &group->datum);
+        else
             examine_host_datum(nest, &group->datum);
     }
     if (nest->order == LOOP_IN_ORDER) {
@@ -297,12 +305,16 @@ void find_carried_values(Work *work, Nest *nest) {
 
 void assume_carried_values(Work *work, Nest *nest) {
     (void)work;
-    bool assigns_scalars = false;
-    VEC_EACH (variable, nest->variables)
-        assigns_scalars |= (*variable)->is_changed && !(*variable)->combiner;
+    bool may_carry = false;
+    VEC_EACH (variable, nest->variables) {
+        may_carry |= (*variable)->is_changed && !(*variable)->combiner;
+        (*variable)->reads_first_value = true;
+    }
     VEC_EACH (datum, nest->analysis->device_data)
-        assigns_scalars |= !datum->variable;
-    if (!assigns_scalars)
+        may_carry |= !datum->variable;
+    VEC_EACH (group, nest->analysis->groups)
+        may_carry |= group->source->rank && group->datum.declared && !group->datum.variable;
+    if (!may_carry)
         return;
     nest->order = LOOP_IN_ORDER;
     nest->can_run_in_order = true;

@@ -113,7 +113,7 @@ static bool make_private(Nest *nest, Datum *datum) {
     return datum->is_always_assigned || track_assignments(nest, datum);
 }
 
-static void share_in_order(Nest *nest, const Datum *datum) {
+void share_in_order(Nest *nest, const Datum *datum) {
     Checker *checker = &nest->analysis->checker;
     run_in_order(nest, nest->analysis->statement->span.location,
                  arena_format(ARENA_OF(checker), "its iterations must share %s",

@@ -61,7 +61,7 @@ bool has_plain_assignments(const Datum *datum) {
 // A program could well compute the 32 bits of the poison as an integer.
 static bool can_find_last_assignment(Nest *nest, const Datum *datum) {
     Type type = datum->key->type;
-    return fits_in_latest(type) && track_assignments(nest, datum) &&
+    return !datum->key->rank && fits_in_latest(type) && track_assignments(nest, datum) &&
            !(datum->variable->is_poisoned && type.category == TYPE_INTEGER && type.kind == 4);
 }
 

@@ -2,11 +2,9 @@
 // can work out before the launch: `grid%u` of `grid%u(i, j)`, and all of `grid%dx`. Mentions of the
 // same part form a group.
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/passes/arrays.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/sema/rules/host_data.h"
-
-// A host structure is passed whole if the loop indexes an array in it, and it is no larger.
-enum { MOST_STRUCTURE_BYTES = 2048 };
 
 typedef struct Walk {
     Analysis *analysis;
@@ -56,7 +54,8 @@ static void mention(Walk *walk, Expr *expr, const Symbol *dummy) {
     if (is_outside(walk, root) || is_host_inquiry(walk, expr))
         VEC_PUSH(walk->arena, &walk->mentions,
                  (Mention){flow_data_behind(dummy, expr), NULL, walk->text,
-                           dummy && SYMBOL_HAS(dummy, OPTIONAL)});
+                           dummy && SYMBOL_HAS(dummy, OPTIONAL),
+                           dummy && symbol_is_indirect(dummy)});
     if (expr->kind == EXPR_CALL)
         mention_actuals(walk, &expr->call);
     else if (root)
@@ -119,12 +118,13 @@ static Expr *known_part(const Walk *walk, Expr *expr, bool *stopped) {
     return expr;
 }
 
+// A small host structure is passed whole if the loop indexes an array in it.
 static Expr *enclosing_structure(Expr *array) {
     if (array->kind != EXPR_COMPONENT || symbol_is_indirect(array->component.symbol))
         return NULL;
     Expr *object = array->component.base;
-    return !object->type.polymorphic && type_size(object->type) <= MOST_STRUCTURE_BYTES ? object
-                                                                                        : NULL;
+    return !object->type.polymorphic && type_size(object->type) <= MOST_BYTES_BY_VALUE ? object
+                                                                                       : NULL;
 }
 
 static bool host_can_answer(const Walk *walk, Expr *inquiry) {
@@ -147,17 +147,7 @@ static Expr *part_to_capture(const Walk *walk, Expr *expr) {
     }
     bool stopped = false;
     Expr *part = known_part(walk, expr, &stopped);
-    if (!part->rank || !host_is_out_of_reach(part))
-        return part;
-    if (enclosing_structure(part))
-        return enclosing_structure(part);
-    diag_error(context, part->span.location,
-               "this loop cannot be a kernel: %s is an array in %s memory",
-               describe_expr(checker, part), memory_text(host_memory(part)));
-    diag_note(context, expr_whole_symbol(part) ? expr_whole_symbol(part)->location : NOWHERE,
-              "declare it device or managed; a thread's own array can be declared in a BLOCK in "
-              "the loop");
-    return NULL;
+    return part->rank && host_is_out_of_reach(part) ? enclosing_structure(part) ?: part : part;
 }
 
 // ---- Grouping ----
@@ -238,8 +228,9 @@ static bool guards_all(const Step *guard, StepList steps) {
 void find_provisos(Analysis *analysis, Group *group) {
     Arena *arena = ARENA_OF(&analysis->checker);
     StepList steps = group->datum.steps;
-    if (!steps.count || !(goes_through_pointer(group->source) ||
-                          expr_root_symbol(group->source)->shape.kind == SHAPE_ASSUMED_SIZE))
+    if (!steps.count || group->source->rank ||
+        !(goes_through_pointer(group->source) ||
+          expr_root_symbol(group->source)->shape.kind == SHAPE_ASSUMED_SIZE))
         return;
     for (const Step *step = steps.items[0]; !is_unconditional(analysis, step); step = step->guard) {
         const Test *test = step->guard->test;

@@ -1,7 +1,9 @@
 // Outlines a nest as a kernel, which has a dummy for each piece of the host's data and a copy of
 // the body that names those. A host scalar is passed by value, so each thread has its own. One that
-// the host needs back is also staged: the runtime copies it to where the kernel can reach it.
+// the host needs back is also staged: the runtime copies it to where the kernel can reach it. A
+// private array is a local of the kernel, unless it is small and its first value is read.
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/passes/arrays.h"
 #include "frontend/ast/copy.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/rules/host_data.h"
@@ -86,17 +88,14 @@ static bool is_certain(const Analysis *analysis, const Step *step) {
     return is_unconditional(analysis, step) && !step->is_by_callee;
 }
 
-// Only a scalar has its steps listed. Of arrays, it matters for a pointer that may be host memory.
+// Of arrays, it matters only for a pointer that may be host memory.
 static bool is_always_used(const Analysis *analysis, const Group *group) {
+    const Symbol *array = group->source->kind == EXPR_VARIABLE ? group->source->symbol : NULL;
+    if (group->source->rank && !(array && array->may_be_managed && SYMBOL_HAS(array, POINTER)))
+        return false;
     VEC_EACH (step, group->datum.steps)
         if (is_certain(analysis, *step))
             return true;
-    const Symbol *array = group->source->kind == EXPR_VARIABLE ? group->source->symbol : NULL;
-    if (array && array->shape.rank && array->may_be_managed && SYMBOL_HAS(array, POINTER))
-        STEPS_EACH (step, analysis->flow, iteration_steps(analysis))
-            if (step_accesses(step) && expr_root_symbol(step->data) == array &&
-                is_certain(analysis, step))
-                return true;
     return false;
 }
 
@@ -120,22 +119,47 @@ static Expr *capture_bound(Outliner *outliner, const Group *group, CapturePart p
     return variable_expr(&outliner->checker, dummy, group->source->span);
 }
 
-static Shape capture_shape(Outliner *outliner, const Group *group, const Symbol *array) {
+// With `is_explicit` it has all its bounds, whatever kind of array it is.
+static Shape capture_shape(Outliner *outliner, const Group *group, bool is_explicit) {
+    const Symbol *array = expr_whole_symbol(group->source);
     Checker *checker = &outliner->checker;
     Shape shape = array->shape;
+    shape.kind = is_explicit ? SHAPE_EXPLICIT : shape.kind;
     shape.bounds = ARENA_ARRAY(ARENA_OF(checker), Bounds, shape.rank);
     for (int d = 0; d < shape.rank && shape.kind != SHAPE_DEFERRED; d++) {
         int64_t lower;
-        Expr *upper = array->shape.bounds[d].upper;
+        Expr *upper = array->shape.kind == SHAPE_DEFERRED ? NULL : array->shape.bounds[d].upper;
         bool has_lower = symbol_lower_bound(array, d, &lower);
         shape.bounds[d].lower = has_lower
                                     ? check_integer_constant(checker, lower, 8, group->source->span)
                                     : capture_bound(outliner, group, CAPTURE_LOWER_BOUND, d);
-        shape.bounds[d].upper = !upper || (upper->value && has_lower)
+        shape.bounds[d].upper = (upper ? upper->value && has_lower : !is_explicit)
                                     ? upper
                                     : capture_bound(outliner, group, CAPTURE_UPPER_BOUND, d);
     }
     return shape;
+}
+
+// Its scope does not list it, since the emitter gives it memory only in the passes that need any.
+static Symbol *add_own_array(Outliner *outliner, const Group *group) {
+    Checker *checker = &outliner->checker;
+    Shape shape = capture_shape(outliner, group, true);
+    Symbol *own = add_local(checker, name_of(group->source), group->source->type);
+    own->shape = shape;
+    own->attributes = may_have_alias(group->source) ? ATTR_BIT(TARGET) : 0;
+    own->location = group->source->span.location;
+    checker->scope->declared.count--;
+    return own;
+}
+
+static bool is_passed_by_value(const Outliner *outliner, const Group *group) {
+    const LoopVariable *variable = group->datum.variable;
+    if (variable && variable->combiner)
+        return false;
+    return !group->source->rank ||
+           (array_goes_by_value(group->source) &&
+            (!variable || !variable->is_changed || variable->reads_first_value ||
+             outliner->nest->order == LOOP_IN_ORDER));
 }
 
 static Symbol *capture_value(Outliner *outliner, const Group *group) {
@@ -144,21 +168,33 @@ static Symbol *capture_value(Outliner *outliner, const Group *group) {
     const Symbol *root = expr_root_symbol(group->source);
     // A BLOCK's pointer may lead to the thread's copy.
     AttributeSet attributes = root && may_have_alias(group->source) ? ATTR_BIT(TARGET) : 0;
-    Symbol *own = variable && variable->combiner
-                      ? add_local(&outliner->checker, name_of(group->source), type)
-                      : add_capture(outliner, group, type,
-                                    ATTR_BIT(VALUE) | (variable ? attributes : 0) |
-                                        (group_may_be_absent(group) ? ATTR_BIT(OPTIONAL) : 0));
+    Symbol *own;
+    if (is_passed_by_value(outliner, group)) {
+        own = add_capture(outliner, group, type,
+                          ATTR_BIT(VALUE) | (variable ? attributes : 0) |
+                              (group_may_be_absent(group) ? ATTR_BIT(OPTIONAL) : 0));
+        if (group->source->rank)
+            own->shape = capture_shape(outliner, group, true);
+    } else {
+        own = group->source->rank ? add_own_array(outliner, group)
+                                  : add_local(&outliner->checker, name_of(group->source), type);
+    }
+    if (variable && variable->home && group->source->rank) {
+        variable->home->symbol->shape = own->shape;
+        variable->home =
+            variable_expr(&outliner->checker, variable->home->symbol, group->source->span);
+    }
     if (variable)
         variable->own = own;
     return own;
 }
 
-// Whether it holds a scalar in device memory of which each thread has its own.
+// Whether it holds data in device memory of which each thread has its own.
 static bool is_home(const Analysis *analysis, const Group *group) {
     VEC_EACH (datum, analysis->device_data)
         VEC_EACH (mention, group->mentions)
-            if (datum->variable && (*mention)->expr == datum->steps.items[0]->expr)
+            if (datum->variable &&
+                ((*mention)->expr == datum->steps.items[0]->expr || datum->key == group->datum.key))
                 return true;
     return false;
 }
@@ -181,7 +217,7 @@ static Symbol *capture_data(Outliner *outliner, const Group *group) {
         return capture_value(outliner, group);
     AttributeSet kept = ATTR_BIT(OPTIONAL) | ATTR_BIT(VOLATILE) | ATTR_BIT(TEXTURE);
     kept |= whole->selector ? 0 : ATTR_BIT(ALLOCATABLE) | ATTR_BIT(POINTER);
-    Shape shape = capture_shape(outliner, group, whole);
+    Shape shape = capture_shape(outliner, group, false);
     if (whole->selector && shape.kind == SHAPE_DEFERRED)
         shape.kind = SHAPE_ASSUMED_SHAPE;
     Symbol *stand_in = add_capture(outliner, group, source->type, whole->attributes & kept);
@@ -195,10 +231,15 @@ static Symbol *capture_data(Outliner *outliner, const Group *group) {
 // In the order of the arguments.
 typedef enum Staging { STAGED_RESULT, STAGED_CHANGED_ALIAS, STAGED_READ_ALIAS, NOT_STAGED } Staging;
 
-static Staging staging_of(const LoopVariable *variable) {
-    if (variable && (variable->combiner || variable->last_value))
+static Staging staging_of(const Outliner *outliner, const Group *group) {
+    const LoopVariable *variable = group->datum.variable;
+    if (!variable)
+        return NOT_STAGED;
+    bool is_local_array = group->source->rank && !is_passed_by_value(outliner, group);
+    if (variable->combiner || variable->last_value ||
+        (is_local_array && (variable->reads_first_value || outliner->nest->order == LOOP_IN_ORDER)))
         return STAGED_RESULT;
-    if (variable && variable->may_be_aliased)
+    if (variable->may_be_aliased)
         return variable->is_changed ? STAGED_CHANGED_ALIAS : STAGED_READ_ALIAS;
     return NOT_STAGED;
 }
@@ -207,7 +248,7 @@ static int stage(Outliner *outliner, Staging staging) {
     int count = 0;
     VEC_EACH (group, outliner->analysis->groups) {
         LoopVariable *variable = copy_of(outliner, group->datum.variable);
-        if (staging_of(variable) != staging)
+        if (staging_of(outliner, group) != staging)
             continue;
         Symbol *copy = add_capture(outliner, group, group->source->type,
                                    ATTR_BIT(TARGET) | ATTR_BIT(OPTIONAL));
@@ -216,6 +257,13 @@ static int stage(Outliner *outliner, Staging staging) {
         count++;
     }
     return count;
+}
+
+static void add_staged_sizes(Outliner *outliner) {
+    for (Staging staging = 0; staging < NOT_STAGED; staging++)
+        VEC_EACH (group, outliner->analysis->groups)
+            if (group->source->rank && staging_of(outliner, group) == staging)
+                capture_bound(outliner, group, CAPTURE_BYTES, 0);
 }
 
 // ---- The copy of the nest ----
@@ -238,6 +286,19 @@ static void take_from_device_memory(Outliner *outliner, const Datum *datum) {
     variable->own = add_local(&outliner->checker, name_of(variable->home), variable->home->type);
     VEC_EACH (step, datum->steps)
         copy_replace(&outliner->copy, (*step)->expr, variable->own);
+}
+
+// Its inquiries still name the original.
+static void take_array_from_device_memory(Outliner *outliner, const Datum *datum) {
+    LoopVariable *variable = copy_of(outliner, datum->variable);
+    const Group *group = map_get(&outliner->analysis->parts, datum->key);
+    const Expr *dummy = copy_expr(&outliner->copy, datum->key);
+    variable->home = variable_expr(&outliner->checker, dummy->symbol, dummy->span);
+    variable->own = add_own_array(outliner, group);
+    VEC_EACH (step, datum->steps)
+        for (const Expr *part = (*step)->expr; part; part = expr_base(part))
+            if (map_get(&outliner->analysis->parts, part) == group)
+                copy_replace(&outliner->copy, part, variable->own);
 }
 
 static void copy_checks(Outliner *outliner) {
@@ -307,10 +368,12 @@ void outline_nest(Work *work, Nest *nest) {
     kernel->host_results = stage(&outliner, STAGED_RESULT);
     kernel->changed_aliases = stage(&outliner, STAGED_CHANGED_ALIAS);
     kernel->read_aliases = stage(&outliner, STAGED_READ_ALIAS);
+    add_staged_sizes(&outliner);
     capture_groups(&outliner);
     VEC_EACH (datum, nest->analysis->device_data)
         if (datum->variable)
-            take_from_device_memory(&outliner, datum);
+            (datum->key->rank ? take_array_from_device_memory : take_from_device_memory)(&outliner,
+                                                                                         datum);
     // What could not be captured has been reported, and must not be again.
     nest->has_errors = context->error_count > errors;
     if (nest->has_errors)

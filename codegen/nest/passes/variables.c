@@ -1,6 +1,7 @@
-// Finds the scalars from outside a loop kernel that it assigns, which of them are reductions, and
+// Finds the variables from outside a loop kernel that it assigns, which of them are reductions, and
 // which may be other names for each other.
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/passes/arrays.h"
 #include "frontend/effects/paths.h"
 #include "frontend/effects/updates.h"
 #include "frontend/sema/rules/host_data.h"
@@ -45,7 +46,7 @@ static bool is_written(const Datum *datum) {
 
 LoopVariable *add_loop_variable(Nest *nest, Datum *datum) {
     Checker *checker = &nest->analysis->checker;
-    const Expr *named = datum->steps.count && datum->steps.items[0]->expr
+    const Expr *named = datum->steps.count && datum->steps.items[0]->expr && !datum->key->rank
                             ? datum->steps.items[0]->expr
                             : datum->key;
     LoopVariable *variable = datum->variable = ARENA_NEW(ARENA_OF(checker), LoopVariable);
@@ -64,9 +65,11 @@ static Combiner combiner_of_clause(Checker *checker, const Clause *clause, const
     if (!combiner)
         diag_error(checker->context, at, "'%s' is not an operation for a reduction",
                    clause->operation);
-    else if (!expr_is_variable(variable) || variable->rank)
-        diag_error(checker->context, at, "%s must be a scalar variable to take a reduction",
-                   describe_expr(checker, variable));
+    else if (!expr_is_variable(variable) || (variable->rank && !array_can_be_reduced(variable)))
+        diag_error(
+            checker->context, at,
+            "%s must be a scalar variable, or a small array of constant size, to take a reduction",
+            describe_expr(checker, variable));
     else if (!combiner_suits(combiner, variable->type))
         diag_error(checker->context, at, "%s is %s, so it cannot be reduced with '%s'",
                    describe_expr(checker, variable), type_text(checker->context, variable->type),
@@ -87,20 +90,27 @@ static void declare_reduction(Analysis *analysis, const Clause *clause, Expr *va
             datum->declared = combiner;
 }
 
+static bool is_whole_or_elements(const Expr *data, const Expr *variable) {
+    return expr_same(data, variable) ||
+           (data->kind == EXPR_SUBSCRIPT && expr_same(data->subscript.base, variable));
+}
+
 // A thread's partial result is never absent, so a callee must not be left to ask.
-static Combiner combiner_of_datum(const Datum *datum) {
+Combiner combiner_of_datum(const Datum *datum) {
     if (datum->declared || !datum->steps.count)
         return datum->declared;
+    if (datum->key->rank && !array_can_be_reduced(datum->key))
+        return COMBINE_NONE;
     Combiner combiner = datum->steps.items[0]->combiner;
     bool is_optional = SYMBOL_HAS(expr_root_symbol(datum->key), OPTIONAL);
     VEC_EACH (step, datum->steps)
-        if ((*step)->combiner != combiner || !expr_same((*step)->data, datum->key) ||
+        if ((*step)->combiner != combiner || !is_whole_or_elements((*step)->data, datum->key) ||
             (is_optional && (*step)->is_by_callee))
             return COMBINE_NONE;
     return combiner;
 }
 
-static void set_combiner(LoopVariable *variable, const Datum *datum) {
+void set_combiner(LoopVariable *variable, const Datum *datum) {
     variable->combiner = combiner_of_datum(datum);
     variable->is_updated_by_test =
         variable->combiner == COMBINE_MAX || variable->combiner == COMBINE_MIN;
@@ -162,7 +172,7 @@ static void find_aliases(Nest *nest, Datum *changed) {
 void find_variables(Nest *nest) {
     Analysis *analysis = nest->analysis;
     VEC_EACH (group, analysis->groups)
-        if (expr_is_variable(group->datum.key) && !group->datum.key->rank)
+        if (expr_is_variable(group->datum.key))
             collect_steps(analysis, &group->datum);
     find_device_data(analysis);
     VEC_EACH (clause, nest->reductions)
@@ -178,4 +188,7 @@ void find_variables(Nest *nest) {
     VEC_EACH (group, analysis->groups)
         if (group->datum.variable && group->datum.variable->is_changed)
             find_aliases(nest, &group->datum);
+    VEC_EACH (group, analysis->groups)
+        if (group->source->rank && host_is_out_of_reach(group->source))
+            check_host_array(nest, group);
 }
