@@ -28,6 +28,35 @@ static bool forward_stores(const Ir *ir, LLVMTargetMachineRef machine) {
     return !ir->context->options.optimization || backend_run_passes(ir, machine, "function(gvn)");
 }
 
+static bool divides_bytes(LLVMValueRef instruction) {
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    LLVMTypeRef type = LLVMTypeOf(instruction);
+    return (opcode == LLVMSDiv || opcode == LLVMSRem || opcode == LLVMUDiv || opcode == LLVMURem) &&
+           LLVMGetTypeKind(type) == LLVMVectorTypeKind &&
+           LLVMGetIntTypeWidth(LLVMGetElementType(type)) == 8;
+}
+
+// Divides vectors of bytes in 16 bits. LLVM 22's x86 backend gives zeros where a short one is
+// divided by a constant, reversed and then multiplied.
+static void widen_byte_divisions(const Ir *ir, LLVMValueRef function) {
+    for (LLVMValueRef at = target_first_instruction(function), next; at; at = next) {
+        next = target_next_instruction(at);
+        if (!divides_bytes(at))
+            continue;
+        LLVMOpcode opcode = LLVMGetInstructionOpcode(at);
+        LLVMTypeRef bytes = LLVMTypeOf(at), words = LLVMVectorType(LLVMInt16TypeInContext(ir->llvm),
+                                                                   LLVMGetVectorSize(bytes));
+        LLVMPositionBuilderBefore(ir->builder, at);
+        LLVMValueRef operands[2];
+        for (int i = 0; i < 2; i++)
+            operands[i] = LLVMBuildIntCast2(ir->builder, LLVMGetOperand(at, i), words,
+                                            opcode == LLVMSDiv || opcode == LLVMSRem, "");
+        LLVMValueRef result = LLVMBuildBinOp(ir->builder, opcode, operands[0], operands[1], "");
+        LLVMReplaceAllUsesWith(at, LLVMBuildTrunc(ir->builder, result, bytes, ""));
+        LLVMInstructionEraseFromParent(at);
+    }
+}
+
 static bool optimize_fully(const Ir *ir, LLVMTargetMachineRef machine) {
     return fallbacks_optimize(ir, machine, false) && forward_stores(ir, machine);
 }
@@ -41,6 +70,8 @@ static bool optimize_wide(const Ir *ir, LLVMTargetMachineRef machine) {
     if (!optimize_fully(ir, machine))
         return false;
     cpu_settle_vector_maths(ir);
+    EACH_FUNCTION(function, ir->module)
+    widen_byte_divisions(ir, function);
     return true;
 }
 
