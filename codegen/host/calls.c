@@ -24,7 +24,7 @@ static void pass_copy_on_device(Site *site, const Expr *actual, Memory memory) {
     Data value = region ? data_of_expr(site, region->result)
                         : site_temporary(site, data_of_expr(site, actual), MEMORY_HOST);
     if (!region)
-        site_add(site, "%s = %s", value.text, site_read(site, actual));
+        site_evaluate(site, value, actual);
     report_transfer(site, actual, region ? WITHIN_DEVICE : TO_DEVICE,
                     "to a temporary for the call");
     Data copy = site_temporary(site, value, memory);

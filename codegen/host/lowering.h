@@ -128,6 +128,7 @@ void site_follow_with(Site *site, StringList lines);
 // Each lasts until the statement ends. An array, or a temporary that is not in host memory, is
 // allocatable and not yet allocated.
 Data site_temporary(Site *site, Data like, Memory memory);
+void site_evaluate(Site *site, Data temporary, const Expr *value); // both are on the host
 const char *site_associate(Site *site, const char *selector);
 
 Data data_of_expr(Site *site, const Expr *expr);

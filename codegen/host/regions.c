@@ -117,7 +117,7 @@ static void lower_hold(Site *site, const Action *action) {
         lower_value(site, value);
         source =
             site_temporary(site, (Data){.type = value->type, .rank = value->rank}, MEMORY_HOST);
-        site_add(site, "%s = %s", source.text, site_read(site, value));
+        site_evaluate(site, source, value);
     }
     report_transfer(site, value, source.memory < MEMORY_MANAGED ? TO_DEVICE : WITHIN_DEVICE,
                     "to a temporary for the statement");

@@ -5,6 +5,7 @@
 #include "codegen/host/hidden_intrinsics.h"
 #include "codegen/host/lowering.h"
 #include "codegen/host/regions.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
 
 #define FORMATTED(lowering, format, result)                                                        \
@@ -194,6 +195,20 @@ Data site_temporary(Site *site, Data like, Memory memory) {
     if (temporary.is_allocatable) // -fno-automatic saves it
         site_add(site, "if (allocated(%s)) deallocate(%s)", temporary.text, temporary.text);
     return temporary;
+}
+
+// Without parentheses, gfortran 12 allocates too little for the TRANSPOSE of a strided section.
+void site_evaluate(Site *site, Data temporary, const Expr *value) {
+    const char *text = site_read(site, value);
+    if (value->kind == EXPR_INTRINSIC && value->intrinsic.which->id == INTRINSIC_TRANSPOSE)
+        site_add(site, "%s = (%s)", temporary.text, text);
+    else if (value->kind != EXPR_IMPLIED_DO)
+        site_add(site, "%s = %s", temporary.text, text);
+    else if (value->type.category == TYPE_DERIVED)
+        site_add(site, "%s = [%s]", temporary.text, text);
+    else
+        site_add(site, "%s = [%s :: %s]", temporary.text,
+                 lowering_type(site->lowering, value->type, "", site->location), text);
 }
 
 const char *site_associate(Site *site, const char *selector) {

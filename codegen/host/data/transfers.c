@@ -155,7 +155,7 @@ static Data evaluate_on_host(Site *site, const Expr *value, Data target) {
         if (target.is_allocatable)
             site_add(site, "end if");
     }
-    site_add(site, "%s = %s", copy.text, site_read(site, value));
+    site_evaluate(site, copy, value);
     return copy;
 }
 

@@ -114,7 +114,8 @@ static bool is_computed(const Builder *b, Expr *expr) {
     bool has_managed = false;
     find_managed(&expr, &has_managed);
     return !expr->value && device_computes(expr) &&
-           (has_managed || is_device_array(expr) || (b && depends_on_index(b, expr)));
+           (expr->is_generated || has_managed || is_device_array(expr) ||
+            (b && depends_on_index(b, expr)));
 }
 
 static void check_flat(Expr **operand, void *can) {
@@ -147,6 +148,11 @@ static Expr *lower_bound(Builder *b, Expr *array, int d) {
                : let(b, inquire(b, "lbound", array, d));
 }
 
+static Expr *make_has_memory(Builder *b, Expr *variable) {
+    bool is_pointer = SYMBOL_HAS(expr_whole_symbol(variable), POINTER);
+    return make_intrinsic(b, is_pointer ? "associated" : "allocated", variable, NULL, NULL);
+}
+
 // An array with no memory has no elements, though gfortran leaves its bounds undefined.
 static Expr *extent_of(Builder *b, Expr *array, int d) {
     const Symbol *symbol = expr_whole_symbol(array);
@@ -162,10 +168,7 @@ static Expr *extent_of(Builder *b, Expr *array, int d) {
             return (*action)->extents.items[d];
     Expr *extent = inquire(b, "size", array, d);
     if (symbol_is_indirect(symbol) && !symbol->selector && !array->is_generated)
-        extent =
-            make_merge(b, extent, make_integer(b, 0),
-                       make_intrinsic(b, SYMBOL_HAS(symbol, POINTER) ? "associated" : "allocated",
-                                      array, NULL, NULL));
+        extent = make_merge(b, extent, make_integer(b, 0), make_has_memory(b, array));
     return let(b, extent);
 }
 
@@ -342,6 +345,12 @@ static Expr *give_scalar(Builder *b, const Array *array, Expr *const *index) {
     return array->data;
 }
 
+static Array *new_scalar(Builder *b, Expr *expr, Expr *value, bool is_flat) {
+    Array *scalar = new_array(b, expr, is_flat, give_scalar);
+    scalar->data = value;
+    return scalar;
+}
+
 typedef struct Operands {
     Builder *b;
     const Array *array;
@@ -354,6 +363,20 @@ static void take_element(Expr **operand, void *state) {
     Operands *operands = state;
     *operand =
         element_of(operands->b, operands->array->operands[operands->next++], operands->index);
+}
+
+// An element of an absent array is absent too, so the call has a form for each case. `present` has
+// a condition for each actual argument that may be absent.
+static Expr *with_absences(Builder *b, Expr *call, Expr *const *present, int first) {
+    for (int i = first; i < call->call.actuals.count; i++) {
+        if (!present[i])
+            continue;
+        Expr *without = copy_node(b->arena, call);
+        without->call.actuals.items[i] = NULL;
+        return make_choice(b, with_absences(b, call, present, i + 1),
+                           with_absences(b, without, present, i + 1), present[i]);
+    }
+    return call;
 }
 
 static Expr *apply_to_elements(Builder *b, const Array *array, Expr *const *index) {
@@ -369,13 +392,50 @@ static Expr *apply_to_elements(Builder *b, const Array *array, Expr *const *inde
             type_differs_in_kind_alone((*actual)->type, host_dummy_of(&own->call, i)->type))
             *actual = make_conversion(b, *actual, host_dummy_of(&own->call, i)->type);
     }
-    return own;
+    return own->kind == EXPR_CALL ? with_absences(b, own, array->state, 0) : own;
 }
 
+// NULL if the actual argument is certainly present (F2018 15.5.2.12).
+static Expr *prepare_presence(Builder *b, const Call *call, int index) {
+    Expr *actual = call->actuals.items[index];
+    const Symbol *whole = actual ? expr_whole_symbol(actual) : NULL;
+    if (!whole || !SYMBOL_HAS(host_dummy_of(call, index), OPTIONAL))
+        return NULL;
+    bool is_held = actual->rank && host_memory(actual) < MEMORY_MANAGED;
+    if (SYMBOL_HAS(whole, OPTIONAL)) {
+        if (is_held || symbol_is_indirect(whole))
+            diag_unsupported(b->checker.context, actual->span.location,
+                             "handing on %s, which may be absent, to a function on the device",
+                             describe_expr(&b->checker, actual));
+        return let(b, make_intrinsic(b, "present", actual, NULL, NULL));
+    }
+    return symbol_is_indirect(whole) && !whole->selector && !is_held
+               ? let(b, make_has_memory(b, actual))
+               : NULL;
+}
+
+static Expr *presence_of(const Array *array, const Expr *operand) {
+    for (int i = 0; array->expr->kind == EXPR_CALL && i < array->expr->call.actuals.count; i++)
+        if (array->expr->call.actuals.items[i] == operand)
+            return ((Expr **)array->state)[i];
+    return NULL;
+}
+
+static void conform_if_present(Builder *b, Array *array, const Array *operand, Expr *present) {
+    Array shape = *operand;
+    for (int d = 0; operand->rank == array->rank && array->extents[0] && d < array->rank; d++)
+        shape.extents[d] = make_merge(b, operand->extents[d], array->extents[d], present);
+    conform(b, array, &shape);
+}
+
+// The host must not read a scalar that may be absent.
 static void prepare_operand(Expr **operand, void *state) {
     Operands *operands = state;
-    VEC_PUSH(operands->b->arena, &operands->prepared,
-             prepare(operands->b, *operand, operands->array->is_flat));
+    Builder *b = operands->b;
+    bool may_be_absent = !(*operand)->rank && presence_of(operands->array, *operand);
+    VEC_PUSH(b->arena, &operands->prepared,
+             may_be_absent ? new_scalar(b, *operand, locate(b, *operand), operands->array->is_flat)
+                           : prepare(b, *operand, operands->array->is_flat));
 }
 
 static Array *prepare_elemental(Builder *b, Expr *expr, bool is_flat) {
@@ -384,6 +444,9 @@ static Array *prepare_elemental(Builder *b, Expr *expr, bool is_flat) {
     Expr *own = copy_node(b->arena, expr);
     if (expr->kind == EXPR_CALL) {
         own->call.object = NULL;
+        Expr **present = array->state = ARENA_ARRAY(b->arena, Expr *, expr->call.actuals.count);
+        for (int i = 0; i < expr->call.actuals.count; i++)
+            present[i] = prepare_presence(b, &expr->call, i);
         VEC_EACH (target, b->targets)
             b->callee_reads_target |= callee_may_read(b, expr, *target);
     }
@@ -391,23 +454,26 @@ static Array *prepare_elemental(Builder *b, Expr *expr, bool is_flat) {
     array->operands = operands.prepared.items;
     array->operand_count = operands.prepared.count;
     VEC_EACH (operand, operands.prepared)
-        conform(b, array, *operand);
+        if (!presence_of(array, (*operand)->expr))
+            conform(b, array, *operand);
+    VEC_EACH (operand, operands.prepared)
+        if (presence_of(array, (*operand)->expr))
+            conform_if_present(b, array, *operand, presence_of(array, (*operand)->expr));
     return array;
 }
 
 Array *prepare(Builder *b, Expr *expr, bool is_flat) {
     if (!expr)
         return NULL;
-    if (!expr->rank) {
-        Array *scalar = new_array(b, expr, is_flat, give_scalar);
-        scalar->data = localize(b, expr);
-        return scalar;
-    }
+    if (!expr->rank)
+        return new_scalar(b, expr, localize(b, expr), is_flat);
     if (is_read_in_place(b, expr))
         return prepare_designator(b, expr, is_flat);
     if (!is_computed(b, expr))
         return prepare_designator(b, expr->value ? constant_array(b, expr) : hold(b, expr),
                                   is_flat);
+    if (expr->kind == EXPR_ARRAY)
+        return prepare_constructor(b, expr);
     return (is_elemental_reference(expr) ? prepare_elemental : prepare_transformation)(b, expr,
                                                                                        is_flat);
 }

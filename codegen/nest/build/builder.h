@@ -152,9 +152,10 @@ Expr *element_at(Builder *b, const Array *array, Expr *position); // in array el
 Expr *size_of_array(Builder *b, const Array *array);
 LoopControlList loops_over_array(Builder *b, const Array *array, Expr **index);
 
-// ---- transformations.c ----
+// ---- transformations.c, constructors.c ----
 
 Array *prepare_transformation(Builder *b, Expr *call, bool is_flat);
+Array *prepare_constructor(Builder *b, Expr *constructor);
 
 // ---- assignments.c ----
 

@@ -166,19 +166,27 @@ static void require_device_code(Builder *b, const Expr *expr) {
                    "this FORALL runs on the device, which cannot call host procedure '%s'",
                    function->name);
         diag_note(context, function->location, "declare it attributes(host, device)");
-    } else if (expr->kind == EXPR_OPAQUE || expr->kind == EXPR_IMPLIED_DO ||
-               (expr->kind == EXPR_CALL && !function)) {
+    } else if (expr->kind == EXPR_OPAQUE || (expr->kind == EXPR_CALL && !function)) {
         diag_unsupported(context, expr->span.location, "this expression in a FORALL on the device");
     }
 }
 
+// The kernel runs it, so what depends on its variable must stay there, as with a FORALL's index.
+static Expr *localize_implied_do(Builder *b, const Expr *loop) {
+    Expr *own = copy_node(b->arena, loop), *variable = loop->implied_do.variable;
+    map_put(b->arena, &b->indices, variable->symbol, variable);
+    expr_visit_operands(own, localize_at, b);
+    return own;
+}
+
 static Expr *localize_node(Builder *b, Expr *expr) {
+    if (expr->kind == EXPR_IMPLIED_DO)
+        return localize_implied_do(b, expr);
     if (expr_root_symbol(expr))
         return locate(b, expr);
     require_device_code(b, expr);
     Expr *own = copy_node(b->arena, expr);
-    if (expr->kind != EXPR_IMPLIED_DO)
-        expr_visit_operands(own, localize_at, b);
+    expr_visit_operands(own, localize_at, b);
     for (int i = 0; expr->kind == EXPR_CALL && i < expr->call.actuals.count; i++)
         if (expr->call.actuals.items[i] == expr->call.object)
             own->call.object = own->call.actuals.items[i];
@@ -191,7 +199,7 @@ Expr *localize(Builder *b, Expr *expr) {
     Expr *index = expr->kind == EXPR_VARIABLE ? map_get(&b->indices, expr->symbol) : NULL;
     if (index)
         return index;
-    if (expr->kind == EXPR_RANGE || depends_on_index(b, expr))
+    if (expr->kind == EXPR_RANGE || expr->kind == EXPR_IMPLIED_DO || depends_on_index(b, expr))
         return localize_node(b, expr);
     if (expr->rank) {
         bool is_in_place = expr_is_variable(expr) && !is_out_of_reach(expr);

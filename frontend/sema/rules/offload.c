@@ -31,14 +31,15 @@ bool is_elemental_reference(const Expr *expr) {
 static bool rearranges(const Expr *expr) {
     IntrinsicId id =
         expr->kind == EXPR_INTRINSIC ? expr->intrinsic.which->id : INTRINSIC_COUNT_OF_IDS;
-    return id == INTRINSIC_TRANSPOSE || id == INTRINSIC_SPREAD || id == INTRINSIC_RESHAPE ||
-           id == INTRINSIC_CSHIFT || id == INTRINSIC_EOSHIFT;
+    return expr->kind == EXPR_ARRAY || id == INTRINSIC_TRANSPOSE || id == INTRINSIC_SPREAD ||
+           id == INTRINSIC_RESHAPE || id == INTRINSIC_CSHIFT || id == INTRINSIC_EOSHIFT;
 }
 
 static void check_operand_type(Expr **operand, void *is_known) {
     *(bool *)is_known &=
-        (*operand)->rank != RANK_UNKNOWN &&
-        (device_has_type((*operand)->type) || (*operand)->type.category == TYPE_BOZ);
+        (*operand)->kind == EXPR_IMPLIED_DO ||
+        ((*operand)->rank != RANK_UNKNOWN &&
+         (device_has_type((*operand)->type) || (*operand)->type.category == TYPE_BOZ));
 }
 
 bool device_computes(const Expr *expr) {

@@ -8,7 +8,7 @@
 bool device_has_type(Type type);
 
 // Whether a kernel can compute the array's elements from those of its operands, whatever they are:
-// it is elemental, or only rearranges an array.
+// it is elemental, or only rearranges or joins arrays.
 bool device_computes(const Expr *expr);
 bool is_elemental_reference(const Expr *expr); // an operation, or a call of an elemental function
 

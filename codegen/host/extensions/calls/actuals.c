@@ -5,7 +5,7 @@
 
 static const char *copy_of(Site *site, const Expr *value) {
     Data copy = site_temporary(site, data_of_expr(site, value), MEMORY_HOST);
-    site_add(site, "%s = %s", copy.text, site_read(site, value));
+    site_evaluate(site, copy, value);
     return copy.text;
 }
 
