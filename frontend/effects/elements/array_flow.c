@@ -9,13 +9,14 @@
 //     end do
 //
 // The sets are of the bytes of elements, and depend on the unknowns of values.h. The flow graph
-// says what each statement accesses. A call is followed into its callee's body.
+// says what each statement accesses. A call is followed into its callee's body. If that proves too
+// little, a second attempt unrolls the loops whose limits are constant.
 #include "frontend/effects/elements/array_flow.h"
 
 #include "frontend/effects/elements/views.h"
 #include "frontend/sema/rules/host_data.h"
 
-enum { MOST_NESTED_CALLS = 8 };
+enum { MOST_NESTED_CALLS = 8, MOST_UNROLLED_TRIPS = 256 };
 
 typedef VEC(const Stmt *) JumpList;
 
@@ -32,6 +33,7 @@ typedef struct Body {
     SetSolver *solver;
     Values values;
     const ArrayView *view;
+    bool unrolls;
     Map steps; // Stmt to the StepList of its own, without those of the statements in it
     Map seen;  // the steps of the array that the walk has met
     int calls; // that lead to it
@@ -182,8 +184,8 @@ static Uses uses_by_array_dummy(Body *body, Passing passing) {
     Symbol *dummy = callee->dummies.items[passing.position];
     Expr name = {EXPR_VARIABLE, .type = dummy->type, .rank = dummy->shape.rank, .symbol = dummy};
     ArrayView view;
-    Body inner = {body->effects, body->solver, values_in_callee(body, passing.call, callee), &view,
-                  .calls = body->calls + 1};
+    Body inner = {body->effects, body->solver,  values_in_callee(body, passing.call, callee),
+                  &view,         body->unrolls, .calls = body->calls + 1};
     const Expr *actual = flow_resolve(body->solver->arena, (Expr *)passing.actual);
     bool has_view = view_of_dummy(body->view, &body->values, actual, &name, &inner.values, &view);
     inner.values.array = &name;
@@ -254,9 +256,31 @@ static bool is_default(const Arm *arm) {
     return !arm->condition && !arm->values.count && !arm->type;
 }
 
-// Where the arm is the one that an IF construct takes.
-static SetUnion where_taken(Body *body, ArmList arms, const Arm *taken) {
+static SetUnion where_in_case(Body *body, Linear selector, const Arm *arm) {
+    SetUnion where = {0};
+    VEC_EACH (value, arm->values) {
+        bool is_range = (*value)->kind == EXPR_RANGE;
+        const Expr *low = is_range ? (*value)->range.first : *value,
+                   *high = is_range ? (*value)->range.last : *value;
+        IntegerSet set = {0};
+        set_require_between(body->solver, &set, low ? value_of_expr(&body->values, low) : selector,
+                            selector, high ? value_of_expr(&body->values, high) : selector);
+        add(body, &where, union_of_set(body->solver, set));
+    }
+    return where;
+}
+
+// Where the arm is the one that an IF takes, or a SELECT CASE of an integer.
+static SetUnion where_taken(Body *body, const Expr *selector, ArmList arms, const Arm *taken) {
     SetUnion where = everything(body);
+    if (selector) {
+        Linear value = value_of_expr(&body->values, selector);
+        if (!is_default(taken))
+            return where_in_case(body, value, taken);
+        VEC_EACH (arm, arms)
+            where = union_difference(body->solver, where, where_in_case(body, value, arm));
+        return where;
+    }
     for (const Arm *arm = arms.items; arm <= taken && arm->condition; arm++)
         where = union_intersection(body->solver, where,
                                    values_where(&body->values, arm->condition, arm == taken));
@@ -264,7 +288,11 @@ static SetUnion where_taken(Body *body, ArmList arms, const Arm *taken) {
 }
 
 // What all arms write is listed as such, since a loop around them must drop what depends on a test.
-static Uses uses_of_arms(Body *body, ArmList arms) {
+static Uses uses_of_arms(Body *body, const Stmt *stmt) {
+    ArmList arms = stmt->kind == STMT_IF ? stmt->arms : stmt->select.arms;
+    const Expr *selector = stmt->kind == STMT_IF ? NULL : stmt->select.selector;
+    bool has_known_tests =
+        !selector || (stmt->kind == STMT_SELECT_CASE && selector->type.category == TYPE_INTEGER);
     Values before = body->values;
     Uses uses = {0};
     SetUnion common = everything(body);
@@ -274,9 +302,8 @@ static Uses uses_of_arms(Body *body, ArmList arms) {
         body->values = before;
         has_default |= is_default(arm);
         common = union_intersection(body->solver, common, own.writes);
-        if (arms.items[0].condition &&
-            (own.exposed.count || own.may_write.count || own.writes.count)) {
-            own = restricted(body, own, where_taken(body, arms, arm));
+        if (has_known_tests && (own.exposed.count || own.may_write.count || own.writes.count)) {
+            own = restricted(body, own, where_taken(body, selector, arms, arm));
             add(body, &uses.writes, own.writes);
         }
         add_possible(body, &uses, own);
@@ -405,9 +432,31 @@ static Uses uses_of_trips(Body *body, Controls *controls, int level) {
     return uses;
 }
 
-static Uses uses_of_loop(Body *body, Stmt *stmt, Values before) {
-    Linear *indices = ARENA_ARRAY(body->solver->arena, Linear, stmt->loop.controls.count + 1);
-    return uses_of_trips(body, &(Controls){stmt, before, indices}, 0);
+// This finds what no one formula gives, such as the elements of `k = k + 1; w(k) = x`.
+static bool unroll(Body *body, const Controls *controls, Uses *uses) {
+    Stmt *stmt = controls->stmt;
+    const LoopControl *control = stmt->loop.controls.items;
+    int64_t step = 1;
+    if (stmt->kind != STMT_DO || !control ||
+        (control->step && !expr_integer_value(control->step, &step)) || !step ||
+        step < -MOST_UNROLLED_TRIPS || step > MOST_UNROLLED_TRIPS)
+        return false;
+    Linear index = value_of_expr(&controls->before, control->first);
+    Linear distance = value_of_expr(&controls->before, control->last);
+    if (!linear_add(&distance, -1, index) || distance.count ||
+        (distance.constant + step) / step > MOST_UNROLLED_TRIPS)
+        return false;
+    for (int64_t trips = (distance.constant + step) / step;
+         trips > 0 && solver_spend(body->solver, 1); trips--) {
+        values_assign(&body->values, expr_root_symbol(control->variable), index);
+        Uses trip = uses_of_list(body, stmt->loop.body);
+        if (land_jumps(body, &trip, STMT_CYCLE, stmt))
+            forget_writes(stmt, body);
+        follow_with(body, uses, trip);
+        index.constant += step;
+    }
+    forget_own_writes(body, stmt, NULL);
+    return true;
 }
 
 // ---- Lists of statements ----
@@ -421,18 +470,24 @@ static bool has_alternate_return(const Stmt *stmt) {
 }
 
 static Uses uses_of_statement(Body *body, Stmt *stmt) {
-    Values first = body->values;
-    Uses uses = uses_of_steps(body, stmt), inner;
+    Controls controls = {stmt, .before = body->values};
+    Uses uses = uses_of_steps(body, stmt), inner = {0};
     Values before = body->values;
+    bool is_unrolled = false;
     switch (stmt->kind) {
-    case STMT_IF: inner = uses_of_arms(body, stmt->arms); break;
+    case STMT_IF:
     case STMT_SELECT_CASE:
     case STMT_SELECT_TYPE:
-    case STMT_SELECT_RANK: inner = uses_of_arms(body, stmt->select.arms); break;
+    case STMT_SELECT_RANK: inner = uses_of_arms(body, stmt); break;
     case STMT_WHERE: inner = uses_of_where(body, stmt->arms); break;
     case STMT_DO:
     case STMT_DO_CONCURRENT:
-    case STMT_FORALL: inner = uses_of_loop(body, stmt, first); break;
+    case STMT_FORALL:
+        controls.indices = ARENA_ARRAY(body->solver->arena, Linear, stmt->loop.controls.count + 1);
+        is_unrolled = body->unrolls && unroll(body, &controls, &inner);
+        if (!is_unrolled)
+            inner = uses_of_trips(body, &controls, 0);
+        break;
     case STMT_ASSOCIATE:
     case STMT_BLOCK: inner = uses_of_list(body, stmt->block.body); break;
     case STMT_EXIT:
@@ -444,17 +499,18 @@ static Uses uses_of_statement(Body *body, Stmt *stmt) {
                                       has_alternate_return(stmt);
         return uses;
     }
-    land_jumps(body, &inner, STMT_EXIT, stmt);
+    if (land_jumps(body, &inner, STMT_EXIT, stmt) || !is_unrolled) {
+        body->values = before;
+        forget_writes(stmt, body);
+    }
     follow_with(body, &uses, inner);
-    body->values = before;
-    forget_writes(stmt, body);
     return uses;
 }
 
 static Uses uses_of_list(Body *body, StmtList statements) {
     Uses uses = {0};
     VEC_EACH (stmt, statements)
-        if (stmt_is_executable(*stmt) && !body->solver->has_given_up)
+        if (stmt_is_executable(*stmt) && solver_spend(body->solver, 1))
             follow_with(body, &uses, uses_of_statement(body, *stmt));
     return uses;
 }
@@ -478,7 +534,7 @@ static Linear bound_of(const Values *values, const Expr *known) {
     return known ? value_of_expr(values, known) : unknown_new(values->unknowns, DEPTH_OUTSIDE);
 }
 
-ArrayFlow array_flow_of(const ArrayQuestion *question) {
+static ArrayFlow attempt(const ArrayQuestion *question, bool unrolls) {
     Arena scratch = {.when_exhausted = question->effects->context->arena.when_exhausted};
     Unknowns unknowns = {{.arena = &scratch}, question->changes, .depth = DEPTH_OUTSIDE};
     SetSolver *solver = &unknowns.solver;
@@ -493,7 +549,7 @@ ArrayFlow array_flow_of(const ArrayQuestion *question) {
     ArrayView view = view_of_array(question->array, bounds);
     values.array = question->array;
     values.bounds = bounds;
-    Body body = {question->effects, solver, values, .view = &view};
+    Body body = {question->effects, solver, values, &view, .unrolls = unrolls};
     SetUnion all = view_selection(&view, &values, NULL).bytes;
 
     Uses uses =
@@ -508,4 +564,14 @@ ArrayFlow array_flow_of(const ArrayQuestion *question) {
                       .writes_all = !union_difference(solver, all, writes).count};
     arena_release(&scratch);
     return solver->has_given_up ? (ArrayFlow){0} : flow;
+}
+
+ArrayFlow array_flow_of(const ArrayQuestion *question) {
+    ArrayFlow flow = attempt(question, false);
+    if (flow.reads_only_own && flow.writes_same)
+        return flow;
+    ArrayFlow more = attempt(question, true);
+    return (ArrayFlow){flow.carries_nothing || more.carries_nothing,
+                       flow.reads_only_own || more.reads_only_own,
+                       flow.writes_same || more.writes_same, flow.writes_all || more.writes_all};
 }

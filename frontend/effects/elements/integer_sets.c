@@ -4,10 +4,15 @@
 #include "frontend/effects/elements/integer_sets.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_WORK = 200000, LARGEST_FACTOR = 1 << 16 };
 static const int64_t LARGEST_CONSTANT = INT64_C(1) << 40;
+
+bool solver_spend(SetSolver *solver, int64_t work) {
+    solver->work += work;
+    solver->has_given_up |= solver->work > MOST_WORK;
+    return !solver->has_given_up;
+}
 
 // ---- Linear functions ----
 
@@ -69,17 +74,28 @@ static void tighten(Linear *row) {
     row->constant = (row->constant / divisor) - (row->constant % divisor < 0);
 }
 
+// The row whose terms are these, times the sign; or NULL. A set has at most one.
+static Linear *row_like(IntegerSet set, const Linear *model, int sign) {
+    VEC_EACH (row, set.rows) {
+        bool is_like = row->count == model->count;
+        for (int i = 0; is_like && i < row->count; i++)
+            is_like = row->terms[i].unknown == model->terms[i].unknown &&
+                      row->terms[i].factor == sign * model->terms[i].factor;
+        if (is_like)
+            return row;
+    }
+    return NULL;
+}
+
 static void add_row(SetSolver *solver, IntegerSet *set, Linear row) {
-    solver->has_given_up |= ++solver->work > MOST_WORK;
     tighten(&row);
-    if (solver->has_given_up || (!row.count && row.constant >= 0))
+    if (!solver_spend(solver, 1) || (!row.count && row.constant >= 0))
         return;
-    VEC_EACH (other, set->rows)
-        if (other->count == row.count &&
-            memcmp(other->terms, row.terms, row.count * sizeof *row.terms) == 0) {
-            other->constant = row.constant < other->constant ? row.constant : other->constant;
-            return;
-        }
+    Linear *like = row_like(*set, &row, 1);
+    if (like) {
+        like->constant = row.constant < like->constant ? row.constant : like->constant;
+        return;
+    }
     VEC_PUSH(solver->arena, &set->rows, row);
 }
 
@@ -172,11 +188,8 @@ SetUnion union_of_set(SetSolver *solver, IntegerSet set) {
 // As far as their rows show.
 static bool is_inside(IntegerSet inner, IntegerSet outer) {
     VEC_EACH (row, outer.rows) {
-        bool is_implied = false;
-        VEC_EACH (own, inner.rows)
-            is_implied |= own->count == row->count && own->constant <= row->constant &&
-                          memcmp(own->terms, row->terms, row->count * sizeof *row->terms) == 0;
-        if (!is_implied)
+        const Linear *own = row_like(inner, row, 1);
+        if (!own || own->constant > row->constant)
             return false;
     }
     return true;
@@ -189,19 +202,54 @@ static bool is_inside_one(IntegerSet inner, SetUnion sets) {
     return false;
 }
 
+// Makes `set` their union, if the two differ only in a pair of bounds whose ranges meet.
+static bool absorb(SetSolver *solver, IntegerSet *set, IntegerSet other) {
+    const Linear *differing = NULL;
+    if (set->rows.count != other.rows.count)
+        return false;
+    VEC_EACH (row, set->rows) {
+        const Linear *like = row_like(other, row, 1);
+        if (!like)
+            return false;
+        if (like->constant == row->constant)
+            continue;
+        const Linear *opposite = row_like(other, row, -1);
+        if ((differing && differing != row_like(*set, row, -1)) || !opposite ||
+            row->constant + opposite->constant < -1)
+            return false;
+        differing = row;
+    }
+    IntegerSet hull = {0};
+    VEC_EACH (row, set->rows) {
+        const Linear *like = row_like(other, row, 1);
+        add_row(solver, &hull, like->constant > row->constant ? *like : *row);
+    }
+    *set = hull;
+    return true;
+}
+
+// So that elements which are assigned one by one become one set.
+static void add_merged(SetSolver *solver, SetUnion *sets, IntegerSet set) {
+    if (is_inside_one(set, *sets))
+        return;
+    for (int i = 0; i < sets->count && !solver->has_given_up; i++)
+        if (is_inside(sets->items[i], set) || absorb(solver, &set, sets->items[i])) {
+            sets->items[i] = sets->items[--sets->count];
+            i = -1;
+        }
+    VEC_PUSH(solver->arena, sets, set);
+}
+
 SetUnion union_of(SetSolver *solver, SetUnion a, SetUnion b) {
     if (!a.count || !b.count)
         return a.count ? a : b;
-    solver->work += a.count + b.count;
-    solver->has_given_up |= solver->work > MOST_WORK;
+    if (!solver_spend(solver, (int64_t)a.count * b.count))
+        return a;
     SetUnion sets = {0};
-    VEC_EACH (set, b)
-        if (!solver->has_given_up && !is_inside_one(*set, a))
-            VEC_PUSH(solver->arena, &sets, *set);
-    SetUnion added = sets;
     VEC_EACH (set, a)
-        if (!solver->has_given_up && !is_inside_one(*set, added))
-            VEC_PUSH(solver->arena, &sets, *set);
+        VEC_PUSH(solver->arena, &sets, *set);
+    VEC_EACH (set, b)
+        add_merged(solver, &sets, *set);
     return sets;
 }
 

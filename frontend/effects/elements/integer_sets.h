@@ -40,9 +40,11 @@ typedef VEC(IntegerSet) SetUnion;
 
 typedef struct SetSolver {
     Arena *arena;
-    int work; // rows that have been made
+    int64_t work; // about the rows that have been made
     bool has_given_up;
 } SetSolver;
+
+bool solver_spend(SetSolver *solver, int64_t work); // false once it has given up
 
 // These two change the set, which must not be in a union yet.
 void set_require_at_most(SetSolver *solver, IntegerSet *set, Linear less, Linear more);
