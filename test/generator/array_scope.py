@@ -6,11 +6,13 @@ designator first needs it, in any of the places where host code can keep device 
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import array_functions
 from calls import function_reference
 from designators import designator
 from model import (
+    ITEM,
     Index,
     N,
     Shape,
@@ -79,13 +81,27 @@ class ArrayScope(Scope):
 
     # ---- Variables ----
 
-    def device_array(self, of: Type, dimensions: list[Dimension], form: str) -> Variable:
-        """Its other names, and an array that interleaves with it, become visible."""
+    def device_array(
+        self, of: Type, dimensions: list[Dimension], form: str, is_operand: bool = False
+    ) -> Variable:
+        """An operand's other names, and an array that interleaves with it, become visible."""
         made = Field([Variable(self.program.name("a"), of, dimensions)], [None] * len(dimensions))
         known = len(self.host.fields)
         self.host.place_field(made, form)
-        self.visible[:0] = made.names[1:] + [twin.variable for twin in self.host.fields[known:]]
+        if is_operand:
+            self.visible[:0] = made.names[1:] + [twin.variable for twin in self.host.fields[known:]]
+        del self.host.fields[known:]
         return made.variable
+
+    def assign_only_device(self) -> None:
+        """For the limits of WHERE and FORALL that docs/array-syntax.md lists."""
+        self.without = [*self.without, "host_targets", "assumed size"]
+        self.visible = [
+            replace(v, is_definable=False, alias_of=v)
+            if v in self.host.variables or v.form == "assumed size"
+            else v
+            for v in self.visible
+        ]
 
     def dimensions(self, shape: Shape) -> list[Dimension]:
         if size(shape).most > LARGEST + 3 * HUGE.most * (len(shape) == 1):
@@ -100,7 +116,7 @@ class ArrayScope(Scope):
 
     def new_variable(self, of: Type, shape: Shape, component: str = "") -> Variable:
         dimensions = self.dimensions(shape)
-        if not shape and self.chance(0.3):
+        if not shape and (self.chance(0.3) or "host_targets" in self.without and of == ITEM):
             scalar = self.host.filled(self.host.any_scalar(of, "DEVICE"))
             copy = Variable(self.host.temporary(of, "t"), of, [])
             self.host.epilogue += [f"{copy.name} = {scalar.name}", self.host.check(copy)]
@@ -119,11 +135,11 @@ class ArrayScope(Scope):
             return array
         if self.chance(0.8):
             form = self.form(*["assumed size"] * 4 * self.host.has_caller)
-            return self.device_array(of, dimensions, form)
+            return self.device_array(of, dimensions, form, is_operand=True)
         fixed = [Dimension(constant(d.lower.least), constant(d.extent.most)) for d in dimensions]
         if use == "read" and size(shape).most <= 40 and self.uses("constant", 0.25):
             return self.device_array(of, fixed, "constant")
-        return self.device_array(of, fixed, self.form(*["static", "saved"] * 5))
+        return self.device_array(of, fixed, self.form(*["static", "saved"] * 5), is_operand=True)
 
     def on_device(self, of: Type, shape: Shape) -> Value:
         """A designator of a device array."""

@@ -26,7 +26,7 @@ from nests import Hazard, Nest, nest
 from ranges import fit, storable
 from rounded import rounded
 from scope import Dimension, Variable, indented
-from statements import assignment, concurrent_header, forall, plain, result, where
+from statements import assignment, concurrent_header, plain, result
 from storage import Host, bounds, deferred, either
 
 # Host code may use managed data after a statement, and only a transfer waits by itself.
@@ -65,11 +65,11 @@ def reallocation(c: ArrayScope) -> list[str]:
         value = f"pack({listed(c.value(of, source), mask(c, source))})"
     else:
         value = c.value(of, shape).text
-    # gfortran 12 crashes if its library allocates the result of a reduction with a scalar mask.
-    serial = f"({value})" if re.match(r"[a-z]+\(.*mask=", value) else value
+    # gfortran 12 misallocates the left side for TRANSPOSE, and for reductions with a scalar mask.
+    safe = f"({value})" if re.match(r"transpose|[a-z]+\(.*mask=", value) else value
     return [
         *lines,
-        *either([f"{name} = {value}"], [f"{name} = {serial}"]),
+        *either([f"{name} = {value if attribute else safe}"], [f"{name} = {safe}"]),
         f"call check_i4('shape({name})', shape({name}), {len(shape)})",
         f"call check_i4('lbound({name})', lbound({name}), {len(shape)})",
         f"call check{suffix}_{of.tag}('{name}', {name}, size({name}))",
@@ -107,6 +107,16 @@ def impure_operand(c: ArrayScope) -> list[str]:
     ]
 
 
+def where(c: ArrayScope) -> list[str]:
+    c.assign_only_device()
+    return statements.where(c)
+
+
+def forall(c: ArrayScope) -> list[str]:
+    c.assign_only_device()
+    return statements.forall(c)
+
+
 def guarded_where(c: ArrayScope) -> list[str]:
     """What the mask leaves out would divide by zero."""
     of, shape = c.type(INTEGERS), c.shape()
@@ -116,6 +126,7 @@ def guarded_where(c: ArrayScope) -> list[str]:
 
 def compound_forall(c: ArrayScope) -> list[str]:
     """With a WHERE or another FORALL inside."""
+    c.assign_only_device()
     loops, header = concurrent_header(c)
     with c.inside(*loops), c.nested(1):
         if c.chance(0.5):
@@ -227,7 +238,7 @@ def add_private_array(c: Nest) -> None:
     shape = tuple(constant(c.pick([2, 3, 5])) for _ in range(c.pick([1, 1, 2])))
     dimensions = [Dimension(constant(c.pick([1, 1, 0, -2])), extent) for extent in shape]
     private = Variable(c.host.declare(of, "w", f"({bounds(dimensions)})"), of, dimensions)
-    c.simple = [plain, plain, where, forall]
+    c.simple = [plain, plain, statements.where, statements.forall]
     with c.nested(1):
         c.body.append(f"{private.name} = {storable(c, c.value(of, shape), of).text}")
         c.visible.append(private)
