@@ -141,6 +141,15 @@ Symbol *expr_whole_symbol(const Expr *expr) {
     return expr->kind == EXPR_VARIABLE ? expr->symbol : NULL;
 }
 
+bool expr_has_vector_subscript(const Expr *expr) {
+    for (; expr; expr = expr_base(expr))
+        if (expr->kind == EXPR_SUBSCRIPT)
+            VEC_EACH (subscript, expr->subscript.subscripts)
+                if ((*subscript)->rank > 0)
+                    return true;
+    return false;
+}
+
 bool expr_is_variable(const Expr *expr) {
     const Symbol *root = expr_root_symbol(expr);
     return root && !SYMBOL_HAS(root, PARAMETER);

@@ -115,7 +115,7 @@ static bool is_computed(const Builder *b, Expr *expr) {
     find_managed(&expr, &has_managed);
     return !expr->value && device_computes(expr) &&
            (expr->is_generated || has_managed || is_device_array(expr) ||
-            (b && depends_on_index(b, expr)));
+            (b && (depends_on_index(b, expr) || (b->is_masked && is_elemental_reference(expr)))));
 }
 
 static void check_flat(Expr **operand, void *can) {
@@ -128,8 +128,10 @@ bool can_be_flat(const Expr *expr) {
         return true;
     if (is_read_in_place(NULL, expr))
         return is_contiguous(array_part(own));
-    if (!is_computed(NULL, own))
-        return !expr->value;
+    if (expr->value)
+        return false;
+    if (!is_computed(NULL, own) && !(is_elemental_reference(expr) && device_computes(expr)))
+        return true;
     bool can = is_elemental_reference(expr);
     if (can)
         expr_visit_operands(own, check_flat, &can);

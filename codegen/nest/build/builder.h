@@ -37,6 +37,7 @@ typedef struct Builder {
     ExprList targets;          // that the next nest stores
     ReadList reads;            // the arrays that the expressions prepared so far read in place
     bool is_elementwise;       // the array being prepared is read in step with the whole
+    bool is_masked;            // its elemental operations must be done only where a mask holds
     bool callee_reads_target;
     Map indices; // each index of a FORALL, and the symbol that stands for it, to the latter
     VEC(Snapshot) snapshots;

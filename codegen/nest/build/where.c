@@ -185,6 +185,7 @@ static bool has_array_masks(Builder *b, const Stmt *stmt) {
 
 void build_where(Builder *b, const Stmt *stmt) {
     b->targets = targets_in(b, stmt);
+    b->is_masked = true;
     Survey survey = {b, b->targets, .is_elementwise = true, .is_flat = true};
     survey_statement(&survey, stmt);
     if (!has_array_masks(b, stmt))

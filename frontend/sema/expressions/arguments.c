@@ -177,18 +177,9 @@ static bool takes_as_sequence(const Symbol *dummy, const Expr *actual) {
                            actual->type.category == TYPE_CHARACTER);
 }
 
-static bool has_vector_subscript(const Expr *expr) {
-    for (; expr; expr = expr_base(expr))
-        if (expr->kind == EXPR_SUBSCRIPT)
-            VEC_EACH (subscript, expr->subscript.subscripts)
-                if ((*subscript)->rank > 0)
-                    return true;
-    return false;
-}
-
 static void check_changed_actual(Checker *checker, const Procedure *callee, const Expr *actual) {
     const char *how = arena_format(ARENA_OF(checker), "be changed by '%s'", callee->symbol->name);
-    if (!has_vector_subscript(actual) || SYMBOL_HAS(callee->symbol, ELEMENTAL)) {
+    if (!expr_has_vector_subscript(actual) || SYMBOL_HAS(callee->symbol, ELEMENTAL)) {
         check_definable(checker, actual, how);
         return;
     }

@@ -88,6 +88,13 @@ HostUse host_use_of_intrinsic_argument(const Expr *call, int index) {
     case INTRINSIC_SAME_TYPE_AS: return HOST_USE_ADDRESS;
     case INTRINSIC_MOVE_ALLOC: return index < 2 ? HOST_USE_ADDRESS : HOST_USE_IN_PLACE;
     case INTRINSIC_C_F_POINTER: return index == 1 ? HOST_USE_ADDRESS : HOST_USE_VALUE;
+    case INTRINSIC_SHAPE:
+    case INTRINSIC_SIZE:
+    case INTRINSIC_UBOUND:
+        // gfortran gathers the elements in order to count them.
+        if (!call->value && expr_has_vector_subscript(call->intrinsic.arguments.items[0]))
+            return HOST_USE_VALUE;
+        break;
     default: break;
     }
     if (intrinsic->class == INTRINSIC_CLASS_SUBROUTINE)

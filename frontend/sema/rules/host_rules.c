@@ -202,8 +202,9 @@ static void check_intrinsic(Rules *rules, Expr *expr) {
                            arena_format(&rules->context->arena, "passed to '%s'", intrinsic->name));
             break;
         case HOST_USE_VALUE:
-            // A reduction has one meaning wherever its result goes, so its array is no operand.
-            if (intrinsic_can_reduce_on_device(intrinsic->id))
+            // These have one meaning wherever the result goes, so the array is no operand.
+            if (intrinsic_can_reduce_on_device(intrinsic->id) ||
+                intrinsic->class == INTRINSIC_CLASS_INQUIRY)
                 check_hidden_value(rules, argument);
             else
                 check_value(rules, argument);
