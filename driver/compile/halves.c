@@ -3,6 +3,7 @@
 #include "driver/command/files.h"
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
+#include "driver/compile/launch_code.h"
 #include "driver/compile/module_files.h"
 #include "driver/compile/ptxas.h"
 #include "driver/compile/warnings.h"
@@ -130,6 +131,7 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
     Halves halves = {request, context, program,
                      .host_command =
                          compile_generated_command(request, source, generated, host_object)};
+    launch_code_lower_level(request, program, &halves.host_command);
     if (request->host_only_flag && (program->kernels.count || program->device_procedures.count))
         diag_warning(context, NOWHERE, "'%s' does not apply to the device code of '%s'",
                      request->host_only_flag, source);
