@@ -122,9 +122,9 @@ enum { CUF_KERNEL_SETS_DEFAULTS = 1 << 24 };
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
 
 // The usual variant is for launches in which every CufArray that is present has a first stride
-// equal to its element size; no array of rank 2 or more spans CUF_SMALL_ELEMENTS; and a GPU's grid
-// covers a loop kernel that has no reduction. A kernel that needs no other has the same code in
-// both.
+// equal to its element size. On a GPU, also no array of rank 2 or more spans CUF_SMALL_ELEMENTS,
+// and the grid covers a loop kernel that has no reduction. A kernel that needs no other has the
+// same code in both.
 enum { CUF_SMALL_ELEMENTS = INT32_MAX - (1 << 20) };
 enum { CUF_VARIANT_USUAL, CUF_VARIANT_GENERAL, CUF_VARIANT_COUNT };
 

@@ -1,5 +1,6 @@
 #include "rt/launch/parameters.h"
 
+#include "rt/core/devices.h"
 #include "rt/core/ordering.h"
 #include "rt/launch/redirections.h"
 #include "rt/memory/lost_memory.h"
@@ -29,7 +30,7 @@ static inline bool put_array(CufArray *restrict array, const CufParameter *param
         has_whole_strides = has_whole_strides && (i == 0 || stride % parameter->size == 0);
     }
     array->offset = offset;
-    if (parameter->rank > 1 &&
+    if (parameter->rank > 1 && cufrt_on_gpu() &&
         !(has_whole_strides && span < (int64_t)CUF_SMALL_ELEMENTS * parameter->size))
         return false;
     return parameter->rank == 0 || array->dimensions[0].stride == parameter->size;
@@ -59,7 +60,8 @@ static void put_parameter(Launch *launch, const CufParameter *parameter, const v
         break;
     case CUF_FORM_ADDRESS:
         memcpy(bytes, &(void *){cufrt_on_own_device((void *)given)}, sizeof given);
-        if (given && parameter->rank > 1 && !is_in_small_allocation(given, parameter->size))
+        if (given && parameter->rank > 1 && cufrt_on_gpu() &&
+            !is_in_small_allocation(given, parameter->size))
             launch->variant = CUF_VARIANT_GENERAL;
         break;
     case CUF_FORM_ASSUMED_SHAPE:
