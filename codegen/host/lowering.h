@@ -69,6 +69,7 @@ typedef struct Data {
     Memory memory;
     Memory home; // where it is to be allocated, if that is not `memory`
     bool is_allocatable, is_pointer;
+    bool is_section;        // so its lower bounds are 1
     bool has_fixed_length;  // a character length that is neither constant nor deferred
     DerivedType *true_type; // if `type` only stands in for it; see untyped.h
 } Data;
