@@ -38,9 +38,9 @@ static bool is_null(const Expr *actual) {
 }
 
 static bool needs_copy_on_device(const Expr *actual, const Symbol *dummy) {
-    return host_symbol_memory(dummy) >= MEMORY_MANAGED && !(dummy->ignored & IGNORE_MEMORY) &&
-           !expr_is_variable(actual) && host_memory(actual) == MEMORY_HOST && !is_null(actual) &&
-           actual->kind != EXPR_PROCEDURE;
+    return dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED &&
+           !(dummy->ignored & IGNORE_MEMORY) && !expr_is_variable(actual) &&
+           host_memory(actual) == MEMORY_HOST && !is_null(actual) && actual->kind != EXPR_PROCEDURE;
 }
 
 // Fortran's own sequence association does this, and packs a section, unless a generic is called.
