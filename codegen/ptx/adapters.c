@@ -1,7 +1,7 @@
 // A BIND(C) device procedure in another object may be Fortran or CUDA C, which only the link can
 // tell. Calls always follow our convention. For CUDA C the link takes an adapter: a PTX module that
 // defines our function, and calls the one with the binding label as nvcc would.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include "frontend/ast/linkage.h"
 

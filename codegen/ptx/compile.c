@@ -5,7 +5,7 @@
 //   .address_size 64
 //   the first's declarations and functions
 //   the second's, less the `.weak` and `.extern` declarations that came before; and so on
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 #include "codegen/target/partitions.h"
 
 #include <string.h>

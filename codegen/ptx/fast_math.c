@@ -1,5 +1,5 @@
 // The GPU's faster and less exact real(4) arithmetic: -gpu=fastmath, -gpu=flushz and -Mfprelaxed.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 //
 // Before the PTX is written, each inlined location's line becomes a number in a table. Afterwards
 // the directives that have such numbers are replaced.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 #include "codegen/target/debug_units.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // Replaces each instruction that names its own PTX with that PTX, as inline assembly.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include <string.h>
 

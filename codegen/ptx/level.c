@@ -1,6 +1,6 @@
 // Chooses the GPU architecture and the PTX version. Drivers compile PTX for any newer GPU but
 // refuse a version newer than their own, so both are as low as the code allows.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include "frontend/support/diagnostics.h"
 

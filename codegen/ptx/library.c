@@ -1,6 +1,6 @@
 // Links in what the module calls but does not define: CUDA's operations from operations.def, and
 // C's maths library from NVIDIA's libdevice.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include "codegen/target/votes.h"
 #include "frontend/ast/linkage.h"

@@ -1,6 +1,6 @@
 // Helps a specialised kernel's automatic arrays into registers. LLVM does that only for an array
 // that is allocated at the function's start, and whose subscripts are all constant.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Gives the device IR its GPU meaning: special registers, shared and constant variables, and an
 // entry for each variant of each kernel.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include "codegen/target/fallbacks.h"
 #include "codegen/target/votes.h"

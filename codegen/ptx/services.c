@@ -1,5 +1,5 @@
 // What the runtime tells a GPU's code when it loads it: a CufServices in a global variable.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 static LLVMValueRef services_of(const Ir *ir) {
     LLVMValueRef global = LLVMGetNamedGlobal(ir->module, CUF_SERVICES_NAME);

@@ -1,6 +1,6 @@
 #include "codegen/ptx/specialize.h"
 
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 #include "frontend/support/diagnostics.h"
 
 #include <llvm-c/BitReader.h>

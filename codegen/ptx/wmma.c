@@ -1,6 +1,6 @@
 // The GPU's definitions of the operations in wmma.def, as LLVM IR. Each moves fragments between
 // memory and the registers of an NVVM intrinsic. Once it is inlined, the memory goes.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 
 #include <string.h>
 

@@ -8,7 +8,7 @@
 // that leaves a wait is joined with one of the value last read, which is always true.
 //
 // It also tells the runtime which kernels poll, with CUF_POLL_MARK.
-#include "codegen/ptx/parts.h"
+#include "codegen/ptx/ptx_parts.h"
 #include "codegen/target/waits.h"
 
 #include <string.h>

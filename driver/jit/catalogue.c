@@ -1,5 +1,5 @@
 // A catalogue has one field on each line, in the order of the `walk` functions, and then the PTX.
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 #include "codegen/llvm/defaults.h"
 #include "codegen/ptx/ptx.h"

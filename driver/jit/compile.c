@@ -1,5 +1,5 @@
 // Takes a program's sources through the driver's pipeline, or finds the result in the disk cache.
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 #include "driver/libdevice.h"
 #include "driver/pipeline.h"

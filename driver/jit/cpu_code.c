@@ -1,6 +1,6 @@
 // A program's kernels for the CPU target. They are compiled when a module is loaded there, so that
 // a GPU never pays for them, and linked in memory by LLVM's ORC.
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 #include "codegen/cpu/cpu.h"
 #include "frontend/support/diagnostics.h"

@@ -1,6 +1,6 @@
 // The target, the caller's CUDA contexts, and memory. The library has a copy of the runtime to
 // itself, in which each context that it has met is a device.
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 #include "rt/core/devices.h"
 #include "rt/cuda/driver.h"

@@ -1,5 +1,5 @@
 // Each thread's last failure.
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 #include "rt/output/mailbox.h"
 

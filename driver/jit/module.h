@@ -1,7 +1,7 @@
 // A loaded program: the runtime's records of it, and its module data.
 #pragma once
 
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 struct CufjitModule {
     CufjitProgram *program;

@@ -1,5 +1,5 @@
 // A program's sources and options, and the questions that a compiled one answers.
-#include "driver/jit/parts.h"
+#include "driver/jit/jit_parts.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,12 +3,12 @@
 #include "rt/core/threads.h"
 #include "rt/cpu/capture.h"
 #include "rt/cpu/copies.h"
+#include "rt/cpu/cpu_parts.h"
 #include "rt/cpu/handles.h"
 #include "rt/cpu/kernel/faults.h"
 #include "rt/cpu/kernel/grid.h"
 #include "rt/cpu/kernels.h"
 #include "rt/cpu/level.h"
-#include "rt/cpu/parts.h"
 #include "rt/cpu/registered.h"
 #include "rt/cpu/storage.h"
 

@@ -1,6 +1,6 @@
 // All memory is equally near, so hints are checked and then have no effect. Settings are kept, so
 // that a program reads back what it set.
-#include "rt/cpu/parts.h"
+#include "rt/cpu/cpu_parts.h"
 
 #include "rt/core/threads.h"
 #include "rt/cpu/capture.h"
