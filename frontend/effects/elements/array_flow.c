@@ -24,7 +24,7 @@ typedef struct Uses {
     SetUnion exposed, may_write;
     SetUnion writes;       // if control goes on to the next statement; all, if it cannot
     SetUnion writes_first; // before any of its jumps
-    JumpList jumps;        // the EXIT, CYCLE and RETURN statements that leave it
+    JumpList jumps;        // the EXIT, CYCLE, RETURN and GOTO statements that leave it
 } Uses;
 
 // The loop's body, or a callee's.
@@ -73,12 +73,18 @@ static void follow_with(Body *body, Uses *uses, Uses next) {
     add(body, &uses->writes, next.writes);
 }
 
-// Ends the jumps of this kind to the construct, which is NULL for a RETURN. Returns if there were
-// any.
-static bool land_jumps(Body *body, Uses *uses, StmtKind kind, const Stmt *construct) {
+static bool leads_to(const Stmt *jump, const Stmt *target) {
+    if (jump->kind == STMT_GOTO)
+        return jump->jump.labels.items[0] == target->label;
+    return jump->kind == STMT_RETURN || jump->leave.construct == target;
+}
+
+// Ends the jumps of this kind to a construct or a labelled statement, or for RETURN to none.
+// Returns whether there were any.
+static bool land_jumps(Body *body, Uses *uses, StmtKind kind, const Stmt *target) {
     JumpList others = {0};
     VEC_EACH (jump, uses->jumps)
-        if ((*jump)->kind != kind || (construct && (*jump)->leave.construct != construct))
+        if ((*jump)->kind != kind || !leads_to(*jump, target))
             VEC_PUSH(body->solver->arena, &others, *jump);
     bool has_landed = others.count < uses->jumps.count;
     uses->jumps = others;
@@ -461,7 +467,9 @@ static bool unroll(Body *body, const Controls *controls, Uses *uses) {
 
 // ---- Lists of statements ----
 
-static bool has_alternate_return(const Stmt *stmt) {
+static bool jumps_to_any_of_several(const Stmt *stmt) {
+    if (stmt->kind == STMT_GOTO || stmt->kind == STMT_ARITHMETIC_IF)
+        return stmt->jump.selector;
     const Expr *call = stmt->kind == STMT_CALL ? stmt->call.expr : NULL;
     for (int i = 0; call && call->kind == EXPR_CALL && i < call->call.actuals.count; i++)
         if (call->call.actuals.items[i] && call->call.actuals.items[i]->kind == EXPR_STAR)
@@ -474,6 +482,7 @@ static Uses uses_of_statement(Body *body, Stmt *stmt) {
     Uses uses = uses_of_steps(body, stmt), inner = {0};
     Values before = body->values;
     bool is_unrolled = false;
+    body->solver->has_given_up |= jumps_to_any_of_several(stmt);
     switch (stmt->kind) {
     case STMT_IF:
     case STMT_SELECT_CASE:
@@ -490,14 +499,12 @@ static Uses uses_of_statement(Body *body, Stmt *stmt) {
         break;
     case STMT_ASSOCIATE:
     case STMT_BLOCK: inner = uses_of_list(body, stmt->block.body); break;
+    case STMT_GOTO:
     case STMT_EXIT:
     case STMT_CYCLE:
     case STMT_RETURN: VEC_PUSH(body->solver->arena, &uses.jumps, stmt); // fall through
     case STMT_STOP: uses.writes = everything(body); return uses;
-    default:
-        body->solver->has_given_up |= stmt->kind == STMT_GOTO || stmt->kind == STMT_ARITHMETIC_IF ||
-                                      has_alternate_return(stmt);
-        return uses;
+    default: return uses;
     }
     if (land_jumps(body, &inner, STMT_EXIT, stmt) || !is_unrolled) {
         body->values = before;
@@ -509,9 +516,14 @@ static Uses uses_of_statement(Body *body, Stmt *stmt) {
 
 static Uses uses_of_list(Body *body, StmtList statements) {
     Uses uses = {0};
-    VEC_EACH (stmt, statements)
-        if (stmt_is_executable(*stmt) && solver_spend(body->solver, 1))
-            follow_with(body, &uses, uses_of_statement(body, *stmt));
+    VEC_EACH (stmt, statements) {
+        if (!stmt_is_executable(*stmt) || !solver_spend(body->solver, 1))
+            continue;
+        if ((*stmt)->label && land_jumps(body, &uses, STMT_GOTO, *stmt))
+            for (Stmt **passed = statements.items; passed < stmt; passed++)
+                forget_writes(*passed, body);
+        follow_with(body, &uses, uses_of_statement(body, *stmt));
+    }
     return uses;
 }
 
@@ -520,6 +532,8 @@ static Uses uses_of_body(Body *body, StmtList statements, const Flow *flow, Step
     list_steps(body, flow, range);
     SetUnion all = view_selection(body->view, &body->values, NULL).bytes;
     Uses uses = uses_of_list(body, statements);
+    VEC_EACH (jump, uses.jumps)
+        body->solver->has_given_up |= (*jump)->kind == STMT_GOTO; // it goes backwards
     STEPS_EACH (step, flow, range)
         if (is_of_array(body, step) && !map_get(&body->seen, step))
             add_possible(
