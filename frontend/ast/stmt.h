@@ -143,6 +143,11 @@ typedef struct Arm {
 } Arm;
 typedef VEC(Arm) ArmList;
 
+// ELSE, or the DEFAULT of a SELECT construct.
+static inline bool arm_is_default(const Arm *arm) {
+    return !arm->condition && !arm->values.count && !arm->type;
+}
+
 typedef struct LoopControl {
     Expr *variable;
     Expr *first, *last, *step; // checked ones have the variable's type; `step` may be NULL

@@ -129,16 +129,12 @@ static Test test_of(FlowBuilder *builder, Expr *condition) {
     return (Test){.condition = condition, .reads = steps_since(builder, begin)};
 }
 
-static bool is_default(const Arm *arm) {
-    return !arm->condition && !arm->values.count && !arm->type;
-}
-
 // A SELECT construct's arms are tested on what `selector` reads, and its default comes last.
 static void add_arms(FlowBuilder *builder, const Stmt *stmt, ArmList arms, Test selector) {
     const Step *guard = builder->guard;
     StepList ends = {0};
     VEC_EACH (arm, arms) {
-        if (is_default(arm))
+        if (arm_is_default(arm))
             continue;
         builder->text = arm->text;
         Test test = arm->condition ? test_of(builder, arm->condition) : selector;
@@ -148,7 +144,7 @@ static void add_arms(FlowBuilder *builder, const Stmt *stmt, ArmList arms, Test 
         take_other_outcome(builder, branch, &ends);
     }
     VEC_EACH (arm, arms)
-        if (is_default(arm))
+        if (arm_is_default(arm))
             add_body_in(builder, arm->scope, arm->body);
     VEC_EACH (left, leaves_of(builder, stmt)[EXITS])
         VEC_PUSH(builder->arena, &ends, *left);

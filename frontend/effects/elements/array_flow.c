@@ -258,10 +258,6 @@ static Uses uses_of_steps(Body *body, Stmt *stmt) {
     return uses;
 }
 
-static bool is_default(const Arm *arm) {
-    return !arm->condition && !arm->values.count && !arm->type;
-}
-
 static SetUnion where_in_case(Body *body, Linear selector, const Arm *arm) {
     SetUnion where = {0};
     VEC_EACH (value, arm->values) {
@@ -281,7 +277,7 @@ static SetUnion where_taken(Body *body, const Expr *selector, ArmList arms, cons
     SetUnion where = everything(body);
     if (selector) {
         Linear value = value_of_expr(&body->values, selector);
-        if (!is_default(taken))
+        if (!arm_is_default(taken))
             return where_in_case(body, value, taken);
         VEC_EACH (arm, arms)
             where = union_difference(body->solver, where, where_in_case(body, value, arm));
@@ -306,7 +302,7 @@ static Uses uses_of_arms(Body *body, const Stmt *stmt) {
     VEC_EACH (arm, arms) {
         Uses own = uses_of_list(body, arm->body);
         body->values = before;
-        has_default |= is_default(arm);
+        has_default |= arm_is_default(arm);
         common = union_intersection(body->solver, common, own.writes);
         if (has_known_tests && (own.exposed.count || own.may_write.count || own.writes.count)) {
             own = restricted(body, own, where_taken(body, selector, arms, arm));
