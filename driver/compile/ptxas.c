@@ -146,11 +146,13 @@ static bool write_input(Arena *arena, const Job *job, const Run *run, const char
     char *cut = NULL;
     if (run->part->number && !cufrt_cut_ptx(&job->index, 1, names->items, names->count, &cut))
         return report_error("out of memory");
-    Buffer ptx = {.arena = arena};
-    buffer_add_text(&ptx, cut ? cut : job->assembly->ptx);
+    char *text = cufrt_ptx_for_gpu(cut ? cut : job->assembly->ptx, run->architecture);
     free(cut);
-    if (ptx_target_is_too_low(job->assembly->ptx, run->architecture))
-        ptx_raise_target(ptx.data);
+    if (!text)
+        return report_error("out of memory");
+    Buffer ptx = {.arena = arena};
+    buffer_add_text(&ptx, text);
+    free(text);
     return workspace_write(path, &ptx);
 }
 

@@ -1,4 +1,5 @@
 // The backend for NVIDIA's GPUs. Addresses are unified, so the driver works out what each one is.
+#include "rt/core/capture.h"
 #include "rt/core/devices.h"
 #include "rt/cuda/copies/small_copies.h"
 #include "rt/cuda/copies/staging.h"
@@ -196,19 +197,38 @@ static Status fill(int device, const CopyPlan *plan, const Pattern *pattern, Str
 
 // ---- Kernels ----
 
+// Whether the GPU may start the kernel as the one before it ends, which saves a sixth of a launch's
+// time. Its code must begin by waiting, which machine code of ABI 1 does not. The wait does not
+// cover the constant cache, and a graph would keep the dependence in a form that older drivers
+// lack.
+static bool can_launch_early(int device, const Launch *launch) {
+    const CufKernel *kernel = launch->kernel;
+    const CufImage *image = kernel->image;
+    return cufrt_has_dependent_launches(device) && !launch->start && !kernel->cluster[0] &&
+           !(kernel->flags & (CUF_KERNEL_COOPERATIVE | CUF_KERNEL_CALLS_OTHER_IMAGES)) &&
+           !image->constant_count &&
+           (!image->machine_code_count || (image->flags & CUF_IMAGE_RAISES_TARGET)) &&
+           !cufrt_is_captured(launch->stream);
+}
+
 // cuLaunchKernelEx is a little faster than cuLaunchKernel, and cuLaunchCooperativeKernel cannot
 // take the parameters as one buffer.
-static Status submit(DriverFunction function, const Launch *launch, void **extra) {
+static Status submit(int device, DriverFunction function, const Launch *launch, void **extra) {
     const int32_t *grid = launch->grid, *block = launch->block;
     bool is_cooperative = launch->kernel->flags & CUF_KERNEL_COOPERATIVE;
     if (cufrt_driver.cuLaunchKernelEx) {
         static DriverLaunchAttribute cooperative = {DRIVER_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
+        static DriverLaunchAttribute early = {
+            DRIVER_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+        DriverLaunchAttribute *attribute = is_cooperative                     ? &cooperative
+                                           : can_launch_early(device, launch) ? &early
+                                                                              : NULL;
         DriverLaunch configuration = {.grid = {grid[0], grid[1], grid[2]},
                                       .block = {block[0], block[1], block[2]},
                                       .shared_bytes = launch->dynamic_shared_bytes,
                                       .stream = launch->stream,
-                                      .attributes = is_cooperative ? &cooperative : NULL,
-                                      .attribute_count = is_cooperative};
+                                      .attributes = attribute,
+                                      .attribute_count = attribute != NULL};
         return cufrt_driver.cuLaunchKernelEx(&configuration, function, NULL, extra);
     }
     if (is_cooperative)
@@ -235,7 +255,7 @@ static Status launch_kernel(int device, const Launch *launch) {
     void **extra = DRIVER_PARAMETERS(launch->parameters, &size);
     if (launch->start)
         TRY(cufrt_driver.cuEventRecord(launch->start, launch->stream));
-    Status status = submit(function, launch, size ? extra : NULL);
+    Status status = submit(device, function, launch, size ? extra : NULL);
     if (status == STATUS_LAUNCH_OUT_OF_RESOURCES)
         return cufrt_explain(status,
                              "a block of %d threads needs more registers than the GPU has; use "

@@ -1,5 +1,6 @@
 // Loads the driver, and keeps the primary contexts.
 #include "rt/cuda/driver.h"
+#include "rt/cuda/code/ptx_target.h"
 
 #include "rt/core/traps.h"
 
@@ -70,6 +71,14 @@ DriverDevice cufrt_driver_device(int device) {
 bool cufrt_read_capability(int device, int *major, int *minor) {
     return !cufrt_driver.cuDeviceGetAttribute(major, ATTRIBUTE_major, devices[device]) &&
            !cufrt_driver.cuDeviceGetAttribute(minor, ATTRIBUTE_minor, devices[device]);
+}
+
+bool cufrt_has_dependent_launches(int device) {
+    static _Atomic int architectures[CUF_MAX_DEVICES];
+    int major, minor;
+    if (!architectures[device] && cufrt_read_capability(device, &major, &minor))
+        architectures[device] = (10 * major) + minor;
+    return architectures[device] >= DEPENDENT_LAUNCHES;
 }
 
 Status cufrt_context(int device, DriverContext *context) {

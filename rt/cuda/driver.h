@@ -29,6 +29,7 @@ enum {
     DRIVER_JIT_GENERATE_DEBUG_INFO = 11,
     DRIVER_JIT_GENERATE_LINE_INFO = 13,
     DRIVER_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
+    DRIVER_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
     DRIVER_LAUNCH_PARAM_END_AS_INT = 0,
     DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
     DRIVER_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
@@ -93,6 +94,7 @@ Status cufrt_open_driver(BackendFacts *facts);
 
 DriverDevice cufrt_driver_device(int device);
 bool cufrt_read_capability(int device, int *major, int *minor);
+bool cufrt_has_dependent_launches(int device);
 
 // The device's primary context, which CUDA C and the CUDA libraries also use.
 Status cufrt_context(int device, DriverContext *context);

@@ -143,17 +143,24 @@ static bool copy_whole_texts(Piece *piece) {
     return true;
 }
 
-// Their target gives this GPU's threads their own scheduling.
 static Status provide_texts(Piece *piece) {
     if (piece->texts[0])
         return STATUS_OK;
     if (!(piece->entry ? cut_texts(piece, piece->texts) : copy_whole_texts(piece)))
         return STATUS_MEMORY_ALLOCATION;
     int major, minor;
-    bool is_known = cufrt_read_capability(piece->device, &major, &minor);
-    for (int i = 0; is_known && i < piece->image_count; i++)
-        if (ptx_target_is_too_low(piece->texts[i], (major * 10) + minor))
-            ptx_raise_target(piece->texts[i]);
+    int architecture =
+        cufrt_read_capability(piece->device, &major, &minor) ? (major * 10) + minor : 0;
+    for (int i = 0; i < piece->image_count; i++) {
+        char *given = piece->texts[i];
+        piece->texts[i] = given ? cufrt_ptx_for_gpu(given, architecture) : NULL;
+        bool has_failed = given && !piece->texts[i];
+        free(given);
+        if (has_failed) {
+            free_texts(piece->texts, piece->image_count);
+            return STATUS_MEMORY_ALLOCATION;
+        }
+    }
     return STATUS_OK;
 }
 

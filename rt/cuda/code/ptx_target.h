@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INDEPENDENT_THREADS = 70 };
+enum { INDEPENDENT_THREADS = 70, DEPENDENT_LAUNCHES = 90 };
 
 #define PTX_TARGET_DIRECTIVE ".target sm_"
 
@@ -27,9 +27,7 @@ static inline bool ptx_may_poll(const char *ptx) {
     return strstr(ptx, "atom.") || strstr(ptx, ".volatile");
 }
 
-// For a target that is too low. Every PTX version that we write has sm_70.
-static inline void ptx_raise_target(char *ptx) {
-    char *digits = strstr(ptx, PTX_TARGET_DIRECTIVE) + strlen(PTX_TARGET_DIRECTIVE);
-    digits[0] = '0' + (INDEPENDENT_THREADS / 10);
-    digits[1] = '0' + (INDEPENDENT_THREADS % 10);
-}
+// The text that is compiled for a GPU of that architecture, for the caller to free; NULL if there
+// is no memory. From DEPENDENT_LAUNCHES on, each entry first waits for the kernel before it in its
+// stream, so that it can be launched while that one ends.
+char *cufrt_ptx_for_gpu(const char *ptx, int architecture);
