@@ -134,7 +134,12 @@ void find_accesses(Work *work, Nest *nest);
 void map_to_grid(Work *work, Nest *nest);
 void map_to_one_thread(Work *work, Nest *nest);
 void group_iterations(Work *work, Nest *nest);
+
+// passes/vectors.c
 void choose_vectors(Work *work, Nest *nest);
+void hold_elements(Work *work, Nest *nest);
+bool is_consecutive(const Analysis *analysis, const Access *access); // along the innermost loop
+bool stores_conditionally(const Nest *nest); // an element that some iterations leave as it is
 
 // passes/outline.c
 void outline_nest(Work *work, Nest *nest);

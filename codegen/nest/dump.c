@@ -95,10 +95,17 @@ static void dump_schedule(Printer *out, const Nest *nest, ScheduleTarget target)
         buffer_add_text(&text, "one thread");
     if (schedule->block_threads > 1)
         buffer_format(&text, "; blocks of %d", schedule->block_threads);
+    if (schedule->grouped_block_threads &&
+        schedule->grouped_block_threads != schedule->block_threads)
+        buffer_format(&text, ", or %d if it is large", schedule->grouped_block_threads);
     if (schedule->group > 1)
         buffer_format(&text, "; groups of %d", schedule->group);
     if (schedule->vectors.count)
         buffer_format(&text, "; vectors %s", print_expressions(out, schedule->vectors));
+    if (schedule->early_loads.count)
+        buffer_format(&text, "; loads first %s", print_expressions(out, schedule->early_loads));
+    if (schedule->late_stores.count)
+        buffer_format(&text, "; stores last %s", print_expressions(out, schedule->late_stores));
     if (schedule->group)
         print_line(out, "schedule %s: %s", target == ON_GPU ? "gpu" : "cpu", buffer_text(&text));
 }

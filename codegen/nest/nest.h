@@ -120,11 +120,16 @@ typedef struct Schedule {
     // at least `least_grouped` in all, and on the CPU as a run that may go on into the next row.
     int group;
     int least_grouped;
-    int block_threads, grouped_block_threads; // unless the directive gives a block
-    int block_width;                          // in a nest that can fill a block of that width
+    // Unless the directive gives a block. The second is for a nest of `least_grouped` or more.
+    int block_threads, grouped_block_threads;
+    int block_width; // in a nest that can fill a block of that width
     // The elements that a group reads or writes as one vector. That assumes unit strides and
     // aligned addresses; the kernel tests both, and spreads the group out if they do not hold.
     ExprList vectors;
+    // The elements that a group holds in registers: it loads the first before any of its iterations
+    // starts, and stores the second after they all end. So branches in the body do not part them.
+    ExprList early_loads, late_stores;
+    ExprList held; // every access to one of those
 } Schedule;
 
 // ---- The nest ----

@@ -35,6 +35,7 @@ static const Pass passes[] = {
     {"grid", map_to_grid, .instead = map_to_one_thread},
     {"groups", group_iterations, .instead = nothing},
     {"vectors", choose_vectors, .instead = nothing},
+    {"hold", hold_elements, .instead = nothing},
     {"outline", .on_nest = outline_nest},
 };
 

@@ -63,6 +63,9 @@ static void verify_schedule(const Verifier *verifier, const Schedule *schedule) 
             "a nest that carries a value has one thread");
     require(verifier, schedule->group <= 1 || schedule->axes, "groups are on an axis");
     require(verifier, schedule->group || !nest->kernel, "a kernel has a schedule");
+    VEC_EACH (element, schedule->held)
+        require(verifier, schedule->group > 1 && is_access(nest, *element),
+                "what a group holds is one of the nest's accesses");
     VEC_EACH (vector, schedule->vectors)
         require(verifier, schedule->group > 1 && is_access(nest, *vector),
                 "a vector is one of the nest's accesses, in a group");

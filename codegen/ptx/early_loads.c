@@ -1,5 +1,6 @@
-// Groups the loads of an unrolled loop, so that a thread waits for memory once for each group.
-// ptxas would do it, but to it a division or a square root is a branch, and no load passes one.
+// Groups the loads of a small or unrolled loop body, so that a thread waits for memory once for
+// each group. ptxas would do it, but to it a division or a square root is a branch, and no load
+// passes one.
 #include "codegen/ptx/ptx_parts.h"
 
 #include <string.h>

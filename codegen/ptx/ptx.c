@@ -1,5 +1,6 @@
 // Gives the device IR its GPU meaning: special registers, shared and constant variables, and an
 // entry for each variant of each kernel.
+#include "codegen/nest/loop_kernel.h"
 #include "codegen/ptx/ptx_parts.h"
 
 #include "codegen/target/fallbacks.h"
@@ -307,15 +308,28 @@ static void list_all_fixables(const Ir *ir, const DeviceIr *device, EntryList en
 
 // ---- The whole module ----
 
+static const char loads_early[] = "cuf.loads_early";
+
+// Such a kernel has registers to spare.
+static bool has_small_body(const LoopKernel *kernel) {
+    return kernel && kernel->schedules[ON_GPU].least_grouped;
+}
+
 bool ptx_optimize(const Ir *ir, PtxLevel level) {
     LLVMTargetMachineRef machine = ptx_select(ir, level);
     if (!machine)
         return false;
     bool optimized = fallbacks_optimize(ir, machine, true);
     LLVMDisposeTargetMachine(machine);
-    if (optimized)
-        target_expand_calls(ir, "cuf.address_bits", expand_address_bits, NULL);
-    return optimized;
+    if (!optimized)
+        return false;
+    target_expand_calls(ir, "cuf.address_bits", expand_address_bits, NULL);
+    EACH_FUNCTION(function, ir->module) {
+        if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, loads_early,
+                                          sizeof loads_early - 1))
+            ptx_load_early(ir, function);
+    }
+    return true;
 }
 
 // No variant is a fallback, since either may be the one that is specialised.
@@ -373,6 +387,8 @@ static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *
     VEC_EACH (entry, entries)
         if (entry->variant == CUF_VARIANT_GENERAL && fallback_suits(ir, entry->kernel))
             fallback_mark(ir, entry->function);
+        else if (has_small_body(entry->kernel->procedure->loop))
+            target_add_string_attribute(ir, entry->function, loads_early, "");
     return true;
 }
 

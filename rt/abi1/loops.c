@@ -34,7 +34,7 @@ void cuf_push_loop_(const Plan *plan, const int64_t *stream, const char *site) {
                                     .axes = plan->depth < 3 ? (int32_t)plan->depth : 3,
                                     .least_grouped = 1 << 19,
                                     .block_threads = 256,
-                                    .grouped_block_threads = 128,
+
                                     .block_width = WARP_SIZE,
                                     .cpu_group = 4096};
     memcpy(pushed.launch.grid, plan->grid, sizeof plan->grid);
@@ -47,5 +47,7 @@ void cuf_push_loop_(const Plan *plan, const int64_t *stream, const char *site) {
 
 void cuf_launch_loop(CufKernel *kernel, void *const *arguments) {
     pushed.schedule.group = kernel->flags & TAKES_GROUPS ? 4 : 1;
+    pushed.schedule.grouped_block_threads =
+        pushed.schedule.group > 1 && pushed.schedule.depth > 1 ? 128 : 256;
     cufrt_run_loop(kernel, &pushed.schedule, &pushed.launch, pushed.site, arguments);
 }

@@ -81,8 +81,7 @@ static void choose_block(Loop *loop, const int64_t *counts, bool takes_groups) {
     bool is_nest =
         axes > 1 && counts[1] * counts[2] >= schedule->block_threads / schedule->block_width;
     bool is_deep = axes > 2 && counts[1] > 1 && counts[2] > 1;
-    int64_t room =
-        is_nest && takes_groups ? schedule->grouped_block_threads : schedule->block_threads;
+    int64_t room = takes_groups ? schedule->grouped_block_threads : schedule->block_threads;
     for (int axis = 0; axis < AXES; axis++) {
         block[axis] = axis < axes ? block[axis] : 1;
         room /= block[axis] > 0 ? block[axis] : 1;
@@ -136,7 +135,7 @@ static bool choose_shape(Loop *loop) {
     int64_t iterations = counts[0] * counts[1] * counts[2];
     if (!iterations)
         return false;
-    bool takes_groups = schedule->group > 1 && iterations >= schedule->least_grouped &&
+    bool takes_groups = schedule->least_grouped && iterations >= schedule->least_grouped &&
                         counts[0] >= (int64_t)schedule->group * WARP_SIZE;
     if (takes_groups)
         counts[0] = ((counts[0] - 1) / schedule->group) + 1;

@@ -118,23 +118,72 @@ static LLVMValueRef locate_vectors(Emitter *e, const LoopKernel *kernel, LLVMVal
     return aligned;
 }
 
-// LLVM joins these accesses into ones of 16 bytes. `skipped` iterations come after `starts`.
-static void emit_packed_group(Emitter *e, const LoopKernel *kernel, const Place *starts,
-                              LLVMValueRef skipped, LLVMValueRef first) {
-    for (int k = 0; k < gpu_schedule(kernel)->group; k++) {
-        for (int i = 0; i < gpu_schedule(kernel)->vectors.count; i++) {
-            Place *place = ARENA_NEW(e->arena, Place);
-            *place = starts[i];
-            int64_t size = type_size(place->type);
-            place->address = advance(e, advance(e, place->address, times(e, skipped, i64(e, size))),
-                                     i64(e, k * size));
-            place->alignment =
-                (k * size) % WIDEST_ACCESS ? 0 : group_alignment(kernel, place->type);
-            map_put(e->arena, &e->frame.vectors, gpu_schedule(kernel)->vectors.items[i], place);
+// The iterations of one thread: `step` apart from `first`. If they are packed, `starts` has the
+// places of the vectors `skipped` iterations before the first.
+typedef struct IterationGroup {
+    LLVMValueRef first, step;
+    const Place *starts;
+    LLVMValueRef skipped;
+    Place *registers; // for each iteration, one for each of Schedule.held
+} IterationGroup;
+
+// LLVM joins the accesses to a vector into one of 16 bytes.
+static void enter_iteration(Emitter *e, const LoopKernel *kernel, const IterationGroup *group,
+                            int k) {
+    ExprList vectors = gpu_schedule(kernel)->vectors;
+    e->frame.vectors = (Map){0};
+    for (int i = 0; group->starts && i < vectors.count; i++) {
+        Place *place = ARENA_NEW(e->arena, Place);
+        *place = group->starts[i];
+        int64_t size = type_size(place->type);
+        place->address =
+            advance(e, advance(e, place->address, times(e, group->skipped, i64(e, size))),
+                    i64(e, k * size));
+        place->alignment = (k * size) % WIDEST_ACCESS ? 0 : group_alignment(kernel, place->type);
+        map_put(e->arena, &e->frame.vectors, vectors.items[i], place);
+    }
+    set_index(e, &kernel->loops.items[0], plus(e, group->first, times(e, group->step, i64(e, k))));
+}
+
+// Accesses that are written alike share the register of the first.
+static Place *register_of(const LoopKernel *kernel, const IterationGroup *group, int k,
+                          const Expr *element) {
+    ExprList held = gpu_schedule(kernel)->held;
+    int i = 0;
+    while (!expr_same(held.items[i], element))
+        i++;
+    return &group->registers[(k * held.count) + i];
+}
+
+static void move_held(Emitter *e, const LoopKernel *kernel, const IterationGroup *group,
+                      bool stores) {
+    const Schedule *schedule = gpu_schedule(kernel);
+    ExprList moved = stores ? schedule->late_stores : schedule->early_loads;
+    VEC_EACH (element, moved)
+        for (int k = 0; k < schedule->group; k++) {
+            enter_iteration(e, kernel, group, k);
+            Place memory = place_of(e, *element), *own = register_of(kernel, group, k, *element);
+            place_store(e, stores ? &memory : own, place_load(e, stores ? own : &memory));
         }
-        set_index(e, &kernel->loops.items[0], plus(e, first, i64(e, k)));
+}
+
+static void emit_group(Emitter *e, const LoopKernel *kernel, IterationGroup group) {
+    const Schedule *schedule = gpu_schedule(kernel);
+    group.registers = ARENA_ARRAY(e->arena, Place, schedule->group * schedule->held.count);
+    for (int k = 0; k < schedule->group; k++)
+        VEC_EACH (element, schedule->held)
+            if (!register_of(kernel, &group, k, *element)->address)
+                *register_of(kernel, &group, k, *element) =
+                    place_temporary(e, (*element)->type, NULL, 0, NULL, 0);
+    move_held(e, kernel, &group, false);
+    for (int k = 0; k < schedule->group; k++) {
+        enter_iteration(e, kernel, &group, k);
+        VEC_EACH (element, schedule->held)
+            map_put(e->arena, &e->frame.vectors, *element,
+                    register_of(kernel, &group, k, *element));
         emit_iteration(e, kernel);
     }
+    move_held(e, kernel, &group, true);
     e->frame.vectors = (Map){0};
 }
 
@@ -173,16 +222,13 @@ static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
         partial);
     if (gpu_schedule(kernel)->vectors.count) {
         continue_if(e, aligned, spread);
-        emit_packed_group(e, kernel, starts, skipped, first);
+        emit_group(e, kernel, (IterationGroup){first, i64(e, 1), starts, .skipped = skipped});
         LLVMBuildBr(BUILDER, done);
         start_block(e, spread);
     } else {
         fall_into(e, spread);
     }
-    for (int k = 0; k < gpu_schedule(kernel)->group; k++) {
-        set_index(e, loop, plus(e, first, times(e, threads, i64(e, k))));
-        emit_iteration(e, kernel);
-    }
+    emit_group(e, kernel, (IterationGroup){.first = first, .step = threads});
     LLVMBuildBr(BUILDER, done);
     start_block(e, partial);
     Stride rest =

@@ -333,8 +333,12 @@ static void copy_nest(Outliner *outliner) {
     for (int i = 0; i < nest->loops.count; i++)
         kernel->loops.items[i].prologue = copy_statements(copy, nest->loops.items[i].prologue);
     for (ScheduleTarget target = 0; target < SCHEDULE_TARGETS; target++) {
-        kernel->schedules[target] = nest->schedules[target];
-        kernel->schedules[target].vectors = copy_expressions(copy, nest->schedules[target].vectors);
+        Schedule *schedule = &kernel->schedules[target];
+        *schedule = nest->schedules[target];
+        schedule->vectors = copy_expressions(copy, schedule->vectors);
+        schedule->early_loads = copy_expressions(copy, schedule->early_loads);
+        schedule->late_stores = copy_expressions(copy, schedule->late_stores);
+        schedule->held = copy_expressions(copy, schedule->held);
     }
     copy_checks(outliner);
 }
@@ -347,6 +351,10 @@ static Outliner start_kernel(Work *work, const Nest *nest) {
     *kernel = (LoopKernel){.nest = nest, .procedure = outliner.copy.to};
     kernel->procedure->owns_nest = false;
     kernel->procedure->loop = kernel;
+    // So that a block which is larger than usual cannot run out of registers.
+    const Schedule *gpu = &nest->schedules[ON_GPU];
+    if (gpu->grouped_block_threads > gpu->block_threads)
+        kernel->procedure->launch_bounds[0] = gpu->grouped_block_threads;
     outliner.checker = checker_in(&work->checker, kernel->procedure->scope);
     VEC_EACH (variable, nest->variables) {
         VEC_PUSH(arena, &kernel->variables, ARENA_NEW(arena, LoopVariable));

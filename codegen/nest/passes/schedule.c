@@ -6,7 +6,10 @@
 enum {
     BLOCK_THREADS = 256,
     WARP_THREADS = 32,
-    GPU_GROUP = 4,
+    LARGE_BLOCK_THREADS = 512,
+    MOST_GROUP = 4,
+    BYTES_IN_FLIGHT = 16, // of loads, that each thread needs for memory to run at full speed
+    MOST_LIGHT_NODES = 60,
     LEAST_GROUPED_ITERATIONS = 1 << 19, // fewer would leave a GPU short of threads
     MOST_GROUPED_NODES = 400, // the body is repeated, and a larger one hides its own latency
     CPU_RUN = 4096,
@@ -42,7 +45,25 @@ typedef struct Survey {
     const Analysis *analysis;
     int nodes;
     bool is_simple;
+    bool is_in_callee;
+    bool calls_much; // a procedure that is not small, or whose body is not known
 } Survey;
+
+static void survey_stmt(Stmt *stmt, void *state);
+
+// A callee's own callees count as large.
+static void survey_callee(Survey *survey, const Call *call) {
+    const Procedure *callee = call->procedure ? call->procedure->procedure : NULL;
+    if (survey->is_in_callee || !callee || !callee->has_body || !callee->body_checked) {
+        survey->calls_much = true;
+        return;
+    }
+    Survey inner = {survey->analysis, .is_simple = true, .is_in_callee = true};
+    VEC_EACH (stmt, callee->unit->statements)
+        if (stmt_is_executable(*stmt))
+            survey_stmt(*stmt, &inner);
+    survey->calls_much |= !inner.is_simple || inner.nodes > MOST_LIGHT_NODES;
+}
 
 static void survey_expr(Expr **slot, void *state) {
     Survey *survey = state;
@@ -52,6 +73,8 @@ static void survey_expr(Expr **slot, void *state) {
         return;
     bool is_array_value = expr->rank && expr->kind != EXPR_VARIABLE && expr->kind != EXPR_COMPONENT;
     survey->is_simple &= expr->kind != EXPR_CALL && !is_array_value;
+    if (expr->kind == EXPR_CALL)
+        survey_callee(survey, &expr->call);
     expr_visit_operands(expr, survey_expr, state);
 }
 
@@ -65,72 +88,102 @@ static void survey_stmt(Stmt *stmt, void *state) {
     stmt_visit_children(stmt, survey_stmt, state);
 }
 
+// How the body uses memory.
+typedef struct Traffic {
+    int64_t widest;      // element
+    int64_t read_bytes;  // for an iteration, counting each array once
+    bool is_consecutive; // all of it, so that it can be in vectors
+    bool is_indirect;    // a subscript is read from an array
+    bool is_transposed;  // the innermost index is in a later subscript, and not the first
+} Traffic;
+
+static void find_element(Expr **expr, void *found) {
+    *(bool *)found |=
+        (*expr)->kind == EXPR_SUBSCRIPT && !(*expr)->value && !host_is_out_of_reach(*expr);
+    expr_visit_operands(*expr, find_element, found);
+}
+
+static bool has_innermost_index(const Affine *subscript) {
+    VEC_EACH (term, subscript->terms)
+        if (subscript->is_known && !term->loop)
+            return true;
+    return false;
+}
+
+static void add_traffic(const Nest *nest, const Access *access, Traffic *traffic) {
+    Expr *element = access->element;
+    bool varies = false, is_first_read = access->reads;
+    for (int d = 0; d < element->subscript.subscripts.count; d++) {
+        bool has_index = has_innermost_index(&access->subscripts[d]);
+        traffic->is_transposed |= d && has_index && !varies && nest->loops.count > 1;
+        varies |= has_index || !access->subscripts[d].is_known;
+    }
+    if (!varies)
+        return;
+    for (const Access *other = nest->accesses.items; other < access; other++) {
+        bool is_same_array = expr_same(other->element->subscript.base, element->subscript.base);
+        is_first_read &= !(other->reads && is_same_array);
+        traffic->is_consecutive &=
+            !is_same_array || expr_same(other->element->subscript.subscripts.items[0],
+                                        element->subscript.subscripts.items[0]);
+    }
+    int64_t size = type_size(element->type);
+    traffic->widest = size > traffic->widest ? size : traffic->widest;
+    traffic->read_bytes += is_first_read ? size : 0;
+    traffic->is_consecutive &= is_consecutive(nest->analysis, access);
+    expr_visit_subscripts(element, find_element, &traffic->is_indirect);
+}
+
+static bool reduces(const Nest *nest) {
+    VEC_EACH (variable, nest->variables)
+        if ((*variable)->combiner)
+            return true;
+    return false;
+}
+
+// Past BYTES_IN_FLIGHT, more iterations only spread a block over more of the memory at once. And
+// vectors that are wider than one access would store half of each sector at a time.
+static int group_for(const Nest *nest, Traffic traffic) {
+    bool is_wide = traffic.widest * 2 >= BYTES_IN_FLIGHT;
+    if (reduces(nest) || !traffic.widest)
+        return MOST_GROUP;
+    if (traffic.is_transposed)
+        return 2;
+    if (traffic.is_indirect || (is_wide && stores_conditionally(nest)) ||
+        (is_wide && nest->loops.count == 1 && traffic.read_bytes >= BYTES_IN_FLIGHT))
+        return 1;
+    if (!traffic.is_consecutive || !is_wide)
+        return MOST_GROUP;
+    return traffic.widest >= BYTES_IN_FLIGHT ? 1 : 2;
+}
+
+static bool has_given_block(const Nest *nest) {
+    return nest->launch.block[0] || nest->launch.block[1] || nest->launch.block[2];
+}
+
 // A thread that takes several iterations of a simple body has more loads in flight.
 void group_iterations(Work *work, Nest *nest) {
+    const Options *options = &work->checker.context->options;
     Schedule *schedule = &nest->schedules[ON_GPU];
     Survey survey = {nest->analysis, .is_simple = true};
     VEC_EACH (stmt, nest->iteration)
         survey_stmt(*stmt, &survey);
-    if (!schedule->axes || !survey.is_simple || survey.nodes > MOST_GROUPED_NODES ||
-        !work->checker.context->options.optimization)
+    if (!schedule->axes || survey.nodes > MOST_GROUPED_NODES || !options->optimization)
         return;
-    schedule->group = GPU_GROUP;
+    Traffic traffic = {.is_consecutive = true};
+    VEC_EACH (access, nest->accesses)
+        add_traffic(nest, access, &traffic);
+    if (survey.is_simple)
+        schedule->group = group_for(nest, traffic);
     schedule->least_grouped = LEAST_GROUPED_ITERATIONS;
-    schedule->grouped_block_threads = BLOCK_THREADS / 2;
-}
-
-// ---- Vectors ----
-
-// A value that the kernel is given, so that it is safe to read before any iteration.
-static bool is_given(const Analysis *analysis, const Expr *scale) {
-    const Group *group = map_get(&analysis->parts, scale);
-    return group && role_of(group) == DATUM_BY_VALUE && !group_may_be_absent(group);
-}
-
-// Whether the subscript moves by `stride` from one iteration of the innermost loop to the next.
-static bool has_stride(const Analysis *analysis, const Affine *subscript, int64_t stride) {
-    int64_t found = 0;
-    VEC_EACH (term, subscript->terms) {
-        VEC_EACH (scale, term->scales)
-            if (!term->loop || !is_given(analysis, *scale))
-                return false;
-        found += term->loop ? 0 : term->factor;
-    }
-    return subscript->is_known && found == stride;
-}
-
-static bool is_consecutive(const Analysis *analysis, const Access *access) {
-    const Expr *element = access->element;
-    const Symbol *array = expr_whole_symbol(element->subscript.base);
-    bool is = (type_is_numeric(element->type) || element->type.category == TYPE_LOGICAL) &&
-              array->memory != MEMORY_CONSTANT && !SYMBOL_HAS(array, VOLATILE) &&
-              !array->cray_pointer;
-    for (int d = 0; d < element->subscript.subscripts.count; d++)
-        is &= has_stride(analysis, &access->subscripts[d], !d);
-    return is;
-}
-
-// As in a stencil, where they cannot all be aligned.
-static bool have_different_offsets(const Expr *a, const Expr *b) {
-    return expr_same(a->subscript.base, b->subscript.base) &&
-           !expr_same(a->subscript.subscripts.items[0], b->subscript.subscripts.items[0]);
-}
-
-void choose_vectors(Work *work, Nest *nest) {
-    Schedule *schedule = &nest->schedules[ON_GPU];
-    const Expr *written_step = nest->loops.items[0].control.step;
-    int64_t step = 1;
-    if (schedule->group == 1 || (written_step && !expr_integer_value(written_step, &step)) ||
-        step != 1)
-        return;
-    ExprList vectors = {0};
-    VEC_EACH (access, nest->accesses) {
-        if (!is_consecutive(nest->analysis, access))
-            continue;
-        VEC_EACH (other, vectors)
-            if (have_different_offsets(*other, access->element))
-                return;
-        VEC_PUSH(ARENA_OF(&work->checker), &vectors, access->element);
-    }
-    schedule->vectors = vectors;
+    schedule->grouped_block_threads = BLOCK_THREADS;
+    if (traffic.is_transposed && schedule->group == 2)
+        schedule->block_width = WARP_THREADS / 2;
+    else if (schedule->axes > 1 && schedule->group > 1)
+        schedule->grouped_block_threads = BLOCK_THREADS / 2;
+    else if (schedule->axes == 1 && schedule->group == 1 && survey.nodes <= MOST_LIGHT_NODES &&
+             traffic.read_bytes >= BYTES_IN_FLIGHT && !traffic.is_indirect &&
+             !nest->inner_loops.count && !survey.calls_much && !reduces(nest) &&
+             !has_given_block(nest) && !options->register_limit)
+        schedule->grouped_block_threads = LARGE_BLOCK_THREADS;
 }
