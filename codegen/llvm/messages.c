@@ -173,13 +173,13 @@ static LLVMValueRef find_mailbox(Emitter *e) {
 
 // A procedure's messages share one.
 static LLVMValueRef room_for_part(Emitter *e) {
-    static const char name[] = "message_part";
+    unsigned mark = ir_metadata_kind(e->ir.llvm, "cuf.message_part");
     for (LLVMValueRef at = LLVMGetFirstInstruction(e->frame.locals); at;
          at = LLVMGetNextInstruction(at))
-        if (strcmp(LLVMGetValueName2(at, &(size_t){0}), name) == 0)
+        if (LLVMGetMetadata(at, mark))
             return at;
     LLVMValueRef part = stack_fixed(e, PART_BYTES, WORD);
-    LLVMSetValueName2(part, name, strlen(name));
+    LLVMSetMetadata(part, mark, LLVMMDNodeInContext(e->ir.llvm, NULL, 0));
     return part;
 }
 
