@@ -137,7 +137,10 @@ Expr *check_operation(Checker *checker, const Expr *syntax) {
         return loose;
     if (right && addresses_compare(checker, op, &left, &right))
         return check_binary_operation(checker, syntax, left, right, left->type);
-    Checker reporter = reporter_for(checker, left, right);
+    // If the operator is defined for host data, the rules for host code say why it does not fit.
+    bool is_extended =
+        scope_find(checker->scope, operator_generic_name(checker->context, spelling));
+    Checker reporter = is_extended ? *checker : reporter_for(checker, left, right);
     report_operands(&reporter, syntax, spelling, left, right);
     if (reporter.in_device_code != checker->in_device_code)
         return check_opaque_over(checker, syntax->span, NULL, NULL);

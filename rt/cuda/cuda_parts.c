@@ -1,4 +1,4 @@
-#include "rt/cuda/parts.h"
+#include "rt/cuda/cuda_parts.h"
 
 #include "rt/cuda/recycling.h"
 #include "rt/cuda/services.h"
