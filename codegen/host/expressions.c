@@ -67,8 +67,11 @@ static void declare_address_function(Site *site, const Intrinsic *intrinsic) {
 
 static void lower_intrinsic(Site *site, Expr *expr) {
     declare_address_function(site, expr->intrinsic.which);
-    if (substitute_inquiry(site, expr) || lower_reduction(site, expr))
+    if (substitute_inquiry(site, expr))
         return;
+    if (expr->intrinsic.stream)
+        diag_unsupported(site->lowering->context, expr->intrinsic.stream->span.location,
+                         "STREAM= in a reduction that the host must compute");
     for (int i = 0; i < expr->intrinsic.arguments.count; i++) {
         Expr *argument = expr->intrinsic.arguments.items[i];
         if (argument && !i && expr->intrinsic.which->class == INTRINSIC_CLASS_INQUIRY)

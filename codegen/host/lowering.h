@@ -249,11 +249,9 @@ bool may_hold_cuda_data(const Site *site, const Expr *value);   // as any type t
 bool assignment_may_run_user_code(const Site *site, Type type); // a finalizer, or a defined one
 void define_copier(Lowering *lowering, const TypeDefinition *definition);
 
-// ---- reductions.c ----
+// ---- managed_reductions.c ----
 
-// Returns whether the intrinsic is one that the device computes, and has been lowered.
-bool lower_reduction(Site *site, Expr *call);
-void await_reduced_arrays(Site *site, const Expr *call); // of any other, once it is lowered
+void await_reduced_arrays(Site *site, const Expr *call); // any intrinsic, once it is lowered
 
 // ---- The rest of extensions/: what gfortran refuses ----
 

@@ -16,12 +16,16 @@ static const char *text_of(const Expr *expr, void *state) {
     int64_t integer;
     if (expr_integer_value(expr, &integer))
         return lowering_format(site->lowering, "%lld_%d", (long long)integer, expr->type.kind);
+    if (expr->is_generated && expr->value && !expr->rank && expr->type.category == TYPE_REAL)
+        return lowering_format(site->lowering, "%.17Le_%d", expr->value->elements[0].number.re,
+                               expr->type.kind);
     if (!expr->is_generated)
         return site_read(site, expr);
     if (expr->kind == EXPR_VARIABLE)
         return map_get(&site->lowering->region_names, expr->symbol);
     if (expr->kind == EXPR_CONVERT)
-        return lowering_format(site->lowering, "int(%s, %d)",
+        return lowering_format(site->lowering,
+                               expr->type.category == TYPE_REAL ? "real(%s, %d)" : "int(%s, %d)",
                                print_expr(&printer, expr->operation.left), expr->type.kind);
     if (expr->kind != EXPR_INTRINSIC || expr->value)
         return NULL;
@@ -86,6 +90,8 @@ static void lower_let(Site *site, const Action *action) {
 
 static void lower_locate(Site *site, const Action *action) {
     lower_address(site, action->value);
+    if (action->must_exist)
+        check_allocated(site, action->value, false);
     if (action->symbol)
         give_name(site, action->symbol, site_read(site, action->value));
 }
@@ -97,11 +103,22 @@ static const char *ones(Site *site, int count) {
     return buffer_text(&list);
 }
 
+static void open_if(Site *site, const char *condition) {
+    site_add(site, "if (%s) then", condition);
+    VEC_PUSH(site->lowering->arena, &site->closers, "end if");
+}
+
 static void lower_allocate_temporary(Site *site, const Action *action) {
     int rank = action->extents.count;
-    RUNTIME_CALL(site, allocate_temporary, pass_data(declare(site, action->symbol)),
+    Data temporary = declare(site, action->symbol);
+    int depth = site->closers.count;
+    if (action->value)
+        open_if(site, site_read(site, action->value));
+    RUNTIME_CALL(site, allocate_temporary, pass_data(temporary),
                  pass_integers(ones(site, rank), rank),
                  pass_integers(list_text(site, action->extents), rank));
+    if (action->value)
+        site_close_to(site, depth);
 }
 
 static void lower_hold(Site *site, const Action *action) {
@@ -164,9 +181,21 @@ static void lower_branch(Site *site, ActionList actions) {
     site->described = described;
 }
 
+static void lower_branches(Site *site, const Action *action, const char *condition) {
+    site_add(site, "if (%s) then", condition);
+    lower_branch(site, action->then);
+    if (action->otherwise.count)
+        site_add(site, "else");
+    lower_branch(site, action->otherwise);
+    site_add(site, "end if");
+}
+
+static const char *new_flag(Site *site) {
+    return site_temporary(site, (Data){.type = type_of(TYPE_LOGICAL, 4)}, MEMORY_HOST).text;
+}
+
 static void lower_overlap_test(Site *site, const Action *action) {
-    const char *overlaps =
-        site_temporary(site, (Data){.type = type_of(TYPE_LOGICAL, 4)}, MEMORY_HOST).text;
+    const char *overlaps = new_flag(site);
     Data target = data_of_expr(site, action->target);
     site_add(site, "%s = .false.", overlaps);
     if (target.is_allocatable)
@@ -181,11 +210,17 @@ static void lower_overlap_test(Site *site, const Action *action) {
     }
     if (target.is_allocatable)
         site_add(site, "end if");
-    site_add(site, "if (%s) then", overlaps);
-    lower_branch(site, action->then);
-    site_add(site, "else");
-    lower_branch(site, action->otherwise);
-    site_add(site, "end if");
+    lower_branches(site, action, overlaps);
+}
+
+static void lower_multiplication(Site *site, const Action *action) {
+    const char *is_done = new_flag(site);
+    RUNTIME_CALL(site, multiply, pass_data(data_of_expr(site, action->target)),
+                 pass_data(data_of_expr(site, action->factors[0])),
+                 pass_number(action->is_transposed[0]),
+                 pass_data(data_of_expr(site, action->factors[1])),
+                 pass_number(action->is_transposed[1]), pass_text(is_done));
+    lower_branches(site, action, is_done);
 }
 
 static void lower_action(Site *site, const Action *action) {
@@ -198,6 +233,12 @@ static void lower_action(Site *site, const Action *action) {
     case ACTION_REALLOCATE: lower_reallocate(site, action); break;
     case ACTION_COPY: lower_copy(site, action); break;
     case ACTION_IF_OVERLAP: lower_overlap_test(site, action); break;
+    case ACTION_IF: lower_branches(site, action, site_read(site, action->value)); break;
+    case ACTION_MULTIPLY: lower_multiplication(site, action); break;
+    case ACTION_SET:
+        lower_value(site, action->value);
+        site_add(site, "%s = %s", site_read(site, action->target), site_read(site, action->value));
+        break;
     case ACTION_REFUSE:
         site_add(site, "if (%s) then", site_read(site, action->value));
         runtime_fail(site, action->message);

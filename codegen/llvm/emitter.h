@@ -277,7 +277,8 @@ Value value_of_conditional(Emitter *e, const Expr *merge);
 bool is_trim_call(const Expr *expr);
 Value trimmed_copy(Emitter *e, const Expr *call);
 bool may_be_absent_dummy(const Expr *argument);
-bool is_reduction_mask(const Expr *call, int argument);
+// kernel/loop_warps.c. Returns false for any other intrinsic.
+bool lane_intrinsic(Emitter *e, const Expr *call, const Value *arguments, Value *result);
 
 // For DIM arguments, which need not be constant.
 LLVMValueRef dimension_of(Emitter *e, const Array *dim, int rank);

@@ -1,6 +1,6 @@
 // Sends each intrinsic to the code for its family, and answers the inquiries.
-#include "frontend/ast/intrinsics/intrinsics.h"
 #include "codegen/llvm/build.h"
+#include "frontend/ast/intrinsics/reductions.h"
 
 static const char *quoted_name(Emitter *e, const Expr *call) {
     return arena_format(e->arena, "intrinsic '%s'", call->intrinsic.which->name);
@@ -18,7 +18,8 @@ Value apply_elemental_intrinsic(Emitter *e, const Expr *call, const Value *argum
     if (call->intrinsic.which->id == INTRINSIC_MERGE)
         return value_copy(e, value_select(e, scalar_is_true(&e->ir, arguments[2].ref), arguments[0],
                                           arguments[1]));
-    if (character_intrinsic(e, call, arguments, &result))
+    if (character_intrinsic(e, call, arguments, &result) ||
+        lane_intrinsic(e, call, arguments, &result))
         return result;
     if (arguments[0].type.category == TYPE_CHARACTER)
         return unsupported_value(e, call,
@@ -255,7 +256,7 @@ static void refuse_optional_dummies(Emitter *e, const Expr *call) {
         return;
     for (int i = needs_two ? 2 : 1; i < call->intrinsic.arguments.count; i++) {
         const Expr *argument = call->intrinsic.arguments.items[i];
-        if (may_be_absent_dummy(argument) && !is_reduction_mask(call, i)) {
+        if (may_be_absent_dummy(argument) && argument != reduction_arguments(call).mask) {
             unsupported_value(e, argument, "an optional dummy as an intrinsic's optional argument");
             diag_note(e->ir.context, NOWHERE, "if it is present there, write (%s)",
                       argument->symbol->name);

@@ -149,9 +149,6 @@ static void dump_overlap_test(Printer *out, const Action *action) {
         VEC_PUSH(out->text->arena, &reads, read->data);
     print_line(out, "if %s overlaps %s", print_expr(out, action->target),
                print_expressions(out, reads));
-    dump_actions(out, action->then);
-    print_line(out, "else");
-    dump_actions(out, action->otherwise);
 }
 
 static void dump_action(Printer *out, const Action *action) {
@@ -161,17 +158,31 @@ static void dump_action(Printer *out, const Action *action) {
     switch (action->kind) {
     case ACTION_LAUNCH: dump_nest(out, action->nest); break;
     case ACTION_LET: print_line(out, "let %s = %s", name, action->value ? value : "0"); break;
+    case ACTION_SET: print_line(out, "set %s = %s", target, value); break;
     case ACTION_LOCATE:
         if (name)
             print_line(out, "view %s as %s(0:*)", value, name);
         break;
-    case ACTION_ALLOCATE: print_line(out, "allocate %s(%s)", name, extents); break;
+    case ACTION_ALLOCATE:
+        print_line(out, "allocate %s(%s)%s%s", name, extents, action->value ? " if " : "", value);
+        break;
     case ACTION_HOLD: print_line(out, "hold %s in %s", value, name); break;
     case ACTION_REALLOCATE: print_line(out, "reallocate %s(%s)", target, extents); break;
     case ACTION_COPY: print_line(out, "copy %s to %s", value, target); break;
     case ACTION_REFUSE: print_line(out, "stop if %s", value); break;
     case ACTION_IF_OVERLAP: dump_overlap_test(out, action); break;
+    case ACTION_IF: print_line(out, "if %s", value); break;
+    case ACTION_MULTIPLY:
+        print_line(out, "if BLAS multiplies %s%s and %s%s into %s",
+                   print_expr(out, action->factors[0]), action->is_transposed[0] ? "'" : "",
+                   print_expr(out, action->factors[1]), action->is_transposed[1] ? "'" : "",
+                   target);
+        break;
     }
+    dump_actions(out, action->then);
+    if (action->otherwise.count)
+        print_line(out, "else");
+    dump_actions(out, action->otherwise);
 }
 
 static void dump_actions(Printer *out, ActionList actions) {

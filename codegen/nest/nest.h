@@ -148,6 +148,9 @@ struct Nest {
     StmtList body;         // of that loop
     StmtList iteration;    // the prologues, and then the body
     ClauseList reductions; // that a directive declares
+    // Its reductions assign their variables, whatever those held, and even with no iteration. With
+    // a pair it has just two: the high and then the low word of one integer maximum.
+    bool sets_totals, has_pair;
     LaunchRequest launch;
     bool is_assignment; // to the program, it is complete when its statement ends
 

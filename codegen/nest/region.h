@@ -21,13 +21,17 @@ typedef struct RegionDatum {
 typedef enum ActionKind {
     ACTION_LAUNCH,     // `nest`
     ACTION_LET,        // `symbol`, a host variable, gets `value`, or 0 if there is none
+    ACTION_SET,        // `target`, such a variable, gets `value`
     ACTION_LOCATE,     // makes the designator `value` usable; `symbol`, if any, names its elements
-    ACTION_ALLOCATE,   // `symbol`, a device array, gets memory with `extents`
+    ACTION_ALLOCATE,   // `symbol`, a device array, gets memory with `extents`, if any `value` holds
     ACTION_HOLD,       // `symbol`, a device array, gets the bounds and elements of `value`
     ACTION_REALLOCATE, // `target` gets `extents` unless it has them, from `lower_bounds` or from 1
     ACTION_COPY,       // `target` is assigned `value`, a temporary
     ACTION_REFUSE,     // stops the program with `message` if `value` holds
     ACTION_IF_OVERLAP, // does `then` if `target` overlaps one of `reads`, and else `otherwise`
+    ACTION_IF,         // the same if `value` holds
+    ACTION_MULTIPLY,   // `target` gets the product of `factors` from BLAS, or else `otherwise` is
+                       // done
 } ActionKind;
 
 // A designator that a statement reads. An elementwise read may be of its very target.
@@ -49,8 +53,11 @@ struct Action {
     Expr *target, *value;
     ExprList extents, lower_bounds;
     const char *message;
+    bool must_exist;  // the designator that is located, if the program is checked
     bool reallocates; // the target of a copy
     ReadList reads;
+    Expr *factors[2];
+    bool is_transposed[2];
     ActionList then, otherwise;
 };
 

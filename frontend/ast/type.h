@@ -51,6 +51,10 @@ static inline bool type_is_numeric(Type type) {
            type.category == TYPE_COMPLEX;
 }
 
+static inline bool type_is_half(Type type) {
+    return type.category == TYPE_REAL && type.kind == 2;
+}
+
 // The same category, kind and derived type. Lengths and polymorphism do not count.
 bool type_equal(Type a, Type b);
 

@@ -206,5 +206,3 @@ int32_t cuf_occupancy_(int32_t *blocks, CufLauncher *launcher, int32_t threads, 
                        const uint32_t *flags);
 int32_t cuf_best_block_size_(int32_t *grid, int32_t *size, CufLauncher *launcher, Any shared_bytes,
                              const int32_t *limit);
-
-int32_t cuf_await_reduction(Stream stream); // for reducer.inc

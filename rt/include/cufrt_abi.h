@@ -481,25 +481,6 @@ void cuf_note_site_(const char *site);
 void cuf_push_launch_(const CufDescriptor *grid, const CufDescriptor *block, int64_t shared_bytes,
                       const int64_t *stream, const char *site);
 
-typedef enum CufReduction {
-    CUF_REDUCE_SUM,
-    CUF_REDUCE_MAXVAL,
-    CUF_REDUCE_MINVAL,
-    CUF_REDUCE_MAXLOC,
-    CUF_REDUCE_MINLOC,
-    CUF_REDUCE_DOT_PRODUCT,
-} CufReduction;
-
-// The runtime has one for each type, such as cuf_reduce_real8_. Positions count from 1.
-typedef struct CufReductionPlan CufReductionPlan;
-typedef void CufReducer(const CufReductionPlan *plan, const void *array, const void *other,
-                        const void *mask, void *values, int64_t *positions);
-
-// Allocates `result` in host memory, and waits for it. The arguments after `array` are optional.
-void cuf_reduce_(int32_t operation, CufReducer *reducer, CufDescriptor *result, const char *site,
-                 const CufDescriptor *array, const CufDescriptor *other, const CufDescriptor *mask,
-                 const int64_t *dim, const int64_t *back, const int64_t *stream);
-
 // The driver renames free, realloc, _gfortran_internal_pack and _gfortran_internal_unpack to these
 // in every object, so that gfortran's own code can release and pass device data.
 void cuf_free(void *address);

@@ -59,6 +59,12 @@ int32_t cuf_overlaps_(const CufDescriptor *target, const CufDescriptor *source,
 void cuf_allocate_temporary_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper,
                              const char *site);
 
+// Assigns MATMUL(a, b) by BLAS, for real and complex arrays of one type. It leaves that to the
+// caller if the product is small, its strides do not suit, or there is no library.
+void cuf_multiply_(const CufDescriptor *target, const CufDescriptor *a, int32_t transposes_a,
+                   const CufDescriptor *b, int32_t transposes_b, const char *site,
+                   int32_t *is_done);
+
 // Launches a kernel that copies elements between `packed` and their offsets from it, in bytes.
 typedef void CufMover(const int64_t *offsets, int64_t count, void *packed, int64_t bytes,
                       int32_t scatters, int64_t stream);

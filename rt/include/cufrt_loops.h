@@ -11,6 +11,7 @@ enum {
     CUF_LOOP_REDUCES_ON_HOST = 2, // otherwise its host results are last values
     CUF_LOOP_IS_ASSIGNMENT = 4,   // to the program it is complete on return, as a copy is
     CUF_LOOP_IS_OPAQUE = 8,       // it may print, or reach memory that no parameter points to
+    CUF_LOOP_SETS_TOTALS = 16,    // so it is launched even with no iteration
 };
 
 // What is the same in all launches of a loop kernel. codegen/nest/nest.h explains the schedule.

@@ -7,10 +7,14 @@
 #include "rt/core/ordering.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/loop_scratch.h"
+#include "rt/launch/parameters.h"
 
 #include <string.h>
 
 enum { AXES = 3, LEAST_CPU_BLOCKS = 64 };
+
+// One block reduces so many simple iterations sooner than several could combine their results.
+enum { MOST_FOR_ONE_BLOCK = 2048 };
 
 typedef struct Loop {
     const CufSchedule *schedule;
@@ -133,8 +137,14 @@ static bool choose_shape(Loop *loop) {
     for (int i = 0; i < schedule->depth; i++)
         counts[i < last_axis ? i : last_axis] *= loop->limits[i].last;
     int64_t iterations = counts[0] * counts[1] * counts[2];
-    if (!iterations)
+    if (!iterations && !(schedule->flags & CUF_LOOP_SETS_TOTALS))
         return false;
+    if (!iterations)
+        iterations = counts[0] = counts[1] = counts[2] = 1;
+    if (schedule->accumulators && schedule->group > 1 && schedule->depth == 1 &&
+        iterations <= MOST_FOR_ONE_BLOCK && loop->grid[0] == CUF_LOOP_ANY &&
+        loop->block[0] == CUF_LOOP_ANY)
+        loop->grid[0] = 1;
     bool takes_groups = schedule->least_grouped && iterations >= schedule->least_grouped &&
                         counts[0] >= (int64_t)schedule->group * WARP_SIZE;
     if (takes_groups)
@@ -277,6 +287,12 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
         arguments[count++] = &pass;
     for (int i = count; i < kernel->parameter_count; i++)
         arguments[i] = kernel->parameters[i].source == CUF_FROM_ARGUMENT ? given[i - count] : NULL;
+
+    if ((schedule->flags & (CUF_LOOP_IS_ASSIGNMENT | CUF_LOOP_HAS_STREAM)) ==
+        CUF_LOOP_IS_ASSIGNMENT) {
+        *partials = NULL;
+        loop->stream = cufrt_tied_stream(kernel, arguments) ?: loop->stream;
+    }
 
     int results = schedule->host_results, changed = results + schedule->changed_aliases;
     int staged = changed + schedule->read_aliases;

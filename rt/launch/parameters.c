@@ -118,19 +118,42 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
     return STATUS_OK;
 }
 
+// NULL for a value. A CufArray starts with its address.
+static void *address_in(const Launch *launch, const CufParameter *parameter) {
+    return parameter->form < CUF_FORM_ADDRESS
+               ? NULL
+               : *(void *const *)((const char *)launch->parameters + parameter->offset);
+}
+
 Status cufrt_check_addresses(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
     for (int i = 0; (cufrt_lost_count || cufrt_is_assigning) && i < kernel->parameter_count; i++) {
         const CufParameter *parameter = &kernel->parameters[i];
-        if (parameter->form < CUF_FORM_ADDRESS)
+        void *address = address_in(launch, parameter);
+        if (!address)
             continue;
-        // A CufArray starts with its address.
-        void *address = *(void *const *)((const char *)launch->parameters + parameter->offset);
         TRY(cufrt_check_not_lost(address, parameter->name));
         if (cufrt_is_assigning)
             cufrt_note_operand(address);
     }
     return STATUS_OK;
+}
+
+// A parameter that cannot be found is for the launch to report.
+Stream cufrt_tied_stream(CufKernel *kernel, void *const *arguments) {
+    if (!cufrt_has_tied_streams)
+        return NULL;
+    _Alignas(16) char bytes[kernel->parameter_bytes];
+    Launch launch = {.kernel = kernel, .parameters = bytes};
+    cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count, sizeof bytes,
+                         arguments);
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        Allocation allocation;
+        if (cufrt_find_allocation(address_in(&launch, &kernel->parameters[i]), &allocation) &&
+            allocation.stream)
+            return allocation.stream;
+    }
+    return NULL;
 }
 
 typedef struct Bytes {

@@ -14,3 +14,6 @@ Status cufrt_check_addresses(const Launch *launch);
 
 // Whether C_F_POINTER has made some of them overlap in a way that the usual variant does not allow.
 bool cufrt_has_overlapping_views(const Launch *launch);
+
+// The stream that cudaforSetDefaultStream has given the first of the kernel's arrays to have one.
+Stream cufrt_tied_stream(CufKernel *kernel, void *const *arguments);

@@ -138,7 +138,10 @@ bool cufrt_unlist_any(AllocationTest *chosen, const void *argument, Allocation *
     return any;
 }
 
+_Atomic bool cufrt_has_tied_streams;
+
 bool cufrt_set_allocation_stream(const void *address, Stream stream) {
+    cufrt_has_tied_streams = true;
     pthread_mutex_lock(&lock);
     Entry *entry = find(&allocations, address);
     if (entry)

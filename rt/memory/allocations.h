@@ -53,6 +53,7 @@ typedef bool AllocationTest(const Allocation *allocation, const void *argument);
 bool cufrt_unlist_any(AllocationTest *chosen, const void *argument, Allocation *found);
 
 bool cufrt_set_allocation_stream(const void *address, Stream stream);
+extern _Atomic bool cufrt_has_tied_streams;         // that has been called
 bool cufrt_forget_allocation_stream(Stream stream); // returns whether any allocation had it
 
 extern atomic_int cufrt_borrow_count;

@@ -5,10 +5,6 @@
 
 #include "codegen/host/lowering.h"
 
-static inline bool type_is_half(Type type) {
-    return type.category == TYPE_REAL && type.kind == 2;
-}
-
 // "type(cuf__half)", which it makes known to the current unit.
 const char *half_type(Lowering *lowering, Location at);
 

@@ -1,7 +1,7 @@
 // The intrinsics that combine many elements into one, or find one among them.
+#include "frontend/ast/intrinsics/reductions.h"
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
-#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <float.h>
 #include <math.h>
@@ -263,35 +263,6 @@ static Array *array_of_matmul(Emitter *e, const Expr *call) {
     return array;
 }
 
-// Where each argument is in the call; 0 where there is none.
-typedef struct Layout {
-    IntrinsicId id;
-    int dim, mask, back, other;
-} Layout;
-
-static const Layout layouts[] = {
-    {INTRINSIC_ALL, 1, 0, 0, 0},     {INTRINSIC_ANY, 1, 0, 0, 0},
-    {INTRINSIC_COUNT, 1, 0, 0, 0},   {INTRINSIC_PARITY, 1, 0, 0, 0},
-    {INTRINSIC_NORM2, 1, 0, 0, 0},   {INTRINSIC_SUM, 1, 2, 0, 0},
-    {INTRINSIC_PRODUCT, 1, 2, 0, 0}, {INTRINSIC_IALL, 1, 2, 0, 0},
-    {INTRINSIC_IANY, 1, 2, 0, 0},    {INTRINSIC_IPARITY, 1, 2, 0, 0},
-    {INTRINSIC_MAXVAL, 1, 2, 0, 0},  {INTRINSIC_MINVAL, 1, 2, 0, 0},
-    {INTRINSIC_MAXLOC, 1, 2, 4, 0},  {INTRINSIC_MINLOC, 1, 2, 4, 0},
-    {INTRINSIC_FINDLOC, 2, 3, 5, 1}, {INTRINSIC_DOT_PRODUCT, 0, 0, 0, 1},
-};
-
-static const Layout *layout_of(const Expr *call) {
-    for (int i = 0; i < COUNT_OF(layouts); i++)
-        if (layouts[i].id == call->intrinsic.which->id)
-            return &layouts[i];
-    return NULL;
-}
-
-bool is_reduction_mask(const Expr *call, int argument) {
-    const Layout *layout = layout_of(call);
-    return layout && layout->mask == argument;
-}
-
 static Value read_optional_mask(Emitter *e, const Array *array, const LLVMValueRef *index) {
     LLVMValueRef truth = number(e, array->type, 1);
     LLVMValueRef result = stack_variable(e, LLVMTypeOf(truth), truth);
@@ -314,22 +285,20 @@ Array *array_of_reduction(Emitter *e, const Expr *call) {
     IntrinsicId id = call->intrinsic.which->id;
     if (id == INTRINSIC_MATMUL)
         return array_of_matmul(e, call);
-    const Layout *layout = layout_of(call);
-    Expr *const *arguments = call->intrinsic.arguments.items;
-    if (!layout || (arguments[0]->type.category == TYPE_CHARACTER && id != INTRINSIC_FINDLOC))
+    ReductionArguments given = reduction_arguments(call);
+    if (!given.array || (given.array->type.category == TYPE_CHARACTER && id != INTRINSIC_FINDLOC))
         return NULL;
     Array *array = array_new(e, call, NULL);
     array->operands = ARENA_ARRAY(e->arena, const Array *, OPERANDS);
-    array->operands[SOURCE] = array_of(e, arguments[0]);
-    array->operands[MASK] = layout->mask ? array_of_mask(e, arguments[layout->mask]) : NULL;
-    array->operands[BACK] = layout->back ? array_of(e, arguments[layout->back]) : NULL;
-    array->operands[OTHER] = layout->other ? array_of(e, arguments[layout->other]) : NULL;
-    if (layout->other)
-        check_conforms(e, arguments[layout->other], "the argument", array->operands[OTHER],
+    array->operands[SOURCE] = array_of(e, given.array);
+    array->operands[MASK] = array_of_mask(e, given.mask);
+    array->operands[BACK] = array_of(e, given.back);
+    array->operands[OTHER] = array_of(e, given.other);
+    if (given.other)
+        check_conforms(e, given.other, "the argument", array->operands[OTHER],
                        array->operands[SOURCE]);
-    if (array->operands[MASK] && !may_be_absent_dummy(arguments[layout->mask]))
-        check_conforms(e, arguments[layout->mask], "the mask", array->operands[MASK],
-                       array->operands[SOURCE]);
-    const Array *dim = layout->dim ? array_of(e, arguments[layout->dim]) : NULL;
+    if (given.mask && !may_be_absent_dummy(given.mask))
+        check_conforms(e, given.mask, "the mask", array->operands[MASK], array->operands[SOURCE]);
+    const Array *dim = array_of(e, given.dim);
     return dim && call->rank ? reduce_along(e, array, dim) : reduce_whole(e, array);
 }

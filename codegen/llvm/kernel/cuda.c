@@ -3,7 +3,7 @@
 
 #include "codegen/llvm/build.h"
 
-enum { LANES = 32, WORD_BITS = 32, WORD_BYTES = 4 };
+enum { WORD_BITS = 32, WORD_BYTES = 4 };
 
 // A call's scalar arguments, or one element of each array.
 typedef struct CudaCall {
@@ -148,6 +148,23 @@ static LLVMValueRef emit_wait(Emitter *e, const CudaCall *call) {
                      NULL);
 }
 
+Value cuda_shuffle(Emitter *e, const char *mode, LLVMValueRef mask, Value value, LLVMValueRef lane,
+                   LLVMValueRef width) {
+    const char *name = arena_format(e->arena, "warp_shuffle_%s", mode);
+    int64_t bytes = (type_size(value.type) + WORD_BYTES - 1) & -WORD_BYTES;
+    Place copy =
+        place_contiguous(e, value.type, stack_fixed(e, bytes, sizeof(double)), NULL, 0, NULL);
+    LLVMBuildStore(BUILDER, i32(e, 0), copy.address); // a real(2) fills half of it
+    place_store(e, &copy, value);
+    for (int64_t offset = 0; offset < bytes; offset += WORD_BYTES) {
+        LLVMValueRef at = advance(e, copy.address, i64(e, offset));
+        LLVMValueRef words[] = {mask, LLVMBuildLoad2(BUILDER, int_type(e, WORD_BITS), at, ""), lane,
+                                width};
+        LLVMBuildStore(BUILDER, operate(e, name, words, COUNT_OF(words)), at);
+    }
+    return place_load(e, &copy);
+}
+
 // With no mask it is for the whole warp. The lanes that are active at the moment would not do: a
 // GPU need not have brought them together after a branch.
 static LLVMValueRef emit_shuffle(Emitter *e, const CudaCall *call) {
@@ -157,21 +174,9 @@ static LLVMValueRef emit_shuffle(Emitter *e, const CudaCall *call) {
     LLVMValueRef mask = has_mask ? word_or(e, call->values[0], -1) : i32(e, -1);
     LLVMValueRef lane =
         LLVMBuildSub(BUILDER, word_or(e, given[1], 0), i32(e, detail_is(intrinsic, "idx")), "");
-    LLVMValueRef width = word_or(e, given[2], LANES);
-    const char *name = arena_format(e->arena, "warp_shuffle_%s", intrinsic->detail);
-
-    int64_t bytes = (type_size(call->type) + WORD_BYTES - 1) & -WORD_BYTES;
-    Place copy =
-        place_contiguous(e, call->type, stack_fixed(e, bytes, sizeof(double)), NULL, 0, NULL);
-    LLVMBuildStore(BUILDER, i32(e, 0), copy.address); // a real(2) fills half of it
-    place_store(e, &copy, given[0]);
-    for (int64_t offset = 0; offset < bytes; offset += WORD_BYTES) {
-        LLVMValueRef at = advance(e, copy.address, i64(e, offset));
-        LLVMValueRef words[] = {mask, LLVMBuildLoad2(BUILDER, int_type(e, WORD_BITS), at, ""), lane,
-                                width};
-        LLVMBuildStore(BUILDER, operate(e, name, words, COUNT_OF(words)), at);
-    }
-    return place_load(e, &copy).ref;
+    return cuda_shuffle(e, intrinsic->detail, mask, given[0], lane,
+                        word_or(e, given[2], WARP_LANES))
+        .ref;
 }
 
 static LLVMValueRef emit_vote(Emitter *e, const CudaCall *call) {
@@ -290,7 +295,8 @@ static Place place_in_memory(Emitter *e, const Symbol *dummy, const Expr *actual
 static Value value_or_default(Emitter *e, const CudaIntrinsic *intrinsic, const Expr *actual) {
     Place place = place_or_nothing(e, actual);
     LLVMValueRef absent =
-        value_from_index(e, i64(e, intrinsic->family == CUDA_SHUFFLE ? LANES : -1), actual->type)
+        value_from_index(e, i64(e, intrinsic->family == CUDA_SHUFFLE ? WARP_LANES : -1),
+                         actual->type)
             .ref;
     LLVMValueRef value = stack_variable(e, LLVMTypeOf(absent), absent);
     LLVMBasicBlockRef after = open_if(e, is_not_null(e, place.address));

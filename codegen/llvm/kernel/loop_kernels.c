@@ -277,6 +277,8 @@ static void iterate_on_cpu(Emitter *e, const LoopKernel *kernel) {
     LLVMValueRef begin = times(e, share, launch_word(e, PREDEFINED_BLOCK_IDX, 0));
     LLVMValueRef end = smaller(e, plus(e, begin, share), total);
     LLVMValueRef width = read_symbol(e, kernel->loops.items[0].count);
+    if (kernel->nest->sets_totals) // it may have no iteration
+        width = larger(e, width, i64(e, 1));
 
     Stride rows =
         stride_open(e, minus(e, begin, LLVMBuildURem(BUILDER, begin, width, "")), end, width);

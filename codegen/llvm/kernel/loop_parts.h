@@ -99,6 +99,9 @@ LLVMValueRef review_findings(Emitter *e, const LoopKernel *kernel); // whether t
 // code written.
 void reduce_in_lanes(Emitter *e, const LoopKernel *kernel, LLVMBasicBlockRef first);
 
+// loop_warps.c
+LLVMValueRef mask_of_lanes(Emitter *e, LLVMValueRef first, LLVMValueRef count);
+
 // loop_reductions.c
 LLVMValueRef reduction_identity(Emitter *e, Combiner combiner, Type type);
 void start_reductions(Emitter *e, const LoopKernel *kernel);

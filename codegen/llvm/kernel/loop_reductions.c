@@ -1,11 +1,13 @@
 // The reductions of a `!$cuf kernel do`. Each thread gathers its iterations in a partial.
 //
 // A reduction gives the same bits on every run: threads, then blocks, are combined in an order that
-// depends only on the launch shape. The block that finishes last does the second step. Reductions
-// of one type and operation form a family, which shares that code in a loop over its members.
+// depends only on the launch shape. The block that finishes last does the second step, with the
+// same code. Reductions of one type and operation form a family, which shares that code in a loop
+// over its members.
 //
 // The last assignment to a variable is found in the same way. For each of its words, a thread has a
-// pair of the iteration's number and the word, and the later pair wins.
+// pair of the iteration's number and the word, and the greater pair wins.
+#include "codegen/llvm/kernel/cuda.h"
 #include "codegen/llvm/kernel/loop_parts.h"
 
 #include <math.h>
@@ -30,8 +32,12 @@ static LLVMValueRef part_of_pair(Emitter *e, LLVMValueRef pair, bool is_word) {
                             int_type(e, 64), "");
 }
 
-static LLVMValueRef later_of(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
-    return choose(e, compare(e, LLVMIntSLT, part_of_pair(e, a, false), part_of_pair(e, b, false)),
+static LLVMValueRef greater_pair(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
+    LLVMValueRef high = part_of_pair(e, a, false), other = part_of_pair(e, b, false);
+    return choose(e,
+                  choose(e, compare(e, LLVMIntEQ, high, other),
+                         compare(e, LLVMIntSLT, part_of_pair(e, a, true), part_of_pair(e, b, true)),
+                         compare(e, LLVMIntSLT, high, other)),
                   b, a);
 }
 
@@ -63,7 +69,7 @@ static LLVMValueRef combine(Emitter *e, Combiner combiner, Type type, LLVMValueR
                                          [COMBINE_AND] = OP_AND, [COMBINE_OR] = OP_OR,
                                          [COMBINE_EQV] = OP_EQV, [COMBINE_NEQV] = OP_NEQV};
     switch (combiner) {
-    case COMBINE_NONE: return later_of(e, a, b);
+    case COMBINE_NONE: return greater_pair(e, a, b);
     case COMBINE_MAX:
     case COMBINE_MIN: return scalar_extreme(&e->ir, type, combiner == COMBINE_MAX, a, b);
     case COMBINE_IAND: return both(e, a, b);
@@ -119,6 +125,18 @@ static Place members_like(Emitter *e, const LoopVariable *array, Place first) {
     return place_as_declared(e, array->own, first.address, NULL);
 }
 
+static Place *gather_pair(Emitter *e, const LoopKernel *kernel, FamilyList *families) {
+    LoopVariable *const *words = kernel->variables.items;
+    LLVMValueRef one = i64(e, 1);
+    VEC_PUSH(e->arena, families,
+             (Family){COMBINE_NONE, pair_type(), 1, 0,
+                      place_temporary(e, pair_type(), NULL, 1, &one, 1)});
+    Place *place = ARENA_NEW(e->arena, Place);
+    *place = member(e, families->items, i64(e, 0));
+    store(e, *place, pair_of(e, read_symbol(e, words[0]->own), read_symbol(e, words[1]->own)));
+    return place;
+}
+
 // Where each of the kernel's accumulators is, in the order of its variables.
 static Place *gather_families(Emitter *e, const LoopKernel *kernel, FamilyList *families) {
     VEC_EACH (variable, kernel->variables)
@@ -168,33 +186,54 @@ static Place shared_slot(Emitter *e, Type type, LLVMValueRef index) {
                             NULL, 0, NULL);
 }
 
-// Leaves the whole block's result in the partial of its first thread.
-static void reduce_block(Emitter *e, const Family *family, LLVMValueRef partial, Rank thread) {
-    enum { STEPS = 10 }; // for up to 1024 threads
-    if (!is_for_gpu(e))
-        return;
-    Type type = family->type;
+// Leaves in the first lane of each warp what those of its lanes have that are below `live` in the
+// block. The last warp may be short.
+static void reduce_warp(Emitter *e, const Family *family, LLVMValueRef partial, Rank thread,
+                        LLVMValueRef live) {
+    enum { STEPS = 5 };
+    LLVMValueRef first = both(e, thread.index, i64(e, -WARP_LANES));
+    LLVMValueRef mask =
+        mask_of_lanes(e, i64(e, 0), smaller(e, minus(e, thread.count, first), i64(e, WARP_LANES)));
+    LLVMValueRef above = LLVMBuildTrunc(BUILDER, minus(e, live, thread.index), int_type(e, 32), "");
     Counter counter;
-    LLVMValueRef step = counter_open(e, &counter, i64(e, STEPS));
-    LLVMValueRef distance = LLVMBuildLShr(BUILDER, i64(e, 1 << (STEPS - 1)), step, "");
-    LLVMBasicBlockRef skipped = open_if(e, compare(e, LLVMIntULT, distance, thread.count));
-    // In each step, those that write and those that read are different threads at different slots.
-    LLVMBasicBlockRef after =
-        open_if(e, both(e, compare(e, LLVMIntUGE, thread.index, distance),
-                        compare(e, LLVMIntULT, thread.index, plus(e, distance, distance))));
-    store(e, shared_slot(e, type, thread.index), get(e, partial));
-    fall_into(e, after);
-    barrier(e);
-    LLVMValueRef partner = plus(e, thread.index, distance);
-    after = open_if(e, both(e, compare(e, LLVMIntULT, thread.index, distance),
-                            compare(e, LLVMIntULT, partner, thread.count)));
+    LLVMValueRef step =
+        LLVMBuildTrunc(BUILDER, counter_open(e, &counter, i64(e, STEPS)), int_type(e, 32), "");
+    LLVMValueRef distance = LLVMBuildLShr(BUILDER, i32(e, WARP_LANES / 2), step, "");
+    Value own = {.type = family->type, .ref = get(e, partial)};
+    LLVMValueRef other = cuda_shuffle(e, "down", mask, own, distance, i32(e, WARP_LANES)).ref;
     set(e, partial,
-        combine(e, family->combiner, type, get(e, partial),
-                load(e, shared_slot(e, type, partner))));
-    fall_into(e, after);
-    fall_into(e, skipped);
+        choose(e, compare(e, LLVMIntSLT, distance, above),
+               combine(e, family->combiner, family->type, own.ref, other), own.ref));
     counter_close(e, &counter);
+}
+
+// Leaves the whole block's results in its first thread: the warps are reduced, and then their
+// totals.
+static void reduce_block(Emitter *e, const Family *family, Rank thread) {
+    Counter counter;
+    Place place = member(e, family, counter_open(e, &counter, i64(e, family->count)));
+    LLVMValueRef own = load(e, place), partial = stack_variable(e, LLVMTypeOf(own), own);
+    LLVMValueRef live = stack_variable(e, int_type(e, 64), thread.count),
+                 lanes = i64(e, WARP_LANES);
+    LLVMBasicBlockRef again = new_block(e, "warps"), done = new_block(e, "reduced");
+    fall_into(e, again);
+    reduce_warp(e, family, partial, thread, get(e, live));
+    continue_if(e, compare(e, LLVMIntSGT, get(e, live), lanes), done);
+    set(e, live, LLVMBuildUDiv(BUILDER, plus(e, get(e, live), i64(e, WARP_LANES - 1)), lanes, ""));
+    LLVMValueRef lane = LLVMBuildURem(BUILDER, thread.index, lanes, "");
+    LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, lane, i64(e, 0)));
+    store(e, shared_slot(e, family->type, LLVMBuildUDiv(BUILDER, thread.index, lanes, "")),
+          get(e, partial));
+    fall_into(e, after);
     barrier(e);
+    set(e, partial,
+        load(e, shared_slot(e, family->type,
+                            smaller(e, thread.index, minus(e, get(e, live), i64(e, 1))))));
+    barrier(e);
+    LLVMBuildBr(BUILDER, again);
+    start_block(e, done);
+    store(e, place, get(e, partial));
+    counter_close(e, &counter);
 }
 
 // The scratch memory has a count of the blocks that have finished, then each block's partials.
@@ -209,53 +248,76 @@ static Place block_partial(Emitter *e, const LoopKernel *kernel, const Family *f
     return place;
 }
 
-static void reduce_threads(Emitter *e, const LoopKernel *kernel, const Family *family, Rank thread,
-                           Rank block) {
+static void publish_partials(Emitter *e, const LoopKernel *kernel, const Family *family,
+                             Rank block) {
     Counter counter;
     LLVMValueRef index = counter_open(e, &counter, i64(e, family->count));
-    LLVMValueRef own = load(e, member(e, family, index));
-    LLVMValueRef partial = stack_variable(e, LLVMTypeOf(own), own);
-    reduce_block(e, family, partial, thread);
-    LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)));
-    store(e, block_partial(e, kernel, family, index, block.index), get(e, partial));
-    fall_into(e, after);
+    store(e, block_partial(e, kernel, family, index, block.index),
+          load(e, member(e, family, index)));
     counter_close(e, &counter);
 }
 
-static void reduce_blocks(Emitter *e, const LoopKernel *kernel, const Family *family, Rank thread,
-                          Rank block) {
+// Each thread takes some of the blocks' partials for its own.
+static void collect_partials(Emitter *e, const LoopKernel *kernel, const Family *family,
+                             Rank thread, Rank block) {
     Counter counter;
     LLVMValueRef index = counter_open(e, &counter, i64(e, family->count));
     LLVMValueRef none = family->combiner ? reduction_identity(e, family->combiner, family->type)
-                                         : pair_of(e, i64(e, -1), i64(e, 0));
+                                         : pair_of(e, i64(e, INT64_MIN), i64(e, INT64_MIN));
     LLVMValueRef partial = stack_variable(e, LLVMTypeOf(none), none);
     Stride blocks = stride_open(e, thread.index, block.count, thread.count);
     set(e, partial,
         combine(e, family->combiner, family->type, get(e, partial),
                 load(e, block_partial(e, kernel, family, index, blocks.index))));
     stride_close(e, &blocks);
-    reduce_block(e, family, partial, thread);
     store(e, member(e, family, index), get(e, partial));
     counter_close(e, &counter);
 }
 
-static LLVMValueRef finishes_last(Emitter *e, const LoopKernel *kernel, Rank thread, Rank block) {
+// The last block to do so also clears the count.
+static LLVMValueRef publishes_last(Emitter *e, const LoopKernel *kernel, FamilyList families,
+                                   Rank thread, Rank block) {
     unsigned scope = device_scope(e);
-    Place flag = shared_slot(e, type_of(TYPE_LOGICAL, 4), i64(e, 0));
+    LLVMValueRef is_last = stack_variable(e, int_type(e, 32), i32(e, 0));
     LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)));
+    VEC_EACH (family, families)
+        publish_partials(e, kernel, family, block);
     LLVMBuildFenceSyncScope(BUILDER, LLVMAtomicOrderingAcquireRelease, scope, "");
     LLVMValueRef before = LLVMBuildAtomicRMWSyncScope(
         BUILDER, LLVMAtomicRMWBinOpAdd, variable_of(e, kernel->scratch)->place.address, i64(e, 1),
         LLVMAtomicOrderingMonotonic, scope);
+    continue_if(e, compare(e, LLVMIntEQ, plus(e, before, i64(e, 1)), block.count), after);
     LLVMBuildFenceSyncScope(BUILDER, LLVMAtomicOrderingAcquireRelease, scope, "");
-    place_store(e, &flag,
-                value_from_bit(e, compare(e, LLVMIntEQ, plus(e, before, i64(e, 1)), block.count),
-                               flag.type));
+    write_symbol(e, kernel->scratch, i64(e, 0));
+    set(e, is_last, i32(e, 1));
     fall_into(e, after);
+    LLVMValueRef word = get(e, is_last);
+    if (is_for_gpu(e))
+        word = ir_call_named(&e->ir, "cuf_device_syncthreads_or", int_type(e, 32), &word, 1);
+    return LLVMBuildIsNotNull(BUILDER, word, "");
+}
+
+// Only one thread of the grid goes on, with the totals. It sees all that the others have stored.
+static void reduce_grid(Emitter *e, const LoopKernel *kernel, FamilyList families) {
+    Rank thread = is_for_gpu(e) ? rank_of(e, PREDEFINED_THREAD_IDX, PREDEFINED_BLOCK_DIM)
+                                : (Rank){i64(e, 0), i64(e, 1)};
+    Rank block = rank_of(e, PREDEFINED_BLOCK_IDX, PREDEFINED_GRID_DIM);
+    LLVMValueRef has_others =
+        stack_variable(e, int_type(e, 1), compare(e, LLVMIntNE, block.count, i64(e, 1)));
+    LLVMBasicBlockRef again = new_block(e, "threads"), done = new_block(e, "totals");
     barrier(e);
-    LLVMValueRef last = scalar_is_true(&e->ir, place_load(e, &flag).ref);
-    barrier(e);
-    return last;
+    fall_into(e, again);
+    VEC_EACH (family, families)
+        if (is_for_gpu(e))
+            reduce_block(e, family, thread);
+    continue_if(e, get(e, has_others), done);
+    continue_if(e, publishes_last(e, kernel, families, thread, block), e->frame.exit);
+    VEC_EACH (family, families)
+        collect_partials(e, kernel, family, thread, block);
+    set(e, has_others, bit(e, false));
+    LLVMBuildBr(BUILDER, again);
+    start_block(e, done);
+    continue_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)), e->frame.exit);
 }
 
 // ---- Results ----
@@ -308,8 +370,15 @@ static void store_total(Emitter *e, const LoopVariable *variable, const LLVMValu
     fall_into(e, after);
 }
 
+// A sum of nothing is +0, and the identity is -0.
 void store_reduction(Emitter *e, const LoopVariable *variable, LLVMValueRef total) {
-    store_total(e, variable, NULL, total);
+    if (!e->frame.procedure->loop->nest->sets_totals)
+        store_total(e, variable, NULL, total);
+    else
+        store(e, place_of(e, variable->home),
+              variable->combiner == COMBINE_ADD ? combine(e, COMBINE_ADD, variable->own->type,
+                                                          total, LLVMConstNull(LLVMTypeOf(total)))
+                                                : total);
 }
 
 static void store_reduced_array(Emitter *e, const LoopVariable *array, Place first) {
@@ -332,18 +401,16 @@ static void store_last_assignment(Emitter *e, const LoopVariable *variable, cons
 }
 
 void finish_reductions(Emitter *e, const LoopKernel *kernel) {
-    Rank thread = is_for_gpu(e) ? rank_of(e, PREDEFINED_THREAD_IDX, PREDEFINED_BLOCK_DIM)
-                                : (Rank){i64(e, 0), i64(e, 1)};
-    Rank block = rank_of(e, PREDEFINED_BLOCK_IDX, PREDEFINED_GRID_DIM);
     FamilyList families = {0};
-    const Place *total = gather_families(e, kernel, &families);
-    VEC_EACH (family, families)
-        reduce_threads(e, kernel, family, thread, block);
-    continue_if(e, finishes_last(e, kernel, thread, block), e->frame.exit);
-    VEC_EACH (family, families)
-        reduce_blocks(e, kernel, family, thread, block);
-    continue_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)), e->frame.exit);
-    write_symbol(e, kernel->scratch, i64(e, 0));
+    const Place *total =
+        (kernel->nest->has_pair ? gather_pair : gather_families)(e, kernel, &families);
+    reduce_grid(e, kernel, families);
+    if (kernel->nest->has_pair) {
+        for (int word = 0; word < 2; word++)
+            store_reduction(e, kernel->variables.items[word],
+                            part_of_pair(e, load(e, *total), word));
+        return;
+    }
     // A loop that is to run again starts from the values that it had.
     if (kernel->nest->order == LOOP_SPECULATIVE)
         continue_if(e, compare(e, LLVMIntEQ, load(e, findings_place(e, kernel)), i64(e, 0)),

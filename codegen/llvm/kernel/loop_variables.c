@@ -387,9 +387,9 @@ void end_ordered_pass(Emitter *e, const LoopKernel *kernel, LLVMValueRef iterati
             continue;
         // One in device memory has no value of its own until an iteration assigns it.
         LLVMBasicBlockRef after =
-            open_if(e, variable->own->is_dummy ? bit(e, true)
-                       : variable->is_tracked  ? is_assigned(e, variable)
-                                               : compare(e, LLVMIntNE, iterations, i64(e, 0)));
+            open_if(e, variable->own->is_dummy || kernel->nest->sets_totals ? bit(e, true)
+                       : variable->is_tracked ? is_assigned(e, variable)
+                                              : compare(e, LLVMIntNE, iterations, i64(e, 0)));
         if (variable->combiner)
             store_reduction(e, variable, read_symbol(e, variable->own));
         else

@@ -15,6 +15,18 @@ Action *add_action(Builder *b, Action action) {
     return own;
 }
 
+Branch enter_branch(Builder *b, ActionList *actions) {
+    Branch branch = {b->actions, b->known};
+    b->actions = actions;
+    b->known.capacity = b->known.count; // so that two branches do not share what they add
+    return branch;
+}
+
+void leave_branch(Builder *b, Branch branch) {
+    b->actions = branch.actions;
+    b->known = branch.known;
+}
+
 // ---- Values ----
 
 static bool is_plain_host_scalar(const Expr *expr) {
@@ -50,6 +62,17 @@ Expr *let(Builder *b, Expr *value) {
     VEC_PUSH(b->arena, &b->known,
              add_action(b, (Action){ACTION_LET, .symbol = variable->symbol, .target = variable,
                                     .value = value}));
+    return variable;
+}
+
+Expr *let_if_present(Builder *b, Expr *dummy, Expr *otherwise) {
+    Expr *variable = make_variable(b, "v", otherwise->type, 0, MEMORY_HOST);
+    add_action(b, (Action){ACTION_LET, .symbol = variable->symbol, .value = otherwise});
+    Action *test = add_action(
+        b, (Action){ACTION_IF, .value = make_intrinsic(b, "present", dummy, NULL, NULL)});
+    Branch branch = enter_branch(b, &test->then);
+    add_action(b, (Action){ACTION_SET, .target = variable, .value = dummy});
+    leave_branch(b, branch);
     return variable;
 }
 
@@ -161,8 +184,14 @@ Nest *launch(Builder *b, LoopControlList loops, StmtList body) {
     directive->kernel_loop.checked = ARENA_NEW(b->arena, LoopDirective);
     loop->kind = STMT_DO_CONCURRENT;
     loop->loop.controls = loops;
-    Nest *nest = add_nest(b->work, b->region,
-                          new_nest_owner(&b->checker, "array", b->span.location), directive);
+    Nest *nest =
+        add_nest(b->work, b->region,
+                 new_nest_owner(&b->checker, b->purpose ?: "array", b->span.location), directive);
+    VEC_EACH (local, b->locals) {
+        (*local)->owner = nest->owner->scope;
+        VEC_PUSH(b->arena, &nest->owner->scope->declared, *local);
+    }
+    b->locals.count = 0;
     VEC_PUSH(b->arena, &nest->analysis->levels, (Level){.loop = loop});
     VEC_EACH (control, loops)
         VEC_PUSH(b->arena, &nest->loops,
@@ -171,6 +200,7 @@ Nest *launch(Builder *b, LoopControlList loops, StmtList body) {
     nest->innermost = loop;
     nest->iteration = nest->body = body;
     nest->launch.text = b->text;
+    nest->launch.stream = b->stream;
     nest->is_assignment = true;
     add_action(b, (Action){ACTION_LAUNCH, .nest = nest});
     return nest;

@@ -27,6 +27,13 @@ Expr *element_at(Builder *b, const Array *array, Expr *position) {
     return element_of(b, array, index);
 }
 
+Expr *position_in(Builder *b, const Array *array, Expr *const *index) {
+    Expr *position = make_integer(b, 0);
+    for (int d = array->rank - 1; d >= 0; d--)
+        position = make_sum(b, make_product(b, position, array->extents[d]), index[d]);
+    return position;
+}
+
 Expr *size_of_array(Builder *b, const Array *array) {
     Expr *size = make_integer(b, 1);
     for (int d = 0; d < array->rank; d++)
@@ -471,6 +478,8 @@ Array *prepare(Builder *b, Expr *expr, bool is_flat) {
         return new_scalar(b, expr, localize(b, expr), is_flat);
     if (is_read_in_place(b, expr))
         return prepare_designator(b, expr, is_flat);
+    if (has_own_nests(expr))
+        return prepare_designator(b, materialize(b, expr), is_flat);
     if (!is_computed(b, expr))
         return prepare_designator(b, expr->value ? constant_array(b, expr) : hold(b, expr),
                                   is_flat);

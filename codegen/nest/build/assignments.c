@@ -5,14 +5,17 @@
 // `a(1:k)` and `a(m:n)`, the region has both forms and tests which it needs.
 #include "codegen/nest/build/builder.h"
 
-// The mask may be NULL. All three are flat, or none is.
-static void store(Builder *b, const Array *target, const Array *value, const Array *mask) {
+void store_array(Builder *b, const Array *target, const Array *value, const Array *mask) {
     Expr *index[MAX_RANK] = {0};
     Array shape = *target;
     conform(b, &shape, value);
     conform(b, &shape, mask);
     if (has_failed(b))
         return;
+    if (value->store) {
+        value->store(b, value, target);
+        return;
+    }
     LoopControlList loops = loops_over_array(b, &shape, index);
     StmtList body =
         list_of(b, make_assignment(b, element_of(b, target, index), element_of(b, value, index)));
@@ -24,7 +27,7 @@ static Array *store_in_temporary(Builder *b, const Array *value, const Array *sh
                                  const Array *mask) {
     Expr *temporary = allocate_temporary(b, value->expr->type, shape->rank, shape->extents);
     Array *array = prepare(b, temporary, shape->is_flat);
-    store(b, array, value, mask);
+    store_array(b, array, value, mask);
     return array;
 }
 
@@ -32,7 +35,7 @@ Expr *materialize(Builder *b, Expr *expr) {
     Builder outer = *b;
     b->targets = (ExprList){0};
     b->reads = (ReadList){0};
-    Array *value = prepare(b, expr, can_be_flat(expr));
+    Array *value = prepare_to_store(b, expr, can_be_flat(expr));
     Expr *one = make_integer(b, 1);
     Array *temporary = store_in_temporary(
         b, value, expr->rank ? value : &(Array){.rank = 1, .extents = {one}}, NULL);
@@ -78,7 +81,8 @@ static Array *reallocate(Builder *b, const Assignment *assignment) {
 }
 
 static void assign_directly(Builder *b, const Assignment *assignment) {
-    store(b, assignment->target ?: reallocate(b, assignment), assignment->value, assignment->mask);
+    store_array(b, assignment->target ?: reallocate(b, assignment), assignment->value,
+                assignment->mask);
 }
 
 static void assign_through_temporary(Builder *b, const Assignment *assignment) {
@@ -86,7 +90,7 @@ static void assign_through_temporary(Builder *b, const Assignment *assignment) {
     const Array *temporary =
         store_in_temporary(b, value, value->rank ? value : target, assignment->mask);
     if (target && (assignment->mask || !host_is_direct(assignment->variable))) {
-        store(b, target, temporary, assignment->mask);
+        store_array(b, target, temporary, assignment->mask);
         return;
     }
     Array shape = *temporary;
@@ -98,12 +102,9 @@ static void assign_through_temporary(Builder *b, const Assignment *assignment) {
 
 static void build_branch(Builder *b, ActionList *branch, const Assignment *assignment,
                          void build(Builder *, const Assignment *)) {
-    ActionList *actions = b->actions, known = b->known;
-    b->actions = branch;
-    b->known.capacity = b->known.count; // so that the two branches do not share what they add
+    Branch outer = enter_branch(b, branch);
     build(b, assignment);
-    b->actions = actions;
-    b->known = known;
+    leave_branch(b, outer);
 }
 
 // The runtime can compare only what has a size.
@@ -159,7 +160,9 @@ void build_assignment(Builder *b, const Stmt *stmt, Expr *mask) {
     b->is_elementwise = true;
     b->callee_reads_target = false;
     bool is_flat = can_be_flat(variable) && can_be_flat(value) && can_be_flat(mask);
-    Assignment assignment = {variable, .value = prepare(b, value, is_flat),
+    bool is_whole = !mask && host_has_whole_elements(variable);
+    Assignment assignment = {variable,
+                             .value = (is_whole ? prepare_to_store : prepare)(b, value, is_flat),
                              .mask = prepare(b, mask, is_flat), .is_flat = is_flat};
     ReadList reads = b->reads;
     b->reads = (ReadList){0};
@@ -180,6 +183,13 @@ void build_assignment(Builder *b, const Stmt *stmt, Expr *mask) {
     else
         assign_directly(b, &assignment);
     b->known = (ActionList){0};
+}
+
+// Its one thread reads all that it needs before it stores.
+static void build_scalar_assignment(Builder *b, const Stmt *stmt) {
+    Expr *value = localize(b, stmt->assignment.value);
+    launch(b, (LoopControlList){0},
+           list_of(b, make_assignment(b, locate(b, stmt->assignment.target), value)));
 }
 
 // ---- Regions ----
@@ -221,11 +231,13 @@ static void build_offload(Work *work, Offload offload) {
                  .actions = &region->actions,
                  .errors = work->checker.context->error_count};
     if (offload.value)
-        region->result = materialize(&b, offload.value);
+        region->result = value_for_host(&b, offload.value);
     else if (offload.stmt->kind == STMT_WHERE)
         build_where(&b, offload.stmt);
     else if (offload.stmt->kind == STMT_FORALL)
         build_forall(&b, offload.stmt);
+    else if (!offload.stmt->assignment.target->rank)
+        build_scalar_assignment(&b, offload.stmt);
     else
         build_assignment(&b, offload.stmt, NULL);
 }

@@ -41,7 +41,10 @@ typedef struct Builder {
     bool callee_reads_target;
     Map indices; // each index of a FORALL, and the symbol that stands for it, to the latter
     VEC(Snapshot) snapshots;
-    int errors; // before the region's own
+    SymbolList locals;   // of the next nest
+    Expr *stream;        // of the next nest; NULL for the default
+    const char *purpose; // that its kernel is named for; NULL for "array"
+    int errors;          // before the region's own
 } Builder;
 
 // The arrays of a wrong statement need not fit together, so their elements must not be asked for.
@@ -52,6 +55,7 @@ static inline bool has_failed(const Builder *b) {
 // ---- trees.c: generated nodes. Integer arithmetic is folded where it can be ----
 
 Expr *make_integer(Builder *b, int64_t value);
+Expr *make_real(Builder *b, double value); // of kind 8
 Expr *make_logical(Builder *b, bool value);
 Expr *make_zero(Builder *b, Type type);                                 // or .false., or blanks
 Expr *make_operation(Builder *b, Expr *left, Operator op, Expr *right); // unary with no `right`
@@ -60,6 +64,7 @@ Expr *make_index(Builder *b, Expr *integer); // as an integer(8)
 Expr *make_merge(Builder *b, Expr *if_true, Expr *if_false, Expr *condition);
 Expr *make_choice(Builder *b, Expr *if_true, Expr *if_false, Expr *condition); // evaluates only one
 Expr *make_intrinsic(Builder *b, const char *name, Expr *first, Expr *second, Expr *third);
+Expr *make_vector(Builder *b, ExprList items);
 Expr *make_element(Builder *b, Expr *array, Expr *const *subscripts); // may hold ranges
 Expr *make_variable(Builder *b, const char *prefix, Type type, int rank, Memory memory);
 
@@ -80,14 +85,34 @@ static inline Expr *make_offset(Builder *b, Expr *expr, int64_t offset) {
     return make_sum(b, expr, make_integer(b, offset));
 }
 
+static inline Expr *make_max(Builder *b, Expr *expr, int64_t least) {
+    return make_intrinsic(b, "max", expr, make_integer(b, least), NULL);
+}
+
+static inline void add_assignment(Builder *b, StmtList *body, Expr *target, Expr *value) {
+    VEC_PUSH(b->arena, body, make_assignment(b, target, value));
+}
+
+// A scalar of each thread of the next nest. The second also gives it a value.
+Expr *make_local(Builder *b, Type type);
+Expr *define(Builder *b, StmtList *body, Expr *value);
+
 // ---- actions.c: what the region does ----
 
 Action *add_action(Builder *b, Action action);
+
+// Between these, new actions join the list, and what they define is known only there.
+typedef struct Branch {
+    ActionList *actions, known;
+} Branch;
+Branch enter_branch(Builder *b, ActionList *actions);
+void leave_branch(Builder *b, Branch branch);
 
 // A variable that has the value which the host finds now, or else a constant. The value is a
 // scalar, or an array of constant size. A generated one that depends on a FORALL's index is left as
 // it is.
 Expr *let(Builder *b, Expr *value);
+Expr *let_if_present(Builder *b, Expr *dummy, Expr *otherwise);     // an optional scalar
 Expr *new_host_variable(Builder *b, const char *prefix, Type type); // that a nest can assign
 
 Expr *hold(Builder *b, Expr *value); // a device array with the value that the host finds now
@@ -134,6 +159,8 @@ struct Array {
     bool is_flat;
     Expr *extents[MAX_RANK];
     ElementMaker *element;
+    // In place of that, if it has nests of its own. Only prepare_to_store gives such an array.
+    void (*store)(Builder *b, const Array *array, const Array *target);
     Array **operands;  // NULL for one that is absent
     int operand_count; // of an elemental one
     Expr *data;        // a scalar's value; of a designator, the same as the host can name it
@@ -149,7 +176,8 @@ Array *new_array(Builder *b, Expr *expr, bool is_flat, ElementMaker *element);
 void conform(Builder *b, Array *array, const Array *operand); // gives it extents if it has none
 
 Expr *element_of(Builder *b, const Array *array, Expr *const *index);
-Expr *element_at(Builder *b, const Array *array, Expr *position); // in array element order
+Expr *element_at(Builder *b, const Array *array, Expr *position);      // in array element order
+Expr *position_in(Builder *b, const Array *array, Expr *const *index); // as if it were not flat
 Expr *size_of_array(Builder *b, const Array *array);
 LoopControlList loops_over_array(Builder *b, const Array *array, Expr **index);
 
@@ -158,7 +186,24 @@ LoopControlList loops_over_array(Builder *b, const Array *array, Expr **index);
 Array *prepare_transformation(Builder *b, Expr *call, bool is_flat);
 Array *prepare_constructor(Builder *b, Expr *constructor);
 
+// For a DIM that need not be constant, and counts from 1. NULL is 1.
+Expr *prepare_dimension(Builder *b, Expr *dim, int rank);
+Expr *item_at(Builder *b, Expr *const *list, int count, Expr *dim);
+void items_without(Builder *b, Expr *const *list, int count, Expr *dim, Expr **shorter);
+void items_with(Builder *b, Expr *const *list, int count, Expr *dim, Expr *item, Expr **longer);
+
+// ---- reductions.c ----
+
+// As prepare, for a value that store_array will put whole in a target that has a descriptor.
+Array *prepare_to_store(Builder *b, Expr *expr, bool is_flat);
+
+Expr *reduce_on_device(Builder *b, const Expr *call); // to a scalar, which a later nest can read
+Expr *value_for_host(Builder *b, Expr *expr);         // a variable, in any memory
+
 // ---- assignments.c ----
+
+// The mask may be NULL. All three are flat, or none is.
+void store_array(Builder *b, const Array *target, const Array *value, const Array *mask);
 
 // A device temporary that has the value now. That of a scalar is the element of one.
 Expr *materialize(Builder *b, Expr *expr);

@@ -7,6 +7,7 @@
 #include "frontend/effects/paths.h"
 #include "frontend/effects/updates.h"
 #include "frontend/sema/rules/host_data.h"
+#include "frontend/sema/rules/host_rules.h"
 
 // ---- Whether a loop can be shared out ----
 
@@ -248,6 +249,24 @@ static bool has_sound_indices(const Nest *nest) {
     return true;
 }
 
+// Only now is it known which limits the host evaluates.
+static void check_host_limits(Work *work, const Nest *nest) {
+    Checker host = checker_in(&work->checker, nest->owner->scope->parent);
+    VEC_EACH (level, nest->analysis->levels)
+        VEC_EACH (control, level->loop->loop.controls) {
+            Expr *limits[] = {control->first, control->last, control->step};
+            for (int i = 0; i < COUNT_OF(limits); i++)
+                if (limits[i])
+                    host_rules_check_operand(&host, level->loop, limits[i]);
+        }
+    const LaunchRequest *asked = &nest->launch;
+    Expr *values[] = {asked->grid[0],  asked->grid[1],  asked->grid[2], asked->block[0],
+                      asked->block[1], asked->block[2], asked->bytes,   asked->stream};
+    for (int i = 0; i < COUNT_OF(values); i++)
+        if (values[i] && values[i]->kind != EXPR_COMPONENT) // those of a dim3 share their base
+            host_rules_check_operand(&host, nest->analysis->statement, values[i]);
+}
+
 void build_directives(Work *work) {
     VEC_EACH (stmt, work->checker.program->loop_directives) {
         const LoopDirective *directive = (*stmt)->kernel_loop.checked;
@@ -263,6 +282,8 @@ void build_directives(Work *work) {
             VEC_PUSH(ARENA_OF(&work->checker), &nest->analysis->levels, *level);
         map_loops(&work->effects, nest, directive->depth);
         nest->has_errors = directive->has_errors;
+        if (!nest->has_errors)
+            check_host_limits(work, nest);
         if (!has_sound_indices(nest))
             nest->region->nests.count = 0;
     }

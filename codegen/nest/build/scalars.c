@@ -14,6 +14,7 @@ typedef struct Search {
     const Builder *b;
     const Expr *target;
     bool found;
+    bool is_for_next_nest; // which does not do what has nests of its own
 } Search;
 
 static void find_index(Expr **expr, void *state) {
@@ -53,6 +54,7 @@ static void find_read(Expr **slot, void *state) {
     Search *search = state;
     Expr *expr = *slot;
     if (expr->value || search->found ||
+        (search->is_for_next_nest && has_own_nests(expr) && !depends_on_index(search->b, expr)) ||
         (expr->kind == EXPR_INTRINSIC && expr->intrinsic.which->class == INTRINSIC_CLASS_INQUIRY))
         return;
     if (expr_is_variable(expr)) {
@@ -67,7 +69,7 @@ static void find_read(Expr **slot, void *state) {
 }
 
 bool reads_target(Builder *b, Expr *expr, const Expr *target) {
-    Search search = {b, target, false};
+    Search search = {b, .target = target};
     find_read(&expr, &search);
     return search.found;
 }
@@ -152,10 +154,12 @@ static bool is_for_kernel(Expr *expr) {
 }
 
 static bool reads_a_target(Builder *b, Expr *expr) {
-    VEC_EACH (target, b->targets)
-        if (reads_target(b, expr, *target))
-            return true;
-    return false;
+    Search search = {b, .is_for_next_nest = true};
+    VEC_EACH (target, b->targets) {
+        search.target = *target;
+        find_read(&expr, &search);
+    }
+    return search.found;
 }
 
 static void require_device_code(Builder *b, const Expr *expr) {
@@ -201,6 +205,8 @@ Expr *localize(Builder *b, Expr *expr) {
         return index;
     if (expr->kind == EXPR_RANGE || expr->kind == EXPR_IMPLIED_DO || depends_on_index(b, expr))
         return localize_node(b, expr);
+    if (has_own_nests(expr))
+        return expr->rank ? materialize(b, expr) : reduce_on_device(b, expr);
     if (expr->rank) {
         bool is_in_place = expr_is_variable(expr) && !is_out_of_reach(expr);
         return is_in_place || (device_computes(expr) && is_device_array(expr))

@@ -3,8 +3,7 @@
 #include "codegen/nest/build/builder.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 
-// Counting from 1, as it is written.
-static Expr *prepare_dimension(Builder *b, Expr *dim, int rank) {
+Expr *prepare_dimension(Builder *b, Expr *dim, int rank) {
     if (!dim)
         return make_integer(b, 1);
     Expr *value = host_integer(b, dim);
@@ -20,20 +19,24 @@ static Expr *is_dimension(Builder *b, int d, Operator op, Expr *dim) {
     return make_operation(b, make_integer(b, d + 1), op, dim);
 }
 
-static Expr *item_at(Builder *b, Expr *const *list, int count, Expr *dim) {
+Expr *item_at(Builder *b, Expr *const *list, int count, Expr *dim) {
     Expr *item = list[0];
     for (int d = 1; d < count; d++)
         item = make_merge(b, list[d], item, is_dimension(b, d, OP_EQ, dim));
     return item;
 }
 
-static void list_without(Builder *b, Expr *const *list, int count, Expr *dim, Expr **shorter) {
+void items_without(Builder *b, Expr *const *list, int count, Expr *dim, Expr **shorter) {
     for (int d = 0; d + 1 < count; d++)
         shorter[d] = make_merge(b, list[d], list[d + 1], is_dimension(b, d, OP_LT, dim));
 }
 
-static Expr *at_least_zero(Builder *b, Expr *value) {
-    return make_intrinsic(b, "max", value, make_integer(b, 0), NULL);
+void items_with(Builder *b, Expr *const *list, int count, Expr *dim, Expr *item, Expr **longer) {
+    for (int d = 0; d <= count; d++) {
+        longer[d] = d < count ? make_merge(b, list[d], item, is_dimension(b, d, OP_LT, dim)) : item;
+        if (d > 0)
+            longer[d] = make_merge(b, list[d - 1], longer[d], is_dimension(b, d, OP_GT, dim));
+    }
 }
 
 // Its first operand is the call's first argument.
@@ -59,24 +62,18 @@ static Array *prepare_transpose(Builder *b, Expr *call) {
 
 static Expr *spread_element(Builder *b, const Array *array, Expr *const *index) {
     Expr *rest[MAX_RANK] = {0};
-    list_without(b, index, array->rank, array->state, rest);
+    items_without(b, index, array->rank, array->state, rest);
     return element_of(b, array->operands[0], rest);
 }
 
 static Array *prepare_spread(Builder *b, Expr *call) {
     Array *array = begin(b, call, spread_element, false);
-    Expr *const *arguments = call->intrinsic.arguments.items, *const *source =
-                                                                  array->operands[0]->extents;
+    Expr *const *arguments = call->intrinsic.arguments.items;
     Expr *dim = array->state = prepare_dimension(b, arguments[1], array->rank);
-    Expr *copies = let(b, at_least_zero(b, host_integer(b, arguments[2])));
-    for (int d = 0; d < array->rank; d++) {
-        Expr *extent = copies;
-        if (d + 1 < array->rank)
-            extent = make_merge(b, source[d], extent, is_dimension(b, d, OP_LT, dim));
-        if (d > 0)
-            extent = make_merge(b, source[d - 1], extent, is_dimension(b, d, OP_GT, dim));
-        array->extents[d] = let(b, extent);
-    }
+    Expr *copies = let(b, make_max(b, host_integer(b, arguments[2]), 0));
+    items_with(b, array->operands[0]->extents, array->rank - 1, dim, copies, array->extents);
+    for (int d = 0; d < array->rank; d++)
+        array->extents[d] = let(b, array->extents[d]);
     return array;
 }
 
@@ -88,15 +85,14 @@ typedef struct Shift {
 } Shift;
 
 static Expr *wrapped(Builder *b, Expr *distance, Expr *extent) {
-    return make_intrinsic(b, "modulo", distance,
-                          make_intrinsic(b, "max", extent, make_integer(b, 1), NULL), NULL);
+    return make_intrinsic(b, "modulo", distance, make_max(b, extent, 1), NULL);
 }
 
 static Expr *shifted_element(Builder *b, const Array *array, Expr *const *index) {
     const Shift *shift = array->state;
     bool is_circular = array->expr->intrinsic.which->id == INTRINSIC_CSHIFT;
     Expr *rest[MAX_RANK] = {0}, *shifted[MAX_RANK];
-    list_without(b, index, array->rank, shift->dim, rest);
+    items_without(b, index, array->rank, shift->dim, rest);
     Expr *distance = shift->distance ?: make_index(b, element_of(b, array->operands[1], rest));
     if (is_circular && !shift->distance)
         distance = wrapped(b, distance, shift->extent);
@@ -122,7 +118,7 @@ static Expr *shifted_element(Builder *b, const Array *array, Expr *const *index)
 // SHIFT and BOUNDARY are scalars, or have the shape of the rest of the array.
 static Array *prepare_for_each_row(Builder *b, const Array *array, Expr *argument) {
     Array *operand = prepare_out_of_step(b, argument, false), rows = {.rank = array->rank - 1};
-    list_without(b, array->extents, array->rank, ((Shift *)array->state)->dim, rows.extents);
+    items_without(b, array->extents, array->rank, ((Shift *)array->state)->dim, rows.extents);
     conform(b, &rows, operand);
     return operand;
 }
@@ -205,7 +201,7 @@ static Array *prepare_reshape(Builder *b, Expr *call, bool is_flat) {
     array->is_flat |= is_flat;
     host_integers(b, arguments[1], array->rank, array->extents);
     for (int d = 0; d < array->rank; d++)
-        array->extents[d] = let(b, at_least_zero(b, array->extents[d]));
+        array->extents[d] = let(b, make_max(b, array->extents[d], 0));
     if (!array->is_flat)
         find_strides(b, array, arguments[3], reshape->strides);
     reshape->source_size = size_of_array(b, array->operands[0]);

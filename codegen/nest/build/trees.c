@@ -26,6 +26,10 @@ Expr *make_integer(Builder *b, int64_t value) {
     return make_constant(b, type_of(TYPE_INTEGER, 8), (Scalar){.integer = value});
 }
 
+Expr *make_real(Builder *b, double value) {
+    return make_constant(b, type_of(TYPE_REAL, 8), (Scalar){.number = {value, 0}});
+}
+
 Expr *make_logical(Builder *b, bool value) {
     return make_constant(b, type_of(TYPE_LOGICAL, 4), (Scalar){.logical = value});
 }
@@ -154,6 +158,13 @@ Expr *make_choice(Builder *b, Expr *if_true, Expr *if_false, Expr *condition) {
     return choice;
 }
 
+Expr *make_vector(Builder *b, ExprList items) {
+    Expr *vector = make_node(b, EXPR_ARRAY, items.items[0]->type);
+    vector->array.items = items;
+    vector->rank = 1;
+    return vector;
+}
+
 Expr *make_element(Builder *b, Expr *array, Expr *const *subscripts) {
     Expr *expr = make_node(b, EXPR_SUBSCRIPT, array->type);
     expr->span = array->span;
@@ -181,6 +192,18 @@ Expr *make_variable(Builder *b, const char *prefix, Type type, int rank, Memory 
     Expr *expr = variable_expr(&b->checker, symbol, b->span);
     expr->is_generated = true;
     return expr;
+}
+
+Expr *make_local(Builder *b, Type type) {
+    Expr *local = make_variable(b, "x", type, 0, MEMORY_THREAD);
+    VEC_PUSH(b->arena, &b->locals, local->symbol);
+    return local;
+}
+
+Expr *define(Builder *b, StmtList *body, Expr *value) {
+    Expr *local = make_local(b, value->type);
+    add_assignment(b, body, local, value);
+    return local;
 }
 
 // ---- Statements ----

@@ -41,7 +41,8 @@ enum {
 enum { IEEE_DOWN = 1, IEEE_NEAREST, IEEE_TO_ZERO, IEEE_UP };
 enum { IEEE_A_NORMAL_VALUE = 42 }; // what gfortran's IEEE_VALUE gives
 
-static inline bool intrinsic_can_reduce_on_device(IntrinsicId id) {
+// The reductions that nvfortran does on the device, even for a managed array.
+static inline bool intrinsic_is_in_cudafor(IntrinsicId id) {
     return id == INTRINSIC_SUM || id == INTRINSIC_MAXVAL || id == INTRINSIC_MINVAL ||
            id == INTRINSIC_MAXLOC || id == INTRINSIC_MINLOC || id == INTRINSIC_DOT_PRODUCT;
 }

@@ -1,4 +1,5 @@
 // Finds intrinsics, and matches and checks the arguments of their calls.
+#include "frontend/ast/intrinsics/reductions.h"
 #include "frontend/sema/expressions/loose_operations.h"
 #include "frontend/sema/fold/fold.h"
 #include "frontend/sema/intrinsics/intrinsics_table.h"
@@ -520,7 +521,7 @@ Expr *intrinsic_check_call(Checker *checker, const Intrinsic *intrinsic, Argumen
         return count;
     Arena *arena = &checker->context->arena;
     Expr *stream = NULL;
-    if (!checker->in_device_code && intrinsic_can_reduce_on_device(intrinsic->id)) {
+    if (!checker->in_device_code && intrinsic_is_reduction(intrinsic->id)) {
         ArgumentList all = arguments;
         arguments = (ArgumentList){0};
         VEC_EACH (argument, all)

@@ -1,7 +1,7 @@
 // Each use of device data in host code is either one that codegen/host lowers, or reported here.
 #include "frontend/sema/rules/host_rules.h"
 
-#include "frontend/ast/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/reductions.h"
 #include "frontend/effects/aliasing.h"
 #include "frontend/sema/parts.h"
 #include "frontend/sema/rules/host_data.h"
@@ -63,6 +63,14 @@ static void offload(const Rules *rules, Expr *value) {
 
 static bool can_offload(const Rules *rules) {
     return !rules->construct && !rules->implied_do_depth;
+}
+
+// A procedure that is pure, or also for the device, leaves the device alone unless it has to use
+// it.
+static bool offloads_managed(const Rules *rules, const Expr *expr) {
+    const Procedure *around = rules->scope->procedure;
+    return reduces_whole_managed(expr) &&
+           !(around && (around->on_device || SYMBOL_HAS(around->symbol, PURE)));
 }
 
 static void check_value_at(Expr **expr, void *rules) {
@@ -203,7 +211,7 @@ static void check_intrinsic(Rules *rules, Expr *expr) {
             break;
         case HOST_USE_VALUE:
             // These have one meaning wherever the result goes, so the array is no operand.
-            if (intrinsic_can_reduce_on_device(intrinsic->id) ||
+            if (intrinsic_is_reduction(intrinsic->id) ||
                 intrinsic->class == INTRINSIC_CLASS_INQUIRY)
                 check_hidden_value(rules, argument);
             else
@@ -288,7 +296,7 @@ static void check_copied_operand(Expr **operand, void *rules) {
 
 // Checks the parts of an expression whose own data is not read.
 static void check_address(Rules *rules, Expr *expr) {
-    if (can_offload(rules) && offloads_value(expr)) {
+    if (can_offload(rules) && (offloads_value(expr) || offloads_managed(rules, expr))) {
         offload(rules, expr);
         return;
     }

@@ -1,6 +1,6 @@
 #include "frontend/sema/rules/offload.h"
 
-#include "frontend/ast/intrinsics/intrinsics.h"
+#include "frontend/ast/intrinsics/reductions.h"
 #include "frontend/effects/overlap.h"
 #include "frontend/sema/rules/host_data.h"
 
@@ -42,17 +42,21 @@ static void check_operand_type(Expr **operand, void *is_known) {
          (device_has_type((*operand)->type) || (*operand)->type.category == TYPE_BOZ));
 }
 
+static bool device_has_types_of(const Expr *expr) {
+    bool has = expr->rank != RANK_UNKNOWN && device_has_type(expr->type);
+    expr_visit_operands((Expr *)expr, check_operand_type, &has);
+    return has;
+}
+
 bool device_computes(const Expr *expr) {
-    bool can = expr->rank != RANK_UNKNOWN && device_has_type(expr->type) &&
-               (is_elemental_reference(expr) || rearranges(expr)) &&
-               (expr->kind != EXPR_CALL || callee_of(expr)->on_device);
-    expr_visit_operands((Expr *)expr, check_operand_type, &can);
-    return can;
+    return (is_elemental_reference(expr) || rearranges(expr)) &&
+           (expr->kind != EXPR_CALL || callee_of(expr)->on_device) && device_has_types_of(expr);
 }
 
 typedef struct Operands {
     const Expr *first_device_array;
-    bool has_others, has_host_array, calls_device;
+    bool has_others, has_host_array, has_managed_array, calls_device;
+    bool host_reads_device; // to compute an operand
 } Operands;
 
 // `a(1:n)` and `a(2:m)` are of one array.
@@ -72,11 +76,15 @@ static void find_arrays(Expr **slot, void *state) {
         expr_visit_operands(expr, find_arrays, found);
         return;
     }
-    if (host_is_device_data(expr) && device_has_type(expr->type)) {
+    if (has_own_nests(expr) || (host_is_device_data(expr) && device_has_type(expr->type))) {
         found->first_device_array = found->first_device_array ?: expr;
         found->has_others |= !expr_same(array_in(found->first_device_array), array_in(expr));
     } else {
-        found->has_host_array |= host_memory(expr) != MEMORY_MANAGED;
+        const Symbol *root = expr_root_symbol(expr);
+        *(host_memory(expr) == MEMORY_MANAGED ? &found->has_managed_array
+                                              : &found->has_host_array) = true;
+        found->host_reads_device |=
+            (!root || root->shape.kind == SHAPE_ASSUMED_SIZE) && needs_device(expr);
     }
     if (device_has_type(expr->type))
         expr_visit_subscripts(expr, find_arrays, found);
@@ -91,6 +99,45 @@ static Operands operands_of(const Expr *expr) {
 bool is_device_array(const Expr *expr) {
     Operands found = operands_of(expr);
     return found.first_device_array || found.calls_device;
+}
+
+static bool is_optional_dummy(const Expr *expr) {
+    return expr && expr->kind == EXPR_VARIABLE && SYMBOL_HAS(expr->symbol, OPTIONAL);
+}
+
+static bool can_have_own_nests(const Expr *expr) {
+    if (expr->kind != EXPR_INTRINSIC || expr->value)
+        return false;
+    IntrinsicId id = expr->intrinsic.which->id;
+    Expr *const *arguments = expr->intrinsic.arguments.items;
+    bool can = intrinsic_is_reduction(id)
+                   ? id == INTRINSIC_FINDLOC || arguments[0]->type.category != TYPE_CHARACTER
+                   : id == INTRINSIC_MATMUL || id == INTRINSIC_UNPACK ||
+                         (id == INTRINSIC_PACK && !is_optional_dummy(arguments[2]));
+    return can && device_has_types_of(expr);
+}
+
+bool has_own_nests(const Expr *expr) {
+    if (!can_have_own_nests(expr))
+        return false;
+    Operands found = {0};
+    expr_visit_operands((Expr *)expr, find_arrays, &found);
+    return !found.host_reads_device && (found.first_device_array || found.calls_device ||
+                                        (found.has_managed_array && expr->intrinsic.stream));
+}
+
+// A section of managed data is the host's to read, as in an assignment.
+static void check_whole_managed(Expr **operand, void *are) {
+    *(bool *)are &= !(*operand)->rank ||
+                    (host_memory(*operand) == MEMORY_MANAGED && expr_whole_symbol(*operand) &&
+                     host_is_direct(*operand) && !is_optional_dummy(*operand));
+}
+
+bool reduces_whole_managed(const Expr *expr) {
+    bool does = can_have_own_nests(expr) && intrinsic_is_in_cudafor(expr->intrinsic.which->id);
+    if (does)
+        expr_visit_operands((Expr *)expr, check_whole_managed, &does);
+    return does;
 }
 
 static void find_device_use(Expr **slot, void *found) {
@@ -109,6 +156,8 @@ bool needs_device(const Expr *expr) {
 }
 
 bool offloads_value(const Expr *expr) {
+    if (has_own_nests(expr))
+        return true;
     if (expr->rank <= 0 || !device_computes(expr))
         return false;
     Operands found = operands_of(expr);
@@ -117,13 +166,31 @@ bool offloads_value(const Expr *expr) {
 
 // ---- Statements ----
 
+static void find_reduction(Expr **scalar, void *found) {
+    *(bool *)found |= has_own_nests(*scalar);
+    if (device_computes(*scalar))
+        expr_visit_operands(*scalar, find_reduction, found);
+}
+
+// Any other is a copy, which also allocates its target or brings constant data up to date.
+static bool offloads_scalar(const Expr *target, Expr *value) {
+    const Symbol *whole = expr_whole_symbol(target);
+    bool reduces = false;
+    find_reduction(&value, &reduces);
+    return reduces && host_memory(target) != MEMORY_CONSTANT &&
+           !(whole && SYMBOL_HAS(whole, ALLOCATABLE));
+}
+
 static bool offloads_assignment(const Expr *target, Expr *value) {
-    if (target->rank <= 0 || !expr_is_variable(target) || !host_is_device_data(target) ||
+    if (target->rank == RANK_UNKNOWN || !expr_is_variable(target) || !host_is_device_data(target) ||
         !device_has_type(target->type) || !device_has_type(value->type) ||
         value->rank == RANK_UNKNOWN)
         return false;
+    if (!target->rank)
+        return !value->rank && offloads_scalar(target, value);
     if (host_is_direct(target))
-        return is_device_array(value) && (device_computes(value) || !host_is_direct(value));
+        return is_device_array(value) &&
+               (device_computes(value) || has_own_nests(value) || !host_is_direct(value));
     Operands subscripts = {0};
     expr_visit_subscripts((Expr *)target, find_arrays, &subscripts);
     return !value->rank || is_device_array(value) || subscripts.first_device_array;

@@ -12,6 +12,11 @@ bool device_has_type(Type type);
 bool device_computes(const Expr *expr);
 bool is_elemental_reference(const Expr *expr); // an operation, or a call of an elemental function
 
+// Whether it is a reduction, PACK, UNPACK or MATMUL that the device computes. No element of those
+// follows from a few of the operands'.
+bool has_own_nests(const Expr *expr);
+bool reduces_whole_managed(const Expr *expr); // as cudafor does on the device
+
 // Whether it is an array in device memory, or the device computes it from one.
 bool is_device_array(const Expr *expr);
 

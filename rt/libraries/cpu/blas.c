@@ -4,11 +4,12 @@
 
 #include <stdio.h>
 
-static Library blas = {.title = "BLAS",
-                       .files = (const char *[]){"libblas.so.3", "libopenblas.so.0",
-                                                 "libflexiblas.so.3", "libmkl_rt.so.2", NULL},
-                       .variable = "CUF_BLAS",
-                       .advice = "install libblas3, or name the file in CUF_BLAS"};
+Library cufrt_blas_library = {.title = "BLAS",
+                              .files =
+                                  (const char *[]){"libblas.so.3", "libopenblas.so.0",
+                                                   "libflexiblas.so.3", "libmkl_rt.so.2", NULL},
+                              .variable = "CUF_BLAS",
+                              .advice = "install libblas3, or name the file in CUF_BLAS"};
 static Library lapack = {.title = "LAPACK",
                          .files = (const char *[]){"liblapack.so.3", "libopenblas.so.0",
                                                    "libflexiblas.so.3", "libmkl_rt.so.2", NULL},
@@ -66,7 +67,7 @@ static int32_t prepare(const void *handle, BlasArguments *arguments) {
 int32_t cufrt_blas(void *handle, const char *name, BlasArguments arguments) {
     int32_t status = prepare(handle, &arguments);
     if (!status)
-        CALL(void, find(&blas, name), arguments);
+        CALL(void, find(&cufrt_blas_library, name), arguments);
     return status;
 }
 
@@ -75,7 +76,7 @@ int32_t cufrt_blas(void *handle, const char *name, BlasArguments arguments) {
                                 BlasArguments arguments) {                                         \
         int32_t status = prepare(handle, &arguments);                                              \
         if (!status)                                                                               \
-            *result = CALL(Type, find(&blas, name), arguments);                                    \
+            *result = CALL(Type, find(&cufrt_blas_library, name), arguments);                      \
         return status;                                                                             \
     }
 BLAS_FUNCTIONS(DEFINE)

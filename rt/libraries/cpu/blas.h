@@ -3,6 +3,8 @@
 
 #include "rt/libraries/cpu/elements.h"
 
+extern Library cufrt_blas_library;
+
 // These take everything by address. The lengths of letters follow, and are all 1.
 enum { MOST_BLAS_ARGUMENTS = 24 };
 typedef struct BlasArguments {
