@@ -9,11 +9,11 @@
 enum {
     MOST_SMALL_ELEMENTS = 1 << 14, // all that then matters is how long one thread takes
     LEAST_ADJACENT_COLUMNS = 4,    // that fill a sector of the cache without lanes
-    LEAST_COLUMNS = 32,            // that make enough threads without them
+    LEAST_COLUMNS = 8,             // that make enough threads without them
     WANTED_THREADS = 1 << 20,
     ROW_BITS = 2,         // a lane is worth its share of the combining if it has 4 rows
     LEAST_PART_ROWS = 32, // of a lane
-    MOST_PARTS = 2048,
+    MOST_PARTS = 8192,    // halved for each two bits of lanes
 };
 
 // ---- Lanes ----
@@ -128,9 +128,9 @@ static Expr *choose_parts(Builder *b, const Plan *plan) {
     Expr *possible =
         make_operation(b, plan->rows, OP_DIVIDE,
                        shifted_left(b, make_integer(b, LEAST_PART_ROWS), plan->lane_bits));
-    return let(
-        b, make_max(b, smaller_of(b, smaller_of(b, wanted, possible), make_integer(b, MOST_PARTS)),
-                    1));
+    Expr *most = shifted_left(b, make_integer(b, MOST_PARTS),
+                              make_operation(b, plan->lane_bits, OP_DIVIDE, make_integer(b, -2)));
+    return let(b, make_max(b, smaller_of(b, smaller_of(b, wanted, possible), most), 1));
 }
 
 // ---- The nests ----

@@ -218,8 +218,8 @@ static Totals scaled_squares(Builder *b, StmtList *body, Expr *x) {
 
 // The greatest total that is not 0 sets the scale, and the next is brought to it.
 static Expr *root_of_scaled(Builder *b, Expr *const *totals) {
-    Expr *zero = make_real(b, 0), *is_large = make_operation(b, totals[LARGE], OP_NE, zero);
-    Expr *is_small = make_operation(b, totals[MEDIUM], OP_EQ, zero);
+    Expr *zero = make_real(b, 0), *is_large = make_operation(b, totals[LARGE], OP_GT, zero);
+    Expr *is_small = make_operation(b, totals[MEDIUM], OP_LE, zero);
     Expr *first = make_merge(b, totals[LARGE],
                              make_merge(b, totals[SMALL], totals[MEDIUM], is_small), is_large);
     Expr *next =

@@ -186,4 +186,8 @@ void group_iterations(Work *work, Nest *nest) {
              !nest->inner_loops.count && !survey.calls_much && !reduces(nest) &&
              !has_given_block(nest) && !options->register_limit)
         schedule->grouped_block_threads = LARGE_BLOCK_THREADS;
+    else if (schedule->axes == 1 && schedule->group > 1 && reduces(nest) &&
+             survey.nodes <= 2 * MOST_LIGHT_NODES && !has_given_block(nest) &&
+             !options->register_limit)
+        schedule->grouped_block_threads = LARGE_BLOCK_THREADS; // since it has few blocks
 }
