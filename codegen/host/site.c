@@ -197,10 +197,17 @@ Data site_temporary(Site *site, Data like, Memory memory) {
     return temporary;
 }
 
-// Without parentheses, gfortran 12 allocates too little for the TRANSPOSE of a strided section.
+// gfortran 12 allocates too little for these, of a strided section, unless they are in parentheses.
+static bool is_misallocated(const Expr *value) {
+    if (value->kind != EXPR_INTRINSIC || !value->rank)
+        return false;
+    IntrinsicId id = value->intrinsic.which->id;
+    return id == INTRINSIC_TRANSPOSE || id == INTRINSIC_SUM || id == INTRINSIC_PRODUCT;
+}
+
 void site_evaluate(Site *site, Data temporary, const Expr *value) {
     const char *text = site_read(site, value);
-    if (value->kind == EXPR_INTRINSIC && value->intrinsic.which->id == INTRINSIC_TRANSPOSE)
+    if (is_misallocated(value))
         site_add(site, "%s = (%s)", temporary.text, text);
     else if (value->kind != EXPR_IMPLIED_DO)
         site_add(site, "%s = %s", temporary.text, text);

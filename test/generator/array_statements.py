@@ -65,8 +65,8 @@ def reallocation(c: ArrayScope) -> list[str]:
         value = f"pack({listed(c.value(of, source), mask(c, source))})"
     else:
         value = c.value(of, shape).text
-    # gfortran 12 misallocates the left side for TRANSPOSE, and for reductions with a scalar mask.
-    safe = f"({value})" if re.match(r"transpose|[a-z]+\(.*mask=", value) else value
+    # gfortran 12 misallocates the left side for these, and for reductions with a scalar mask.
+    safe = f"({value})" if re.match(r"transpose|sum|product|[a-z]+\(.*mask=", value) else value
     return [
         *lines,
         *either([f"{name} = {value if attribute else safe}"], [f"{name} = {safe}"]),

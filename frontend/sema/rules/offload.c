@@ -66,6 +66,20 @@ static const Expr *array_in(const Expr *designator) {
     return designator;
 }
 
+// Scalars do not count, since the host gets each of those by itself.
+static void find_device_array(Expr **expr, void *found) {
+    if ((*expr)->rank == 0 || (*expr)->value)
+        return;
+    *(bool *)found |= host_is_device_data(*expr) || is_only_for_device(*expr);
+    expr_visit_operands(*expr, find_device_array, found);
+}
+
+static bool uses_device_array(Expr *expr) {
+    bool found = false;
+    find_device_array(&expr, &found);
+    return found;
+}
+
 static void find_arrays(Expr **slot, void *state) {
     Operands *found = state;
     Expr *expr = *slot;
@@ -84,7 +98,7 @@ static void find_arrays(Expr **slot, void *state) {
         *(host_memory(expr) == MEMORY_MANAGED ? &found->has_managed_array
                                               : &found->has_host_array) = true;
         found->host_reads_device |=
-            (!root || root->shape.kind == SHAPE_ASSUMED_SIZE) && needs_device(expr);
+            (!root || root->shape.kind == SHAPE_ASSUMED_SIZE) && uses_device_array(expr);
     }
     if (device_has_type(expr->type))
         expr_visit_subscripts(expr, find_arrays, found);
