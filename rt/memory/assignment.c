@@ -23,6 +23,9 @@ static Status check_shapes(const Section *target, const Section *source) {
     if (source->rank != 0 && source->rank != target->rank)
         return cufrt_explain(STATUS_INVALID_VALUE, "the rank is %d on the left and %d on the right",
                              target->rank, source->rank);
+    // libgfortran does not keep the other extents of an empty result of a reduction.
+    if (cufrt_element_count(source) == 0 && cufrt_element_count(target) == 0)
+        return STATUS_OK;
     for (int i = 0; i < source->rank; i++)
         if (source->extents[i] != target->extents[i])
             return cufrt_explain(STATUS_INVALID_VALUE,
