@@ -74,6 +74,13 @@ class ArrayScope(Scope):
                 ranks = [3, 3, 4, 4, 4, 5, 7]
         return super().shape(ranks)
 
+    def value(self, of: Type, shape: Shape = ()) -> Value:
+        """libgfortran gives the wrong extents to a reduction's empty result, of rank 2 or more."""
+        value = super().value(of, shape)
+        if len(shape) > 1 and not size(shape).least and "dim=" in value.text:
+            raise Stuck
+        return value
+
     def spelled(self, subscript: Index) -> str:
         if not self.uses("host_subscripts", 0.04):
             return subscript.text
