@@ -254,7 +254,8 @@ Data data_of_expr(Site *site, const Expr *expr) {
                  .memory = host_memory(expr),
                  .is_allocatable = has_own_storage && SYMBOL_HAS(whole, ALLOCATABLE),
                  .is_pointer = has_own_storage && SYMBOL_HAS(whole, POINTER),
-                 .is_section = expr->kind == EXPR_SUBSCRIPT,
+                 .is_section =
+                     expr->kind == EXPR_SUBSCRIPT || (expr_base(expr) && expr_base(expr)->rank > 0),
                  .has_fixed_length = has_fixed_length(whole)};
     if (!untyped_has_view(site->lowering, expr))
         return untyped_data(site->lowering, data, whole);
