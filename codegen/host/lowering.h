@@ -134,6 +134,7 @@ const char *site_associate(Site *site, const char *selector);
 
 Data data_of_expr(Site *site, const Expr *expr);
 Data data_of_symbol(const Symbol *symbol, const char *name);
+const char *data_upper_bound(Site *site, Data data, int dimension); // which counts from 1
 
 // ---- runtime/: calls of libcufrt. routines.h there writes any of them ----
 

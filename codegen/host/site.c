@@ -245,6 +245,13 @@ static bool has_fixed_length(const Symbol *symbol) {
     return false;
 }
 
+// gfortran 12 refuses UBOUND of the last dimension of a section of an assumed-size array.
+const char *data_upper_bound(Site *site, Data data, int dimension) {
+    return lowering_format(site->lowering,
+                           data.is_section ? "size(%s, %d, 8)" : "ubound(%s, %d, 8)", data.text,
+                           dimension);
+}
+
 Data data_of_expr(Site *site, const Expr *expr) {
     const Symbol *whole = expr_whole_symbol(expr);
     bool has_own_storage = whole && !whole->selector;
@@ -254,8 +261,7 @@ Data data_of_expr(Site *site, const Expr *expr) {
                  .memory = host_memory(expr),
                  .is_allocatable = has_own_storage && SYMBOL_HAS(whole, ALLOCATABLE),
                  .is_pointer = has_own_storage && SYMBOL_HAS(whole, POINTER),
-                 .is_section =
-                     expr->kind == EXPR_SUBSCRIPT || (expr_base(expr) && expr_base(expr)->rank > 0),
+                 .is_section = expr->kind == EXPR_SUBSCRIPT,
                  .has_fixed_length = has_fixed_length(whole)};
     if (!untyped_has_view(site->lowering, expr))
         return untyped_data(site->lowering, data, whole);

@@ -49,8 +49,8 @@ static void refuse_transfer(Site *site, const Expr *designator) {
 const char *transfer_bounds_like(Site *site, Data model, int rank) {
     Buffer bounds = {.arena = site->lowering->arena};
     for (int d = 1; d <= rank; d++)
-        lowering_append(site->lowering, &bounds, "%slbound(%s, %d, 8):ubound(%s, %d, 8)%s",
-                        d > 1 ? ", " : "(", model.text, d, model.text, d, d < rank ? "" : ")");
+        lowering_append(site->lowering, &bounds, "%slbound(%s, %d, 8):%s%s", d > 1 ? ", " : "(",
+                        model.text, d, data_upper_bound(site, model, d), d < rank ? "" : ")");
     return buffer_text(&bounds);
 }
 

@@ -30,10 +30,7 @@ BoundLists runtime_bounds_of(Site *site, Data data) {
     for (int d = 1; d <= data.rank; d++) {
         lowering_append(site->lowering, &lower, "%slbound(%s, %d, 8)", d > 1 ? ", " : "", data.text,
                         d);
-        // gfortran 12 refuses UBOUND of the last dimension of a section of an assumed-size array.
-        lowering_append(site->lowering, &upper,
-                        data.is_section ? "%ssize(%s, %d, 8)" : "%subound(%s, %d, 8)",
-                        d > 1 ? ", " : "", data.text, d);
+        buffer_format(&upper, "%s%s", d > 1 ? ", " : "", data_upper_bound(site, data, d));
     }
     return (BoundLists){buffer_text(&lower), buffer_text(&upper)};
 }
