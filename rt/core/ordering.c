@@ -231,6 +231,10 @@ void cufrt_note_foreign_user(void) {
     cufrt_finish_assignments();
 }
 
+bool cufrt_has_observers(void) {
+    return has_host_observer || always_waits;
+}
+
 void cuf_note_receiver(const void *marker) {
     if (!marker)
         cufrt_note_foreign_user();

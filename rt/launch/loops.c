@@ -7,6 +7,7 @@
 #include "rt/core/ordering.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/loop_scratch.h"
+#include "rt/launch/loop_totals.h"
 #include "rt/launch/parameters.h"
 
 #include <string.h>
@@ -315,6 +316,10 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
                                    : NULL;
 
     bool is_assignment = (schedule->flags & CUF_LOOP_IS_ASSIGNMENT) && !waits;
+    bool polls = waits && (schedule->flags & CUF_LOOP_SETS_TOTALS) && !cufrt_facts.launches_wait &&
+                 !cufrt_has_observers();
+    if (polls)
+        cufrt_unset_totals(arguments + count, sizes, results);
     if (is_assignment)
         cufrt_begin_assignment(loop->stream);
     launch_passes(loop, kernel, arguments, &pass);
@@ -323,9 +328,11 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
                       loop->site, "finish an assignment");
     if (!waits)
         return;
-    cufrt_require(WHEN_READY(cufrt_await_flights(&loop->stream)), loop->site,
-                  schedule->flags & CUF_LOOP_REDUCES_ON_HOST ? "finish a reduction"
-                                                             : "finish a loop");
+    cufrt_require(
+        WHEN_READY(polls ? cufrt_await_totals(arguments + count, sizes, results, loop->stream)
+                         : cufrt_await_flights(&loop->stream)),
+        loop->site,
+        schedule->flags & CUF_LOOP_REDUCES_ON_HOST ? "finish a reduction" : "finish a loop");
     for (int i = 0; i < staging.changed; i++)
         if (given[i])
             memcpy(given[i], arguments[count + i], sizes[i]);
