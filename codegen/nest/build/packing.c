@@ -42,7 +42,7 @@ static void count_runs(Builder *b, Scan *scan, const Array *shape, Expr *total) 
         b, make_intrinsic(b, "ishft", make_integer(b, 1), make_max(b, bits, LEAST_RUN_BITS), NULL));
     scan->runs = let(b, make_operation(b, make_offset(b, make_sum(b, scan->size, scan->run), -1),
                                        OP_DIVIDE, scan->run));
-    scan->counts = allocate_temporary(b, scan->size->type, 1, &scan->runs);
+    scan->counts = allocate_temporary(b, type_of(TYPE_INTEGER, 4), 1, &scan->runs);
     Reducer reducer = counter(b);
     Expr *first, *end;
     Column column = open_run(b, scan, &first, &end);
@@ -123,13 +123,15 @@ static Stmt *go_through_run(Builder *b, const Array *array, const Array *target,
     Visit visits[STEPS];
     for (Visit *visit = visits; visit < visits + STEPS; visit++) {
         Expr *step = make_offset(b, make_product(b, trip, make_integer(b, STEPS)), visit - visits);
-        visit->position = define(
+        Expr *position = define(
             b, &body,
             make_sum(b, make_sum(b, first, column->lane), make_product(b, step, column->width)));
-        visit->is_inside = make_operation(b, visit->position, OP_LT, end);
+        visit->is_inside = make_operation(b, position, OP_LT, end);
         // Past the end it reads the last element again, so that no branch parts the loads.
-        Expr *read = make_merge(b, visit->position, make_offset(b, end, -1), visit->is_inside);
-        Expr *holds = make_conversion(b, element_at(b, scan->mask, read), visit->is_inside->type);
+        visit->position =
+            define(b, &body, make_merge(b, position, make_offset(b, end, -1), visit->is_inside));
+        Expr *holds =
+            make_conversion(b, element_at(b, scan->mask, visit->position), visit->is_inside->type);
         visit->is_true = define(b, &body, make_operation(b, holds, OP_AND, visit->is_inside));
     }
     for (int i = 0; i < STEPS; i++)
