@@ -13,6 +13,14 @@ typedef struct Product {
     Reduction reduction;
 } Product;
 
+// Whether it is written as a matrix with no unit stride, which BLAS cannot take.
+static bool has_gaps(const Expr *array) {
+    if (array->rank < 2 || array->kind != EXPR_SUBSCRIPT)
+        return false;
+    const Expr *first = array->subscript.subscripts.items[0];
+    return first->kind != EXPR_RANGE || first->range.step;
+}
+
 // Each element is read many times, so an expression is computed first.
 static Factor prepare_factor(Builder *b, Expr *expr) {
     bool is_transposed = false;
@@ -21,7 +29,7 @@ static Factor prepare_factor(Builder *b, Expr *expr) {
         is_transposed = !is_transposed;
         expr = expr->intrinsic.arguments.items[0];
     }
-    if (!expr_is_variable(expr) || !host_has_whole_elements(expr))
+    if (!expr_is_variable(expr) || !host_has_whole_elements(expr) || has_gaps(expr))
         expr = materialize(b, expr);
     return (Factor){prepare_out_of_step(b, expr, false), .is_transposed = is_transposed};
 }
@@ -55,6 +63,13 @@ static bool is_blas_type(Type type) {
 
 static void store_product(Builder *b, const Array *array, const Array *target) {
     const Product *product = array->state;
+    if (has_gaps(target->expr)) {
+        Array *whole = prepare(
+            b, allocate_temporary(b, array->expr->type, array->rank, array->extents), false);
+        store_product(b, array, whole);
+        store_array(b, target, whole, NULL);
+        return;
+    }
     ActionList *actions = b->actions;
     check_shapes(b);
     if (is_blas_type(array->expr->type)) {
