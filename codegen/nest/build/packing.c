@@ -3,6 +3,8 @@
 // The mask is cut into runs, and a warp takes each. One nest counts the true elements of the runs.
 // In the next, a warp adds up the counts before its own, and then goes through its run with
 // ballots. A run has about the square root of the size, so that adding costs less than reading.
+//
+// That reads the mask twice, but PACK needs its size before it can have a target.
 #include "codegen/nest/build/reductions.h"
 
 enum {
@@ -123,15 +125,13 @@ static Stmt *go_through_run(Builder *b, const Array *array, const Array *target,
     Visit visits[STEPS];
     for (Visit *visit = visits; visit < visits + STEPS; visit++) {
         Expr *step = make_offset(b, make_product(b, trip, make_integer(b, STEPS)), visit - visits);
-        Expr *position = define(
+        visit->position = define(
             b, &body,
             make_sum(b, make_sum(b, first, column->lane), make_product(b, step, column->width)));
-        visit->is_inside = make_operation(b, position, OP_LT, end);
+        visit->is_inside = make_operation(b, visit->position, OP_LT, end);
         // Past the end it reads the last element again, so that no branch parts the loads.
-        visit->position =
-            define(b, &body, make_merge(b, position, make_offset(b, end, -1), visit->is_inside));
-        Expr *holds =
-            make_conversion(b, element_at(b, scan->mask, visit->position), visit->is_inside->type);
+        Expr *read = make_merge(b, visit->position, make_offset(b, end, -1), visit->is_inside);
+        Expr *holds = make_conversion(b, element_at(b, scan->mask, read), visit->is_inside->type);
         visit->is_true = define(b, &body, make_operation(b, holds, OP_AND, visit->is_inside));
     }
     for (int i = 0; i < STEPS; i++)
