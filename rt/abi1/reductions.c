@@ -14,8 +14,10 @@ enum { GFORTRAN_REAL = 3, GFORTRAN_COMPLEX = 4 };
 // NOLINTBEGIN(misc-use-internal-linkage): only old objects declare them
 
 // These are named but never called: by the objects, and by the reducers in their shared libraries.
-const char cuf_reduce_integer4_, cuf_reduce_integer8_, cuf_reduce_real4_, cuf_reduce_real8_,
-    cuf_reduce_complex4_, cuf_reduce_complex8_, cuf_await_reduction;
+static void never_called(void) {}
+__attribute__((alias("never_called"))) void cuf_reduce_integer4_(void), cuf_reduce_integer8_(void),
+    cuf_reduce_real4_(void), cuf_reduce_real8_(void), cuf_reduce_complex4_(void),
+    cuf_reduce_complex8_(void), cuf_await_reduction(void);
 
 typedef long double _Complex Number; // it holds any integer(8)
 
