@@ -11,7 +11,7 @@ static void start_line(Buffer *text, const Procedure *kernel) {
     Location at = kernel->symbol->location;
     buffer_format(text, "%s:%d: info: ", at.file->path, at.line);
     if (kernel->loop)
-        buffer_add_text(text, "loop kernel");
+        buffer_add_text(text, kernel->loop->nest->is_assignment ? "array kernel" : "loop kernel");
     else
         buffer_format(text, "kernel '%s'", kernel->symbol->name);
 }
@@ -49,6 +49,22 @@ static void report_variable(Buffer *text, const LoopKernel *kernel, const LoopVa
         add_line(text, kernel, "runs in one thread if it has another name for ", name);
 }
 
+static void add_group(Buffer *text, const Schedule *schedule, const char *items) {
+    if (schedule->group > 1)
+        buffer_format(text, ", up to %d %s a thread%s", schedule->group, items,
+                      schedule->vectors.count ? ", packed where aligned" : "");
+}
+
+// Its indices and variables are not the user's.
+static void report_array_statement(Buffer *text, const LoopKernel *kernel) {
+    start_line(text, kernel->procedure);
+    buffer_format(text, ": %s over %d dimension%s",
+                  kernel->nest->reductions.count ? "reduces" : "runs", kernel->loops.count,
+                  kernel->loops.count == 1 ? "" : "s");
+    add_group(text, &kernel->schedules[ON_GPU], "elements");
+    buffer_add_char(text, '\n');
+}
+
 static void report_mapping(Buffer *text, const LoopKernel *kernel) {
     const Schedule *schedule = &kernel->schedules[ON_GPU];
     for (int i = kernel->loops.count - 1; i >= 0 && schedule->axes; i--) {
@@ -58,9 +74,8 @@ static void report_mapping(Buffer *text, const LoopKernel *kernel) {
         if (i == axis) {
             add_extent(text, "grid", kernel->nest->launch.grid[axis]);
             add_extent(text, "block", kernel->nest->launch.block[axis]);
-            if (!i && schedule->group > 1)
-                buffer_format(text, ", up to %d iterations a thread%s", schedule->group,
-                              schedule->vectors.count ? ", packed where aligned" : "");
+            if (!i)
+                add_group(text, schedule, "iterations");
         } else {
             buffer_format(text, ", as one loop with '%s'", kernel->loops.items[axis].index->name);
         }
@@ -105,7 +120,8 @@ void report_kernels(Context *context, const Image *image, Buffer *text) {
     for (int i = 0; i < image->device->kernels.count; i++) {
         const Procedure *kernel = image->device->kernels.items[i].procedure;
         if (kernel->loop && context->options.report_loops)
-            report_mapping(text, kernel->loop);
+            (kernel->loop->nest->is_assignment ? report_array_statement
+                                               : report_mapping)(text, kernel->loop);
         if (!kernel->loop && procedure_takes_turns(kernel) && context->options.report_loops) {
             start_line(text, kernel);
             buffer_format(text, " on the CPU: %s\n",

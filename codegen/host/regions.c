@@ -121,6 +121,22 @@ static void lower_allocate_temporary(Site *site, const Action *action) {
         site_close_to(site, depth);
 }
 
+static Data copy_to_host(Site *site, Data data) {
+    Data copy = site_temporary(site, data, MEMORY_HOST);
+    transfer_assign(site, copy, data, false);
+    return copy;
+}
+
+static void evaluate_under_mask(Site *site, Data temporary, const Action *action) {
+    Data mask = copy_to_host(site, data_of_expr(site, action->mask));
+    Buffer extents = {.arena = site->lowering->arena};
+    for (int d = 0; d < mask.rank; d++)
+        lowering_append(site->lowering, &extents, "%ssize(%s, %d, 8)", d ? ", " : "", mask.text,
+                        d + 1);
+    site_add(site, "allocate(%s(%s))", temporary.text, buffer_text(&extents));
+    site_add(site, "where (%s) %s = %s", mask.text, temporary.text, site_read(site, action->value));
+}
+
 static void lower_hold(Site *site, const Action *action) {
     Expr *value = action->value;
     Data source;
@@ -134,10 +150,14 @@ static void lower_hold(Site *site, const Action *action) {
         lower_value(site, value);
         source =
             site_temporary(site, (Data){.type = value->type, .rank = value->rank}, MEMORY_HOST);
-        site_evaluate(site, source, value);
+        if (action->mask)
+            evaluate_under_mask(site, source, action);
+        else
+            site_evaluate(site, source, value);
     }
     report_transfer(site, value, source.memory < MEMORY_MANAGED ? TO_DEVICE : WITHIN_DEVICE,
-                    "to a temporary for the statement");
+                    action->mask ? "once the host has copied the mask and evaluated it under that"
+                                 : "to a temporary for the statement");
     transfer_assign(site, declare(site, action->symbol), source, false);
 }
 
@@ -281,9 +301,7 @@ bool lower_region_value(Site *site, const Expr *expr) {
     Data result = data_of_expr(site, region->result);
     if (result.memory != MEMORY_HOST) {
         report_transfer(site, expr, TO_HOST, "which reads it");
-        Data copy = site_temporary(site, result, MEMORY_HOST);
-        transfer_assign(site, copy, result, false);
-        result = copy;
+        result = copy_to_host(site, result);
     }
     site_replace(site, expr->span, "%s", result.text);
     return true;

@@ -197,18 +197,30 @@ Data site_temporary(Site *site, Data like, Memory memory) {
     return temporary;
 }
 
-// gfortran 12 allocates too little for these, of a strided section, unless they are in parentheses.
+static void find_mixed_cmplx(Expr **slot, void *found) {
+    Expr *expr = *slot;
+    *(bool *)found |= expr->kind == EXPR_INTRINSIC &&
+                      expr->intrinsic.which->id == INTRINSIC_CMPLX &&
+                      expr->rank != expr->intrinsic.arguments.items[0]->rank;
+    if (expr->rank > 0)
+        expr_visit_operands(expr, find_mixed_cmplx, found);
+}
+
+// gfortran 12 allocates too little for an assignment of these: three intrinsics of a strided
+// section, and anything with CMPLX of a scalar and an array.
 static bool is_misallocated(const Expr *value) {
-    if (value->kind != EXPR_INTRINSIC || !value->rank)
-        return false;
-    IntrinsicId id = value->intrinsic.which->id;
-    return id == INTRINSIC_TRANSPOSE || id == INTRINSIC_SUM || id == INTRINSIC_PRODUCT;
+    IntrinsicId id =
+        value->kind == EXPR_INTRINSIC ? value->intrinsic.which->id : INTRINSIC_COUNT_OF_IDS;
+    bool is = id == INTRINSIC_TRANSPOSE || id == INTRINSIC_SUM || id == INTRINSIC_PRODUCT;
+    find_mixed_cmplx((Expr **)&value, &is);
+    return is && value->rank > 0;
 }
 
 void site_evaluate(Site *site, Data temporary, const Expr *value) {
     const char *text = site_read(site, value);
     if (is_misallocated(value))
-        site_add(site, "%s = (%s)", temporary.text, text);
+        site_add(site, "%s = %s", temporary.text,
+                 site_associate(site, lowering_format(site->lowering, "(%s)", text)));
     else if (value->kind != EXPR_IMPLIED_DO)
         site_add(site, "%s = %s", temporary.text, text);
     else if (value->type.category == TYPE_DERIVED)

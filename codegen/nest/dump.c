@@ -166,7 +166,10 @@ static void dump_action(Printer *out, const Action *action) {
     case ACTION_ALLOCATE:
         print_line(out, "allocate %s(%s)%s%s", name, extents, action->value ? " if " : "", value);
         break;
-    case ACTION_HOLD: print_line(out, "hold %s in %s", value, name); break;
+    case ACTION_HOLD:
+        print_line(out, "hold %s in %s%s%s", value, name, action->mask ? " where " : "",
+                   action->mask ? print_expr(out, action->mask) : "");
+        break;
     case ACTION_REALLOCATE: print_line(out, "reallocate %s(%s)", target, extents); break;
     case ACTION_COPY: print_line(out, "copy %s to %s", value, target); break;
     case ACTION_REFUSE: print_line(out, "stop if %s", value); break;

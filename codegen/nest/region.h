@@ -53,6 +53,7 @@ struct Action {
     Expr *target, *value;
     ExprList extents, lower_bounds;
     const char *message;
+    Expr *mask;       // a device array: the elements of a held value that may be evaluated
     bool must_exist;  // the designator that is located, if the program is checked
     bool reallocates; // the target of a copy
     ReadList reads;

@@ -87,7 +87,9 @@ Expr *hold(Builder *b, Expr *value) {
         host_rules_check_operand(&b->checker, b->stmt, value);
     Expr *copy =
         make_variable(b, "t", value->type, value->rank > 0 ? value->rank : 1, MEMORY_DEVICE);
-    add_action(b, (Action){ACTION_HOLD, .symbol = copy->symbol, .value = value});
+    add_action(b, (Action){ACTION_HOLD, .symbol = copy->symbol, .value = value,
+                           .mask = map_get(&b->host_masks, value)});
+    b->may_lack_extents |= value->rank > 1 && !expr_is_variable(value);
     return copy;
 }
 

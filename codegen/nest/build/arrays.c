@@ -47,7 +47,15 @@ LoopControlList loops_over_array(Builder *b, const Array *array, Expr **index) {
     return loops_over(b, array->rank, array->extents, index);
 }
 
+static Expr *has_elements(Builder *b, const Array *array) {
+    return make_operation(b, size_of_array(b, array), OP_GT, make_integer(b, 0));
+}
+
 void conform(Builder *b, Array *array, const Array *operand) {
+    Expr *matters = b->may_lack_extents && operand && operand->rank == array->rank &&
+                            array->rank > 1 && array->extents[0]
+                        ? make_operation(b, has_elements(b, array), OP_OR, has_elements(b, operand))
+                        : make_logical(b, true);
     if (operand && operand->rank && operand->rank != array->rank)
         diag_error(b->checker.context, operand->expr->span.location,
                    "%s has rank %d, where an array of rank %d is needed",
@@ -55,7 +63,8 @@ void conform(Builder *b, Array *array, const Array *operand) {
     for (int d = 0; operand && operand->rank && d < array->rank; d++) {
         Expr *extent = operand->rank == array->rank ? operand->extents[d] : make_integer(b, 0);
         if (array->extents[d] && operand->rank == array->rank)
-            require_equal(b, array->extents[d], extent, array->expr, operand->expr);
+            require_equal(b, array->extents[d], make_merge(b, extent, array->extents[d], matters),
+                          array->expr, operand->expr);
         if (!array->extents[d] || extent->value)
             array->extents[d] = extent;
     }

@@ -38,6 +38,8 @@ typedef struct Builder {
     ReadList reads;            // the arrays that the expressions prepared so far read in place
     bool is_elementwise;       // the array being prepared is read in step with the whole
     bool is_masked;            // its elemental operations must be done only where a mask holds
+    Map host_masks;            // each such operation that only the host can do, to the stored mask
+    bool may_lack_extents; // an empty array from the host, whose extents libgfortran makes all 0
     bool callee_reads_target;
     Map indices; // each index of a FORALL, and the symbol that stands for it, to the latter
     VEC(Snapshot) snapshots;

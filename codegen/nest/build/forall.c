@@ -268,7 +268,26 @@ static Expr *limit(Builder *b, Expr *expr) {
 
 static void build_statement(Builder *b, const Stmt *stmt, const Around *around);
 
+static Expr *has_iterations(Builder *b, const LoopControl *control) {
+    Expr *up =
+        make_operation(b, make_index(b, control->first), OP_LE, make_index(b, control->last));
+    if (!control->step)
+        return up;
+    return make_merge(
+        b, up,
+        make_operation(b, make_index(b, control->first), OP_GE, make_index(b, control->last)),
+        make_operation(b, make_index(b, control->step), OP_GT, make_integer(b, 0)));
+}
+
+// The host evaluates the scalars that no index changes, which may be invalid if nothing uses them.
+static void go_on_only_if(Builder *b, Expr *condition) {
+    if (!condition->value)
+        enter_branch(b, &add_action(b, (Action){ACTION_IF, .value = condition})->then);
+}
+
 static void build_loops(Builder *b, const Stmt *stmt, const Around *around) {
+    Branch outer = {b->actions, b->known};
+    Expr *runs = make_logical(b, true);
     b->targets = targets_in(b, stmt);
     VEC_EACH (control, stmt->loop.controls) {
         const Symbol *written = control->variable->symbol;
@@ -279,12 +298,25 @@ static void build_loops(Builder *b, const Stmt *stmt, const Around *around) {
                                                limit(b, control->last), limit(b, control->step)}});
         map_put(b->arena, &b->indices, written, index);
         map_put(b->arena, &b->indices, index->symbol, index);
+        if (has_fixed_limits(b, &around->control))
+            runs = make_operation(b, runs, OP_AND, has_iterations(b, &around->control));
     }
-    if (stmt->loop.condition)
-        around =
-            surround(b, around, (Around){.mask = freeze(b, stmt->loop.condition), .holds = true});
+    go_on_only_if(b, runs);
+    bool was_masked = b->is_masked;
+    Expr *mask = stmt->loop.condition;
+    if (mask && !depends_on_index(b, mask) && !needs_device(mask) && !was_masked) {
+        mask = let(b, mask);
+        go_on_only_if(b, mask);
+    } else if (mask) {
+        mask = freeze(b, mask);
+        b->is_masked = true;
+    }
+    if (mask)
+        around = surround(b, around, (Around){.mask = mask, .holds = true});
     VEC_EACH (inner, stmt->loop.body)
         build_statement(b, *inner, around);
+    b->is_masked = was_masked;
+    leave_branch(b, outer);
 }
 
 static void build_arms(Builder *b, const Stmt *stmt, const Around *around) {

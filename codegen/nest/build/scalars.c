@@ -142,15 +142,17 @@ static void note_array(Expr **operand, void *found) {
     *(bool *)found |= (*operand)->rank != 0;
 }
 
-// Of a scalar. Anything else, such as a call of a host function, needs the host.
-static bool is_for_kernel(Expr *expr) {
+// Of a scalar. Anything else, such as a call of a host function, needs the host. Under a mask,
+// arithmetic waits for the kernel, since the mask may be what keeps a divisor from being 0.
+static bool is_for_kernel(const Builder *b, Expr *expr) {
     bool has_array = false;
     if (expr_is_variable(expr))
         return host_is_device_data(expr) && device_has_type(expr->type);
     expr_visit_operands(expr, note_array, &has_array);
     const Symbol *function = expr->kind == EXPR_CALL ? expr->call.procedure : NULL;
-    return needs_device(expr) && (function ? function->procedure && function->procedure->on_device
-                                           : !has_array && device_computes(expr));
+    return (needs_device(expr) || (b->is_masked && !function)) &&
+           (function ? function->procedure && function->procedure->on_device
+                     : !has_array && device_computes(expr));
 }
 
 static bool reads_a_target(Builder *b, Expr *expr) {
@@ -213,7 +215,7 @@ Expr *localize(Builder *b, Expr *expr) {
                    ? localize_node(b, expr)
                    : hold(b, expr);
     }
-    if (!is_for_kernel(expr))
+    if (!is_for_kernel(b, expr))
         return let(b, expr);
     return reads_a_target(b, expr) ? materialize(b, expr) : localize_node(b, expr);
 }

@@ -29,7 +29,13 @@ typedef struct Survey {
     ExprList targets;
     int earlier; // how many of them are stored before the expression at hand is evaluated
     bool is_elementwise, is_flat;
+    bool is_under_mask; // all but the first mask are
 } Survey;
+
+// Such as a call of a host function. The host needs the mask for it.
+static bool is_elemental_on_host(const Expr *expr) {
+    return expr->rank > 0 && !expr->value && is_elemental_reference(expr) && !device_computes(expr);
+}
 
 static void survey_subscript(Expr **subscript, void *state) {
     Survey *survey = state;
@@ -43,6 +49,7 @@ static void survey_expr(Expr **slot, void *state) {
     Survey *survey = state;
     Expr *expr = *slot;
     bool is_elemental = expr->rank && is_elemental_reference(expr) && device_computes(expr);
+    survey->is_elementwise &= !survey->is_under_mask || !is_elemental_on_host(expr);
     for (int i = 0; i < (expr->rank > 0 ? survey->targets.count : survey->earlier); i++) {
         const Expr *target = survey->targets.items[i];
         if (is_elemental)
@@ -74,6 +81,7 @@ static void survey_statement(Survey *survey, const Stmt *stmt) {
     } else if (stmt->kind == STMT_WHERE) {
         VEC_EACH (arm, stmt->arms) {
             survey_whole(survey, arm->condition);
+            survey->is_under_mask = true;
             VEC_EACH (inner, arm->body)
                 survey_statement(survey, *inner);
         }
@@ -154,9 +162,27 @@ static void build_as_one_nest(Builder *b, const Stmt *stmt, bool is_flat) {
 
 // ---- A statement at a time ----
 
+typedef struct Masking {
+    Builder *b;
+    Expr *mask;
+} Masking;
+
+static void mask_host_operations(Expr **expr, void *state) {
+    Masking *masking = state;
+    Builder *b = masking->b;
+    if (masking->mask && is_elemental_on_host(*expr)) {
+        if (!expr_is_variable(masking->mask))
+            masking->mask = materialize(b, masking->mask);
+        map_put(b->arena, &b->host_masks, *expr, masking->mask);
+    } else if ((*expr)->rank > 0 && is_elemental_reference(*expr)) {
+        expr_visit_operands(*expr, mask_host_operations, masking);
+    }
+}
+
 // The condition is evaluated only where `control`, if there is one, holds.
 static Expr *store_mask(Builder *b, Expr *control, Expr *condition) {
     Expr *mask = make_conversion(b, condition, type_of(TYPE_LOGICAL, 1));
+    mask_host_operations(&condition, &(Masking){b, control});
     if (control)
         mask = make_choice(b, mask, make_zero(b, mask->type), control);
     return materialize(b, mask);
@@ -166,11 +192,14 @@ static void build_in_steps(Builder *b, const Stmt *stmt, Expr *control) {
     VEC_EACH (arm, stmt->arms) {
         b->text = arm->text;
         Expr *mask = arm->condition ? store_mask(b, control, arm->condition) : control;
-        VEC_EACH (inner, arm->body)
-            if ((*inner)->kind == STMT_WHERE)
+        VEC_EACH (inner, arm->body) {
+            if ((*inner)->kind == STMT_WHERE) {
                 build_in_steps(b, *inner, mask);
-            else if ((*inner)->kind == STMT_ASSIGNMENT)
+            } else if ((*inner)->kind == STMT_ASSIGNMENT) {
+                mask_host_operations(&(*inner)->assignment.value, &(Masking){b, mask});
                 build_assignment(b, *inner, mask);
+            }
+        }
         Expr *rest = make_operation(b, mask, OP_NOT, NULL);
         control = control ? make_operation(b, control, OP_AND, rest) : rest;
     }

@@ -50,15 +50,24 @@ static bool moves_with_index(const Nest *nest, const Expr *subscript) {
             moves_with_index(nest, subscript->operation.right));
 }
 
-// Then it holds the loop's results, and is no work array.
-static bool is_written_by_index(const Nest *nest, const Datum *datum) {
-    VEC_EACH (step, datum->steps)
-        for (const Expr *part = (*step)->data; step_writes(*step) && part; part = expr_base(part))
-            for (int d = 0; part->kind == EXPR_SUBSCRIPT && d < part->subscript.subscripts.count;
-                 d++)
-                if (moves_with_index(nest, part->subscript.subscripts.items[d]))
+static bool is_indexed(const Nest *nest, const Expr *part) {
+    for (; part; part = expr_base(part))
+        if (part->kind == EXPR_SUBSCRIPT)
+            VEC_EACH (subscript, part->subscript.subscripts)
+                if (moves_with_index(nest, *subscript))
                     return true;
     return false;
+}
+
+// If all its stores are, it holds the loop's results. One with `w = 0; w(j) = 1` is a work array.
+static bool is_written_by_index(const Nest *nest, const Datum *datum) {
+    bool is_written = false;
+    VEC_EACH (step, datum->steps) {
+        if (step_writes(*step) && !is_indexed(nest, (*step)->data))
+            return false;
+        is_written |= step_writes(*step);
+    }
+    return is_written;
 }
 
 // Whether a plain array of the same bounds could stand for it, wherever it is named.
