@@ -4,10 +4,10 @@
 
 // Those of rt/modules/support/cuf_intrinsics.cuf.
 static const char *const aliased[] = {
-    "allocated", "associated", "cmplx",  "iand",   "ibits",  "ieor",     "int",
-    "ior",       "ishft",      "lbound", "len",    "loc",    "merge",    "not",
-    "present",   "real",       "repeat", "sizeof", "ubound", "transfer", "is_contiguous",
-    "max",       "modulo",     "size",   "leadz",  "min",    "sqrt",
+    "allocated", "associated", "cmplx",  "iand",     "ibits",         "ieor", "int",     "ior",
+    "ishft",     "lbound",     "len",    "loc",      "merge",         "not",  "present", "real",
+    "repeat",    "sizeof",     "ubound", "transfer", "is_contiguous", "max",  "modulo",  "size",
+    "leadz",     "min",        "sqrt",   "achar",    "huge",
 };
 
 static const char *find_aliased(const char *word, size_t length) {

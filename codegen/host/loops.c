@@ -20,11 +20,12 @@ static void add_shape(Site *site, const StatementText *directive, Expr *const *s
         shape[0] && shape[1] && shape[0]->span.begin == shape[1]->span.begin ? shape[0] : NULL;
     const char *dim3 =
         whole ? site_associate(site, value_in(site, directive, whole->component.base, NULL)) : NULL;
+    const char *any = lowering_format(site->lowering, "-huge(0_8)");
     for (int axis = 0; axis < LOOP_AXES; axis++)
         if (dim3)
             buffer_format(list, "%s%%%c, ", dim3, "xyz"[axis]);
         else
-            buffer_format(list, "%s, ", value_in(site, directive, shape[axis], "-huge(0_8)"));
+            buffer_format(list, "%s, ", value_in(site, directive, shape[axis], any));
 }
 
 int launch_integers(const LoopKernel *kernel) {

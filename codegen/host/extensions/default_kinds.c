@@ -41,7 +41,7 @@ static const char *check_fits(Site *site, const Expr *actual, const Symbol *dumm
         site_add(site,
                  "if (%s /= int(%s, kind=4)) error stop %.*s // "
                  "\": argument '%s' is too large for integer(4)\"",
-                 value, value, (int)(strlen(place) - strlen("//achar(0)")), place, dummy->name);
+                 value, value, (int)(strrchr(place, '"') + 1 - place), place, dummy->name);
     }
     return value;
 }

@@ -100,23 +100,23 @@ static const char *declaration_of(Writer *writer, const RuntimeDummy *dummy, con
     return lowering_format(lowering, "%s :: %s", dummy->declaration, name);
 }
 
-static const char *c_string(Arena *arena, const char *characters) {
-    Buffer text = {.arena = arena};
+static const char *c_string(Lowering *lowering, const char *characters) {
+    Buffer text = {.arena = lowering->arena};
     buffer_add_char(&text, '"');
     for (const char *c = characters; *c; c++) {
         if (*c == '"')
             buffer_add_char(&text, '"');
         buffer_add_char(&text, *c);
     }
-    buffer_add_text(&text, "\"//achar(0)");
+    lowering_append(lowering, &text, "\"//achar(0)");
     return buffer_text(&text);
 }
 
 const char *runtime_place(Site *site) {
     Arena *arena = site->lowering->arena;
     const char *path = site->location.file ? site->location.file->path : "";
-    return c_string(arena, arena_format(arena, "%s:%d", source_printable_path(arena, path),
-                                        site->location.line));
+    return c_string(site->lowering, arena_format(arena, "%s:%d", source_printable_path(arena, path),
+                                                 site->location.line));
 }
 
 // The integers are a structure. An array constructor would cost gfortran two descriptors and a
@@ -147,7 +147,7 @@ static const char *text_of(Writer *writer, const RuntimeDummy *dummy, const char
         return arena_format(arena, "%lld_%d", (long long)actual.number,
                             dummy->form == DUMMY_INT32 ? 4 : 8);
     case ACTUAL_INTEGERS: return text ? integers(writer, text, (int)actual.number) : NULL;
-    case ACTUAL_STRING: return c_string(arena, text);
+    case ACTUAL_STRING: return c_string(writer->site->lowering, text);
     case ACTUAL_DATA: break;
     }
     if (dummy->form == DUMMY_EXTERNAL)
