@@ -89,6 +89,8 @@ StringList compile_generated_command(const Request *request, const char *source,
     ADD(arena, &command, "-fno-inline-arg-packing", "-fcray-pointer", "-fno-lto", "-ffree-form",
         "-ffree-line-length-none", "-fmax-identifier-length=63");
     allow_extensions(arena, &command);
+    if (request->options.keeps_shapes)
+        ADD(arena, &command, "-frealloc-lhs");
     if (request->options.is_legacy)
         ADD(arena, &command, "-std=legacy");
     // The flags name the temporary folder, so no two builds would be the same.

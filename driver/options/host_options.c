@@ -147,6 +147,8 @@ void host_options_finish(Request *request, const char *level) {
     VEC_EACH (flag, request->host_flags) {
         if (strcmp(*flag, "-fno-automatic") == 0 || strcmp(*flag, "-fautomatic") == 0)
             request->options.saves_locals = (*flag)[2] == 'n';
+        if (strcmp(*flag, "-fno-realloc-lhs") == 0 || strcmp(*flag, "-frealloc-lhs") == 0)
+            request->options.keeps_shapes = (*flag)[2] == 'n';
         read_checks(request, flag);
         if (*flag)
             request->host_flags.items[kept++] = *flag;

@@ -55,6 +55,7 @@ typedef struct Options {
     bool gfortran_openacc;      // gfortran compiles them, for the host
     bool implicit_none;         // in every unit of the file
     bool saves_locals;          // gfortran gives the host's the SAVE attribute
+    bool keeps_shapes;          // -fno-realloc-lhs: no assignment allocates a host array
     bool wrapping_integers;     // overflow is defined
     bool wraps_literals;        // gfortran wraps an integer constant that is too large for its kind
     bool check_bounds;          // of arrays, and that CUDA data is allocated

@@ -358,6 +358,15 @@ void transfer_rehome(Site *site, Expr *target) {
         components_rehome(site, data_of_expr(site, part));
 }
 
+// Temporaries are allocated by assignment, so gfortran never gets -fno-realloc-lhs for rewritten
+// text. A section takes the place of the user's whole array.
+static void keep_shape(Site *site, const Expr *target, Data data) {
+    if (site->lowering->context->options.keeps_shapes && data.is_allocatable && data.rank > 0 &&
+        !data.type.polymorphic && data.type.category != TYPE_CHARACTER)
+        site_replace(site, target->span, "%s%s", site_read(site, target),
+                     lowering_deferred_shape(site->lowering, data.rank));
+}
+
 static void assign(Site *site, Stmt *stmt) {
     Expr *target = stmt->assignment.target;
     Expr *value = half_assigned_value(site, stmt);
@@ -393,6 +402,7 @@ static void assign(Site *site, Stmt *stmt) {
         lower_right_side(site, value);
         if (may_allocate && !data.rank)
             allocate_missing_scalar(site, repeatable_target(site, target));
+        keep_shape(site, target, data);
         site->replaces = false;
     }
 }
