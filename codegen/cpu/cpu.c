@@ -11,12 +11,16 @@
 
 enum { SHARED_ALIGNMENT = 16 };
 
-LLVMTargetMachineRef cpu_select(const Ir *ir) {
+LLVMTargetMachineRef cpu_select_level(const Ir *ir, int optimization) {
     char *triple = LLVMGetDefaultTargetTriple();
     const char *baseline = strstr(triple, "x86_64") == triple ? "x86-64" : "";
-    LLVMTargetMachineRef machine = backend_select(ir, triple, baseline, "");
+    LLVMTargetMachineRef machine = backend_select(ir, triple, baseline, "", optimization);
     LLVMDisposeMessage(triple);
     return machine;
+}
+
+LLVMTargetMachineRef cpu_select(const Ir *ir) {
+    return cpu_select_level(ir, ir->context->options.optimization);
 }
 
 static LLVMValueRef add_bytes(const Ir *ir, LLVMValueRef base, LLVMValueRef bytes) {

@@ -4,7 +4,8 @@
 #include "codegen/records.h"
 
 // As backend_select, for any processor of the architecture that the compiler runs on.
-LLVMTargetMachineRef cpu_select(const Ir *ir);
+LLVMTargetMachineRef cpu_select_level(const Ir *ir, int optimization);
+LLVMTargetMachineRef cpu_select(const Ir *ir); // at the command's level
 
 // Turns ir->module, which holds the device IR, into CPU code that is ready for cpu_optimize, and
 // fills in the image's CPU fields.
@@ -13,8 +14,9 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image);
 // The attribute by which a kernel's usual entry names its general one, if it has two.
 #define CPU_GENERAL_ENTRY "cuf.general_entry"
 
-// levels.c. `only_level` is as in Image.
-bool cpu_optimize(const Ir *ir, LLVMTargetMachineRef machine, int only_level);
+// levels.c. `only_level` is as in Image. If `baseline` is given and the levels share no variables,
+// it gets the baseline, as a module of its own with hidden functions, and ir->module changes.
+bool cpu_optimize(Ir *ir, LLVMTargetMachineRef machine, int only_level, LLVMModuleRef *baseline);
 
 // objects.c. The first does both of those. It makes a large module into the image's objects, on
 // several cores, and leaves another in ir->module. The second follows records_define.

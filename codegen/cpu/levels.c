@@ -121,14 +121,18 @@ typedef VEC(Choice) ChoiceList;
 
 static void add_chooser(const Ir *ir, Choice choice) {
     Arena *arena = &ir->context->arena;
-    LLVMValueRef baseline = LLVMGetNamedFunction(ir->module, choice.baseline);
     LLVMValueRef wide =
         LLVMGetNamedFunction(ir->module, arena_format(arena, "%s%s", choice.name, wide_suffix));
     LLVMTypeRef type = LLVMGlobalGetValueType(wide);
+    LLVMValueRef baseline = LLVMGetNamedFunction(ir->module, choice.baseline)
+                                ?: LLVMAddFunction(ir->module, choice.baseline, type);
     LLVMValueRef chooser = LLVMAddFunction(ir->module, choice.name, type);
     LLVMSetLinkage(chooser, LLVMGetLinkage(wide));
     LLVMSetVisibility(chooser, LLVMGetVisibility(wide));
-    LLVMSetLinkage(baseline, LLVMInternalLinkage);
+    if (LLVMIsDeclaration(baseline))
+        LLVMSetVisibility(baseline, LLVMHiddenVisibility);
+    else
+        LLVMSetLinkage(baseline, LLVMInternalLinkage);
     LLVMSetLinkage(wide, LLVMInternalLinkage);
     ir_add_attribute(chooser, LLVMAttributeFunctionIndex, "nounwind");
 
@@ -168,15 +172,23 @@ static ChoiceList list_choices(const Ir *ir) {
     return choices;
 }
 
-static bool optimize_both(const Ir *ir, LLVMTargetMachineRef machine) {
+static bool optimize_both(Ir *ir, LLVMTargetMachineRef machine, LLVMModuleRef *baseline) {
     Globals exposed = expose_variables(ir);
     Ir wide = *ir;
     wide.module = copy_functions(ir);
     ChoiceList choices = list_choices(ir);
     contraction_undo(ir);
-    if (!optimize_wide(&wide, machine) || !fallbacks_optimize_all(ir, machine) ||
-        LLVMLinkModules2(ir->module, wide.module))
+    if (!optimize_wide(&wide, machine) || !fallbacks_optimize_all(ir, machine))
         return false;
+    if (baseline && !exposed.count) {
+        VEC_EACH (choice, choices)
+            LLVMSetVisibility(LLVMGetNamedFunction(ir->module, choice->baseline),
+                              LLVMHiddenVisibility);
+        *baseline = ir->module;
+        ir->module = wide.module;
+    } else if (LLVMLinkModules2(ir->module, wide.module)) {
+        return false;
+    }
     VEC_EACH (variable, exposed)
         LLVMSetLinkage(*variable, LLVMInternalLinkage);
     VEC_EACH (choice, choices)
@@ -184,11 +196,11 @@ static bool optimize_both(const Ir *ir, LLVMTargetMachineRef machine) {
     return true;
 }
 
-bool cpu_optimize(const Ir *ir, LLVMTargetMachineRef machine, int only_level) {
+bool cpu_optimize(Ir *ir, LLVMTargetMachineRef machine, int only_level, LLVMModuleRef *baseline) {
     bool has_levels = strstr(LLVMGetTarget(ir->module), "x86_64") == LLVMGetTarget(ir->module);
     bool may_be_wide = has_levels && ir->context->options.optimization >= 2;
     if (may_be_wide && !only_level)
-        return optimize_both(ir, machine);
+        return optimize_both(ir, machine, baseline);
     if (may_be_wide && only_level >= CUF_CPU_LEVEL_WIDE)
         return optimize_wide(ir, machine);
     contraction_undo(ir);

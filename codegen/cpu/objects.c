@@ -8,20 +8,33 @@
 #include <string.h>
 
 enum { PARTITION_INSTRUCTIONS = 14000 }; // about half a second's work
+enum { OBJECTS_EACH = 2 };               // the second has the baseline, or is empty
 
 typedef struct Job {
     int only_level;
     Buffer *objects;
 } Job;
 
+// Allocating registers well takes four times as long as all the rest of its code generation.
+static bool emit_baseline(Ir ir, LLVMModuleRef baseline, Buffer *object) {
+    ir.module = baseline;
+    LLVMTargetMachineRef machine = cpu_select_level(&ir, 0);
+    bool done = machine && backend_emit(&ir, machine, LLVMObjectFile, object);
+    LLVMDisposeTargetMachine(machine);
+    return done;
+}
+
 static bool compile_partition(Ir ir, int index, void *state) {
     const Job *job = state;
     LLVMTargetMachineRef machine = cpu_select(&ir);
     if (!machine)
         return false;
-    job->objects[index].arena = &ir.context->arena;
-    bool done = cpu_optimize(&ir, machine, job->only_level) &&
-                backend_emit(&ir, machine, LLVMObjectFile, &job->objects[index]);
+    Buffer *objects = &job->objects[(ptrdiff_t)index * OBJECTS_EACH];
+    objects[0].arena = objects[1].arena = &ir.context->arena;
+    LLVMModuleRef baseline = NULL;
+    bool done = cpu_optimize(&ir, machine, job->only_level, &baseline) &&
+                backend_emit(&ir, machine, LLVMObjectFile, &objects[0]) &&
+                (!baseline || emit_baseline(ir, baseline, &objects[1]));
     LLVMDisposeTargetMachine(machine);
     return done;
 }
@@ -55,18 +68,21 @@ bool cpu_compile(Ir *ir, LLVMTargetMachineRef machine, Image *image) {
                                 ? partitions_plan(ir, PARTITION_INSTRUCTIONS)
                                 : (Partitions){0};
     if (!partitions.count)
-        return cpu_optimize(ir, machine, image->only_cpu_level);
+        return cpu_optimize(ir, machine, image->only_cpu_level, NULL);
 
     const char *name = shared_image_name(ir, image);
     LLVMValueRef record = records_image(ir);
     LLVMSetValueName2(record, name, strlen(name));
     LLVMSetVisibility(record, LLVMHiddenVisibility);
     LLVMModuleRef rest = share_entries(ir, image);
-    Job job = {image->only_cpu_level, ARENA_ARRAY(&ir->context->arena, Buffer, partitions.count)};
+    int count = partitions.count * OBJECTS_EACH;
+    Job job = {image->only_cpu_level, ARENA_ARRAY(&ir->context->arena, Buffer, count)};
     if (!partitions_run(ir, &partitions, compile_partition, &job))
         return false;
     image->cpu_objects = job.objects;
-    image->cpu_object_count = partitions.count;
+    for (int i = 0; i < count; i++)
+        if (job.objects[i].length)
+            job.objects[image->cpu_object_count++] = job.objects[i];
     LLVMDisposeModule(ir->module);
     ir->module = rest;
     return true;

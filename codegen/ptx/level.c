@@ -137,7 +137,7 @@ bool ptx_level_finish(const Ir *ir, PtxLevel *level) {
 
 LLVMTargetMachineRef ptx_select(const Ir *ir, PtxLevel level) {
     Arena *arena = &ir->context->arena;
-    return backend_select(ir, "nvptx64-nvidia-cuda",
-                          arena_format(arena, "sm_%d", level.architecture),
-                          arena_format(arena, "+ptx%d", level.version));
+    return backend_select(
+        ir, "nvptx64-nvidia-cuda", arena_format(arena, "sm_%d", level.architecture),
+        arena_format(arena, "+ptx%d", level.version), ir->context->options.optimization);
 }

@@ -105,7 +105,7 @@ static bool check(const Ir *ir, bool failed, const char *what, char *message) {
 }
 
 LLVMTargetMachineRef backend_select(const Ir *ir, const char *triple, const char *cpu,
-                                    const char *features) {
+                                    const char *features, int optimization) {
     LLVMTargetRef target;
     char *message = NULL;
     bool failed = LLVMGetTargetFromTriple(triple, &target, &message);
@@ -115,8 +115,7 @@ LLVMTargetMachineRef backend_select(const Ir *ir, const char *triple, const char
                                                  LLVMCodeGenLevelDefault,
                                                  LLVMCodeGenLevelAggressive};
     LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
-        target, triple, cpu, features, levels[ir->context->options.optimization], LLVMRelocPIC,
-        LLVMCodeModelDefault);
+        target, triple, cpu, features, levels[optimization], LLVMRelocPIC, LLVMCodeModelDefault);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
     LLVMSetTarget(ir->module, triple);
     LLVMSetModuleDataLayout(ir->module, layout);

@@ -25,7 +25,7 @@ void backend_close(Backend *backend);
 
 // Makes the module one for this machine. The caller disposes of the result.
 LLVMTargetMachineRef backend_select(const Ir *ir, const char *triple, const char *cpu,
-                                    const char *features);
+                                    const char *features, int optimization);
 
 bool backend_verify(const Ir *ir);
 bool backend_run_passes(const Ir *ir, LLVMTargetMachineRef machine, const char *passes);

@@ -100,7 +100,7 @@ static bool build_and_link(Ir ir, void *state) {
     LLVMTargetMachineRef machine = cpu_select(&ir);
     Buffer bytes = {.arena = &ir.context->arena};
     bool done = machine && cpu_prepare(&ir, machine, &image) &&
-                cpu_optimize(&ir, machine, image.only_cpu_level) &&
+                cpu_optimize(&ir, machine, image.only_cpu_level, NULL) &&
                 backend_emit(&ir, machine, LLVMObjectFile, &bytes);
     if (machine)
         LLVMDisposeTargetMachine(machine);
