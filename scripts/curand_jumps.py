@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints rt/modules/libraries/curand_jumps.inc, the polynomials with which curand_device skips ahead.
+"""Prints rt/modules/libraries/curand_jumps.inc, the polynomials for curand_device's skips.
 
 If a linear generator's step T has the characteristic polynomial P, then T**n = (x**n mod P)(T).
 See Haramoto et al., "Efficient jump ahead for F2-linear random number generators", 2008.

@@ -134,6 +134,7 @@ void find_accesses(Work *work, Nest *nest);
 void map_to_grid(Work *work, Nest *nest);
 void map_to_one_thread(Work *work, Nest *nest);
 void group_iterations(Work *work, Nest *nest);
+void alternate_sweeps(Work *work, Nest *nest);
 
 // passes/vectors.c
 void choose_vectors(Work *work, Nest *nest);

@@ -100,6 +100,8 @@ static void dump_schedule(Printer *out, const Nest *nest, ScheduleTarget target)
         buffer_format(&text, ", or %d if it is large", schedule->grouped_block_threads);
     if (schedule->group > 1)
         buffer_format(&text, "; groups of %d", schedule->group);
+    if (schedule->alternates)
+        buffer_add_text(&text, "; alternates");
     if (schedule->vectors.count)
         buffer_format(&text, "; vectors %s", print_expressions(out, schedule->vectors));
     if (schedule->early_loads.count)

@@ -2,8 +2,9 @@
 //
 // Its statements are a copy of the nest's iteration, with each use of the host's data replaced by a
 // dummy. The dummies are, in order: the first value, count and step of each mapped loop; the
-// runtime's scratch memory; the pass, if the kernel has more than one; and the captures, of which
-// the staged ones come first, and then the sizes of those that are arrays.
+// runtime's scratch memory; the pass, if the kernel has more than one; the direction, if it
+// alternates; and the captures, of which the staged ones come first, and then the sizes of those
+// that are arrays.
 #pragma once
 
 #include "codegen/nest/region.h"
@@ -46,7 +47,8 @@ struct LoopKernel {
     Schedule schedules[SCHEDULE_TARGETS];
 
     Symbol *scratch;
-    Symbol *pass; // a CufLoopPass; NULL if there is only the parallel one
+    Symbol *pass;        // a CufLoopPass; NULL if there is only the parallel one
+    Symbol *is_backward; // NULL unless it alternates
     VEC(Capture) captures;
     // The staged captures, which the runtime copies to where the kernel can reach them.
     int host_results, changed_aliases, read_aliases;

@@ -123,6 +123,7 @@ typedef struct Schedule {
     // Unless the directive gives a block. The second is for a nest of `least_grouped` or more.
     int block_threads, grouped_block_threads;
     int block_width; // in a nest that can fill a block of that width
+    bool alternates; // a large launch takes its blocks in the opposite order to the one before
     // The elements that a group reads or writes as one vector. That assumes unit strides and
     // aligned addresses; the kernel tests both, and spreads the group out if they do not hold.
     ExprList vectors;

@@ -36,6 +36,7 @@ static const Pass passes[] = {
     {"groups", group_iterations, .instead = nothing},
     {"vectors", choose_vectors, .instead = nothing},
     {"hold", hold_elements, .instead = nothing},
+    {"sweeps", alternate_sweeps, .instead = nothing},
     {"outline", .on_nest = outline_nest},
 };
 

@@ -12,19 +12,17 @@ typedef struct Plan {
     struct CufLoopLimits limits[];
 } Plan;
 
-void cuf_push_loop_(const Plan *plan, const int64_t *stream, const char *site);
-void cuf_launch_loop(CufKernel *kernel, void *const *arguments);
-
 // A loop's arguments call no function, so nothing can come between the push and the launch.
 static _Thread_local struct {
     CufSchedule schedule;
+    const char *site;
     union {
         CufLoopLaunch launch;
         char room[sizeof(CufLoopLaunch) + (CUF_MAX_RANK * sizeof(struct CufLoopLimits))];
     };
-    const char *site;
 } pushed;
 
+// NOLINTBEGIN(misc-use-internal-linkage): only old objects declare them
 void cuf_push_loop_(const Plan *plan, const int64_t *stream, const char *site) {
     pushed.schedule = (CufSchedule){.depth = (int32_t)plan->depth,
                                     .flags = (stream ? CUF_LOOP_HAS_STREAM : 0) |
@@ -34,7 +32,6 @@ void cuf_push_loop_(const Plan *plan, const int64_t *stream, const char *site) {
                                     .axes = plan->depth < 3 ? (int32_t)plan->depth : 3,
                                     .least_grouped = 1 << 19,
                                     .block_threads = 256,
-
                                     .block_width = WARP_SIZE,
                                     .cpu_group = 4096};
     memcpy(pushed.launch.grid, plan->grid, sizeof plan->grid);
@@ -51,3 +48,4 @@ void cuf_launch_loop(CufKernel *kernel, void *const *arguments) {
         pushed.schedule.group > 1 && pushed.schedule.depth > 1 ? 128 : 256;
     cufrt_run_loop(kernel, &pushed.schedule, &pushed.launch, pushed.site, arguments);
 }
+// NOLINTEND(misc-use-internal-linkage)

@@ -174,7 +174,7 @@ static Status copy(int device, const Box *box, Stream stream) {
 static Status copy_on_device(int device, const CopyPlan *plan, Stream stream) {
     enum { DRIVERS_COPIES = 4 };
     static atomic_int copies;
-    if (plan->rank || copies >= DRIVERS_COPIES || copies++ >= DRIVERS_COPIES)
+    if (plan->rank || copies >= DRIVERS_COPIES || atomic_fetch_add(&copies, 1) >= DRIVERS_COPIES)
         return cufrt_launch_strided(device, plan, NULL, stream);
     return ENQUEUE(device, stream,
                    cuMemcpyAsync((DriverAddress)plan->target, (DriverAddress)plan->source,

@@ -12,6 +12,7 @@ enum {
     CUF_LOOP_IS_ASSIGNMENT = 4,   // to the program it is complete on return, as a copy is
     CUF_LOOP_IS_OPAQUE = 8,       // it may print, or reach memory that no parameter points to
     CUF_LOOP_SETS_TOTALS = 16,    // so it is launched even with no iteration
+    CUF_LOOP_ALTERNATES = 32,     // it can take its blocks last to first
 };
 
 // What is the same in all launches of a loop kernel. codegen/nest/nest.h explains the schedule.
@@ -48,9 +49,10 @@ typedef struct CufLoopLaunch {
 
 // As cuf_launch, but the first two arguments are a CufLoopLaunch and the site. The kernel's first
 // parameters, for which there are no arguments, are each loop's first value, count and step; the
-// address of scratch memory; and a CufLoopPass if it has any. The scratch memory is a slot that
-// starts as 0 and that the last pass leaves so, then one for each accumulator of each block. A
-// block's dynamic shared memory has a slot for each thread.
+// address of scratch memory; a CufLoopPass if it has any; and if it alternates, an int64_t that is
+// 1 for last to first. The scratch memory is a slot that starts as 0 and that the last pass leaves
+// so, then one for each accumulator of each block. A block's dynamic shared memory has a slot for
+// each thread.
 void cuf_run_loop(CufKernel *kernel, void *const *arguments);
 enum { CUF_LOOP_OWN_ARGUMENTS = 2, CUF_LOOP_SLOT_BYTES = 16 };
 

@@ -25,6 +25,7 @@ typedef struct Loop {
     Stream stream;
     const char *site;
     bool strides; // the grid is too small to give each thread one iteration or group
+    bool is_large, ended_at_start; // the second is of the last large one
 } Loop;
 
 // The one that this thread launched last.
@@ -146,8 +147,8 @@ static bool choose_shape(Loop *loop) {
         iterations <= MOST_FOR_ONE_BLOCK && loop->grid[0] == CUF_LOOP_ANY &&
         loop->block[0] == CUF_LOOP_ANY)
         loop->grid[0] = 1;
-    bool takes_groups = schedule->least_grouped && iterations >= schedule->least_grouped &&
-                        counts[0] >= (int64_t)schedule->group * WARP_SIZE;
+    loop->is_large = schedule->least_grouped && iterations >= schedule->least_grouped;
+    bool takes_groups = loop->is_large && counts[0] >= (int64_t)schedule->group * WARP_SIZE;
     if (takes_groups)
         counts[0] = ((counts[0] - 1) / schedule->group) + 1;
     choose_block(loop, counts, takes_groups);
@@ -286,6 +287,12 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     void **partials = &arguments[count++];
     if (schedule->passes)
         arguments[count++] = &pass;
+    bool alternates = schedule->flags & CUF_LOOP_ALTERNATES;
+    int64_t is_backward = alternates && loop->is_large && !loop->ended_at_start;
+    if (loop->is_large)
+        loop->ended_at_start = is_backward;
+    if (alternates)
+        arguments[count++] = &is_backward;
     for (int i = count; i < kernel->parameter_count; i++)
         arguments[i] = kernel->parameters[i].source == CUF_FROM_ARGUMENT ? given[i - count] : NULL;
 

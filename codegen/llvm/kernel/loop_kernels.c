@@ -5,6 +5,8 @@
 // CPU a block has one thread, which takes a run of consecutive iterations.
 #include "codegen/llvm/kernel/loop_parts.h"
 
+#include <assert.h>
+
 // ---- Iterations ----
 
 // In the usual variant there is no second trip, which saves the registers of all that LLVM would
@@ -13,6 +15,16 @@ static void grid_stride_close(Emitter *e, const LoopKernel *kernel, const Stride
     if (!kernel->accumulators)
         continue_if(e, negation(e, e->frame.is_usual), loop->done);
     stride_close(e, loop);
+}
+
+// A backward sweep turns the outermost axis round.
+static LLVMValueRef block_index(Emitter *e, const LoopKernel *kernel, int axis) {
+    LLVMValueRef index = launch_word(e, PREDEFINED_BLOCK_IDX, axis);
+    if (!kernel->is_backward || axis + 1 < kernel->schedules[ON_GPU].axes)
+        return index;
+    LLVMValueRef last = minus(e, launch_word(e, PREDEFINED_GRID_DIM, axis), i64(e, 1));
+    return choose(e, compare(e, LLVMIntNE, read_symbol(e, kernel->is_backward), i64(e, 0)),
+                  minus(e, last, index), index);
 }
 
 static void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip) {
@@ -62,6 +74,7 @@ static void emit_body(Emitter *e, const LoopKernel *kernel, StmtList statements)
 // Its place in the order of the serial loops.
 static LLVMValueRef iteration_number(Emitter *e, const LoopKernel *kernel) {
     LLVMValueRef number = i64(e, 0);
+    assert(kernel->loops.count <= COUNT_OF(e->frame.loop->trips));
     for (int i = kernel->loops.count - 1; i >= 0; i--)
         number = plus(e, times(e, number, read_symbol(e, kernel->loops.items[i].count)),
                       e->frame.loop->trips[i]);
@@ -201,8 +214,8 @@ static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
     LLVMValueRef grouped = compare(e, LLVMIntSLT, times(e, blocks, threads), count);
     LLVMValueRef group = choose(e, grouped, i64(e, gpu_schedule(kernel)->group), i64(e, 1));
     LLVMValueRef width = times(e, threads, group);
-    Stride tiles = stride_open(e, times(e, launch_word(e, PREDEFINED_BLOCK_IDX, 0), width), count,
-                               times(e, blocks, width));
+    Stride tiles =
+        stride_open(e, times(e, block_index(e, kernel, 0), width), count, times(e, blocks, width));
     Place *starts = ARENA_ARRAY(e->arena, Place, gpu_schedule(kernel)->vectors.count);
     LLVMValueRef aligned = locate_vectors(e, kernel, tiles.index, starts);
     if (!kernel->accumulators)
@@ -250,7 +263,7 @@ static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
     for (int axis = axes - 1; axis >= innermost; axis--) {
         bool takes_rest = axis + 1 == axes;
         LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, axis);
-        LLVMValueRef start = plus(e, times(e, launch_word(e, PREDEFINED_BLOCK_IDX, axis), threads),
+        LLVMValueRef start = plus(e, times(e, block_index(e, kernel, axis), threads),
                                   launch_word(e, PREDEFINED_THREAD_IDX, axis));
         LLVMValueRef count = takes_rest ? count_from(e, kernel, axis)
                                         : read_symbol(e, kernel->loops.items[axis].count);

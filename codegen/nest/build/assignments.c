@@ -88,7 +88,7 @@ static void assign_directly(Builder *b, const Assignment *assignment) {
 static void assign_through_temporary(Builder *b, const Assignment *assignment) {
     const Array *target = assignment->target, *value = assignment->value;
     const Array *temporary =
-        store_in_temporary(b, value, value->rank ? value : target, assignment->mask);
+        store_in_temporary(b, value, value->rank || !target ? value : target, assignment->mask);
     if (target && (assignment->mask || !host_is_direct(assignment->variable))) {
         store_array(b, target, temporary, assignment->mask);
         return;

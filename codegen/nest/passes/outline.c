@@ -74,6 +74,8 @@ static void add_runtime_dummies(Checker *checker, LoopKernel *kernel) {
     kernel->scratch = add_dummy(checker, "scratch", wide, ATTR_BIT(VOLATILE));
     if (kernel->nest->can_run_in_order || kernel->nest->order != LOOP_PARALLEL)
         kernel->pass = add_dummy(checker, "pass", wide, ATTR_BIT(VALUE));
+    if (kernel->nest->schedules[ON_GPU].alternates)
+        kernel->is_backward = add_dummy(checker, "backward", wide, ATTR_BIT(VALUE));
 }
 
 // ---- What the host passes ----

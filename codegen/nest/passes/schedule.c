@@ -9,7 +9,7 @@ enum {
     LARGE_BLOCK_THREADS = 512,
     MOST_GROUP = 4,
     BYTES_IN_FLIGHT = 16, // of loads, that each thread needs for memory to run at full speed
-    MOST_LIGHT_NODES = 60,
+    MOST_LIGHT_NODES = 120,
     LEAST_GROUPED_ITERATIONS = 1 << 19, // fewer would leave a GPU short of threads
     MOST_GROUPED_NODES = 400, // the body is repeated, and a larger one hides its own latency
     CPU_RUN = 4096,
@@ -45,25 +45,7 @@ typedef struct Survey {
     const Analysis *analysis;
     int nodes;
     bool is_simple;
-    bool is_in_callee;
-    bool calls_much; // a procedure that is not small, or whose body is not known
 } Survey;
-
-static void survey_stmt(Stmt *stmt, void *state);
-
-// A callee's own callees count as large.
-static void survey_callee(Survey *survey, const Call *call) {
-    const Procedure *callee = call->procedure ? call->procedure->procedure : NULL;
-    if (survey->is_in_callee || !callee || !callee->has_body || !callee->body_checked) {
-        survey->calls_much = true;
-        return;
-    }
-    Survey inner = {survey->analysis, .is_simple = true, .is_in_callee = true};
-    VEC_EACH (stmt, callee->unit->statements)
-        if (stmt_is_executable(*stmt))
-            survey_stmt(*stmt, &inner);
-    survey->calls_much |= !inner.is_simple || inner.nodes > MOST_LIGHT_NODES;
-}
 
 static void survey_expr(Expr **slot, void *state) {
     Survey *survey = state;
@@ -73,8 +55,6 @@ static void survey_expr(Expr **slot, void *state) {
         return;
     bool is_array_value = expr->rank && expr->kind != EXPR_VARIABLE && expr->kind != EXPR_COMPONENT;
     survey->is_simple &= expr->kind != EXPR_CALL && !is_array_value;
-    if (expr->kind == EXPR_CALL)
-        survey_callee(survey, &expr->call);
     expr_visit_operands(expr, survey_expr, state);
 }
 
@@ -91,7 +71,6 @@ static void survey_stmt(Stmt *stmt, void *state) {
 // How the body uses memory.
 typedef struct Traffic {
     int64_t widest;      // element
-    int64_t read_bytes;  // for an iteration, counting each array once
     bool is_consecutive; // all of it, so that it can be in vectors
     bool is_indirect;    // a subscript is read from an array
     bool is_transposed;  // the innermost index is in a later subscript, and not the first
@@ -112,7 +91,7 @@ static bool has_innermost_index(const Affine *subscript) {
 
 static void add_traffic(const Nest *nest, const Access *access, Traffic *traffic) {
     Expr *element = access->element;
-    bool varies = false, is_first_read = access->reads;
+    bool varies = false;
     for (int d = 0; d < element->subscript.subscripts.count; d++) {
         bool has_index = has_innermost_index(&access->subscripts[d]);
         traffic->is_transposed |= d && has_index && !varies && nest->loops.count > 1;
@@ -122,14 +101,12 @@ static void add_traffic(const Nest *nest, const Access *access, Traffic *traffic
         return;
     for (const Access *other = nest->accesses.items; other < access; other++) {
         bool is_same_array = expr_same(other->element->subscript.base, element->subscript.base);
-        is_first_read &= !(other->reads && is_same_array);
         traffic->is_consecutive &=
             !is_same_array || expr_same(other->element->subscript.subscripts.items[0],
                                         element->subscript.subscripts.items[0]);
     }
     int64_t size = type_size(element->type);
     traffic->widest = size > traffic->widest ? size : traffic->widest;
-    traffic->read_bytes += is_first_read ? size : 0;
     traffic->is_consecutive &= is_consecutive(nest->analysis, access);
     expr_visit_subscripts(element, find_element, &traffic->is_indirect);
 }
@@ -149,8 +126,7 @@ static int group_for(const Nest *nest, Traffic traffic) {
         return MOST_GROUP;
     if (traffic.is_transposed)
         return 2;
-    if (traffic.is_indirect || (is_wide && stores_conditionally(nest)) ||
-        (is_wide && nest->loops.count == 1 && traffic.read_bytes >= BYTES_IN_FLIGHT))
+    if (traffic.is_indirect || (is_wide && stores_conditionally(nest)))
         return 1;
     if (!traffic.is_consecutive || !is_wide)
         return MOST_GROUP;
@@ -181,13 +157,20 @@ void group_iterations(Work *work, Nest *nest) {
         schedule->block_width = WARP_THREADS / 2;
     else if (schedule->axes > 1 && schedule->group > 1)
         schedule->grouped_block_threads = BLOCK_THREADS / 2;
-    else if (schedule->axes == 1 && schedule->group == 1 && survey.nodes <= MOST_LIGHT_NODES &&
-             traffic.read_bytes >= BYTES_IN_FLIGHT && !traffic.is_indirect &&
-             !nest->inner_loops.count && !survey.calls_much && !reduces(nest) &&
-             !has_given_block(nest) && !options->register_limit)
-        schedule->grouped_block_threads = LARGE_BLOCK_THREADS;
     else if (schedule->axes == 1 && schedule->group > 1 && reduces(nest) &&
-             survey.nodes <= 2 * MOST_LIGHT_NODES && !has_given_block(nest) &&
-             !options->register_limit)
+             survey.nodes <= MOST_LIGHT_NODES && !has_given_block(nest) && !options->register_limit)
         schedule->grouped_block_threads = LARGE_BLOCK_THREADS; // since it has few blocks
+}
+
+// ---- Direction ----
+
+// What the launch before touched last is still in the L2 cache. Only where the order is proved not
+// to matter, and no thread has a loop in which it could wait for an earlier one.
+void alternate_sweeps(Work *work, Nest *nest) {
+    Schedule *schedule = &nest->schedules[ON_GPU];
+    schedule->alternates = work->checker.context->options.optimization && schedule->axes &&
+                           nest->is_free_of_side_effects && !nest->inner_loops.count &&
+                           !nest->variables.count;
+    VEC_EACH (loop, nest->loops)
+        schedule->alternates &= loop->independence == ITERATIONS_PROVED_PARALLEL;
 }

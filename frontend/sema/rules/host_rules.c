@@ -8,6 +8,7 @@
 #include "frontend/sema/rules/offload.h"
 #include "frontend/support/extensions.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef struct Rules {
@@ -131,6 +132,7 @@ static void check_actual(Rules *rules, const Call *call, int index) {
         check_value(rules, actual);
         return;
     }
+    assert(!dummy || call->procedure);
     bool goes_to_device = dummy && host_symbol_memory(dummy) >= MEMORY_MANAGED;
     if (goes_to_device && can_offload(rules) && device_computes(actual) && is_device_array(actual))
         offload(rules, actual);
