@@ -66,10 +66,26 @@ static void survey_expr(Expr **slot, void *state) {
         expr_visit_subscripts(expr, survey_subscript, survey);
 }
 
+// Such a function is called before the nest, and may read any target.
+static void find_host_call(Expr **slot, void *found) {
+    Expr *expr = *slot;
+    if (expr->value)
+        return;
+    const Symbol *function = expr->kind == EXPR_CALL ? expr->call.procedure : NULL;
+    *(bool *)found |= expr->kind == EXPR_OPAQUE ||
+                      (expr->kind == EXPR_CALL &&
+                       !(function && function->procedure && function->procedure->on_device));
+    expr_visit_operands(expr, find_host_call, found);
+}
+
 static void survey_whole(Survey *survey, Expr *expr) {
     survey->is_flat &= can_be_flat(expr);
-    if (expr)
-        survey_expr(&expr, survey);
+    if (!expr)
+        return;
+    bool calls_host = false;
+    find_host_call(&expr, &calls_host);
+    survey->is_elementwise &= !(calls_host && survey->earlier);
+    survey_expr(&expr, survey);
 }
 
 static void survey_statement(Survey *survey, const Stmt *stmt) {
