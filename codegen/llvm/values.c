@@ -34,22 +34,13 @@ Value value_select(Emitter *e, LLVMValueRef condition, Value yes, Value no) {
     return yes;
 }
 
-static bool is_optional_dummy(const Expr *expr) {
-    return expr && expr->kind == EXPR_VARIABLE && SYMBOL_HAS(expr->symbol, OPTIONAL);
-}
-
 // Absent ones are NULL.
 ExprList elemental_operands(Emitter *e, const Expr *expr) {
     if (expr->kind == EXPR_INTRINSIC) {
         IntrinsicId id = expr->intrinsic.which->id;
         ExprList arguments = expr->intrinsic.arguments;
-        // From here on they may be absent, which we would not notice.
-        int optional = id == INTRINSIC_CMPLX ? 1 : 2;
-        bool has_optional = id == INTRINSIC_MAX || id == INTRINSIC_MIN || id == INTRINSIC_CMPLX ||
-                            id == INTRINSIC_ISHFTC || id == INTRINSIC_INDEX ||
-                            id == INTRINSIC_SCAN || id == INTRINSIC_VERIFY;
-        for (int i = optional; has_optional && i < arguments.count; i++)
-            if (is_optional_dummy(arguments.items[i]))
+        for (int i = 0; i < arguments.count; i++) // we would not notice if it were absent
+            if (intrinsic_element_is_optional(id, i) && expr_is_optional_dummy(arguments.items[i]))
                 unsupported_value(e, arguments.items[i],
                                   "an optional dummy as an intrinsic's optional argument");
         return arguments;

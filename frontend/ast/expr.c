@@ -141,6 +141,10 @@ Symbol *expr_whole_symbol(const Expr *expr) {
     return expr->kind == EXPR_VARIABLE ? expr->symbol : NULL;
 }
 
+bool expr_is_optional_dummy(const Expr *expr) {
+    return expr && expr->kind == EXPR_VARIABLE && SYMBOL_HAS(expr->symbol, OPTIONAL);
+}
+
 bool expr_has_vector_subscript(const Expr *expr) {
     for (; expr; expr = expr_base(expr))
         if (expr->kind == EXPR_SUBSCRIPT)

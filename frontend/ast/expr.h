@@ -222,6 +222,7 @@ Symbol *expr_whole_symbol(const Expr *expr);
 // Whether it designates storage: not a named constant, a call or an operation.
 bool expr_is_variable(const Expr *expr);
 bool expr_has_vector_subscript(const Expr *expr);
+bool expr_is_optional_dummy(const Expr *expr); // false for NULL
 
 // A reference to a function whose result is a pointer, which can stand for its target.
 bool expr_is_pointer_call(const Expr *expr);

@@ -5,6 +5,8 @@
 #include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/effects/overlap.h"
 
+#include <limits.h>
+
 // ---- Any array ----
 
 Array *new_array(Builder *b, Expr *expr, bool is_flat, ElementMaker *element) {
@@ -397,6 +399,18 @@ static Expr *with_absences(Builder *b, Expr *call, Expr *const *present, int fir
     return call;
 }
 
+// What an elemental intrinsic can be given in place of an absent argument.
+static Expr *stand_in(Builder *b, const Expr *call, Type type) {
+    Expr *first = call->intrinsic.arguments.items[0];
+    switch (call->intrinsic.which->id) {
+    case INTRINSIC_MAX:
+    case INTRINSIC_MIN: return make_conversion(b, first, type);
+    case INTRINSIC_ISHFTC:
+        return make_conversion(b, make_integer(b, CHAR_BIT * type_size(first->type)), type);
+    default: return make_zero(b, type);
+    }
+}
+
 static Expr *apply_to_elements(Builder *b, const Array *array, Expr *const *index) {
     Expr *own = copy_node(b->arena, array->expr);
     own->rank = 0;
@@ -410,14 +424,30 @@ static Expr *apply_to_elements(Builder *b, const Array *array, Expr *const *inde
             type_differs_in_kind_alone((*actual)->type, host_dummy_of(&own->call, i)->type))
             *actual = make_conversion(b, *actual, host_dummy_of(&own->call, i)->type);
     }
-    return own->kind == EXPR_CALL ? with_absences(b, own, array->state, 0) : own;
+    Expr *const *present = array->state;
+    for (int i = 0; own->kind == EXPR_INTRINSIC && i < own->intrinsic.arguments.count; i++) {
+        Expr **argument = &own->intrinsic.arguments.items[i];
+        if (present[i])
+            *argument = make_choice(b, *argument, stand_in(b, own, (*argument)->type), present[i]);
+    }
+    return own->kind == EXPR_CALL ? with_absences(b, own, present, 0) : own;
+}
+
+// Of a function or an intrinsic; an operation has none.
+static ExprList arguments_of(const Expr *expr) {
+    return expr->kind == EXPR_CALL        ? expr->call.actuals
+           : expr->kind == EXPR_INTRINSIC ? expr->intrinsic.arguments
+                                          : (ExprList){0};
 }
 
 // NULL if the actual argument is certainly present (F2018 15.5.2.12).
-static Expr *prepare_presence(Builder *b, const Call *call, int index) {
-    Expr *actual = call->actuals.items[index];
+static Expr *prepare_presence(Builder *b, const Expr *call, int index) {
+    Expr *actual = arguments_of(call).items[index];
     const Symbol *whole = actual ? expr_whole_symbol(actual) : NULL;
-    if (!whole || !SYMBOL_HAS(host_dummy_of(call, index), OPTIONAL))
+    if (!whole || !(call->kind == EXPR_CALL
+                        ? SYMBOL_HAS(host_dummy_of(&call->call, index), OPTIONAL)
+                        : intrinsic_element_is_optional(call->intrinsic.which->id, index) &&
+                              expr_is_optional_dummy(actual)))
         return NULL;
     bool is_held = actual->rank && host_memory(actual) < MEMORY_MANAGED;
     if (SYMBOL_HAS(whole, OPTIONAL)) {
@@ -433,8 +463,9 @@ static Expr *prepare_presence(Builder *b, const Call *call, int index) {
 }
 
 static Expr *presence_of(const Array *array, const Expr *operand) {
-    for (int i = 0; array->expr->kind == EXPR_CALL && i < array->expr->call.actuals.count; i++)
-        if (array->expr->call.actuals.items[i] == operand)
+    ExprList arguments = arguments_of(array->expr);
+    for (int i = 0; i < arguments.count; i++)
+        if (arguments.items[i] == operand)
             return ((Expr **)array->state)[i];
     return NULL;
 }
@@ -460,11 +491,11 @@ static Array *prepare_elemental(Builder *b, Expr *expr, bool is_flat) {
     Array *array = new_array(b, expr, is_flat, apply_to_elements);
     Operands operands = {b, .array = array};
     Expr *own = copy_node(b->arena, expr);
+    Expr **present = array->state = ARENA_ARRAY(b->arena, Expr *, arguments_of(expr).count);
+    for (int i = 0; i < arguments_of(expr).count; i++)
+        present[i] = prepare_presence(b, expr, i);
     if (expr->kind == EXPR_CALL) {
         own->call.object = NULL;
-        Expr **present = array->state = ARENA_ARRAY(b->arena, Expr *, expr->call.actuals.count);
-        for (int i = 0; i < expr->call.actuals.count; i++)
-            present[i] = prepare_presence(b, &expr->call, i);
         VEC_EACH (target, b->targets)
             b->callee_reads_target |= callee_may_read(b, expr, *target);
     }

@@ -6,7 +6,8 @@
 Expr *prepare_dimension(Builder *b, Expr *dim, int rank) {
     if (!dim)
         return make_integer(b, 1);
-    Expr *value = host_integer(b, dim);
+    Expr *value = expr_is_optional_dummy(dim) ? let_if_present(b, dim, make_integer(b, 1))
+                                              : host_integer(b, dim);
     refuse_if(b,
               make_operation(b, make_operation(b, value, OP_LT, make_integer(b, 1)), OP_OR,
                              make_operation(b, value, OP_GT, make_integer(b, rank))),
@@ -81,7 +82,8 @@ static Array *prepare_spread(Builder *b, Expr *call) {
 
 typedef struct Shift {
     Expr *dim, *extent;
-    Expr *distance; // if it is a scalar; for CSHIFT, from 0 to the extent
+    Expr *distance;                       // if it is a scalar; for CSHIFT, from 0 to the extent
+    Expr *has_boundary, *optional_scalar; // NULL unless BOUNDARY is an optional dummy
 } Shift;
 
 static Expr *wrapped(Builder *b, Expr *distance, Expr *extent) {
@@ -108,11 +110,13 @@ static Expr *shifted_element(Builder *b, const Array *array, Expr *const *index)
     Expr *element = element_of(b, array->operands[0], shifted);
     if (is_circular)
         return element;
-    const Array *boundary = array->operands[2];
-    return make_choice(b, element,
-                       boundary ? make_conversion(b, element_of(b, boundary, rest), element->type)
-                                : make_zero(b, element->type),
-                       is_inside);
+    Expr *boundary =
+        array->operands[2] ? element_of(b, array->operands[2], rest) : shift->optional_scalar;
+    Expr *outside =
+        boundary ? make_conversion(b, boundary, element->type) : make_zero(b, element->type);
+    if (shift->has_boundary)
+        outside = make_choice(b, outside, make_zero(b, element->type), shift->has_boundary);
+    return make_choice(b, element, outside, is_inside);
 }
 
 // SHIFT and BOUNDARY are scalars, or have the shape of the rest of the array.
@@ -121,6 +125,16 @@ static Array *prepare_for_each_row(Builder *b, const Array *array, Expr *argumen
     items_without(b, array->extents, array->rank, ((Shift *)array->state)->dim, rows.extents);
     conform(b, &rows, operand);
     return operand;
+}
+
+// The host must not read one that may be absent, nor compare its shape.
+static void prepare_optional_boundary(Builder *b, Array *array, Expr *boundary) {
+    Shift *shift = array->state;
+    shift->has_boundary = let(b, make_intrinsic(b, "present", boundary, NULL, NULL));
+    if (boundary->rank)
+        array->operands[2] = prepare_out_of_step(b, boundary, false);
+    else
+        shift->optional_scalar = locate(b, boundary);
 }
 
 static Array *prepare_shift(Builder *b, Expr *call) {
@@ -139,7 +153,10 @@ static Array *prepare_shift(Builder *b, Expr *call) {
         shift->distance = host_integer(b, arguments[1]);
     if (is_circular)
         return array;
-    array->operands[2] = prepare_for_each_row(b, array, arguments[2]);
+    if (expr_is_optional_dummy(arguments[2]) && call->type.category != TYPE_DERIVED)
+        prepare_optional_boundary(b, array, arguments[2]);
+    else
+        array->operands[2] = prepare_for_each_row(b, array, arguments[2]);
     if (!arguments[2] && call->type.category == TYPE_DERIVED)
         diag_error(b->checker.context, call->span.location,
                    "EOSHIFT of a derived type needs a BOUNDARY");
@@ -178,11 +195,30 @@ static Expr *reshaped_element(Builder *b, const Array *array, Expr *const *index
                        is_in_source);
 }
 
+// Each item keeps its value if the list is absent.
+static void optional_host_integers(Builder *b, Expr *list, int count, Expr **items) {
+    for (int i = 0; i < count; i++) {
+        Expr *variable = new_host_variable(b, "v", items[i]->type);
+        add_action(b, (Action){ACTION_SET, .target = variable, .value = items[i]});
+        items[i] = variable;
+    }
+    Action *test =
+        add_action(b, (Action){ACTION_IF, .value = make_intrinsic(b, "present", list, NULL, NULL)});
+    Branch branch = enter_branch(b, &test->then);
+    Expr *given[MAX_RANK];
+    host_integers(b, list, count, given);
+    for (int i = 0; i < count; i++)
+        add_action(b, (Action){ACTION_SET, .target = items[i], .value = given[i]});
+    leave_branch(b, branch);
+}
+
 static void find_strides(Builder *b, const Array *array, Expr *written_order, Expr **strides) {
     Expr *order[MAX_RANK], *stride = make_integer(b, 1);
     for (int d = 0; d < array->rank; d++)
         order[d] = strides[d] = make_integer(b, d + 1);
-    if (written_order)
+    if (expr_is_optional_dummy(written_order))
+        optional_host_integers(b, written_order, array->rank, order);
+    else if (written_order)
         host_integers(b, written_order, array->rank, order);
     for (int i = 0; i < array->rank; i++) {
         for (int d = 0; d < array->rank; d++)

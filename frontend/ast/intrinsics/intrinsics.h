@@ -41,6 +41,15 @@ enum {
 enum { IEEE_DOWN = 1, IEEE_NEAREST, IEEE_TO_ZERO, IEEE_UP };
 enum { IEEE_A_NORMAL_VALUE = 42 }; // what gfortran's IEEE_VALUE gives
 
+// Whether an elemental intrinsic can do without the argument at that position, which counts from 0.
+static inline bool intrinsic_element_is_optional(IntrinsicId id, int position) {
+    return id == INTRINSIC_CMPLX
+               ? position >= 1
+               : position >= 2 &&
+                     (id == INTRINSIC_MAX || id == INTRINSIC_MIN || id == INTRINSIC_ISHFTC ||
+                      id == INTRINSIC_INDEX || id == INTRINSIC_SCAN || id == INTRINSIC_VERIFY);
+}
+
 // The reductions that nvfortran does on the device, even for a managed array.
 static inline bool intrinsic_is_in_cudafor(IntrinsicId id) {
     return id == INTRINSIC_SUM || id == INTRINSIC_MAXVAL || id == INTRINSIC_MINVAL ||

@@ -48,8 +48,19 @@ static bool device_has_types_of(const Expr *expr) {
     return has;
 }
 
+// BOUNDARY or PAD, which could not be copied to the device if it were absent.
+static bool pads_with_optional_host_array(const Expr *call) {
+    if (call->kind != EXPR_INTRINSIC || (call->intrinsic.which->id != INTRINSIC_EOSHIFT &&
+                                         call->intrinsic.which->id != INTRINSIC_RESHAPE))
+        return false;
+    const Expr *padding = call->intrinsic.arguments.items[2];
+    return expr_is_optional_dummy(padding) && padding->rank &&
+           host_memory(padding) < MEMORY_MANAGED;
+}
+
 bool device_computes(const Expr *expr) {
     return (is_elemental_reference(expr) || rearranges(expr)) &&
+           !pads_with_optional_host_array(expr) &&
            (expr->kind != EXPR_CALL || callee_of(expr)->on_device) && device_has_types_of(expr);
 }
 
@@ -115,10 +126,6 @@ bool is_device_array(const Expr *expr) {
     return found.first_device_array || found.calls_device;
 }
 
-static bool is_optional_dummy(const Expr *expr) {
-    return expr && expr->kind == EXPR_VARIABLE && SYMBOL_HAS(expr->symbol, OPTIONAL);
-}
-
 static bool can_have_own_nests(const Expr *expr) {
     if (expr->kind != EXPR_INTRINSIC || expr->value)
         return false;
@@ -127,7 +134,7 @@ static bool can_have_own_nests(const Expr *expr) {
     bool can = intrinsic_is_reduction(id)
                    ? id == INTRINSIC_FINDLOC || arguments[0]->type.category != TYPE_CHARACTER
                    : id == INTRINSIC_MATMUL || id == INTRINSIC_UNPACK ||
-                         (id == INTRINSIC_PACK && !is_optional_dummy(arguments[2]));
+                         (id == INTRINSIC_PACK && !expr_is_optional_dummy(arguments[2]));
     return can && device_has_types_of(expr);
 }
 
@@ -144,7 +151,7 @@ bool has_own_nests(const Expr *expr) {
 static void check_whole_managed(Expr **operand, void *are) {
     *(bool *)are &= !(*operand)->rank ||
                     (host_memory(*operand) == MEMORY_MANAGED && expr_whole_symbol(*operand) &&
-                     host_is_direct(*operand) && !is_optional_dummy(*operand));
+                     host_is_direct(*operand) && !expr_is_optional_dummy(*operand));
 }
 
 bool reduces_whole_managed(const Expr *expr) {
