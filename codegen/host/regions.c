@@ -243,6 +243,30 @@ static void lower_multiplication(Site *site, const Action *action) {
     lower_branches(site, action, is_done);
 }
 
+static void lower_capacity(Site *site, const Action *action) {
+    site_open_block(site);
+    site_add(site, "%s = %s", site_read(site, action->value),
+             RUNTIME_REFERENCE(site, capacity, pass_data(data_of_expr(site, action->target))));
+    site_close_to(site, site->closers.count - 1);
+}
+
+static void lower_refill(Site *site, const Action *action) {
+    Data variable = data_of_expr(site, action->target);
+    const char *capacity = site_read(site, action->value),
+               *extent = list_text(site, action->extents);
+    site_add(site, "do");
+    site_add(site, "if (%s == 0) then", capacity);
+    RUNTIME_CALL(site, resize, pass_data(variable), pass_integers(extent, 1));
+    lower_reallocate(site, action);
+    site_add(site, "end if");
+    lower_branch(site, action->then);
+    site_add(site, "if (%s == 0) exit", capacity);
+    RUNTIME_CALL(site, resize, pass_data(variable), pass_integers(extent, 1));
+    site_add(site, "if (size(%s, 1, 8) == %s) exit", variable.text, extent);
+    site_add(site, "%s = 0", capacity);
+    site_add(site, "end do");
+}
+
 static void lower_action(Site *site, const Action *action) {
     switch (action->kind) {
     case ACTION_LAUNCH: launch_nest(site, action->nest); break;
@@ -251,6 +275,8 @@ static void lower_action(Site *site, const Action *action) {
     case ACTION_ALLOCATE: lower_allocate_temporary(site, action); break;
     case ACTION_HOLD: lower_hold(site, action); break;
     case ACTION_REALLOCATE: lower_reallocate(site, action); break;
+    case ACTION_CAPACITY: lower_capacity(site, action); break;
+    case ACTION_REFILL: lower_refill(site, action); break;
     case ACTION_COPY: lower_copy(site, action); break;
     case ACTION_IF_OVERLAP: lower_overlap_test(site, action); break;
     case ACTION_IF: lower_branches(site, action, site_read(site, action->value)); break;
@@ -293,14 +319,20 @@ void lower_region(Site *site, const Region *region) {
     site->location = location;
 }
 
-bool lower_region_value(Site *site, const Expr *expr) {
+Data lower_region_result(Site *site, const Expr *expr) {
     const Region *region = region_of(site, expr);
-    if (!region)
-        return false;
     lower_region(site, region);
     Data result = data_of_expr(site, region->result);
-    if (result.memory != MEMORY_HOST) {
+    if (result.memory != MEMORY_HOST)
         report_transfer(site, expr, TO_HOST, "which reads it");
+    return result;
+}
+
+bool lower_region_value(Site *site, const Expr *expr) {
+    if (!region_of(site, expr))
+        return false;
+    Data result = lower_region_result(site, expr);
+    if (result.memory != MEMORY_HOST) {
         result = copy_to_host(site, result);
     }
     site_replace(site, expr->span, "%s", result.text);

@@ -173,6 +173,8 @@ static void dump_action(Printer *out, const Action *action) {
                    action->mask ? print_expr(out, action->mask) : "");
         break;
     case ACTION_REALLOCATE: print_line(out, "reallocate %s(%s)", target, extents); break;
+    case ACTION_CAPACITY: print_line(out, "set %s = capacity of %s", value, target); break;
+    case ACTION_REFILL: print_line(out, "refill %s(%s) within %s", target, extents, value); break;
     case ACTION_COPY: print_line(out, "copy %s to %s", value, target); break;
     case ACTION_REFUSE: print_line(out, "stop if %s", value); break;
     case ACTION_IF_OVERLAP: dump_overlap_test(out, action); break;

@@ -133,6 +133,20 @@ typedef struct Schedule {
     ExprList held; // every access to one of those
 } Schedule;
 
+// ---- Scans ----
+
+// A nest that uses %take_tile and %count_before has a block of threads for each tile, and all that
+// work call each once. Its *states* are a row of words that counts the tiles taken, and a row for
+// each tile. With several tiles, the first word of each row must start as 0. A tile's ends as the
+// count up to that tile's end, shifted left by SCAN_FLAG_BITS.
+enum {
+    SCAN_THREAD_BITS = 8,
+    SCAN_RESIDENT_BLOCKS = 4, // of a multiprocessor, so that some load while others wait
+    SCAN_SHARED_BYTES = 80,
+    SCAN_ROW_WORDS = 16, // a cache line; sharing one among tiles makes PACK a quarter slower
+    SCAN_FLAG_BITS = 2,
+};
+
 // ---- The nest ----
 
 typedef struct Region Region;
@@ -152,6 +166,7 @@ struct Nest {
     // Its reductions assign their variables, whatever those held, and even with no iteration. With
     // a pair it has just two: the high and then the low word of one integer maximum.
     bool sets_totals, has_pair;
+    bool scans; // see SCAN_THREAD_BITS
     LaunchRequest launch;
     bool is_assignment; // to the program, it is complete when its statement ends
 

@@ -26,6 +26,11 @@ typedef enum ActionKind {
     ACTION_ALLOCATE,   // `symbol`, a device array, gets memory with `extents`, if any `value` holds
     ACTION_HOLD,       // `symbol`, a device array, gets the bounds and elements of `value`
     ACTION_REALLOCATE, // `target` gets `extents` unless it has them, from `lower_bounds` or from 1
+    ACTION_CAPACITY, // `value`, a host variable, gets the elements that `target` has room for, or 0
+    // Does `then` for `target`, an allocatable vector, which gets `extents`. If `value`, its
+    // capacity, is not 0, `then` comes first and finds them, and is done again with 0 if the target
+    // must move.
+    ACTION_REFILL,
     ACTION_COPY,       // `target` is assigned `value`, a temporary
     ACTION_REFUSE,     // stops the program with `message` if `value` holds
     ACTION_IF_OVERLAP, // does `then` if `target` overlaps one of `reads`, and else `otherwise`

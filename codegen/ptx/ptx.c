@@ -371,8 +371,12 @@ static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *
         return false;
     EACH_FUNCTION(function, ir->module)
     waits_make_polls_volatile(ir, function);
-    VEC_EACH (entry, entries)
+    VEC_EACH (entry, entries) {
         add_noalias(ir, entry);
+        const LoopKernel *loop = entry->kernel->procedure->loop;
+        if (loop && loop->nest->scans)
+            target_add_string_attribute(ir, entry->function, PTX_WAITS_FOR_ITSELF, "");
+    }
     if (!votes_give_masks(ir, machine, true))
         return false;
     EACH_FUNCTION(function, ir->module)

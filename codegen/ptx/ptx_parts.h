@@ -55,6 +55,7 @@ void ptx_load_early(const Ir *ir, LLVMValueRef function); // once it is optimise
 
 // ---- yields.c ----
 
+#define PTX_WAITS_FOR_ITSELF "cuf.waits_for_itself" // marks a kernel that never waits for the host
 void ptx_make_waits_yield(const Ir *ir, LLVMValueRef function); // once inlined
 
 // ---- instructions.c ----

@@ -73,7 +73,10 @@ void ptx_make_waits_yield(const Ir *ir, LLVMValueRef function) {
     Flow flow = flow_of(&ir->context->arena, function);
     WaitList waits = waits_of(ir, &flow);
     // What stays internal is the compiler's own, such as the wait for room in the mailbox.
-    if (LLVMGetLinkage(function) == LLVMExternalLinkage && may_wait_for_host(waits))
+    if (LLVMGetLinkage(function) == LLVMExternalLinkage &&
+        !LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, PTX_WAITS_FOR_ITSELF,
+                                       strlen(PTX_WAITS_FOR_ITSELF)) &&
+        may_wait_for_host(waits))
         mark_poll(ir, function);
     VEC_EACH (wait, waits) {
         if (wait->exits.count < 2)

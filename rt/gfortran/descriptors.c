@@ -60,14 +60,45 @@ int32_t cuf_overlaps_(const CufDescriptor *target, const CufDescriptor *source,
            !(is_elementwise && cufrt_is_same_section(&a, &b)) && cufrt_may_overlap(&a, &b);
 }
 
-void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper) {
+// Of a vector that has an allocation to itself, and else 0.
+static int64_t own_capacity(const CufDescriptor *variable) {
+    Allocation own;
+    return variable->element_size && cufrt_find_allocation(variable->base, &own) &&
+                   own.owner == OWNER_FORTRAN && own.address == variable->base
+               ? (int64_t)own.size / variable->element_size
+               : 0;
+}
+
+static bool can_stay(const CufDescriptor *variable, int64_t extent) {
+    int64_t capacity = own_capacity(variable);
+    return capacity && extent <= capacity && 2 * extent >= capacity;
+}
+
+// How many more results must suit a vector's memory before the next is expected to. It only
+// decides speed, so vectors may share a count.
+enum { DOUBT_COUNTS = 61, DOUBTS_AFTER_MOVE = 2 };
+static _Thread_local unsigned char doubts[DOUBT_COUNTS];
+
+static unsigned char *doubts_of(const CufDescriptor *variable) {
+    return &doubts[(uintptr_t)variable % DOUBT_COUNTS];
+}
+
+int64_t cuf_capacity_(const CufDescriptor *variable) {
+    return variable->base && !*doubts_of(variable) ? own_capacity(variable) : 0;
+}
+
+void cuf_resize_(CufDescriptor *variable, const int64_t *extent) {
     if (!variable->base)
         return;
-    int64_t had = variable->dimensions[0].upper - variable->dimensions[0].lower + 1;
+    if (*extent != cufrt_extent(variable, 0) && can_stay(variable, *extent))
+        cufrt_set_bounds(variable, NULL, extent);
+    unsigned char *count = doubts_of(variable);
+    *count = *extent != cufrt_extent(variable, 0) ? DOUBTS_AFTER_MOVE : *count - (*count > 0);
+}
+
+void cuf_shrink_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper) {
     int64_t wanted = *upper - *lower + 1;
-    Allocation own;
-    if (wanted < had && cufrt_find_allocation(variable->base, &own) && own.owner == OWNER_FORTRAN &&
-        own.address == variable->base && 2 * wanted * variable->element_size >= (int64_t)own.size)
+    if (variable->base && wanted < cufrt_extent(variable, 0) && can_stay(variable, wanted))
         cufrt_set_bounds(variable, lower, upper);
 }
 

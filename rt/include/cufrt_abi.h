@@ -368,6 +368,10 @@ uintptr_t cuf_device_cluster_map(uintptr_t address, int32_t rank);
 // Lets the block's other threads run. Only the CPU target calls it.
 void cuf_device_yield(void);
 
+// Lets other blocks have the core, and ends this one if any has failed. Only the CPU target calls
+// it.
+void cuf_device_await_others(void);
+
 // For its reports: the "file:line" of the next wait, and a yield before an access that may poll.
 void cuf_device_at(const char *line);
 void cuf_device_poll(const char *line, const void *address);
@@ -412,6 +416,13 @@ typedef enum CufRounding {
 // A descriptor does not say whether it is a pointer's, so the caller tests for "already allocated".
 void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower,
                    const int64_t *upper, const char *site, int32_t *stat, int32_t *pinned);
+
+// The elements that an allocatable vector's memory can hold, which may be more than it has. It is 0
+// if the vector has lately had to move, since a result is then unlikely to suit its memory.
+int64_t cuf_capacity_(const CufDescriptor *variable);
+
+// Gives one with another extent this one, from 1, if that fills from half to all of its memory.
+void cuf_resize_(CufDescriptor *variable, const int64_t *extent);
 
 // Gives an allocated array of rank 1 these bounds, in its own memory, if they leave it shorter by
 // at most half. Programs pad an array for a transform in place, and then assign the unpadded data.

@@ -101,8 +101,17 @@ void reduce_in_lanes(Emitter *e, const LoopKernel *kernel, LLVMBasicBlockRef fir
 
 // loop_warps.c
 LLVMValueRef mask_of_lanes(Emitter *e, LLVMValueRef first, LLVMValueRef count);
+bool lane_is_alone(const Emitter *e);
+Value lane_exchange(Emitter *e, Value value, LLVMValueRef bit, LLVMValueRef bits);
+LLVMValueRef lane_ballot(Emitter *e, LLVMValueRef holds);
+
+// loop_scans.c
+LLVMValueRef scan_take_tile(Emitter *e, LLVMValueRef tiles, LLVMValueRef states);
+LLVMValueRef scan_count_before(Emitter *e, LLVMValueRef tile, LLVMValueRef states, Value count);
 
 // loop_reductions.c
+void block_barrier(Emitter *e);
+Place shared_slot(Emitter *e, Type type, LLVMValueRef index); // in the launch's shared memory
 LLVMValueRef reduction_identity(Emitter *e, Combiner combiner, Type type);
 void start_reductions(Emitter *e, const LoopKernel *kernel);
 void finish_reductions(Emitter *e, const LoopKernel *kernel);

@@ -174,12 +174,12 @@ static Place *gather_families(Emitter *e, const LoopKernel *kernel, FamilyList *
 
 // ---- Threads and blocks ----
 
-static void barrier(Emitter *e) {
+void block_barrier(Emitter *e) {
     if (is_for_gpu(e))
         ir_call_named(&e->ir, "cuf_device_syncthreads", void_type(e), NULL, 0);
 }
 
-static Place shared_slot(Emitter *e, Type type, LLVMValueRef index) {
+Place shared_slot(Emitter *e, Type type, LLVMValueRef index) {
     LLVMValueRef all = ir_call_named(&e->ir, "cuf.dynamic_shared", pointer_type(e, SPACE_SHARED),
                                      &e->frame.thread, 1);
     return place_contiguous(e, type, advance(e, all, times(e, index, i64(e, type_size(type)))),
@@ -225,11 +225,11 @@ static void reduce_block(Emitter *e, const Family *family, Rank thread) {
     store(e, shared_slot(e, family->type, LLVMBuildUDiv(BUILDER, thread.index, lanes, "")),
           get(e, partial));
     fall_into(e, after);
-    barrier(e);
+    block_barrier(e);
     set(e, partial,
         load(e, shared_slot(e, family->type,
                             smaller(e, thread.index, minus(e, get(e, live), i64(e, 1))))));
-    barrier(e);
+    block_barrier(e);
     LLVMBuildBr(BUILDER, again);
     start_block(e, done);
     store(e, place, get(e, partial));
@@ -305,7 +305,7 @@ static void reduce_grid(Emitter *e, const LoopKernel *kernel, FamilyList familie
     LLVMValueRef has_others =
         stack_variable(e, int_type(e, 1), compare(e, LLVMIntNE, block.count, i64(e, 1)));
     LLVMBasicBlockRef again = new_block(e, "threads"), done = new_block(e, "totals");
-    barrier(e);
+    block_barrier(e);
     fall_into(e, again);
     VEC_EACH (family, families)
         if (is_for_gpu(e))

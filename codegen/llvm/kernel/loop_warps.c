@@ -13,8 +13,14 @@ LLVMValueRef mask_of_lanes(Emitter *e, LLVMValueRef first, LLVMValueRef count) {
     return narrow(e, LLVMBuildShl(BUILDER, ones, first, ""));
 }
 
+bool lane_is_alone(const Emitter *e) {
+    return !is_for_gpu(e) || !e->frame.loop || e->frame.loop->is_in_order;
+}
+
 // Only the lanes that share the loop need take part.
-static Value exchange(Emitter *e, Value value, LLVMValueRef bit, LLVMValueRef bits) {
+Value lane_exchange(Emitter *e, Value value, LLVMValueRef bit, LLVMValueRef bits) {
+    if (lane_is_alone(e))
+        return value;
     LLVMValueRef count = LLVMBuildShl(BUILDER, i64(e, 1), bits, "");
     LLVMValueRef thread = rank_of(e, PREDEFINED_THREAD_IDX, PREDEFINED_BLOCK_DIM).index;
     LLVMValueRef first = both(e, thread, minus(e, i64(e, WARP_LANES), count));
@@ -22,20 +28,29 @@ static Value exchange(Emitter *e, Value value, LLVMValueRef bit, LLVMValueRef bi
                         narrow(e, LLVMBuildShl(BUILDER, i64(e, 1), bit, "")), i32(e, WARP_LANES));
 }
 
+LLVMValueRef lane_ballot(Emitter *e, LLVMValueRef holds) {
+    LLVMValueRef word = LLVMBuildZExt(BUILDER, holds, int_type(e, 32), "");
+    return lane_is_alone(e) ? word
+                            : ir_call_named(&e->ir, "cuf_device_warp_ballot", int_type(e, 32),
+                                            (LLVMValueRef[]){i32(e, -1), word}, 2);
+}
+
 bool lane_intrinsic(Emitter *e, const Expr *call, const Value *arguments, Value *result) {
-    bool is_alone = !is_for_gpu(e) || !e->frame.loop || e->frame.loop->is_in_order;
     switch (call->intrinsic.which->id) {
-    case INTRINSIC_LANE_BITS: result->ref = is_alone ? i64(e, 0) : arguments[0].ref; return true;
+    case INTRINSIC_LANE_BITS:
+        result->ref = lane_is_alone(e) ? i64(e, 0) : arguments[0].ref;
+        return true;
     case INTRINSIC_LANE_EXCHANGE:
-        *result =
-            is_alone ? arguments[0] : exchange(e, arguments[0], arguments[1].ref, arguments[2].ref);
+        *result = lane_exchange(e, arguments[0], arguments[1].ref, arguments[2].ref);
         return true;
     case INTRINSIC_LANE_BALLOT:
-        result->ref =
-            LLVMBuildZExt(BUILDER, scalar_is_true(&e->ir, arguments[0].ref), int_type(e, 32), "");
-        if (!is_alone)
-            result->ref = ir_call_named(&e->ir, "cuf_device_warp_ballot", int_type(e, 32),
-                                        (LLVMValueRef[]){i32(e, -1), result->ref}, 2);
+        result->ref = lane_ballot(e, scalar_is_true(&e->ir, arguments[0].ref));
+        return true;
+    case INTRINSIC_SCAN_TILE:
+        result->ref = scan_take_tile(e, arguments[0].ref, arguments[1].ref);
+        return true;
+    case INTRINSIC_SCAN_BEFORE:
+        result->ref = scan_count_before(e, arguments[0].ref, arguments[1].ref, arguments[2]);
         return true;
     default: return false;
     }

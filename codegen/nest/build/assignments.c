@@ -5,12 +5,18 @@
 // `a(1:k)` and `a(m:n)`, the region has both forms and tests which it needs.
 #include "codegen/nest/build/builder.h"
 
+#include <assert.h>
+
 void store_array(Builder *b, const Array *target, const Array *value, const Array *mask) {
     Expr *index[MAX_RANK] = {0};
     Array shape = *target;
+    if (value->measure && !has_failed(b))
+        value->store(b, value, target);
     conform(b, &shape, value);
     conform(b, &shape, mask);
-    if (has_failed(b))
+    if (value->measure)
+        check_shapes(b);
+    if (value->measure || has_failed(b))
         return;
     if (value->store) {
         value->store(b, value, target);
@@ -22,9 +28,14 @@ void store_array(Builder *b, const Array *target, const Array *value, const Arra
     launch(b, loops, mask ? list_of(b, make_if(b, element_of(b, mask, index), body)) : body);
 }
 
+static const Array *measured(Builder *b, const Array *value) {
+    return value->measure && !has_failed(b) ? value->measure(b, value) : value;
+}
+
 // The temporary is as flat as the value.
 static Array *store_in_temporary(Builder *b, const Array *value, const Array *shape,
                                  const Array *mask) {
+    value = measured(b, value);
     Expr *temporary = allocate_temporary(b, value->expr->type, shape->rank, shape->extents);
     Array *array = prepare(b, temporary, shape->is_flat);
     store_array(b, array, value, mask);
@@ -80,13 +91,46 @@ static Array *reallocate(Builder *b, const Assignment *assignment) {
     return prepare(b, assignment->variable, assignment->is_flat);
 }
 
+// The variable's present memory often serves, and then the value need not be measured first.
+static void refill(Builder *b, const Assignment *assignment) {
+    Array value = *assignment->value;
+    Expr *capacity = new_host_variable(b, "n", type_of(TYPE_INTEGER, 8)),
+         *zero = make_integer(b, 0);
+    check_shapes(b);
+    add_action(b, (Action){ACTION_CAPACITY, .target = assignment->variable, .value = capacity});
+    Action *test =
+        add_action(b, (Action){ACTION_IF, .value = make_operation(b, capacity, OP_EQ, zero)});
+    Branch branch = enter_branch(b, &test->then);
+    value.measure(b, &value);
+    leave_branch(b, branch);
+    Action *action =
+        add_action(b, (Action){ACTION_REFILL, .target = assignment->variable, .value = capacity});
+    VEC_PUSH(b->arena, &action->extents, value.extents[0]);
+    branch = enter_branch(b, &action->then);
+    b->known = (ActionList){0};
+    Array *target = prepare(b, assignment->variable, true);
+    target->extents[0] = let(b, make_intrinsic(b, "max", capacity, target->extents[0], NULL));
+    value.must_measure = make_operation(b, capacity, OP_NE, zero);
+    value.store(b, &value, target);
+    leave_branch(b, branch);
+}
+
 static void assign_directly(Builder *b, const Assignment *assignment) {
-    store_array(b, assignment->target ?: reallocate(b, assignment), assignment->value,
-                assignment->mask);
+    const Array *value = assignment->value;
+    const Expr *variable = assignment->variable;
+    // A kernel takes a volatile array with its bounds, and so must not store past them.
+    if (!assignment->target && value->measure && variable->rank == 1 &&
+        !SYMBOL_HAS(expr_whole_symbol(variable), VOLATILE) && !has_failed(b)) {
+        refill(b, assignment);
+        return;
+    }
+    value = assignment->target ? value : measured(b, value);
+    store_array(b, assignment->target ?: reallocate(b, assignment), value, assignment->mask);
 }
 
 static void assign_through_temporary(Builder *b, const Assignment *assignment) {
     const Array *target = assignment->target, *value = assignment->value;
+    assert(target || value->rank); // only an array gives a variable another shape
     const Array *temporary =
         store_in_temporary(b, value, value->rank || !target ? value : target, assignment->mask);
     if (target && (assignment->mask || !host_is_direct(assignment->variable))) {

@@ -72,6 +72,7 @@ Expr *make_variable(Builder *b, const char *prefix, Type type, int rank, Memory 
 
 Stmt *make_assignment(Builder *b, Expr *target, Expr *value);
 Stmt *make_if(Builder *b, Expr *condition, StmtList body); // more arms can be added
+Stmt *make_either(Builder *b, Expr *condition, StmtList then, StmtList otherwise);
 Stmt *make_do(Builder *b, LoopControl control, StmtList body);
 StmtList list_of(Builder *b, Stmt *stmt);
 
@@ -98,6 +99,7 @@ static inline void add_assignment(Builder *b, StmtList *body, Expr *target, Expr
 // A scalar of each thread of the next nest. The second also gives it a value.
 Expr *make_local(Builder *b, Type type);
 Expr *define(Builder *b, StmtList *body, Expr *value);
+Expr *make_local_vector(Builder *b, Type type, int extent);
 
 // ---- actions.c: what the region does ----
 
@@ -163,6 +165,11 @@ struct Array {
     ElementMaker *element;
     // In place of that, if it has nests of its own. Only prepare_to_store gives such an array.
     void (*store)(Builder *b, const Array *array, const Array *target);
+    // With that, if the extent of a vector is a variable that has no value yet. This finds it, and
+    // gives the array without these two. So does `store`, when `must_measure` holds on the host; it
+    // stores only what fits in the target.
+    const Array *(*measure)(Builder *b, const Array *array);
+    Expr *must_measure;
     Array **operands;  // NULL for one that is absent
     int operand_count; // of an elemental one
     Expr *data;        // a scalar's value; of a designator, the same as the host can name it

@@ -162,9 +162,7 @@ static StmtList store_part(Builder *b, const Plan *plan, const Column *column, T
     Totals partials = partials_of(b, plan, column, column->index[plan->target->rank]);
     for (int i = 0; i < plan->reduction->reducer.count; i++)
         add_assignment(b, &stores, partials.items[i], totals.items[i]);
-    Stmt *choice = make_if(b, plan->is_cut, stores);
-    VEC_PUSH(b->arena, &choice->arms, (Arm){b->text, b->span.location, .body = result});
-    return list_of(b, choice);
+    return list_of(b, make_either(b, plan->is_cut, stores, result));
 }
 
 static void reduce_parts(Builder *b, const Plan *plan) {

@@ -1,168 +1,299 @@
 // PACK and UNPACK, which need to know how many elements of the mask are true before each.
 //
-// The mask is cut into runs, and a warp takes each. One nest counts the true elements of the runs.
-// In the next, a warp adds up the counts before its own, and then goes through its run with
-// ballots. A run has about the square root of the size, so that adding costs less than reading.
-//
-// That reads the mask twice, but PACK needs its size before it can have a target.
+// They read the mask once, in a scan (see nest.h). A block takes a tile, and each of its warps a
+// run of that. The lanes hold their elements while the block learns how many are true before it,
+// and then find their places with ballots. A lane that is alone, as on the CPU, goes through the
+// whole tile to note the mask, and again to move the elements.
 #include "codegen/nest/build/reductions.h"
 
-enum {
-    STEPS_BITS = 2, // a lane takes 4 elements at a time, so that their loads are in flight together
-    STEPS = 1 << STEPS_BITS,
-    LEAST_RUN_BITS = WARP_BITS + STEPS_BITS,
-};
+// A lane takes this many elements, if they fit in so many bytes of registers.
+enum { MOST_STEPS = 16, HELD_BYTES = 128 };
+enum { COMPUTED_STEPS = 4 }; // that it holds at a time, of an expression
 
 typedef struct Scan {
     const Array *mask;
     const Array *source, *rest; // the array and VECTOR, or the vector and FIELD
-    Expr *size, *run, *runs;
-    Expr *counts;
+    Expr *size;
 } Scan;
-
-static Reducer counter(Builder *b) {
-    return reducer_for(b, INTRINSIC_COUNT, type_of(TYPE_LOGICAL, 4), type_of(TYPE_INTEGER, 8));
-}
-
-static Column open_run(Builder *b, const Scan *scan, Expr **first, Expr **end) {
-    Column column = open_column(b, 1, &scan->runs, make_integer(b, WARP_BITS));
-    *first = define(b, &column.body, make_product(b, column.index[0], scan->run));
-    *end = define(b, &column.body,
-                  make_intrinsic(b, "min", make_sum(b, *first, scan->run), scan->size, NULL));
-    return column;
-}
-
-static Expr *count_of_run(Builder *b, const Scan *scan, Expr *run) {
-    return make_element(b, scan->counts, (Expr *[]){make_offset(b, run, 1)});
-}
-
-// `total`, a host variable, may be NULL.
-static void count_runs(Builder *b, Scan *scan, const Array *shape, Expr *total) {
-    scan->size = size_of_array(b, shape);
-    Expr *bits = make_operation(b, make_log2(b, scan->size), OP_DIVIDE, make_integer(b, 2));
-    scan->run = let(
-        b, make_intrinsic(b, "ishft", make_integer(b, 1), make_max(b, bits, LEAST_RUN_BITS), NULL));
-    scan->runs = let(b, make_operation(b, make_offset(b, make_sum(b, scan->size, scan->run), -1),
-                                       OP_DIVIDE, scan->run));
-    scan->counts = allocate_temporary(b, type_of(TYPE_INTEGER, 4), 1, &scan->runs);
-    Reducer reducer = counter(b);
-    Expr *first, *end;
-    Column column = open_run(b, scan, &first, &end);
-    Expr *row = make_local(b, first->type);
-    Totals count = start_totals(b, &column.body, &reducer), all = {{total}};
-    StmtList step = {0}, ending = {0};
-    add_element(b, &step, &reducer, count, element_at(b, scan->mask, row), row);
-    reduce_rows(b, &column, &reducer, count, row, first, end, step);
-    add_assignment(b, &ending, count_of_run(b, scan, column.index[0]), count.items[0]);
-    if (total)
-        combine_totals(b, &ending, &reducer, all, count);
-    VEC_PUSH(b->arena, &column.body, if_first_lane(b, &column, ending));
-    b->purpose = "count";
-    Nest *nest = launch(b, column.loops, column.body);
-    b->purpose = NULL;
-    if (total)
-        declare_totals(b, nest, &reducer, all);
-}
 
 // One element of a lane.
 typedef struct Visit {
     Expr *position, *is_inside, *is_true;
-    Expr *before; // how many before it are true
+    Expr *read, *holds; // the position, or the last one if it is not inside; and the mask there
+    Expr *rank;         // how many before it in its run are true
     Expr *value;
 } Visit;
 
-static Expr *count_of_bits(Builder *b, Expr *word) {
-    return make_index(b, make_intrinsic(b, "popcnt", word, NULL, NULL));
-}
-
-static void take_ballot(Builder *b, StmtList *body, const Column *column, Visit *visit,
-                        Expr *count) {
-    Expr *votes =
-        define(b, body, make_intrinsic(b, "%ballot", visit->is_true, make_integer(b, 4), NULL));
-    Expr *lower = make_intrinsic(b, "maskr", column->lane, make_integer(b, 4), NULL);
-    visit->before =
-        define(b, body,
-               make_sum(b, count, count_of_bits(b, make_intrinsic(b, "iand", votes, lower, NULL))));
-    add_assignment(b, body, count, make_sum(b, count, count_of_bits(b, votes)));
-}
+// The nest that moves the elements. Within a tile it counts in 32 bits, which saves registers and
+// so lets a multiprocessor hold more tiles.
+typedef struct Mover {
+    const Array *array, *target;
+    const Scan *scan;
+    int steps;
+    Expr *lane;         // in the warp
+    Expr *first, *last; // of the tile
+    Expr *count;        // of the true elements so far: first the lane's, and then the run's
+    Expr *before;       // of those before the run
+    Expr *room;         // for the run's in PACK's target, which may prove too short
+} Mover;
 
 static bool packs(const Array *array) {
     return array->expr->intrinsic.which->id == INTRINSIC_PACK;
 }
 
+// ---- One element ----
+
 static void add_if(Builder *b, StmtList *body, Expr *condition, Expr *target, Expr *value) {
     VEC_PUSH(b->arena, body, make_if(b, condition, list_of(b, make_assignment(b, target, value))));
 }
 
-static void load(Builder *b, StmtList *body, const Array *array, Visit *visit) {
-    const Scan *scan = array->state;
-    visit->value = make_local(b, array->expr->type);
+static void read_mask(Builder *b, StmtList *body, const Mover *mover, Visit *visit) {
+    Expr *element = element_at(b, mover->scan->mask, visit->read);
+    visit->holds = define(b, body, make_conversion(b, element, visit->is_inside->type));
+    visit->is_true = define(b, body, make_operation(b, visit->holds, OP_AND, visit->is_inside));
+}
+
+static void add_to_count(Builder *b, StmtList *body, const Mover *mover, const Visit *visit) {
+    Expr *one = make_merge(b, make_integer(b, 1), make_integer(b, 0), visit->is_true);
+    add_assignment(b, body, mover->count,
+                   make_sum(b, mover->count, make_conversion(b, one, mover->count->type)));
+}
+
+static Expr *count_of_bits(Builder *b, Expr *word) {
+    return make_conversion(b, make_intrinsic(b, "popcnt", word, NULL, NULL), word->type);
+}
+
+static void take_ballot(Builder *b, StmtList *body, const Mover *mover, Visit *visit) {
+    Expr *votes =
+        define(b, body, make_intrinsic(b, "%ballot", visit->is_true, make_integer(b, 4), NULL));
+    Expr *lower = make_intrinsic(b, "maskr", mover->lane, make_integer(b, 4), NULL);
+    visit->rank = define(
+        b, body,
+        make_sum(b, mover->count, count_of_bits(b, make_intrinsic(b, "iand", votes, lower, NULL))));
+    add_assignment(b, body, mover->count, make_sum(b, mover->count, count_of_bits(b, votes)));
+}
+
+static Expr *packed_element(Builder *b, const Mover *mover, const Array *vector,
+                            const Visit *visit) {
+    return element_at(b, vector, make_sum(b, mover->before, make_index(b, visit->rank)));
+}
+
+static void load(Builder *b, StmtList *body, const Mover *mover, Visit *visit) {
+    const Scan *scan = mover->scan;
+    visit->value = make_local(b, mover->array->expr->type);
     add_if(b, body, visit->is_true, visit->value,
-           element_at(b, scan->source, packs(array) ? visit->position : visit->before));
-    if (!packs(array))
+           packs(mover->array) ? element_at(b, scan->source, visit->position)
+                               : packed_element(b, mover, scan->source, visit));
+    if (!packs(mover->array))
         add_if(b, body,
                make_operation(b, visit->is_inside, OP_AND,
                               make_operation(b, visit->is_true, OP_NOT, NULL)),
                visit->value, element_at(b, scan->rest, visit->position));
 }
 
-// A VECTOR that is too short must not make PACK store past its target.
-static void store(Builder *b, StmtList *body, const Array *array, const Visit *visit,
-                  const Array *target) {
-    Expr *fits = make_operation(b, visit->before, OP_LT, array->extents[0]);
-    if (packs(array))
-        add_if(b, body, make_operation(b, visit->is_true, OP_AND, fits),
-               element_at(b, target, visit->before), visit->value);
-    else
-        add_if(b, body, visit->is_inside, element_at(b, target, visit->position), visit->value);
+// Just where the mask was read, so that one load can serve both.
+static void load_early(Builder *b, StmtList *body, const Mover *mover, Visit *visit) {
+    visit->value = make_local(b, mover->array->expr->type);
+    add_if(b, body, visit->holds, visit->value, element_at(b, mover->scan->source, visit->read));
 }
 
-static Stmt *go_through_run(Builder *b, const Array *array, const Array *target,
-                            const Column *column, Expr *first, Expr *end, Expr *count) {
-    const Scan *scan = array->state;
-    Expr *trip = make_local(b, first->type);
-    StmtList body = {0};
-    Visit visits[STEPS];
-    for (Visit *visit = visits; visit < visits + STEPS; visit++) {
-        Expr *step = make_offset(b, make_product(b, trip, make_integer(b, STEPS)), visit - visits);
-        visit->position = define(
-            b, &body,
-            make_sum(b, make_sum(b, first, column->lane), make_product(b, step, column->width)));
-        visit->is_inside = make_operation(b, visit->position, OP_LT, end);
-        // Past the end it reads the last element again, so that no branch parts the loads.
-        Expr *read = make_merge(b, visit->position, make_offset(b, end, -1), visit->is_inside);
-        Expr *holds = make_conversion(b, element_at(b, scan->mask, read), visit->is_inside->type);
-        visit->is_true = define(b, &body, make_operation(b, holds, OP_AND, visit->is_inside));
+static void store(Builder *b, StmtList *body, const Mover *mover, const Visit *visit) {
+    if (packs(mover->array))
+        add_if(b, body,
+               make_operation(b, visit->is_true, OP_AND,
+                              make_operation(b, visit->rank, OP_LT, mover->room)),
+               packed_element(b, mover, mover->target, visit), visit->value);
+    else
+        add_if(b, body, visit->is_inside, element_at(b, mover->target, visit->position),
+               visit->value);
+}
+
+// ---- A tile ----
+
+// What a lane does before it knows how many are true before its warp, and after.
+typedef struct Phases {
+    StmtList counting, moving;
+} Phases;
+
+static Phases work_alone(Builder *b, const Mover *mover) {
+    Phases steps = {0};
+    Visit visit = {make_local(b, mover->first->type), .is_inside = make_logical(b, true)};
+    visit.read = visit.position;
+    Expr *noted = make_element(
+        b, make_local_vector(b, type_of(TYPE_LOGICAL, 1), mover->steps << SCAN_THREAD_BITS),
+        (Expr *[]){
+            make_offset(b, make_operation(b, visit.position, OP_SUBTRACT, mover->first), 1)});
+    read_mask(b, &steps.counting, mover, &visit);
+    add_to_count(b, &steps.counting, mover, &visit);
+    add_assignment(b, &steps.counting, noted, visit.is_true);
+    add_assignment(b, &steps.moving, visit.is_true, noted);
+    take_ballot(b, &steps.moving, mover, &visit);
+    load(b, &steps.moving, mover, &visit);
+    store(b, &steps.moving, mover, &visit);
+    LoopControl control = {visit.position, mover->first, mover->last, NULL};
+    return (Phases){list_of(b, make_do(b, control, steps.counting)),
+                    list_of(b, make_do(b, control, steps.moving))};
+}
+
+// Loads of one kind stand together, so that they are in flight together. Past the end a lane reads
+// the last element again, so that no branch parts them.
+static Phases work_in_warp(Builder *b, const Mover *mover, Expr *thread) {
+    Phases phases = {0};
+    Visit visits[MOST_STEPS], *end = visits + mover->steps;
+    Expr *run = make_product(b, make_operation(b, thread, OP_SUBTRACT, mover->lane),
+                             make_integer(b, mover->steps));
+    Expr *start =
+        define(b, &phases.counting, make_sum(b, make_sum(b, mover->first, run), mover->lane));
+    Type narrow = mover->count->type;
+    Expr *left =
+        define(b, &phases.counting,
+               make_conversion(b, make_operation(b, mover->last, OP_SUBTRACT, start), narrow));
+    for (Visit *visit = visits; visit < end; visit++) {
+        Expr *step = make_integer(b, (visit - visits) << WARP_BITS);
+        Expr *offset = make_conversion(b, step, narrow);
+        visit->position = make_sum(b, start, step);
+        visit->is_inside = make_operation(b, offset, OP_LE, left);
+        visit->read =
+            make_sum(b, start, make_index(b, make_intrinsic(b, "min", offset, left, NULL)));
+        read_mask(b, &phases.counting, mover, visit);
+        add_to_count(b, &phases.counting, mover, visit);
     }
-    for (int i = 0; i < STEPS; i++)
-        take_ballot(b, &body, column, &visits[i], count);
-    for (int i = 0; i < STEPS; i++)
-        load(b, &body, array, &visits[i]);
-    for (int i = 0; i < STEPS; i++)
-        store(b, &body, array, &visits[i], target);
-    Expr *last =
-        make_intrinsic(b, "shifta", make_offset(b, make_operation(b, end, OP_SUBTRACT, first), -1),
-                       make_offset(b, column->bits, STEPS_BITS), NULL);
-    return make_do(b, (LoopControl){trip, make_integer(b, 0), last, NULL}, body);
+    // To compute early would keep the later tiles waiting for this one's count.
+    bool is_computed = !mover->scan->source->data, is_early = packs(mover->array) && !is_computed;
+    int batch = is_computed && mover->steps > COMPUTED_STEPS ? COMPUTED_STEPS : mover->steps;
+    for (Visit *first = visits; first < end; first += batch) {
+        for (Visit *visit = first; visit < first + batch; visit++) {
+            if (is_early) {
+                load_early(b, &phases.counting, mover, visit);
+                continue;
+            }
+            take_ballot(b, &phases.moving, mover, visit);
+            load(b, &phases.moving, mover, visit);
+        }
+        for (Visit *visit = first; visit < first + batch; visit++) {
+            if (is_early)
+                take_ballot(b, &phases.moving, mover, visit);
+            store(b, &phases.moving, mover, visit);
+        }
+    }
+    return phases;
+}
+
+// Each target keeps only its own form, since a column's width is a constant there.
+static StmtList move_tile(Builder *b, Mover *mover, const Column *column, Expr *tiles,
+                          Expr *first_state) {
+    StmtList body = {0};
+    Expr *length = make_integer(b, mover->steps << SCAN_THREAD_BITS);
+    Expr *states = define(b, &body, make_intrinsic(b, "loc", first_state, NULL, NULL));
+    Expr *tile = define(b, &body, make_intrinsic(b, "%take_tile", tiles, states, NULL));
+    mover->lane = define(
+        b, &body,
+        make_intrinsic(b, "iand", column->lane, make_integer(b, (1 << WARP_BITS) - 1), NULL));
+    mover->first = define(b, &body, make_product(b, tile, length));
+    Expr *end =
+        make_intrinsic(b, "min", make_sum(b, mover->first, length), mover->scan->size, NULL);
+    mover->last = define(b, &body, make_offset(b, end, -1));
+    Expr *zero = make_zero(b, type_of(TYPE_INTEGER, 4)), *has_room = make_logical(b, true);
+    mover->count = define(b, &body, zero);
+    mover->room = packs(mover->array) ? make_local(b, zero->type) : NULL;
+    mover->before = make_local(b, tile->type);
+    Expr *is_alone = make_operation(b, column->width, OP_EQ, make_integer(b, 1));
+    Phases alone = work_alone(b, mover), in_warp = work_in_warp(b, mover, column->lane);
+    VEC_PUSH(b->arena, &body, make_either(b, is_alone, alone.counting, in_warp.counting));
+    add_assignment(b, &body, mover->before,
+                   make_intrinsic(b, "%count_before", tile, states, mover->count));
+    add_assignment(b, &body, mover->count, zero);
+    if (mover->room) {
+        Expr *room = make_operation(b, mover->target->extents[0], OP_SUBTRACT, mover->before);
+        add_assignment(b, &body, mover->room,
+                       make_intrinsic(b, "min", make_max(b, room, 0), length, NULL));
+        has_room = make_operation(b, room, OP_GT, make_integer(b, 0));
+    }
+    VEC_PUSH(
+        b->arena, &body,
+        make_if(b, has_room, list_of(b, make_either(b, is_alone, alone.moving, in_warp.moving))));
+    return body;
+}
+
+// ---- The nests ----
+
+static Expr *state_in_row(Builder *b, Expr *states, Expr *row) {
+    return make_element(
+        b, states,
+        (Expr *[]){make_offset(b, make_product(b, row, make_integer(b, SCAN_ROW_WORDS)), 1)});
+}
+
+static Expr *start_states(Builder *b, Expr *tiles) {
+    Expr *zero = make_integer(b, 0), *rows = make_offset(b, tiles, 1), *row;
+    Expr *states = allocate_temporary(
+        b, zero->type, 1, (Expr *[]){make_product(b, rows, make_integer(b, SCAN_ROW_WORDS))});
+    Expr *cleared = make_merge(b, rows, zero, make_operation(b, tiles, OP_GT, make_integer(b, 1)));
+    LoopControlList loops = loops_over(b, 1, (Expr *[]){let(b, cleared)}, &row);
+    launch(b, loops, list_of(b, make_assignment(b, state_in_row(b, states, row), zero)));
+    return states;
+}
+
+// The host waits for the sum of `term`, and gets it as the array's extent.
+static void sum_to_extent(Builder *b, const Array *array, LoopControlList loops, Expr *term) {
+    Reducer reducer = reducer_for(b, INTRINSIC_SUM, term->type, term->type);
+    Totals total = {{array->extents[0]}};
+    StmtList body = {0};
+    combine_totals(b, &body, &reducer, total, (Totals){{term}});
+    b->purpose = "count";
+    declare_totals(b, launch(b, loops, body), &reducer, total);
+    b->purpose = NULL;
+}
+
+static const Array *count_mask(Builder *b, const Array *array) {
+    const Scan *scan = array->state;
+    Expr *position;
+    LoopControlList loops = loops_over(b, 1, (Expr *[]){scan->size}, &position);
+    sum_to_extent(
+        b, array, loops,
+        make_merge(b, make_integer(b, 1), make_integer(b, 0), element_at(b, scan->mask, position)));
+    Array *measured = ARENA_NEW(b->arena, Array);
+    *measured = *array;
+    measured->measure = NULL;
+    measured->must_measure = NULL;
+    return measured;
+}
+
+static int steps_for(Type type) {
+    int steps = MOST_STEPS;
+    while (steps > 1 && steps * type_size(type) > HELD_BYTES)
+        steps /= 2;
+    return steps;
 }
 
 static void move_elements(Builder *b, const Array *array, const Array *target) {
     const Scan *scan = array->state;
     if (packs(array) && scan->rest)
         store_array(b, target, scan->rest, NULL);
-    Reducer reducer = counter(b);
-    Expr *first, *end;
-    Column column = open_run(b, scan, &first, &end);
-    Expr *run = make_local(b, first->type);
-    Totals count = start_totals(b, &column.body, &reducer);
-    StmtList step = {0};
-    combine_totals(b, &step, &reducer, count, (Totals){{count_of_run(b, scan, run)}});
-    reduce_rows(b, &column, &reducer, count, run, make_integer(b, 0), column.index[0], step);
-    Stmt *loop = go_through_run(b, array, target, &column, first, end, count.items[0]);
-    VEC_PUSH(b->arena, &column.body, if_lane_works(b, &column, list_of(b, loop)));
+    Mover mover = {array, target, scan, .steps = steps_for(array->expr->type)};
+    int length = mover.steps << SCAN_THREAD_BITS;
+    Expr *tiles = let(b, make_operation(b, make_offset(b, scan->size, length - 1), OP_DIVIDE,
+                                        make_integer(b, length)));
+    b->purpose = "clear";
+    Expr *states = start_states(b, tiles);
+    Column column = open_column(b, 1, &tiles, make_integer(b, SCAN_THREAD_BITS));
+    StmtList body =
+        move_tile(b, &mover, &column, tiles, state_in_row(b, states, make_integer(b, 0)));
+    VEC_PUSH(b->arena, &column.body, if_lane_works(b, &column, body));
     b->purpose = array->expr->intrinsic.which->name;
-    launch(b, column.loops, column.body);
+    Nest *nest = launch(b, column.loops, column.body);
+    nest->scans = true;
+    nest->launch.block[0] = make_integer(b, 1 << SCAN_THREAD_BITS);
+    nest->launch.bytes = make_integer(b, SCAN_SHARED_BYTES);
     b->purpose = NULL;
+    if (!array->must_measure)
+        return;
+    Branch branch =
+        enter_branch(b, &add_action(b, (Action){ACTION_IF, .value = array->must_measure})->then);
+    Expr *once = let(b, make_intrinsic(b, "min", tiles, make_integer(b, 1), NULL));
+    sum_to_extent(b, array, loops_over(b, 1, &once, &(Expr *){NULL}),
+                  make_intrinsic(b, "shifta", state_in_row(b, states, tiles),
+                                 make_integer(b, SCAN_FLAG_BITS), NULL));
+    leave_branch(b, branch);
 }
 
 // Both have the mask second.
@@ -186,8 +317,12 @@ Array *prepare_pack(Builder *b, Expr *call) {
     conform(b, &shape, scan->mask);
     array->extents[0] =
         scan->rest ? scan->rest->extents[0] : new_host_variable(b, "n", type_of(TYPE_INTEGER, 8));
+    if (!scan->rest) {
+        array->measure = count_mask;
+        array->must_measure = make_logical(b, true);
+    }
     if (!has_failed(b))
-        count_runs(b, scan, &shape, scan->rest ? NULL : array->extents[0]);
+        scan->size = size_of_array(b, &shape);
     return array;
 }
 
@@ -197,6 +332,6 @@ Array *prepare_unpack(Builder *b, Expr *call) {
     conform(b, array, scan->mask);
     conform(b, array, scan->rest);
     if (!has_failed(b))
-        count_runs(b, scan, array, NULL);
+        scan->size = size_of_array(b, array);
     return array;
 }

@@ -200,6 +200,17 @@ Expr *make_local(Builder *b, Type type) {
     return local;
 }
 
+Expr *make_local_vector(Builder *b, Type type, int extent) {
+    Symbol *symbol = make_variable(b, "x", type, 1, MEMORY_THREAD)->symbol;
+    symbol->attributes = 0;
+    symbol->shape.kind = SHAPE_EXPLICIT;
+    symbol->shape.bounds[0].upper = make_integer(b, extent);
+    VEC_PUSH(b->arena, &b->locals, symbol);
+    Expr *local = variable_expr(&b->checker, symbol, b->span);
+    local->is_generated = true;
+    return local;
+}
+
 Expr *define(Builder *b, StmtList *body, Expr *value) {
     Expr *local = make_local(b, value->type);
     add_assignment(b, body, local, value);
@@ -225,6 +236,12 @@ Stmt *make_if(Builder *b, Expr *condition, StmtList body) {
     Stmt *stmt = make_statement(b, STMT_IF);
     VEC_PUSH(b->arena, &stmt->arms, (Arm){b->text, b->span.location, condition, .body = body});
     return stmt;
+}
+
+Stmt *make_either(Builder *b, Expr *condition, StmtList then, StmtList otherwise) {
+    Stmt *choice = make_if(b, condition, then);
+    VEC_PUSH(b->arena, &choice->arms, (Arm){b->text, b->span.location, .body = otherwise});
+    return choice;
 }
 
 Stmt *make_do(Builder *b, LoopControl control, StmtList body) {

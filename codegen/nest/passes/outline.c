@@ -357,6 +357,10 @@ static Outliner start_kernel(Work *work, const Nest *nest) {
     const Schedule *gpu = &nest->schedules[ON_GPU];
     if (gpu->grouped_block_threads > gpu->block_threads)
         kernel->procedure->launch_bounds[0] = gpu->grouped_block_threads;
+    if (nest->scans) {
+        kernel->procedure->launch_bounds[0] = 1 << SCAN_THREAD_BITS;
+        kernel->procedure->launch_bounds[1] = SCAN_RESIDENT_BLOCKS;
+    }
     outliner.checker = checker_in(&work->checker, kernel->procedure->scope);
     VEC_EACH (variable, nest->variables) {
         VEC_PUSH(arena, &kernel->variables, ARENA_NEW(arena, LoopVariable));

@@ -15,6 +15,7 @@
 
 #include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -222,9 +223,19 @@ bool cufrt_is_kernel_memory(const void *address) {
     return false;
 }
 
+static _Thread_local const Job *running_job;
+
+// Only the first fault is reported, so this one is not.
+void cuf_device_await_others(void) {
+    if (running_job->failed)
+        cufrt_raise_fault(STATUS_LAUNCH_FAILURE, "a wait for a block that has failed");
+    sched_yield();
+}
+
 static void run_shift(void *argument) {
     stack_top = __builtin_frame_address(0);
     Shift *shift = argument;
+    running_job = shift->job;
     const Launch *launch = shift->job->launch;
     if (launch->kernel->flags & CUF_KERNEL_CHECKS_RACES)
         cufrt_begin_watch(launch, &shift->place, shift->shared_size);
