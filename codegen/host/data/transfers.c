@@ -6,6 +6,7 @@
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
+#include "codegen/host/regions.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/effects/aliasing.h"
 
@@ -301,6 +302,15 @@ static bool needs_runtime(const Site *site, Expr *target, Expr *value) {
            is_direct_source(site, value, target->type);
 }
 
+// Whether the device computes an array that can go straight to the target, with no host temporary.
+static bool takes_device_result(const Site *site, Expr *target, const Expr *value) {
+    const Region *region = region_of(site, value);
+    return region && value->rank > 0 && value->rank == target->rank &&
+           host_memory(region->result) == MEMORY_DEVICE && expr_is_variable(target) &&
+           transfer_can_take(site, target) && has_same_elements(value->type, target->type) &&
+           is_bytes_only(target->type) && storage_can_allocate(target->type);
+}
+
 static void assign_deeply(Site *site, Expr *target, Expr *value) {
     lower_address(site, value);
     Data to = repeatable_target(site, target), from = repeatable(site, value);
@@ -393,6 +403,9 @@ static void assign(Site *site, Stmt *stmt) {
         transfer_assign(site, data, hold_result(site, value), false);
     } else if (is_device && !transfer_can_take(site, target)) {
         assign_elements(site, target, value);
+    } else if (!is_device && takes_device_result(site, target, value)) {
+        data = repeatable_target(site, target);
+        transfer_assign(site, data, lower_region_result(site, value), false);
     } else if (is_device || needs_runtime(site, target, value)) {
         data = repeatable_target(site, target);
         transfer_assign(site, data, source_for(site, value, data), false);
