@@ -56,6 +56,7 @@ typedef struct Site {
     bool is_specification;     // they are in a declaration
     bool is_action;            // none of the program's other statements is inside its closers
     const char *assigns;       // when deep copies call defined assignments; NULL for never
+    const char *tie;           // in a region with temporaries: the variable for its arrays' stream
     Map bound;                 // the static variables that the lines bind
     Map described;             // a dummy array to the associate name that the lines give it
     SymbolList loop_variables; // of the implied DO loops around the current expression

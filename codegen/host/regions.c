@@ -88,12 +88,35 @@ static void lower_let(Site *site, const Action *action) {
         site_replace(site, value->span, "%s", name);
 }
 
+static void open_if(Site *site, const char *condition) {
+    site_add(site, "if (%s) then", condition);
+    VEC_PUSH(site->lowering->arena, &site->closers, "end if");
+}
+
+static bool can_be_tied(const Expr *array) {
+    const Symbol *whole = expr_whole_symbol(array);
+    return whole && host_memory(array) >= MEMORY_MANAGED && host_is_direct(array) &&
+           whole->shape.kind != SHAPE_ASSUMED_SIZE && !SYMBOL_HAS(whole, OPTIONAL) &&
+           !SYMBOL_HAS(whole, POINTER);
+}
+
+static void find_tie(Site *site, const Expr *array) {
+    Data data = data_of_expr(site, array);
+    int depth = site->closers.count;
+    if (data.is_allocatable)
+        open_if(site, lowering_format(site->lowering, "allocated(%s)", data.text));
+    RUNTIME_CALL(site, find_tie, pass_data(data), pass_text(site->tie));
+    site_close_to(site, depth);
+}
+
 static void lower_locate(Site *site, const Action *action) {
     lower_address(site, action->value);
     if (action->must_exist)
         check_allocated(site, action->value, false);
     if (action->symbol)
         give_name(site, action->symbol, site_read(site, action->value));
+    else if (site->tie && can_be_tied(action->value))
+        find_tie(site, action->value);
 }
 
 static const char *ones(Site *site, int count) {
@@ -101,11 +124,6 @@ static const char *ones(Site *site, int count) {
     for (int d = 0; d < count; d++)
         buffer_add_text(&list, d ? ", 1" : "1");
     return buffer_text(&list);
-}
-
-static void open_if(Site *site, const char *condition) {
-    site_add(site, "if (%s) then", condition);
-    VEC_PUSH(site->lowering->arena, &site->closers, "end if");
 }
 
 static void lower_allocate_temporary(Site *site, const Action *action) {
@@ -116,7 +134,7 @@ static void lower_allocate_temporary(Site *site, const Action *action) {
         open_if(site, site_read(site, action->value));
     RUNTIME_CALL(site, allocate_temporary, pass_data(temporary),
                  pass_integers(ones(site, rank), rank),
-                 pass_integers(list_text(site, action->extents), rank));
+                 pass_integers(list_text(site, action->extents), rank), pass_text(site->tie));
     if (action->value)
         site_close_to(site, depth);
 }
@@ -135,6 +153,18 @@ static void evaluate_under_mask(Site *site, Data temporary, const Action *action
                         d + 1);
     site_add(site, "allocate(%s(%s))", temporary.text, buffer_text(&extents));
     site_add(site, "where (%s) %s = %s", mask.text, temporary.text, site_read(site, action->value));
+}
+
+static void allocate_like(Site *site, Data temporary, Data model) {
+    Buffer lower = {.arena = site->lowering->arena}, upper = lower;
+    for (int d = 0; d < model.rank; d++) {
+        lowering_append(site->lowering, &lower, "%slbound(%s, %d, 8)", d ? ", " : "", model.text,
+                        d + 1);
+        buffer_format(&upper, "%s%s", d ? ", " : "", data_upper_bound(site, model, d + 1));
+    }
+    RUNTIME_CALL(site, allocate_temporary, pass_data(temporary),
+                 pass_integers(buffer_text(&lower), model.rank),
+                 pass_integers(buffer_text(&upper), model.rank), pass_text(site->tie));
 }
 
 static void lower_hold(Site *site, const Action *action) {
@@ -158,7 +188,12 @@ static void lower_hold(Site *site, const Action *action) {
     report_transfer(site, value, source.memory < MEMORY_MANAGED ? TO_DEVICE : WITHIN_DEVICE,
                     action->mask ? "once the host has copied the mask and evaluated it under that"
                                  : "to a temporary for the statement");
-    transfer_assign(site, declare(site, action->symbol), source, false);
+    Data temporary = declare(site, action->symbol);
+    if (source.memory != MEMORY_HOST) { // so a graph may hold the copy
+        allocate_like(site, temporary, source);
+        temporary.is_allocatable = false;
+    }
+    transfer_assign(site, temporary, source, false);
 }
 
 static void lower_reallocate(Site *site, const Action *action) {
@@ -307,6 +342,14 @@ const Region *region_of(const Site *site, const void *source) {
     return map_get(&site->lowering->program->regions, source);
 }
 
+static bool has_temporaries(ActionList actions) {
+    VEC_EACH (action, actions)
+        if ((*action)->kind == ACTION_ALLOCATE || (*action)->kind == ACTION_HOLD ||
+            has_temporaries((*action)->then) || has_temporaries((*action)->otherwise))
+            return true;
+    return false;
+}
+
 void lower_region(Site *site, const Region *region) {
     const StatementText *text = site->text;
     Location location = site->location;
@@ -314,7 +357,15 @@ void lower_region(Site *site, const Region *region) {
         site_open_block(site);
         declare_scalars(site, region->actions);
     }
+    const char *outer_tie = site->tie;
+    site->tie = NULL;
+    if (has_temporaries(region->actions)) {
+        site->tie =
+            site_temporary(site, (Data){.type = type_of(TYPE_INTEGER, 8)}, MEMORY_HOST).text;
+        site_add(site, "%s = 0", site->tie);
+    }
     lower_actions(site, region->actions);
+    site->tie = outer_tie;
     site->text = text;
     site->location = location;
 }
@@ -332,9 +383,8 @@ bool lower_region_value(Site *site, const Expr *expr) {
     if (!region_of(site, expr))
         return false;
     Data result = lower_region_result(site, expr);
-    if (result.memory != MEMORY_HOST) {
+    if (result.memory != MEMORY_HOST)
         result = copy_to_host(site, result);
-    }
     site_replace(site, expr->span, "%s", result.text);
     return true;
 }

@@ -43,12 +43,21 @@ void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower
 }
 
 void cuf_allocate_temporary_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper,
-                             const char *site) {
+                             const int64_t *stream, const char *site) {
     int64_t size = cufrt_set_bounds(variable, lower, upper);
-    cufrt_require(size < 0 ? STATUS_MEMORY_ALLOCATION
-                           : WHEN_READY(cufrt_allocate_temporary(size, cufrt_default_stream(),
-                                                                 (void **)&variable->base)),
-                  site, "allocate a temporary for the assignment");
+    cufrt_require(
+        size < 0 ? STATUS_MEMORY_ALLOCATION
+                 : WHEN_READY(cufrt_allocate_temporary(
+                       size, (Stream)*stream ?: cufrt_default_stream(), (void **)&variable->base)),
+        site, "allocate a temporary for the assignment");
+    if (*stream)
+        cufrt_set_allocation_stream(variable->base, (Stream)*stream);
+}
+
+void cuf_find_tie_(const CufDescriptor *data, int64_t *stream) {
+    Allocation allocation;
+    if (cufrt_has_tied_streams && !*stream && cufrt_find_allocation(data->base, &allocation))
+        *stream = (int64_t)allocation.stream;
 }
 
 int32_t cuf_overlaps_(const CufDescriptor *target, const CufDescriptor *source,

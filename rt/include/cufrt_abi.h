@@ -499,8 +499,9 @@ void *cuf_realloc(void *address, size_t size);
 void *cuf_pack(CufDescriptor *array);
 void cuf_unpack(CufDescriptor *array, const void *packed);
 
-// For an adapter; see codegen/adapters.c. Gives the array's data, packed, if there is a marker, and
-// otherwise the descriptor. What it gave is `passed` to the second when the call has returned.
+// For an adapter; see codegen/externals/adapters.c. Gives the array's data, packed, if there is a
+// marker, and otherwise the descriptor. What it gave is `passed` to the second when the call has
+// returned.
 void *cuf_begin_argument(CufDescriptor *array, const void *marker);
 void cuf_end_argument(CufDescriptor *array, void *passed, int32_t may_have_changed);
 

@@ -54,10 +54,14 @@ void cuf_replace_copy_(void *const *polymorphic, void (*copy)(void));
 int32_t cuf_overlaps_(const CufDescriptor *target, const CufDescriptor *source,
                       int32_t is_elementwise);
 
-// cuf_allocate_ for device memory whose last use is by an assignment in the default stream, or has
-// been awaited. To free it does not wait for the device, and in a capture it is the graph's.
+// cuf_allocate_ for device memory whose last use is by an assignment, or has been awaited. To free
+// it does not wait for the device, and in a capture it is the graph's. It is tied to the stream
+// unless that is 0, so that all of a statement's work goes there.
 void cuf_allocate_temporary_(CufDescriptor *variable, const int64_t *lower, const int64_t *upper,
-                             const char *site);
+                             const int64_t *stream, const char *site);
+
+// If the stream is 0, it becomes the one that the data is tied to, if any.
+void cuf_find_tie_(const CufDescriptor *data, int64_t *stream);
 
 // Assigns MATMUL(a, b) by BLAS, for real and complex arrays of one type. It leaves that to the
 // caller if the product is small, its strides do not suit, or there is no library.

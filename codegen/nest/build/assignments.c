@@ -261,6 +261,19 @@ static const StatementText *text_holding(const Stmt *stmt, Span span) {
     return search.found;
 }
 
+// A temporary follows the stream of the arrays that are located before it, so these come first.
+static void locate_targets(Builder *b) {
+    ExprList targets = targets_in(b, b->stmt);
+    VEC_EACH (target, targets) {
+        Expr *array = (*target)->kind == EXPR_SUBSCRIPT ? expr_base(*target) : *target;
+        const Expr *part = array;
+        while (part->kind == EXPR_COMPONENT)
+            part = expr_base(part);
+        if (part->kind == EXPR_VARIABLE && host_is_direct(array))
+            locate(b, array);
+    }
+}
+
 static void build_offload(Work *work, Offload offload) {
     Span span = offload.value ? offload.value->span : offload.stmt->span;
     Region *region = add_region(work, offload.value ? (void *)offload.value : (void *)offload.stmt,
@@ -274,6 +287,8 @@ static void build_offload(Work *work, Offload offload) {
                  .span = span,
                  .actions = &region->actions,
                  .errors = work->checker.context->error_count};
+    if (!offload.value)
+        locate_targets(&b);
     if (offload.value)
         region->result = value_for_host(&b, offload.value);
     else if (offload.stmt->kind == STMT_WHERE)
