@@ -38,6 +38,8 @@ static LLVMValueRef of_degrees(const Ir *ir, IntrinsicId id, LLVMValueRef x) {
         LLVMValueRef is_negated = scalar_is_true(ir, both(ir, n, like(n, 2)));
         results[i] = choose(ir, is_negated, subtract(ir, like(x, 0), value), value);
     }
+    if (id == INTRINSIC_COTAND)
+        return divide(ir, results[1], results[0]);
     return id == INTRINSIC_TAND ? divide(ir, results[0], results[1])
                                 : results[id == INTRINSIC_COSD];
 }
@@ -78,6 +80,7 @@ LLVMValueRef scalar_mathematical(const Ir *ir, IntrinsicId id, const LLVMValueRe
     case INTRINSIC_ATAN2D: return in_degrees(ir, scalar_math(ir, "atan2", arguments, 2));
     case INTRINSIC_COSD:
     case INTRINSIC_SIND:
+    case INTRINSIC_COTAND:
     case INTRINSIC_TAND: return of_degrees(ir, id, x);
     case INTRINSIC_COTAN: return divide(ir, like(x, 1), math(ir, "tan", x));
     case INTRINSIC_ERFC_SCALED: return scaled_erfc(ir, x);

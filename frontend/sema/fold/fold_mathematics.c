@@ -28,6 +28,10 @@ static long double tangent_of_degrees(long double x) {
     return sine_of_degrees(x) / cosine_of_degrees(x);
 }
 
+static long double cotangent_of_degrees(long double x) {
+    return cosine_of_degrees(x) / sine_of_degrees(x);
+}
+
 static long double cotangent(long double x) {
     return 1 / tanl(x);
 }
@@ -82,6 +86,7 @@ static const Function functions[INTRINSIC_COUNT_OF_IDS] = {
     [INTRINSIC_COSD] = {cosine_of_degrees, NULL, false},
     [INTRINSIC_COSH] = {coshl, ccoshl, false},
     [INTRINSIC_COTAN] = {cotangent, complex_cotangent, false},
+    [INTRINSIC_COTAND] = {cotangent_of_degrees, NULL, false},
     [INTRINSIC_ERF] = {erfl, NULL, false},
     [INTRINSIC_ERFC] = {erfcl, NULL, false},
     [INTRINSIC_ERFC_SCALED] = {scaled_erfc, NULL, false},
