@@ -269,9 +269,11 @@ static void locate_targets(Builder *b) {
         const Expr *part = array;
         while (part->kind == EXPR_COMPONENT)
             part = expr_base(part);
+        b->text = text_holding(b->stmt, array->span);
         if (part->kind == EXPR_VARIABLE && host_is_direct(array))
             locate(b, array);
     }
+    b->text = b->stmt->text;
 }
 
 static void build_offload(Work *work, Offload offload) {
