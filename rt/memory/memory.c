@@ -8,6 +8,8 @@
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/packed.h"
 
+#include <stdatomic.h>
+
 // The backend sees constant data as device data.
 static CufMemory backing(CufMemory memory) {
     return memory == CUF_MEMORY_CONSTANT ? CUF_MEMORY_DEVICE : memory;
@@ -87,10 +89,35 @@ Status cufrt_allocate_variable(CufVariable *variable, void **address) {
                     NULL, address);
 }
 
+// The last small temporary to be freed stays listed for the next, since listing one costs a quarter
+// of a launch.
+enum { MOST_SPARE_BYTES = 1 << 20 };
+static void *_Atomic spare;
+
+static bool take_spare(size_t size, void **address) {
+    Allocation allocation;
+    *address = atomic_exchange(&spare, NULL);
+    if (!*address || !cufrt_find_allocation(*address, &allocation))
+        return false;
+    if (allocation.device == cufrt_device() && allocation.size >= size)
+        return true;
+    cufrt_release(&allocation);
+    return false;
+}
+
+static bool keep_as_spare(const Allocation *allocation) {
+    void *none = NULL;
+    return allocation->owner == OWNER_ASSIGNMENT && cufrt_backend->recycle && !allocation->stream &&
+           allocation->size <= MOST_SPARE_BYTES && allocation->device == cufrt_device() &&
+           atomic_compare_exchange_strong(&spare, &none, allocation->address);
+}
+
 // A graph's temporary must outlast the statement, so to free it only ends a borrow.
 Status cufrt_allocate_temporary(size_t size, Stream stream, void **address) {
     if (!cufrt_is_captured(stream))
-        return cufrt_allocate(CUF_MEMORY_DEVICE, size, OWNER_ASSIGNMENT, address);
+        return take_spare(size, address)
+                   ? STATUS_OK
+                   : cufrt_allocate(CUF_MEMORY_DEVICE, size, OWNER_ASSIGNMENT, address);
     return cufrt_allocate_for_graph(CUF_MEMORY_DEVICE, size, stream, address)
                ?: cufrt_add_borrow(*address);
 }
@@ -149,6 +176,8 @@ bool cufrt_free_if_listed(void *address) {
     if (allocation.address != address)
         cufrt_stop(NULL, "cannot deallocate a part of an allocation of %s memory",
                    cufrt_memory_name(allocation.memory));
+    if (keep_as_spare(&allocation))
+        return true;
     cufrt_unlist_packed(address);
     Status status = cufrt_release(&allocation);
     // A program that knows of a fault may still leave the scopes of its arrays.
@@ -159,6 +188,7 @@ bool cufrt_free_if_listed(void *address) {
 
 void cufrt_confiscate(AllocationTest *chosen, const void *argument) {
     for (Allocation allocation; cufrt_unlist_any(chosen, argument, &allocation);) {
+        atomic_compare_exchange_strong(&spare, &(void *){allocation.address}, NULL);
         if (allocation.owner != OWNER_FORTRAN || !cufrt_lose_memory(&allocation))
             give_back(&allocation); // it fails on a spoiled device, whose reset frees the memory
         for (int device = 0; allocation.variable && device < CUF_MAX_DEVICES; device++)
