@@ -15,7 +15,7 @@ typedef struct Job {
     Buffer *objects;
 } Job;
 
-// Allocating registers well takes four times as long as all the rest of its code generation.
+// The code generator does not optimise it, since that would take about five times as long.
 static bool emit_baseline(Ir ir, LLVMModuleRef baseline, Buffer *object) {
     ir.module = baseline;
     LLVMTargetMachineRef machine = cpu_select_level(&ir, 0);

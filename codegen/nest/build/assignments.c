@@ -132,7 +132,7 @@ static void assign_through_temporary(Builder *b, const Assignment *assignment) {
     const Array *target = assignment->target, *value = assignment->value;
     assert(target || value->rank); // only an array gives a variable another shape
     const Array *temporary =
-        store_in_temporary(b, value, value->rank || !target ? value : target, assignment->mask);
+        store_in_temporary(b, value, value->rank ? value : target, assignment->mask);
     if (target && (assignment->mask || !host_is_direct(assignment->variable))) {
         store_array(b, target, temporary, assignment->mask);
         return;

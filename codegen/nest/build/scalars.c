@@ -151,8 +151,7 @@ static bool is_for_kernel(const Builder *b, Expr *expr) {
     expr_visit_operands(expr, note_array, &has_array);
     const Symbol *function = expr->kind == EXPR_CALL ? expr->call.procedure : NULL;
     return (needs_device(expr) || (b->is_masked && !function)) &&
-           (function ? function->procedure && function->procedure->on_device
-                     : !has_array && device_computes(expr));
+           (function ? calls_device_function(expr) : !has_array && device_computes(expr));
 }
 
 static bool reads_a_target(Builder *b, Expr *expr) {
@@ -167,7 +166,7 @@ static bool reads_a_target(Builder *b, Expr *expr) {
 static void require_device_code(Builder *b, const Expr *expr) {
     const Symbol *function = expr->kind == EXPR_CALL ? expr->call.procedure : NULL;
     Context *context = b->checker.context;
-    if (function && !(function->procedure && function->procedure->on_device)) {
+    if (function && !calls_device_function(expr)) {
         diag_error(context, expr->span.location,
                    "this FORALL runs on the device, which cannot call host procedure '%s'",
                    function->name);

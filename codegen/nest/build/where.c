@@ -71,10 +71,8 @@ static void find_host_call(Expr **slot, void *found) {
     Expr *expr = *slot;
     if (expr->value)
         return;
-    const Symbol *function = expr->kind == EXPR_CALL ? expr->call.procedure : NULL;
-    *(bool *)found |= expr->kind == EXPR_OPAQUE ||
-                      (expr->kind == EXPR_CALL &&
-                       !(function && function->procedure && function->procedure->on_device));
+    *(bool *)found |=
+        expr->kind == EXPR_OPAQUE || (expr->kind == EXPR_CALL && !calls_device_function(expr));
     expr_visit_operands(expr, find_host_call, found);
 }
 

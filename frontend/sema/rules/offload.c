@@ -19,6 +19,10 @@ static const Procedure *callee_of(const Expr *expr) {
     return expr->kind == EXPR_CALL && expr->call.procedure ? expr->call.procedure->procedure : NULL;
 }
 
+bool calls_device_function(const Expr *expr) {
+    return callee_of(expr) && callee_of(expr)->on_device;
+}
+
 static bool is_only_for_device(const Expr *expr) {
     return callee_of(expr) && !callee_of(expr)->on_host;
 }
@@ -61,7 +65,7 @@ static bool pads_with_optional_host_array(const Expr *call) {
 bool device_computes(const Expr *expr) {
     return (is_elemental_reference(expr) || rearranges(expr)) &&
            !pads_with_optional_host_array(expr) &&
-           (expr->kind != EXPR_CALL || callee_of(expr)->on_device) && device_has_types_of(expr);
+           (expr->kind != EXPR_CALL || calls_device_function(expr)) && device_has_types_of(expr);
 }
 
 typedef struct Operands {

@@ -32,3 +32,6 @@ bool only_reads_device(const Stmt *stmt);
 // An expression whose value the host needs. With one device array in it, it is as cheap to copy
 // that.
 bool offloads_value(const Expr *expr);
+
+// Whether it is a call of a function that the device has, whether or not the host has it too.
+bool calls_device_function(const Expr *expr);
