@@ -96,15 +96,17 @@ static void open_if(Site *site, const char *condition) {
 static bool can_be_tied(const Expr *array) {
     const Symbol *whole = expr_whole_symbol(array);
     return whole && host_memory(array) >= MEMORY_MANAGED && host_is_direct(array) &&
-           whole->shape.kind != SHAPE_ASSUMED_SIZE && !SYMBOL_HAS(whole, OPTIONAL) &&
-           !SYMBOL_HAS(whole, POINTER);
+           whole->shape.kind != SHAPE_ASSUMED_SIZE;
 }
 
 static void find_tie(Site *site, const Expr *array) {
     Data data = data_of_expr(site, array);
     int depth = site->closers.count;
-    if (data.is_allocatable)
-        open_if(site, lowering_format(site->lowering, "allocated(%s)", data.text));
+    if (SYMBOL_HAS(expr_whole_symbol(array), OPTIONAL))
+        open_if(site, lowering_format(site->lowering, "present(%s)", data.text));
+    if (data.is_allocatable || data.is_pointer)
+        open_if(site, lowering_format(site->lowering, "%s(%s)",
+                                      data.is_pointer ? "associated" : "allocated", data.text));
     RUNTIME_CALL(site, find_tie, pass_data(data), pass_text(site->tie));
     site_close_to(site, depth);
 }

@@ -4,6 +4,7 @@
 // value goes to a temporary first. Where only a run can tell, as with pointers or with the sections
 // `a(1:k)` and `a(m:n)`, the region has both forms and tests which it needs.
 #include "codegen/nest/build/builder.h"
+#include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <assert.h>
 
@@ -261,19 +262,31 @@ static const StatementText *text_holding(const Stmt *stmt, Span span) {
     return search.found;
 }
 
-// A temporary follows the stream of the arrays that are located before it, so these come first.
-static void locate_targets(Builder *b) {
-    ExprList targets = targets_in(b, b->stmt);
-    VEC_EACH (target, targets) {
-        Expr *array = (*target)->kind == EXPR_SUBSCRIPT ? expr_base(*target) : *target;
-        const Expr *part = array;
-        while (part->kind == EXPR_COMPONENT)
-            part = expr_base(part);
-        b->text = text_holding(b->stmt, array->span);
-        if (part->kind == EXPR_VARIABLE && host_is_direct(array))
-            locate(b, array);
+// A temporary follows the stream of the arrays that are located before it. So those that can be
+// found with nothing evaluated come first.
+static void locate_plain_arrays(Expr **slot, void *state) {
+    Builder *b = state;
+    Expr *expr = *slot;
+    if (expr->value ||
+        (expr->kind == EXPR_INTRINSIC && expr->intrinsic.which->class == INTRINSIC_CLASS_INQUIRY))
+        return;
+    const Expr *part = expr;
+    while (part->kind == EXPR_COMPONENT)
+        part = expr_base(part);
+    if (part->kind == EXPR_VARIABLE && expr->rank > 0 && host_memory(expr) >= MEMORY_MANAGED &&
+        host_is_direct(expr)) {
+        const StatementText *text = b->text;
+        b->text = text_holding(b->stmt, expr->span);
+        locate(b, expr);
+        b->text = text;
+    } else {
+        expr_visit_operands(expr, locate_plain_arrays, b);
     }
-    b->text = b->stmt->text;
+}
+
+static void locate_in_statement(Stmt *stmt, void *b) {
+    stmt_visit_expressions(stmt, locate_plain_arrays, b);
+    stmt_visit_children(stmt, locate_in_statement, b);
 }
 
 static void build_offload(Work *work, Offload offload) {
@@ -290,7 +303,7 @@ static void build_offload(Work *work, Offload offload) {
                  .actions = &region->actions,
                  .errors = work->checker.context->error_count};
     if (!offload.value)
-        locate_targets(&b);
+        locate_in_statement(offload.stmt, &b);
     if (offload.value)
         region->result = value_for_host(&b, offload.value);
     else if (offload.stmt->kind == STMT_WHERE)
