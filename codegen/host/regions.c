@@ -94,9 +94,8 @@ static void open_if(Site *site, const char *condition) {
 }
 
 static bool can_be_tied(const Expr *array) {
-    const Symbol *whole = expr_whole_symbol(array);
-    return whole && host_memory(array) >= MEMORY_MANAGED && host_is_direct(array) &&
-           whole->shape.kind != SHAPE_ASSUMED_SIZE;
+    return expr_whole_symbol(array) && host_memory(array) >= MEMORY_MANAGED &&
+           host_is_direct(array);
 }
 
 static void find_tie(Site *site, const Expr *array) {

@@ -11,6 +11,7 @@
 #include "driver/link/symbols.h"
 #include "frontend/support/diagnostics.h"
 #include "frontend/support/work/tasks.h"
+#include "rt/include/cufrt_abi.h"
 
 #include <stdio.h>
 
@@ -81,8 +82,9 @@ static StringList undefined_outside_mpi(Arena *arena, const char *object) {
     return others;
 }
 
-bool halves_join(const Request *request, Context *context, Program *program, const char *source,
-                 const DeviceObject *device, const char *object) {
+// `device` may be empty, and is NULL for plain Fortran. `marker` may be NULL.
+static bool join(const Request *request, Context *context, Program *program, const char *source,
+                 const DeviceObject *device, const char *marker, const char *object) {
     bool is_lowered = device != NULL;
     const char *host_object = workspace_path("host.o");
     ExternalLinks links = {0};
@@ -91,6 +93,8 @@ bool halves_join(const Request *request, Context *context, Program *program, con
                                 undefined_outside_mpi(request->arena, host_object), is_lowered,
                                 &links))
         return false;
+    if (marker)
+        VEC_PUSH(request->arena, &links.markers, marker);
     Buffer notes = object_notes(context, is_lowered ? program : NULL, source);
     if (links.notes.length)
         buffer_add(&notes, links.notes.data, links.notes.length);
@@ -104,6 +108,12 @@ bool halves_join(const Request *request, Context *context, Program *program, con
     return add_hooks(request, host_object, &notes, links.markers, links.renames,
                      merges ? parts.items[0] : object) &&
            (!merges || workspace_run(merge_command(request, parts, replaced, object)));
+}
+
+bool halves_join_plain(const Request *request, Context *context, Program *program,
+                       const char *source, bool shares_memory, const char *object) {
+    return join(request, context, program, source, NULL, shares_memory ? CUF_SHARING_MARKER : NULL,
+                object);
 }
 
 bool halves_host_is_valid(const Request *request, const HostCode *code, const char *source) {
@@ -148,5 +158,5 @@ bool halves_compile(const Request *request, Context *context, const HostCode *co
         return false;
     fputs(buffer_text(&device.report), stderr);
 
-    return !object || halves_join(request, context, program, source, &device, object);
+    return !object || join(request, context, program, source, &device, NULL, object);
 }

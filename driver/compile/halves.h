@@ -22,8 +22,7 @@ bool halves_host_is_valid(const Request *request, const HostCode *code, const ch
 bool halves_compile(const Request *request, Context *context, const HostCode *code,
                     const char *source, const char *object);
 
-// The last step of that: makes `object` from gfortran's, which is "host.o" in the workspace.
-// `device` may be empty. It is NULL for plain Fortran that was not lowered, and then so is
-// `program` if we could not read the source.
-bool halves_join(const Request *request, Context *context, Program *program, const char *source,
-                 const DeviceObject *device, const char *object);
+// The last step of that, for plain Fortran that was not lowered: makes `object` from gfortran's,
+// which is "host.o" in the workspace. `program` is NULL if we could not read the source.
+bool halves_join_plain(const Request *request, Context *context, Program *program,
+                       const char *source, bool shares_memory, const char *object);

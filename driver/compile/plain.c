@@ -12,10 +12,10 @@
 #include "driver/command/report.h"
 #include "driver/command/tools.h"
 #include "driver/command/workspace.h"
+#include "driver/compile/cuda_uses.h"
 #include "driver/compile/halves.h"
 #include "driver/compile/module_files.h"
 #include "driver/compile/repairs.h"
-#include "driver/compile/used_types.h"
 #include "driver/compile/warnings.h"
 #include "frontend/parse/parse.h"
 #include "frontend/sema/rules/openacc.h"
@@ -32,8 +32,8 @@ typedef struct PlainFile {
     Program *program;   // NULL if the parser or the checker found an error
     HostCode lowered;   // of use if `is_lowered`
     bool is_lowered;
-    const char *cuda_type; // see used_cuda_type
-    Buffer messages;       // gfortran's, about the source or its repaired text
+    CudaUses cuda;
+    Buffer messages; // gfortran's, about the source or its repaired text
 } PlainFile;
 
 // ---- Reading ----
@@ -74,7 +74,7 @@ static bool read_source(PlainFile *plain) {
         context->error_count ? NULL : TIMED(context, "parse", parse_statements(context, texts));
     Program *checked = context->error_count ? NULL : pipeline_analyse(context, plain->source);
     plain->program = context->error_count ? NULL : checked;
-    plain->cuda_type = used_cuda_type(context, texts, checked);
+    plain->cuda = find_cuda_uses(context, texts, checked);
     if (!check_directives(plain, texts))
         return false;
     plain->is_lowered = plain->program && !has_device_code_or_data(plain->program) &&
@@ -100,7 +100,7 @@ static bool uses_cuda_module(const Program *program) {
 
 static bool needs_lowering(const PlainFile *plain) {
     return plain->is_lowered &&
-           (plain->context.uses_extension || plain->cuda_type || plain->options.managed ||
+           (plain->context.uses_extension || plain->cuda.type || plain->options.managed ||
             (uses_cuda_module(plain->program) && lowering_differs(plain)));
 }
 
@@ -149,11 +149,11 @@ static bool check_placement(PlainFile *plain) {
     Context *context = &plain->context;
     if (!context->error_count)
         return true;
-    if (plain->cuda_type) {
+    if (plain->cuda.type) {
         diag_note(context, NOWHERE,
                   "gfortran alone cannot compile this file, since it can copy type '%s', which "
                   "has device, managed or pinned allocatables",
-                  plain->cuda_type);
+                  plain->cuda.type);
         report_diagnostics(context);
     } else if (plain->options.managed && !plain->request->no_warnings) {
         const Diagnostic *cause = context->diagnostics.items;
@@ -165,7 +165,7 @@ static bool check_placement(PlainFile *plain) {
                      first.message);
         report_diagnostics(context);
     }
-    return !plain->cuda_type;
+    return !plain->cuda.type;
 }
 
 static bool report_refusal(PlainFile *plain) {
@@ -182,8 +182,8 @@ static bool report_refusal(PlainFile *plain) {
 static bool finish_object(PlainFile *plain, const char *output) {
     Context *context = &plain->context;
     context->diagnostics.count = context->error_count = 0;
-    bool done =
-        halves_join(plain->request, context, plain->program, plain->input->word, NULL, output);
+    bool done = halves_join_plain(plain->request, context, plain->program, plain->input->word,
+                                  plain->cuda.may_share_memory, output);
     report_diagnostics(context);
     return done;
 }

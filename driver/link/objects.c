@@ -171,7 +171,22 @@ static StringList flags_for_unmarked(Arena *arena, StringList inputs) {
     return flags;
 }
 
+// Nothing says what gfortran's own object does with the data of a module, which may be a device's.
+static bool has_foreign_user_of_modules(Arena *arena, StringList inputs) {
+    VEC_EACH (input, inputs) {
+        if (!name_is(path_suffix(*input), ".o") || read_notes(arena, *input))
+            continue;
+        StringList undefined = read_symbols(arena, *input).undefined;
+        VEC_EACH (symbol, undefined)
+            if (strstr(*symbol, "_MOD_"))
+                return true;
+    }
+    return false;
+}
+
 void objects_want_own_routines(Arena *arena, StringList *inputs) {
+    if (has_foreign_user_of_modules(arena, *inputs))
+        VEC_PUSH(arena, inputs, "--for-linker=--defsym=" CUF_SHARING_MARKER "=1");
     StringList markers = flags_for_unmarked(arena, *inputs);
     VEC_EACH (flag, markers)
         VEC_PUSH(arena, inputs, *flag);

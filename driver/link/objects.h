@@ -9,7 +9,7 @@
 // After the program's module files have been made. With no program there is only the opening line.
 Buffer object_notes(Context *context, const Program *program, const char *source);
 
-// Adds the flags of archives.h to the inputs of a link.
+// Adds to the inputs of a link the flags of archives.h, and the markers that its objects lack.
 void objects_want_own_routines(Arena *arena, StringList *inputs);
 
 // The linker has joined the notes of all the objects that it took. False, after an error, if one is

@@ -231,6 +231,13 @@ void cufrt_note_foreign_user(void) {
     cufrt_finish_assignments();
 }
 
+extern const char sharing_marker __asm__(CUF_SHARING_MARKER) __attribute__((weak));
+
+__attribute__((constructor)) static void note_marked_objects(void) {
+    if (&sharing_marker)
+        always_waits = true;
+}
+
 bool cufrt_has_observers(void) {
     return has_host_observer || always_waits;
 }
@@ -254,12 +261,22 @@ void cufrt_begin_assignment(Stream stream) {
     cufrt_is_assigning = true;
 }
 
+// The work that filled such a temporary is not in the graph, and its memory is about to be freed.
+static Status refuse_uncaptured_temporary(void) {
+    return cufrt_explain(STATUS_STREAM_CAPTURE_UNSUPPORTED,
+                         "it made a temporary before it came to the captured stream; make that "
+                         "stream the default, with cudaforSetDefaultStream(stream)");
+}
+
 void cufrt_note_operand(const void *address) {
     Allocation allocation;
-    if (address && !current.waits)
-        current.waits = !cufrt_find_allocation(address, &allocation) ||
-                        allocation.memory < CUF_MEMORY_DEVICE ||
-                        allocation.device != cufrt_device();
+    if (!address || (current.waits && !current.is_captured))
+        return;
+    bool is_known = cufrt_find_allocation(address, &allocation);
+    current.waits |=
+        !is_known || allocation.memory < CUF_MEMORY_DEVICE || allocation.device != cufrt_device();
+    if (is_known && current.is_captured && allocation.owner == OWNER_ASSIGNMENT)
+        current.status = refuse_uncaptured_temporary();
 }
 
 static bool follows_other_work(void) {

@@ -312,6 +312,10 @@ void cuf_expose_constant(CufVariable *variable);
 // NULL unless it is CUDA Fortran, and it is then as if the image had CUF_IMAGE_SHARES_MEMORY.
 void cuf_note_receiver(const void *marker);
 
+// An object with no image defines this symbol if it may give CUDA data to code that we do not see.
+// It is then as if an image had CUF_IMAGE_SHARES_MEMORY.
+#define CUF_SHARING_MARKER "cuf_shares_memory"
+
 // Launches with the configuration that this thread pushed last, and pops it. Each argument points
 // to the data, or for the two array forms to a CufDescriptor; it is NULL when absent.
 void cuf_launch(CufKernel *kernel, void *const *arguments);

@@ -262,18 +262,38 @@ static const StatementText *text_holding(const Stmt *stmt, Span span) {
     return search.found;
 }
 
+static void find_more_than_arithmetic(Expr **slot, void *found) {
+    const Expr *expr = *slot;
+    if (expr->value)
+        return;
+    *(bool *)found |= expr->kind == EXPR_VARIABLE
+                          ? expr->rank || expr->symbol->memory != MEMORY_HOST
+                          : expr->kind != EXPR_OPERATION && expr->kind != EXPR_CONVERT;
+    expr_visit_operands(*slot, find_more_than_arithmetic, found);
+}
+
+// In a FORALL, a subscript may be its index, or may be valid only if there is an iteration.
+static bool is_simple_to_locate(const Builder *b, Expr *array) {
+    bool is_hard = !expr_whole_symbol(array);
+    for (Expr *part = array; !is_hard && part->kind != EXPR_VARIABLE; part = expr_base(part)) {
+        is_hard = part->kind != EXPR_COMPONENT &&
+                  (part->kind != EXPR_SUBSCRIPT || b->stmt->kind == STMT_FORALL);
+        if (part->kind == EXPR_SUBSCRIPT)
+            VEC_EACH (subscript, part->subscript.subscripts)
+                find_more_than_arithmetic(subscript, &is_hard);
+    }
+    return !is_hard;
+}
+
 // A temporary follows the stream of the arrays that are located before it. So those that can be
-// found with nothing evaluated come first.
+// found with no more than arithmetic come first.
 static void locate_plain_arrays(Expr **slot, void *state) {
     Builder *b = state;
     Expr *expr = *slot;
     if (expr->value ||
         (expr->kind == EXPR_INTRINSIC && expr->intrinsic.which->class == INTRINSIC_CLASS_INQUIRY))
         return;
-    const Expr *part = expr;
-    while (part->kind == EXPR_COMPONENT)
-        part = expr_base(part);
-    if (part->kind == EXPR_VARIABLE && expr->rank > 0 && host_memory(expr) >= MEMORY_MANAGED &&
+    if (expr->rank > 0 && is_simple_to_locate(b, expr) && host_memory(expr) >= MEMORY_MANAGED &&
         host_is_direct(expr)) {
         const StatementText *text = b->text;
         b->text = text_holding(b->stmt, expr->span);

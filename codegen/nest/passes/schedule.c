@@ -126,8 +126,10 @@ static int group_for(const Nest *nest, Traffic traffic) {
         return MOST_GROUP;
     if (traffic.is_transposed)
         return 2;
-    if (traffic.is_indirect || (is_wide && stores_conditionally(nest)))
+    if (traffic.is_indirect)
         return 1;
+    if (is_wide && stores_conditionally(nest))
+        return 2;
     if (!traffic.is_consecutive || !is_wide)
         return MOST_GROUP;
     return traffic.widest >= BYTES_IN_FLIGHT ? 1 : 2;

@@ -1,4 +1,4 @@
-#include "driver/compile/used_types.h"
+#include "driver/compile/cuda_uses.h"
 
 #include "frontend/parse/parse.h"
 #include "frontend/sema/rules/host_data.h"
@@ -54,13 +54,24 @@ static const char *find_cuda_type(Arena *arena, const Program *program) {
     return NULL;
 }
 
-const char *used_cuda_type(Context *context, StatementTextList texts, const Program *program) {
+static bool imports_cuda_data(const Program *program) {
+    VEC_EACH (module, program->modules.entries)
+        VEC_EACH (symbol, ((const Scope *)module->value)->declared)
+            if ((*symbol)->kind == SYMBOL_VARIABLE && !(*symbol)->predefined &&
+                host_symbol_memory(*symbol) != MEMORY_HOST)
+                return true;
+    return false;
+}
+
+CudaUses find_cuda_uses(Context *context, StatementTextList texts, const Program *program) {
     if (program)
-        return find_cuda_type(&context->arena, program);
+        return (CudaUses){find_cuda_type(&context->arena, program),
+                          program->shares_memory || program->data_receivers.count};
     // A context of its own keeps its messages apart.
     Context other = {.options = context->options};
-    SourceUnit *imports = parse_statements(&other, imports_of(&other.arena, texts));
-    const char *name = find_cuda_type(&context->arena, sema_check(&other, imports));
+    const Program *imports =
+        sema_check(&other, parse_statements(&other, imports_of(&other.arena, texts)));
+    CudaUses uses = {find_cuda_type(&context->arena, imports), imports_cuda_data(imports)};
     arena_release(&other.arena);
-    return name;
+    return uses;
 }
