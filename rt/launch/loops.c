@@ -103,13 +103,17 @@ static void choose_block(Loop *loop, const int64_t *counts, bool takes_groups) {
     }
 }
 
+// A reduction has few blocks, which must then have equal work. So they are spread over the outer
+// axes first: a block that kept to the last part of each row would have another load.
 static void choose_grid(Loop *loop, const int64_t *counts) {
     int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
-    for (int axis = 0; axis < AXES; axis++) {
+    for (int axis = AXES - 1; axis >= 0; axis--) {
         int64_t threads = loop->block[axis] > 0 ? loop->block[axis] : 1;
         int64_t needed = least(((counts[axis] - 1) / threads) + 1, axis ? MAX_GRID_YZ : INT32_MAX);
         int64_t *blocks = &loop->grid[axis];
-        *blocks = least(*blocks == CUF_LOOP_ANY ? needed : least(*blocks, needed), room);
+        *blocks = *blocks == CUF_LOOP_ANY ? needed : least(*blocks, needed);
+        if (*blocks > room)
+            *blocks = axis ? ((*blocks - 1) / (((*blocks - 1) / room) + 1)) + 1 : room;
         room /= *blocks > 0 ? *blocks : 1;
     }
 }

@@ -27,5 +27,17 @@ int main(void) {
     EXPECT(count_in(old, 90, "griddep") == 2 && count_in(old, 90, "512\n{\n\tgriddep") == 1);
     EXPECT(count_in(old, 90, "b() {\n\tgriddep") == 1 && count_in(old, 90, " second; }\n") == 1);
     EXPECT(count_in(late, 100, ".version 10.1\n.target sm_100a\n.entry a() {\n\tgriddep") == 1);
+
+    // The wait follows the opening arithmetic, but no access, branch or reading of a clock.
+    static const char *const firsts[] = {"ld.global.nc.b32 %r2, [%rd1];", "@%p1 bra $L1;",
+                                         "$L1:", "mov.u64 %rd2, %clock64;", "{ // callseq"};
+    for (size_t i = 0; i < sizeof firsts / sizeof *firsts; i++) {
+        char entry[200];
+        snprintf(entry, sizeof entry, ".target sm_60\n.entry a()\n{\n%s\n\t%s\n\tadd.s32 b;\n}\n",
+                 "\t.reg .b64 %rd<3>;\n\n\tld.param.b64 %rd1, [p];\n\tadd.s32 a;", firsts[i]);
+        EXPECT(count_in(entry, 90, "add.s32 a;\n\tgriddep") == 1);
+        EXPECT(count_in(entry, 90, "@never") == 1);
+    }
+    EXPECT(!count_in("\n.entry a()\n{\n\t@%p1 bra \t$L1;\n\tld;\n$L1:\n\tret;\n}\n", 90, "@never"));
     return 0;
 }

@@ -157,7 +157,7 @@ void group_iterations(Work *work, Nest *nest) {
     schedule->grouped_block_threads = BLOCK_THREADS;
     if (traffic.is_transposed && schedule->group == 2)
         schedule->block_width = WARP_THREADS / 2;
-    else if (schedule->axes > 1 && schedule->group > 1)
+    else if (schedule->axes > 1 && schedule->group > 1 && !reduces(nest))
         schedule->grouped_block_threads = BLOCK_THREADS / 2;
     else if (schedule->axes == 1 && schedule->group > 1 && reduces(nest) &&
              survey.nodes <= MOST_LIGHT_NODES && !has_given_block(nest) && !options->register_limit)
