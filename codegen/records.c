@@ -311,12 +311,14 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         POINTER(CufKernel, parameters, add_parameters(ir, kernel)),
         INTEGER(CufKernel, parameter_count, kernel->parameters.count),
         INTEGER(CufKernel, parameter_bytes, kernel->parameter_bytes),
-        INTEGER(CufKernel, flags,
-                (records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) &
-                 ~(uint32_t)CUF_KERNEL_SYNCHRONIZES) |
-                    (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
-                    (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
-                    (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
+        INTEGER(
+            CufKernel, flags,
+            (records_kernel_flags(procedure, image->ptx.reads_stack_size[index]) &
+             ~(uint32_t)CUF_KERNEL_SYNCHRONIZES) |
+                (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
+                (cpu_takes_gpu_schedules(&ir->context->options) ? CUF_KERNEL_HAS_GPU_SCHEDULE : 0) |
+                (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
+                (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
         INTEGER(CufKernel, max_threads, procedure->launch_bounds[0]),
         POINTER(CufKernel, launcher, launcher),

@@ -166,7 +166,9 @@ static bool may_spin(const DeviceKernel *kernel) {
     return kernel->polls || procedure_may_spin(kernel->procedure);
 }
 
-static bool threads_take_turns(const DeviceKernel *kernel) {
+static bool threads_take_turns(const Ir *ir, const DeviceKernel *kernel) {
+    if (kernel->procedure->loop && cpu_takes_gpu_schedules(&ir->context->options))
+        return true;
     return kernel->polls || procedure_takes_turns(kernel->procedure);
 }
 
@@ -199,7 +201,7 @@ static LLVMValueRef add_runner(const Ir *ir, const DeviceKernel *kernel, int var
     }
     fill_local(ir, thread, LLVMGetParam(runner, 0));
 
-    bool takes_turns = threads_take_turns(kernel);
+    bool takes_turns = threads_take_turns(ir, kernel);
     ThreadLoops loops = {0};
     if (!takes_turns) {
         RowLoop rows[] = {fix_row_words(ir, thread, 0), fix_row_words(ir, thread, 1)};
@@ -338,7 +340,8 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     for (int k = 0; k < device->kernels.count; k++)
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
             if (variant == CUF_VARIANT_USUAL || device->kernels.items[k].has_strides ||
-                device->kernels.items[k].takes_views)
+                device->kernels.items[k].takes_views ||
+                cpu_takes_gpu_schedules(&ir->context->options))
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
     cpu_locate_waits(ir, true);
     cpu_check_races(ir, true);
@@ -351,7 +354,7 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     uint32_t *flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);
     for (int k = 0; k < device->kernels.count; k++) {
         const DeviceKernel *kernel = &device->kernels.items[k];
-        if (!threads_take_turns(kernel))
+        if (!threads_take_turns(ir, kernel))
             flags[k] = shape_rows(ir, machine, kernel, runners[k]);
         else if (!split_kernel(ir, machine, kernel, runners[k]))
             flags[k] = CUF_KERNEL_SYNCHRONIZES;

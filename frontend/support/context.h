@@ -64,6 +64,7 @@ typedef struct Options {
     bool plain;                 // `!@cuf` and `!$cuf` lines are comments
     bool managed;               // host code allocates managed memory
     bool report_loops;          // say how each loop kernel is mapped
+    bool gpu_schedules;         // the CPU target takes the GPU's, so that tests reach them
     bool keeps_fibers;          // the CPU target splits no kernel at its barriers
     bool specialize;            // objects hold what the runtime needs to recompile a kernel
     StringList macros;          // "NAME" or "NAME=VALUE" defines, "-NAME" undefines; in order
@@ -96,6 +97,11 @@ static inline bool debug_keeps_variables(const Options *options) {
 }
 
 // Zero it and fill in the options; arena_release(&context->arena) frees everything.
+// The race checker follows the CPU's own schedule.
+static inline bool cpu_takes_gpu_schedules(const Options *options) {
+    return options->gpu_schedules && !options->check_races;
+}
+
 typedef struct Context {
     Arena arena;
     NameTable names;

@@ -120,6 +120,7 @@ enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
 enum { CUF_KERNEL_SETS_DEFAULTS = 1 << 24 };
 
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
+enum { CUF_KERNEL_HAS_GPU_SCHEDULE = 1 << 22 }; // on the CPU target too
 
 // The usual variant is for launches in which every CufArray that is present has a first stride
 // equal to its element size. On a GPU, also no array of rank 2 or more spans CUF_SMALL_ELEMENTS,

@@ -9,6 +9,7 @@
 #include "rt/launch/loop_scratch.h"
 #include "rt/launch/loop_totals.h"
 #include "rt/launch/parameters.h"
+#include "rt/launch/schedules.h"
 
 #include <string.h>
 
@@ -136,7 +137,7 @@ static void reshape_for_cpu(Loop *loop, int64_t iterations) {
 }
 
 // Returns false when there is no iteration.
-static bool choose_shape(Loop *loop) {
+static bool choose_shape(Loop *loop, bool has_gpu_schedule) {
     const CufSchedule *schedule = loop->schedule;
     int64_t counts[AXES] = {1, 1, 1};
     int last_axis = schedule->axes ? schedule->axes - 1 : 0;
@@ -151,16 +152,19 @@ static bool choose_shape(Loop *loop) {
         iterations <= MOST_FOR_ONE_BLOCK && loop->grid[0] == CUF_LOOP_ANY &&
         loop->block[0] == CUF_LOOP_ANY)
         loop->grid[0] = 1;
-    loop->is_large = schedule->least_grouped && iterations >= schedule->least_grouped;
-    bool takes_groups = loop->is_large && counts[0] >= (int64_t)schedule->group * WARP_SIZE;
+    bool is_forced = cufrt_forced("large", false);
+    loop->is_large =
+        schedule->least_grouped && (is_forced || iterations >= schedule->least_grouped);
+    bool takes_groups =
+        loop->is_large && (is_forced || counts[0] >= (int64_t)schedule->group * WARP_SIZE);
     if (takes_groups)
         counts[0] = ((counts[0] - 1) / schedule->group) + 1;
     choose_block(loop, counts, takes_groups);
     choose_grid(loop, counts);
-    if (!cufrt_on_gpu())
+    if (!has_gpu_schedule)
         reshape_for_cpu(loop, iterations);
     loop->strides = false;
-    for (int axis = 0; axis < AXES && cufrt_on_gpu(); axis++)
+    for (int axis = 0; axis < AXES && has_gpu_schedule; axis++)
         loop->strides |= (__int128)loop->grid[axis] * loop->block[axis] < counts[axis];
     return true;
 }
@@ -274,7 +278,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     loop->site = site;
     read_launch(loop, launch);
     cufrt_require(cufrt_ready(), loop->site, "run a loop on the device");
-    bool has_iterations = choose_shape(loop);
+    bool has_iterations = choose_shape(loop, cufrt_has_gpu_schedule(kernel));
     // The lines between the loops may assign a result even so.
     if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
                              schedule->host_results && loop->limits[schedule->depth - 1].last))

@@ -3,6 +3,7 @@
 #include "rt/core/devices.h"
 #include "rt/core/ordering.h"
 #include "rt/launch/redirections.h"
+#include "rt/launch/schedules.h"
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/section.h"
 #include "rt/memory/variables.h"
@@ -11,8 +12,8 @@
 #include <string.h>
 
 // Returns whether it suits the usual variant.
-static inline bool put_array(CufArray *restrict array, const CufParameter *parameter,
-                             const CufDescriptor *given) {
+static inline bool put_array(const Launch *launch, CufArray *restrict array,
+                             const CufParameter *parameter, const CufDescriptor *given) {
     if (!given || !given->base)
         return true;
     array->address = cufrt_on_own_device(given->base);
@@ -30,7 +31,7 @@ static inline bool put_array(CufArray *restrict array, const CufParameter *param
         has_whole_strides = has_whole_strides && (i == 0 || stride % parameter->size == 0);
     }
     array->offset = offset;
-    if (parameter->rank > 1 && cufrt_on_gpu() &&
+    if (parameter->rank > 1 && cufrt_has_gpu_schedule(launch->kernel) &&
         !(has_whole_strides && span < (int64_t)CUF_SMALL_ELEMENTS * parameter->size))
         return false;
     return parameter->rank == 0 || array->dimensions[0].stride == parameter->size;
@@ -60,13 +61,13 @@ static void put_parameter(Launch *launch, const CufParameter *parameter, const v
         break;
     case CUF_FORM_ADDRESS:
         memcpy(bytes, &(void *){cufrt_on_own_device((void *)given)}, sizeof given);
-        if (given && parameter->rank > 1 && cufrt_on_gpu() &&
+        if (given && parameter->rank > 1 && cufrt_has_gpu_schedule(launch->kernel) &&
             !is_in_small_allocation(given, parameter->size))
             launch->variant = CUF_VARIANT_GENERAL;
         break;
     case CUF_FORM_ASSUMED_SHAPE:
     case CUF_FORM_DEFERRED_SHAPE:
-        if (!put_array((CufArray *)bytes, parameter, given))
+        if (!put_array(launch, (CufArray *)bytes, parameter, given))
             launch->variant = CUF_VARIANT_GENERAL;
         break;
     }

@@ -1,7 +1,7 @@
 // Kernels: the layout of their parameters, and their bodies.
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/defaults.h"
-#include "codegen/nest/loop_kernel.h"
+#include "codegen/llvm/kernel/loop_parts.h"
 #include "codegen/target/target.h"
 #include "frontend/ast/linkage.h"
 
@@ -199,7 +199,7 @@ static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
     VEC_PUSH(e->arena, &signature->types, int_type(e, 1));
     LLVMValueRef function = add_body(e, signature, signature->types.count, "body");
     target_add_string_attribute(&e->ir, function, COMMON_BODY, "");
-    e->frame.is_usual = e->device->target == TARGET_GPU ? LLVMGetLastParam(function) : NULL;
+    e->frame.is_usual = is_for_gpu(e) ? LLVMGetLastParam(function) : NULL;
     LLVMValueRef *slots = parameters_of(e, function) + 1;
     if (kernel_sets_defaults(signature->kernel.procedure))
         e->frame.sets_defaults = slots[signature->kernel.slots.count - 1];

@@ -102,6 +102,8 @@ static int group_alignment(const LoopKernel *kernel, Type type) {
 // for an array that is absent or not allocated, which the body may never use.
 static LLVMValueRef address_bits(Emitter *e, LLVMValueRef address) {
     address = in_space(e, address, SPACE_GLOBAL);
+    if (e->device->target == TARGET_CPU)
+        return LLVMBuildPtrToInt(BUILDER, address, int_type(e, 64), "");
     LLVMValueRef bits = ir_call_named(&e->ir, "cuf.address_bits", int_type(e, 64), &address, 1);
     ir_mark_pure(LLVMGetCalledValue(bits));
     ir_add_attribute(LLVMGetCalledValue(bits), 1, "captures");

@@ -35,8 +35,9 @@ static inline Rank rank_of(Emitter *e, Predefined index, Predefined size) {
     return rank;
 }
 
+// Whether the code has the GPU's schedule, with its blocks of threads.
 static inline bool is_for_gpu(const Emitter *e) {
-    return e->device->target == TARGET_GPU;
+    return e->device->target == TARGET_GPU || cpu_takes_gpu_schedules(&e->ir.context->options);
 }
 
 typedef struct Stride {

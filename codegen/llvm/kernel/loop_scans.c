@@ -94,7 +94,7 @@ static LLVMValueRef await_states(Emitter *e, LLVMValueRef states, LLVMValueRef t
         make_atomic(e, LLVMBuildLoad2(BUILDER, int_type(e, 64), state_of(e, states, tile), "")));
     fall_into(e, after);
     after = open_if(e, negation(e, is_zero(e, lane_ballot(e, is_zero(e, get(e, word))))));
-    if (!is_for_gpu(e))
+    if (e->device->target == TARGET_CPU)
         ir_call_named(&e->ir, "cuf_device_await_others", void_type(e), NULL, 0);
     LLVMBuildBr(BUILDER, again);
     start_block(e, after);

@@ -1,0 +1,11 @@
+// What a launch knows of its kernel's schedule, and the choices that tests force on it.
+#pragma once
+
+#include "rt/core/devices.h"
+
+static inline bool cufrt_has_gpu_schedule(const CufKernel *kernel) {
+    return cufrt_on_gpu() || (kernel && (kernel->flags & CUF_KERNEL_HAS_GPU_SCHEDULE));
+}
+
+// The value that CUF_SCHEDULE gives to the name, as in "large,planes=3"; 1 for a name alone.
+int64_t cufrt_forced(const char *name, int64_t otherwise);
