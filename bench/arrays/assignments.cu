@@ -1,5 +1,5 @@
 // The twin of assignments.cuf.
-#include "cases.cuh"
+#include "../cases.cuh"
 
 __global__ void permutation(int *p, int n) {
     int i = x_index();

@@ -1,5 +1,5 @@
 // The twin of matrix_product.cuf.
-#include "cases.cuh"
+#include "../cases.cuh"
 
 #include <cublas_v2.h>
 

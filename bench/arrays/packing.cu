@@ -1,5 +1,5 @@
 // The twin of packing.cuf. CUB selects and scans, with work space that is allocated once.
-#include "cases.cuh"
+#include "../cases.cuh"
 
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>

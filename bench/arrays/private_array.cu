@@ -1,5 +1,5 @@
 // The twin of private_array.cuf.
-#include "cases.cuh"
+#include "../cases.cuh"
 
 constexpr int species = 5;
 

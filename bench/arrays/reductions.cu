@@ -1,5 +1,5 @@
 // The twin of reductions.cuf.
-#include "reduce.cuh"
+#include "../reduce.cuh"
 
 struct Located {
     double value;

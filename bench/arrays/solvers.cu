@@ -1,5 +1,5 @@
 // The twin of solvers.cuf.
-#include "reduce.cuh"
+#include "../reduce.cuh"
 
 struct Particle {
     double x, v;

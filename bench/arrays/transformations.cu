@@ -1,5 +1,5 @@
 // The twin of transformations.cuf.
-#include "cases.cuh"
+#include "../cases.cuh"
 
 __global__ void transpose(Output c, Input a, Input b, int m) {
     int i = x_index(), j = y_index();

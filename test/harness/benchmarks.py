@@ -8,11 +8,13 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import lockstep
+import ordinary
 
 TIMEOUT_SECONDS = 180
 KERNEL_TARGET = 1.05  # for a benchmark that names none; their geometric mean must be at most 1
@@ -58,11 +60,17 @@ def output_of(*command: str | Path) -> str:
     return result.stdout
 
 
-def build_twin(source: Path) -> Path:
-    twin = source.with_suffix(".twin")
-    flags = shlex.split(heading_of(source, "TWIN FLAGS", ""))
-    output_of("nvcc", "-O3", "-arch=native", source.with_suffix(".cu"), *flags, "-o", twin)
-    return twin
+def nvcc(source: Path, program: Path, *flags: str) -> Path:
+    """Keeps what an earlier run built."""
+    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        output_of("nvcc", "-O3", "-arch=native", source, *flags, "-o", program)
+    return program
+
+
+def build_twin(source: Path, single: bool = False) -> Path:
+    flags = shlex.split(heading_of(source, "TWIN FLAGS", "")) + ["-DSINGLE"] * single
+    twin = source.with_suffix(".single.twin" if single else ".twin")
+    return nvcc(source.with_suffix(".cu"), twin, *flags)
 
 
 def summary(times: list[float]) -> tuple[float, float]:
@@ -181,27 +189,48 @@ def run_cases(twins: dict[Path, Future[Path]], cases: dict[Path, list[str]], rou
     return passed and not table.wrong
 
 
-def run_all(folder: Path, only: re.Pattern[str], rounds: int, picture: Path | None) -> bool:
+def run_ordinary(folder: Path, cases: dict[Path, list[str]], plan: ordinary.Plan) -> bool:
+    """Of the programs in one folder of ordinary code."""
+    precisions = {ordinary.SIZES[size].single for size in plan.sizes}
+    with ThreadPoolExecutor() as pool:
+        prober = pool.submit(nvcc, folder / "roofs.cu", folder / "roofs")
+        twins = {key: pool.submit(build_twin, *key) for key in itertools.product(cases, precisions)}
+    try:
+        roofs = ordinary.Roofs(*map(float, output_of(prober.result()).split()))
+        return ordinary.run(cases, {key: twin.result() for key, twin in twins.items()}, roofs, plan)
+    except (OSError, subprocess.SubprocessError) as error:
+        print(f"FAILED: {error}")
+        return False
+
+
+def run_all(
+    folder: Path, only: re.Pattern[str], rounds: int, picture: Path | None, plan: ordinary.Plan
+) -> bool:
     """Prints tables in Markdown. False if a program failed or gave a wrong result.
 
     `only` is matched with bench/FOLDER/PROGRAM, or with bench/FOLDER/PROGRAM/CASE.
     """
-    pairs, cases = [], {}
+    pairs = []
+    groups: dict[str, dict[Path, list[str]]] = defaultdict(dict)
     for source in sorted(folder.glob("*/*.cuf")):
         name, its_cases = (
             source.relative_to(folder.parent).with_suffix(""),
             lockstep.cases_of(source),
         )
         if chosen := [case for case in its_cases if only.search(f"{name}/{case}")]:
-            cases[source] = chosen
+            groups[source.parent.name][source] = chosen
         elif not its_cases and only.search(str(name)):
             pairs.append(source)
+    cases = groups.pop("arrays", {})
     with ThreadPoolExecutor() as pool:
         of_cases, of_pairs = (
             {s: pool.submit(build_twin, s) for s in each} for each in (cases, pairs)
         )
     passed = not pairs or run_pairs(of_pairs, rounds, picture)
-    return (not cases or run_cases(of_cases, cases, rounds)) and passed
+    passed &= not cases or run_cases(of_cases, cases, rounds)
+    for group in groups.values():
+        passed &= run_ordinary(folder, group, plan)
+    return passed
 
 
 if __name__ == "__main__":

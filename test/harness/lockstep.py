@@ -1,7 +1,7 @@
-"""Runs a program of bench/arrays and its twin side by side, so that they take turns at each case.
+"""Runs a program of many cases and its twin side by side, so that they take turns at each case.
 
-bench/arrays/cases.inc describes the dialogue. Both run each statement equally often, and must end
-with the same checksum. As a command, this compares two programs at the small size.
+bench/cases.inc describes the dialogue. Both must end a case with the same checksum. They run it
+equally often, unless one settles first. As a command, this compares two programs at a small size.
 """
 
 import math
@@ -11,9 +11,11 @@ import statistics
 import subprocess
 import sys
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 SIZES = (10**3, 10**8)
@@ -23,7 +25,7 @@ BATCH_MS = 2
 TURNS, FEWEST_TURNS, CASE_MS = 15, 3, 200  # a slow case has fewer turns
 TIMEOUT_SECONDS = 60
 
-Turn = tuple[float, float]  # the milliseconds that one statement took, ours and the twin's
+Turn = tuple[float, ...]  # the milliseconds that one statement took on each side
 
 
 def cases_of(source: Path) -> list[str]:
@@ -33,6 +35,7 @@ def cases_of(source: Path) -> list[str]:
 class Side:
     def __init__(self, process: subprocess.Popen[str]) -> None:
         self.process = process
+        self.said: dict[str, str] = {}  # the last line that began with each word
         self.device = self.read("device")
 
     def read(self, word: str) -> str:
@@ -40,8 +43,10 @@ class Side:
         assert self.process.stdout
         skipped = ""
         for line in self.process.stdout:
-            if line.startswith(f"{word} "):
-                return line.removeprefix(word).strip()
+            first, _, rest = line.partition(" ")
+            self.said[first] = rest.strip()
+            if first == word:
+                return self.said[word]
             skipped += line
         raise subprocess.SubprocessError(
             f"{self.process.args!r} ended with status {self.process.wait()}\n{skipped}"
@@ -56,11 +61,44 @@ class Side:
         self.ask(repeats // 8 + 1, "ms")
         return self.ask(repeats, "ms") / repeats
 
+    def settle(self, seconds: float) -> None:
+        end, repeats = time.monotonic() + seconds, 1
+        while time.monotonic() < end:
+            if self.ask(repeats, "ms") < BATCH_MS:
+                repeats *= 2
+
+
+@dataclass
+class Contender:
+    program: Path
+    variables: dict[str, str] = field(default_factory=dict)
+    settling: float = 0  # the seconds for which it runs a case alone, before the turns
+
+
+@dataclass
+class Outcome:
+    """Of one case, with an item for each contender in a turn and in `checksums`."""
+
+    name: str
+    turns: list[Turn]
+    checksums: list[float]
+    least: list[float]  # the bytes and flops, if the case states them
+    devices: set[str]
+
+    def fault(self, tolerance: float = TOLERANCE) -> str | None:
+        *ours, wanted = self.checksums
+        if len(set(ours)) > 1:
+            return f"its checksums differ between runs: {ours}"
+        if not math.isclose(ours[0], wanted, rel_tol=tolerance):
+            return f"its checksum is {ours[0]}, and the twin's {wanted}"
+        return None
+
 
 @contextmanager
-def started(program: Path, size: int) -> Iterator[subprocess.Popen[str]]:
+def started(contender: Contender, size: int) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
-        [program.resolve(), str(size)],
+        [contender.program.resolve(), str(size)],
+        env={**os.environ, **contender.variables},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -75,14 +113,45 @@ def started(program: Path, size: int) -> Iterator[subprocess.Popen[str]]:
             process.kill()
 
 
-def take_turns(ours: Side, twin: Side) -> list[Turn]:
-    once = max(ours.time(1), twin.time(1))
+def take_turns(sides: list[Side], most: int) -> list[Turn]:
+    # A virtual machine's cores differ in speed, so all the main threads get the same one.
+    cores = os.sched_getaffinity(0)
+    for side in sides:
+        os.sched_setaffinity(side.process.pid, [max(cores)])
+    once = max(side.time(1) for side in sides)
     repeats = math.ceil(BATCH_MS / max(once, BATCH_MS / 200))
     # A statement alone includes the wait for the device, so a batch gives a better estimate.
     if repeats > 10:
-        repeats = math.ceil(BATCH_MS / max(ours.time(repeats), twin.time(repeats)))
-    turns = min(max(int(CASE_MS / max(once, BATCH_MS)), FEWEST_TURNS), TURNS)
-    return [(ours.time(repeats), twin.time(repeats)) for _ in range(turns)]
+        repeats = math.ceil(BATCH_MS / max(side.time(repeats) for side in sides))
+    count = min(max(int(CASE_MS / max(once, BATCH_MS)), FEWEST_TURNS), most)
+    turns = [tuple(side.time(repeats) for side in sides) for _ in range(count)]
+    for side in sides:
+        os.sched_setaffinity(side.process.pid, cores)
+    return turns
+
+
+def contest(
+    contenders: list[Contender], size: int, chosen: list[str], turns: int = TURNS
+) -> Iterator[Outcome]:
+    """The twin comes last."""
+    with ExitStack() as stack:
+        processes = [stack.enter_context(started(each, size)) for each in contenders]
+        sides = [Side(process) for process in processes]
+        remaining = set(chosen)
+        while remaining:
+            name, *others = (side.read("case") for side in sides)
+            if set(others) != {name}:
+                raise subprocess.SubprocessError(f"the twin has {others[-1]} in place of {name}")
+            taken = []
+            if name in remaining:
+                for side, contender in zip(sides, contenders, strict=True):
+                    side.settle(contender.settling)
+                taken = take_turns(sides, turns)
+            checksums = [side.ask(0, "checksum") for side in sides]
+            if taken:
+                remaining.remove(name)
+                least = [float(word) for word in sides[0].said.get("least", "").split()]
+                yield Outcome(name, taken, checksums, least, {side.device for side in sides})
 
 
 class Table:
@@ -92,25 +161,12 @@ class Table:
         self.wrong: dict[tuple[str, int], str] = {}
 
     def measure(self, program: Path, twin: Path, size: int, chosen: list[str]) -> None:
-        with ExitStack() as stack:
-            processes = [stack.enter_context(started(each, size)) for each in (program, twin)]
-            sides = [Side(process) for process in processes]
-            self.devices.update(side.device for side in sides)
-            remaining = set(chosen)
-            while remaining:
-                name, other = (side.read("case") for side in sides)
-                if name != other:
-                    raise subprocess.SubprocessError(f"the twin has {other} in place of {name}")
-                # A virtual machine's cores differ in speed, so both main threads get the same one.
-                for process in processes:
-                    os.sched_setaffinity(process.pid, [max(os.sched_getaffinity(0))])
-                turns = take_turns(*sides) if name in remaining else []
-                found, wanted = (side.ask(0, "checksum") for side in sides)
-                remaining.discard(name)
-                if turns and math.isclose(found, wanted, rel_tol=TOLERANCE):
-                    self.turns[name][size] += turns
-                elif turns:
-                    self.wrong[name, size] = f"its checksum is {found}, and the twin's {wanted}"
+        for outcome in contest([Contender(program), Contender(twin)], size, chosen):
+            self.devices |= outcome.devices
+            if fault := outcome.fault():
+                self.wrong[outcome.name, size] = fault
+            else:
+                self.turns[outcome.name][size] += outcome.turns
 
     def cells(self, name: str, size: int) -> str:
         """The ratio is the median of the turns' ratios."""

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import benchmarks
 import checks
+import ordinary
 
 PACK = Path(__file__).resolve().parent
 PARTS = ("extras", "tests", "bench")
@@ -45,6 +46,7 @@ class Runner:
     lines: int
     rounds: int
     chart: Path | None
+    plan: ordinary.Plan
 
     def chosen(self, pattern: str) -> list[Path]:
         return sorted(p for p in PACK.glob(pattern) if self.only.search(str(p.relative_to(PACK))))
@@ -122,7 +124,7 @@ class Runner:
         return passed
 
     def run_bench(self) -> bool:
-        return benchmarks.run_all(PACK / "bench", self.only, self.rounds, self.chart)
+        return benchmarks.run_all(PACK / "bench", self.only, self.rounds, self.chart, self.plan)
 
 
 def unpack_jit(folder: Path) -> None:
@@ -146,6 +148,9 @@ def main() -> None:
     parser.add_argument("--lines", type=int, default=12, help="how much of an output to show")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each benchmark and twin")
     parser.add_argument("--chart", type=Path, help="an SVG file for the benchmarks' ratios")
+    sizes = list(ordinary.SIZES)
+    parser.add_argument("--sizes", nargs="+", choices=sizes, default=sizes, help="of ordinary code")
+    parser.add_argument("--settle", type=float, default=0.25, help="seconds for the tuner, a case")
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
@@ -154,9 +159,9 @@ def main() -> None:
     folders = [os.environ.get("LD_LIBRARY_PATH"), str(PACK / "lib")]
     os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
     only, wrapper = re.compile(options.only), shlex.split(options.under)
-    runner = Runner(
-        only, wrapper, options.timeout, options.jobs, options.lines, options.rounds, options.chart
-    )
+    plan = ordinary.Plan(options.sizes, options.rounds, options.settle)
+    limits = options.timeout, options.jobs, options.lines
+    runner = Runner(only, wrapper, *limits, options.rounds, options.chart, plan)
     steps = {"extras": runner.run_extras, "tests": runner.run_tests, "bench": runner.run_bench}
     passed = True
     with tempfile.TemporaryDirectory() as folder:

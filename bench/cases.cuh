@@ -1,10 +1,16 @@
-// What the twins of this folder share. It follows cases.inc.
+// What the twins of many cases share. It follows cases.inc.
 #pragma once
 
-#include "../harness.cuh"
+#include "harness.cuh"
 
-using Input = const double *__restrict__;
-using Output = double *__restrict__;
+#ifdef SINGLE
+using Real = float;
+#else
+using Real = double;
+#endif
+
+using Input = const Real *__restrict__;
+using Output = Real *__restrict__;
 
 constexpr int threads = 256;
 const dim3 tile(32, 8);
@@ -13,8 +19,8 @@ inline int blocks(int count) {
     return (count + threads - 1) / threads;
 }
 
-inline dim3 tiles(int rows, int columns) {
-    return dim3((rows + tile.x - 1) / tile.x, (columns + tile.y - 1) / tile.y);
+inline dim3 tiles(int rows, int columns, int planes = 1) {
+    return dim3((rows + tile.x - 1) / tile.x, (columns + tile.y - 1) / tile.y, planes);
 }
 
 __device__ inline int x_index() {
@@ -25,14 +31,18 @@ __device__ inline int y_index() {
     return blockIdx.y * blockDim.y + threadIdx.y;
 }
 
+__device__ inline Real squared(Real x) {
+    return x * x;
+}
+
 struct Sizes {
-    int n, side;
+    int n, side, edge;
 };
 
 inline Sizes start(int argc, char **argv) {
     print_device();
     int n = problem_size(argc, argv, 1000);
-    return {n, int(std::lround(std::sqrt(n)))};
+    return {n, int(std::lround(std::sqrt(n))), int(std::lround(std::cbrt(n)))};
 }
 
 template <typename T> T *allocated(size_t count) {
@@ -47,17 +57,17 @@ template <typename T> T fetched(const T *device) {
     return host;
 }
 
-static __global__ void fill(double *x, int count, int seed) {
+template <typename T> __global__ void fill(T *x, int count, int seed, int plus = 0) {
     const long prime = 2147483647;
     int i = x_index();
     long root = (48271L * (i + 1) + 123456789L * seed) % prime;
     if (i < count)
-        x[i] = double(root * root % prime) * 0x1p-31 - 0.75;
+        x[i] = T(double(root * root % prime) * 0x1p-31 + (plus - 0.75));
 }
 
-inline double *filled(int count, int seed) {
-    double *x = allocated<double>(count);
-    fill<<<blocks(count), threads>>>(x, count, seed);
+template <typename T = Real> T *filled(int count, int seed, int plus = 0) {
+    T *x = allocated<T>(count);
+    fill<<<blocks(count), threads>>>(x, count, seed, plus);
     return x;
 }
 
@@ -88,17 +98,36 @@ inline void report(double checksum) {
     fflush(stdout);
 }
 
-static __global__ void add_weighted(double *checksum, const double *x, int count) {
+template <typename T> __global__ void add_weighted(double *checksum, const T *x, int count) {
     double part = 0;
     for (int i = x_index(); i < count; i += gridDim.x * blockDim.x)
-        part += (1 + (i + 1) % 1009) * x[i];
+        part += (1 + (i + 1) % 1009) * double(x[i]);
     atomicAdd(checksum, part);
 }
 
-inline void report_array(double *x, int count) {
+template <typename T> void report_array(T *x, int count, double times = 1) {
     static double *checksum = allocated<double>(1);
     require(cudaMemset(checksum, 0, sizeof *checksum));
     add_weighted<<<512, threads>>>(checksum, x, count);
-    report(fetched(checksum));
+    report(times * fetched(checksum));
     fill<<<std::max(blocks(count), 1), threads>>>(x, count, 0);
+}
+
+// A filled array that lasts for one case.
+struct Array {
+    Real *const data;
+    const int count;
+
+    Array(int count, int seed, int plus = 0) : data(filled(count, seed, plus)), count(count) {}
+    Array(const Array &) = delete;
+    ~Array() {
+        require(cudaFree(data));
+    }
+    operator Real *() const {
+        return data;
+    }
+};
+
+inline void report_array(const Array &x, double times = 1) {
+    report_array(x.data, x.count, times);
 }
