@@ -149,6 +149,10 @@ typedef struct Backend {
     // The constant variable's memory on device `owner` has been written in the stream.
     Status (*publish_constant)(int device, const CufVariable *variable, int owner, Stream stream);
     void (*forget_image)(CufImage *image);
+    // Optional, for tuning. The first gives the KnobSettings for a launch of that size. The second
+    // says that the program has just waited for all the device's work.
+    uint64_t (*get_knobs)(int device, CufKernel *kernel, int64_t work);
+    void (*note_idle)(int device);
 
     Status (*create_stream)(int device, unsigned flags, Stream *stream);
     Status (*destroy_stream)(int device, Stream stream);

@@ -238,6 +238,10 @@ __attribute__((constructor)) static void note_marked_objects(void) {
         always_waits = true;
 }
 
+bool cufrt_has_foreign_user(void) {
+    return always_waits;
+}
+
 bool cufrt_has_observers(void) {
     return has_host_observer || always_waits;
 }

@@ -44,5 +44,6 @@ void cufrt_note_host_observer(CufMemory memory);
 
 // Other code may use device memory in any stream, thread or process. Every assignment then waits.
 void cufrt_note_foreign_user(void);
+bool cufrt_has_foreign_user(void); // or a second thread
 
 bool cufrt_has_observers(void); // either of those, or a second thread

@@ -188,6 +188,10 @@ void cufrt_count_capture(int device) {
     pthread_rwlock_unlock(&capture_lock);
 }
 
+bool cufrt_is_capturing(int device) {
+    return captures[device] > 0;
+}
+
 // CUDA C may have begun the capture.
 void cufrt_discount_capture(int device) {
     pthread_rwlock_wrlock(&capture_lock);

@@ -23,5 +23,6 @@ bool cufrt_drop_recycled(void);
 // comes before the capture begins.
 void cufrt_count_capture(int device);
 void cufrt_discount_capture(int device);
+bool cufrt_is_capturing(int device);
 
 void cufrt_reset_recycling(int device); // before a reset

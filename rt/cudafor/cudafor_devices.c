@@ -60,7 +60,10 @@ int32_t cuf_set_device_flags(int32_t flags) {
 }
 
 int32_t cuf_device_synchronize(void) {
-    return cufrt_answer(WHEN_READY(cufrt_await_flights(NULL)));
+    Status status = WHEN_READY(cufrt_await_flights(NULL));
+    if (!status && cufrt_backend->note_idle)
+        cufrt_backend->note_idle(cufrt_device());
+    return cufrt_answer(status);
 }
 
 int32_t cuf_thread_synchronize(void) {
