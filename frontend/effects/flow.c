@@ -436,7 +436,7 @@ static void add_statement(Stmt *stmt, void *state) {
         mark_update(builder, stmt);
     Extent extent = {.all.begin = builder->flow->steps.count};
     add_action(builder, stmt, &extent);
-    if (!builder->in_loop_kernel)
+    if (flow_is_on_host(builder))
         return;
     Extent *kept = ARENA_NEW(builder->arena, Extent);
     *kept = extent;

@@ -74,7 +74,7 @@ struct Step {
     int visit;            // belongs to paths.c
 };
 
-// Where a statement is in the graph. Only those in loop kernels have one.
+// Where a statement is in the graph. Only those of device code have one.
 typedef struct Extent {
     StepRange all, heading; // `heading` and those below are of a loop
     Step *body_start, *body_end, *after;

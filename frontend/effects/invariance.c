@@ -43,6 +43,29 @@ const Step *first_variant_step(const Changes *changes, StepRange steps) {
     return NULL;
 }
 
+typedef struct Invariance {
+    const Changes *changes;
+    bool holds;
+} Invariance;
+
+static void check_invariance(Expr **slot, void *state) {
+    Invariance *invariance = state;
+    Expr *expr = *slot;
+    const Symbol *root = expr_root_symbol(expr);
+    if (expr->value || (root && root->predefined))
+        return;
+    invariance->holds &= expr->kind != EXPR_CALL && expr->kind != EXPR_OPAQUE &&
+                         !(expr_is_variable(expr) && may_change(invariance->changes, expr));
+    (root ? expr_visit_subscripts : expr_visit_operands)(expr, check_invariance, state);
+}
+
+bool is_invariant(const Changes *changes, Expr *expr) {
+    Invariance invariance = {changes, true};
+    if (expr)
+        check_invariance(&expr, &invariance);
+    return invariance.holds;
+}
+
 typedef struct Computation {
     Arena *arena;
     const Changes *changes;

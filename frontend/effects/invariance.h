@@ -18,6 +18,9 @@ bool may_change(const Changes *changes, const Expr *data);
 // The first of these steps whose outcome may differ from one time to the next, or NULL.
 const Step *first_variant_step(const Changes *changes, StepRange steps);
 
+// Whether the expression, which may be NULL, has one value throughout, in any one thread.
+bool is_invariant(const Changes *changes, Expr *expr);
+
 // Whether host code, before the range runs, can compute the value that the expression has in it.
 bool host_can_compute(Arena *arena, const Changes *changes, Expr *expr);
 

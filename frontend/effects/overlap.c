@@ -31,7 +31,7 @@ static bool in_step(const Expr *a, const Expr *b) {
     return in_step(a->subscript.base, b->subscript.base);
 }
 
-static bool may_share_elements(const Expr *a, const Expr *b) {
+bool may_share_elements(const Expr *a, const Expr *b) {
     return may_overlap(a, b) ||
            ((is_in_possible_view(a) || is_in_possible_view(b)) && expr_memory(a) != MEMORY_THREAD &&
             expr_memory(b) != MEMORY_THREAD);

@@ -18,3 +18,6 @@ bool may_read(const Expr *target, const Expr *read);
 
 // Of a FORALL: whether one iteration may read what another stores. `read` may be NULL.
 bool iterations_interfere(const Expr *target, const Expr *read);
+
+// As may_overlap, but also if C_F_POINTER may have made one a view of the other.
+bool may_share_elements(const Expr *a, const Expr *b);

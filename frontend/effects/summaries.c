@@ -39,6 +39,7 @@ static void note_access(Arena *arena, const Procedure *procedure, const Step *st
     // Where its own pointers lead is not followed.
     if (is_own && (goes_through_pointer(data) || root->cray_pointer))
         summary->has_side_effect = summary->may_use_globals = true;
+    summary->has_side_effect |= is_own && symbol_is_static(root) && step_writes(step);
     if (is_own)
         return;
     Combiner combiner = data == step->data ? step->combiner : COMBINE_NONE;

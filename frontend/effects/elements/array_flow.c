@@ -340,27 +340,6 @@ static Uses uses_of_where(Body *body, ArmList arms) {
 
 // ---- Loops ----
 
-// Takes away the unknowns from `first` on that belong to this depth, except `kept`. What is surely
-// written must not depend on them, and the rest may for any of their values.
-static SetUnion without_depth(Body *body, SetUnion sets, int first, int kept, Estimate estimate) {
-    const Unknowns *unknowns = body->values.unknowns;
-    for (int unknown = first; unknown < unknowns->depths.count && sets.count; unknown++) {
-        if (unknown == kept || unknowns->depths.items[unknown] < unknowns->depth)
-            continue;
-        SetUnion rest = {0}, dependent = {0};
-        VEC_EACH (set, sets) {
-            SetUnion *part = set_mentions(*set, unknown) ? &dependent : &rest;
-            VEC_PUSH(body->solver->arena, part, *set);
-        }
-        if (dependent.count)
-            sets = estimate == UNDERESTIMATE
-                       ? rest
-                       : union_of(body->solver, rest,
-                                  union_projection(body->solver, dependent, unknown, estimate));
-    }
-    return sets;
-}
-
 // Where the value is from `first` to `last`, in the direction of the step.
 static SetUnion where_between(Body *body, Linear first, Linear value, Linear last, int64_t step) {
     IntegerSet set = {0};
@@ -418,7 +397,7 @@ static Uses uses_of_trips(Body *body, Controls *controls, int level) {
     Uses uses = level + 1 < all.count ? uses_of_trips(body, controls, level + 1)
                                       : uses_of_trip(body, controls);
     SetUnion each = step == 1 || step == -1
-                        ? without_depth(body, uses.writes, index, index, UNDERESTIMATE)
+                        ? without_depth(unknowns, uses.writes, index, index, UNDERESTIMATE)
                         : (SetUnion){0};
     uses = restricted(body, uses, where_between(body, first, counter, last, step));
     Linear previous = counter;
@@ -426,8 +405,8 @@ static Uses uses_of_trips(Body *body, Controls *controls, int level) {
     if (controls->stmt->kind == STMT_DO && uses.exposed.count)
         uses.exposed = union_difference(body->solver, uses.exposed,
                                         written_in_trips(body, each, index, first, previous, step));
-    uses.exposed = without_depth(body, uses.exposed, index, -1, OVERESTIMATE);
-    uses.may_write = without_depth(body, uses.may_write, index, -1, OVERESTIMATE);
+    uses.exposed = without_depth(unknowns, uses.exposed, index, -1, OVERESTIMATE);
+    uses.may_write = without_depth(unknowns, uses.may_write, index, -1, OVERESTIMATE);
     uses.writes = written_in_trips(body, each, index, first, last, step);
     uses.writes_first = (SetUnion){0};
     unknowns->depth--;
@@ -544,34 +523,41 @@ static Linear bound_of(const Values *values, const Expr *known) {
     return known ? value_of_expr(values, known) : unknown_new(values->unknowns, DEPTH_OUTSIDE);
 }
 
-static ArrayFlow attempt(const ArrayQuestion *question, bool unrolls) {
-    Arena scratch = {.when_exhausted = question->effects->context->arena.when_exhausted};
-    Unknowns unknowns = {{.arena = &scratch}, question->changes, .depth = DEPTH_OUTSIDE};
-    SetSolver *solver = &unknowns.solver;
-    while (unknowns.depths.count < ELEMENT_UNKNOWNS)
-        unknown_new(&unknowns, DEPTH_OUTSIDE);
-    Values values = {.unknowns = &unknowns};
+IterationUses uses_of_iteration(const ArrayQuestion *question, Values values, bool unrolls) {
+    SetSolver *solver = &values.unknowns->solver;
     ArrayBounds bounds[MAX_RANK];
-    for (int d = 0; d < question->array->rank; d++)
-        bounds[d] = (ArrayBounds){bound_of(&values, question->bounds[d].lower),
-                                  bound_of(&values, question->bounds[d].upper)};
-    unknowns.depth = DEPTH_OF_ITERATION;
+    values.unknowns->depth = DEPTH_OUTSIDE;
+    for (int d = 0; d < question->array->rank; d++) {
+        int64_t lower;
+        bounds[d].lower = symbol_lower_bound(expr_whole_symbol(question->array), d, &lower)
+                              ? linear_constant(lower)
+                              : bound_of(&values, question->bounds[d].lower);
+        bounds[d].upper = bound_of(&values, question->bounds[d].upper);
+    }
+    values.unknowns->depth = DEPTH_OF_ITERATION;
     ArrayView view = view_of_array(question->array, bounds);
     values.array = question->array;
     values.bounds = bounds;
     Body body = {question->effects, solver, values, &view, .unrolls = unrolls};
     SetUnion all = view_selection(&view, &values, NULL).bytes;
-
     Uses uses =
         uses_of_body(&body, question->iteration, question->changes->flow, question->changes->range);
-    SetUnion writes = uses.jumps.count ? uses.writes_first : uses.writes;
-    SetUnion exposed = union_intersection(solver, uses.exposed, all);
-    SetUnion by_any =
-        without_depth(&body, union_intersection(solver, uses.may_write, all), 0, -1, OVERESTIMATE);
-    ArrayFlow flow = {.carries_nothing = !union_intersection(solver, exposed, by_any).count,
-                      .reads_only_own = !exposed.count,
-                      .writes_same = !union_difference(solver, by_any, writes).count,
-                      .writes_all = !union_difference(solver, all, writes).count};
+    return (IterationUses){.all = all,
+                           .exposed = union_intersection(solver, uses.exposed, all),
+                           .may_write = union_intersection(solver, uses.may_write, all),
+                           .writes = uses.jumps.count ? uses.writes_first : uses.writes};
+}
+
+static ArrayFlow attempt(const ArrayQuestion *question, bool unrolls) {
+    Arena scratch = {.when_exhausted = question->effects->context->arena.when_exhausted};
+    Unknowns unknowns = unknowns_start(&scratch, question->changes);
+    SetSolver *solver = &unknowns.solver;
+    IterationUses uses = uses_of_iteration(question, (Values){.unknowns = &unknowns}, unrolls);
+    SetUnion by_any = without_depth(&unknowns, uses.may_write, 0, -1, OVERESTIMATE);
+    ArrayFlow flow = {.carries_nothing = !union_intersection(solver, uses.exposed, by_any).count,
+                      .reads_only_own = !uses.exposed.count,
+                      .writes_same = !union_difference(solver, by_any, uses.writes).count,
+                      .writes_all = !union_difference(solver, uses.all, uses.writes).count};
     arena_release(&scratch);
     return solver->has_given_up ? (ArrayFlow){0} : flow;
 }

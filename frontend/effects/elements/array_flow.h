@@ -1,7 +1,7 @@
 // Whether values pass from one iteration of a loop to another in an array.
 #pragma once
 
-#include "frontend/effects/invariance.h"
+#include "frontend/effects/elements/values.h"
 
 typedef struct ArrayQuestion {
     Effects *effects;
@@ -20,3 +20,13 @@ typedef struct ArrayFlow {
 } ArrayFlow;
 
 ArrayFlow array_flow_of(const ArrayQuestion *question);
+
+// The bytes of the array that one iteration uses, which depend on the unknowns of its values.
+typedef struct IterationUses {
+    SetUnion all;     // that the array has
+    SetUnion exposed; // it may read them before it has written them
+    SetUnion may_write, writes;
+} IterationUses;
+
+// `values` are those at the start of the iteration. It unrolls loops with constant limits if asked.
+IterationUses uses_of_iteration(const ArrayQuestion *question, Values values, bool unrolls);

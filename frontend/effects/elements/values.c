@@ -21,6 +21,32 @@ Linear unknown_new(Unknowns *unknowns, int depth) {
     return linear_unknown(unknowns->depths.count - 1);
 }
 
+Unknowns unknowns_start(Arena *arena, const Changes *changes) {
+    Unknowns unknowns = {{.arena = arena}, changes, .depth = DEPTH_OUTSIDE};
+    while (unknowns.depths.count < ELEMENT_UNKNOWNS)
+        unknown_new(&unknowns, DEPTH_OUTSIDE);
+    return unknowns;
+}
+
+SetUnion without_depth(Unknowns *unknowns, SetUnion sets, int first, int kept, Estimate estimate) {
+    SetSolver *solver = &unknowns->solver;
+    for (int unknown = first; unknown < unknowns->depths.count && sets.count; unknown++) {
+        if (unknown == kept || unknowns->depths.items[unknown] < unknowns->depth)
+            continue;
+        SetUnion rest = {0}, dependent = {0};
+        VEC_EACH (set, sets) {
+            SetUnion *part = set_mentions(*set, unknown) ? &dependent : &rest;
+            VEC_PUSH(solver->arena, part, *set);
+        }
+        if (dependent.count)
+            sets = estimate == UNDERESTIMATE
+                       ? rest
+                       : union_of(solver, rest,
+                                  union_projection(solver, dependent, unknown, estimate));
+    }
+    return sets;
+}
+
 static Linear any_value(const Values *values) {
     return unknown_new(values->unknowns, values->unknowns->depth);
 }

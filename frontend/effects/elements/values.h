@@ -23,7 +23,12 @@ typedef struct Unknowns {
     Map numbered; // the key of an operation on values to its unknown's Linear
 } Unknowns;
 
+Unknowns unknowns_start(Arena *arena, const Changes *changes); // at DEPTH_OUTSIDE
 Linear unknown_new(Unknowns *unknowns, int depth);
+
+// Takes away the unknowns from `first` on that belong to the present depth, except `kept`. An
+// underestimate drops the sets that depend on them, and an overestimate allows them any values.
+SetUnion without_depth(Unknowns *unknowns, SetUnion sets, int first, int kept, Estimate estimate);
 
 typedef struct ArrayBounds {
     Linear lower, upper;
