@@ -40,6 +40,13 @@ static const Pass passes[] = {
     {"outline", .on_nest = outline_nest},
 };
 
+// The targets run these on LLVM's IR, and ask pass_is_on.
+static const char *const later_passes[] = {
+    "powers",
+    "divisions",
+    "coarsen",
+};
+
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable) {
     Buffer names = {.arena = arena};
     for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
@@ -49,20 +56,19 @@ const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable
             return NULL;
         buffer_format(&names, "%s%s", names.length ? ", " : "", pass->name);
     }
+    for (int i = 0; to_disable && i < COUNT_OF(later_passes); i++) {
+        if (strcmp(later_passes[i], name) == 0)
+            return NULL;
+        buffer_format(&names, ", %s", later_passes[i]);
+    }
     return buffer_text(&names);
-}
-
-static bool is_disabled(const Options *options, const Pass *pass) {
-    VEC_EACH (name, options->disabled_passes)
-        if (strcmp(*name, pass->name) == 0)
-            return true;
-    return false;
 }
 
 // A nest with errors still has its data found, which reports what no kernel could be given.
 static void run_pass(Work *work, const Pass *pass) {
-    NestPass *on_nest =
-        is_disabled(&work->checker.context->options, pass) ? pass->instead : pass->on_nest;
+    NestPass *on_nest = pass_is_disabled(&work->checker.context->options, pass->name)
+                            ? pass->instead
+                            : pass->on_nest;
     if (pass->build)
         pass->build(work);
     VEC_EACH (region, work->regions) {

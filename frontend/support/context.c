@@ -13,3 +13,10 @@ Name context_name_of(Context *context, const char *text, size_t length) {
 Name context_name(Context *context, const char *text) {
     return context_name_of(context, text, strlen(text));
 }
+
+bool pass_is_disabled(const Options *options, const char *name) {
+    VEC_EACH (disabled, options->disabled_passes)
+        if (strcmp(*disabled, name) == 0)
+            return true;
+    return false;
+}

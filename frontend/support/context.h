@@ -75,7 +75,7 @@ typedef struct Options {
     int only_cpu_level;         // of x86-64, if device code is not compiled for several; or 0
     int gpu_architecture;       // as in sm_90; 0 for the oldest that serves
     int register_limit;         // for each thread of a kernel; 0 for none
-    StringList disabled_passes; // of codegen/nest
+    StringList disabled_passes; // see codegen/nest/passes.c
     const char *dumped_pass;    // after which --dump-nests prints; NULL for the last
     DebugLevel debug;
     bool debugs_host; // with its variables
@@ -96,18 +96,25 @@ static inline bool debug_keeps_variables(const Options *options) {
     return options->debug == DEBUG_VARIABLES && !options->optimization;
 }
 
-// Zero it and fill in the options; arena_release(&context->arena) frees everything.
 // The race checker follows the CPU's own schedule.
 static inline bool cpu_takes_gpu_schedules(const Options *options) {
     return options->gpu_schedules && !options->check_races;
 }
 
+bool pass_is_disabled(const Options *options, const char *name);
+
+// Of one that only optimises.
+static inline bool pass_is_on(const Options *options, const char *name) {
+    return options->optimization && !pass_is_disabled(options, name);
+}
+
+// Zero it and fill in the options; arena_release(&context->arena) frees everything.
 typedef struct Context {
     Arena arena;
     NameTable names;
     Options options;
     VEC(Diagnostic) diagnostics;
-    StringList infos; // what -Minfo says of host code, as whole lines
+    StringList infos; // what diag_info has said, as whole lines
     int error_count;
     bool dropping_notes;    // the last message was a repeat, so its notes are too
     StringList input_paths; // every file that was read: includes and modules too

@@ -36,6 +36,8 @@ void diag_report(Context *context, Severity severity, Location at, const char *f
 void diag_take_over(Context *context, const Context *other) {
     VEC_EACH (diagnostic, other->diagnostics)
         add(context, *diagnostic);
+    VEC_EACH (line, other->infos)
+        VEC_PUSH(&context->arena, &context->infos, *line);
 }
 
 #define DEFINE_REPORTER(function, severity)                                                        \
