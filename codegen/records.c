@@ -267,6 +267,13 @@ static unsigned loop_flags(const LoopKernel *kernel) {
            (nest->sets_totals ? CUF_LOOP_SETS_TOTALS : 0) | (is_opaque ? CUF_LOOP_IS_OPAQUE : 0);
 }
 
+static unsigned group_axes(const LoopKernel *kernel) {
+    unsigned axes = 0;
+    for (int axis = 0; axis < kernel->schedules[ON_GPU].axes; axis++)
+        axes |= (unsigned)can_have_groups(kernel, axis) << (unsigned)axis;
+    return axes;
+}
+
 static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
     if (!kernel)
         return NULL;
@@ -281,6 +288,7 @@ static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
         INTEGER(CufSchedule, read_aliases, kernel->read_aliases),
         INTEGER(CufSchedule, axes, gpu->axes),
         INTEGER(CufSchedule, group, gpu->group),
+        INTEGER(CufSchedule, group_axes, group_axes(kernel)),
         INTEGER(CufSchedule, least_grouped, gpu->least_grouped),
         INTEGER(CufSchedule, block_threads, gpu->block_threads),
         INTEGER(CufSchedule, grouped_block_threads, gpu->grouped_block_threads),

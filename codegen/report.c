@@ -52,7 +52,9 @@ static void report_variable(Buffer *text, const LoopKernel *kernel, const LoopVa
 static void add_group(Buffer *text, const Schedule *schedule, const char *items) {
     if (schedule->group > 1)
         buffer_format(text, ", up to %d %s a thread%s", schedule->group, items,
-                      schedule->vectors.count ? ", packed where aligned" : "");
+                      schedule->group_axis > 0  ? ", which share their loads"
+                      : schedule->vectors.count ? ", packed where aligned"
+                                                : "");
 }
 
 // Its indices and variables are not the user's.
@@ -74,13 +76,15 @@ static void report_mapping(Buffer *text, const LoopKernel *kernel) {
         if (i == axis) {
             add_extent(text, "grid", kernel->nest->launch.grid[axis]);
             add_extent(text, "block", kernel->nest->launch.block[axis]);
-            if (!i)
+            if (i == (schedule->group_axis > 0 ? schedule->group_axis : 0))
                 add_group(text, schedule, "iterations");
         } else {
             buffer_format(text, ", as one loop with '%s'", kernel->loops.items[axis].index->name);
         }
         buffer_add_char(text, '\n');
     }
+    if (kernel->nest->is_interchanged)
+        add_line(text, kernel, "takes its loops in the order of their subscripts", "");
     if (kernel->nest->order == LOOP_IN_ORDER)
         add_line(text, kernel, "runs in one thread", "");
     VEC_EACH (variable, kernel->variables)

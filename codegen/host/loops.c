@@ -51,6 +51,14 @@ static const char *launch_of(Site *site, const Nest *nest) {
     return buffer_text(&list);
 }
 
+static unsigned loops_written_around(const Nest *nest, const NestLoop *loop) {
+    unsigned around = 0;
+    VEC_EACH (other, nest->loops)
+        if (nest->is_interchanged ? other->written_at > loop->written_at : other > loop)
+            around |= 1U << (unsigned)(other - nest->loops.items);
+    return around;
+}
+
 // A loop of no trips sets its variable, and makes it private in an OpenMP region as ours did.
 static void set_final_index(Site *site, const Nest *nest, const NestLoop *loop) {
     int depth = site->closers.count;
@@ -59,7 +67,8 @@ static void set_final_index(Site *site, const Nest *nest, const NestLoop *loop) 
         site_temporary(site, (Data){.type = type_of(TYPE_INTEGER, 8)}, MEMORY_HOST).text;
     const char *is_reached =
         site_temporary(site, (Data){.type = type_of(TYPE_LOGICAL, 4)}, MEMORY_HOST).text;
-    RUNTIME_CALL(site, final_index, pass_number(loop - nest->loops.items), pass_text(value),
+    RUNTIME_CALL(site, final_index, pass_number(loop - nest->loops.items),
+                 pass_number(loops_written_around(nest, loop)), pass_text(value),
                  pass_text(is_reached));
     site->text = loop->text;
     lower_address(site, loop->control.variable);

@@ -130,10 +130,20 @@ bool has_plain_assignments(const Datum *datum); // so the last can be found with
 // passes/accesses.c
 void find_accesses(Work *work, Nest *nest);
 
+// Whether `later` is, by their estimates, what `access` names so many steps of the index on.
+bool is_shifted(Arena *arena, const Access *access, const Access *later, int loop, int64_t steps);
+
+// passes/interchange.c
+void interchange_loops(Work *work, Nest *nest);
+
+// passes/planes.c
+void group_planes(Work *work, Nest *nest);
+
 // passes/schedule.c
 void map_to_grid(Work *work, Nest *nest);
 void map_to_one_thread(Work *work, Nest *nest);
 void group_iterations(Work *work, Nest *nest);
+int count_body_nodes(const Nest *nest);
 void alternate_sweeps(Work *work, Nest *nest);
 
 // passes/vectors.c

@@ -100,6 +100,11 @@ static void dump_schedule(Printer *out, const Nest *nest, ScheduleTarget target)
         buffer_format(&text, ", or %d if it is large", schedule->grouped_block_threads);
     if (schedule->group > 1)
         buffer_format(&text, "; groups of %d", schedule->group);
+    if (schedule->group_axis)
+        buffer_format(&text, " along %s",
+                      schedule->group_axis == ANY_AXIS
+                          ? "any axis"
+                          : nest->loops.items[schedule->group_axis].name);
     if (schedule->alternates)
         buffer_add_text(&text, "; alternates");
     if (schedule->vectors.count)

@@ -2,9 +2,9 @@
 //
 // Its statements are a copy of the nest's iteration, with each use of the host's data replaced by a
 // dummy. The dummies are, in order: the first value, count and step of each mapped loop; the
-// runtime's scratch memory; the pass, if the kernel has more than one; the direction, if it
-// alternates; and the captures, of which the staged ones come first, and then the sizes of those
-// that are arrays.
+// runtime's scratch memory; the pass, if the kernel has more than one; the axis of its groups, if
+// it has any; the direction, if it alternates; and the captures, of which the staged ones come
+// first, and then the sizes of those that are arrays.
 #pragma once
 
 #include "codegen/nest/region.h"
@@ -48,6 +48,7 @@ struct LoopKernel {
 
     Symbol *scratch;
     Symbol *pass;        // a CufLoopPass; NULL if there is only the parallel one
+    Symbol *group_axis;  // at this launch, or negative; NULL if it has no groups
     Symbol *is_backward; // NULL unless it alternates
     VEC(Capture) captures;
     // The staged captures, which the runtime copies to where the kernel can reach them.
@@ -55,6 +56,14 @@ struct LoopKernel {
     bool reduces_on_host;
     int accumulators; // one for each element of a reduction, and for each word of a last assignment
 };
+
+// An axis that takes several loops as one would need divisions for each iteration of a group.
+static inline bool can_have_groups(const LoopKernel *kernel, int axis) {
+    const Schedule *schedule = &kernel->schedules[ON_GPU];
+    if (schedule->group_axis != ANY_AXIS)
+        return schedule->group > 1 && axis == schedule->group_axis;
+    return axis + 1 < schedule->axes || kernel->loops.count == schedule->axes;
+}
 
 static inline int loop_variable_accumulators(const LoopVariable *variable) {
     if (variable->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT)

@@ -22,6 +22,7 @@ typedef struct NestLoop {
     Independence independence;
     StmtList prologue; // the lines between the loop around it and this one
     bool sets_index;   // the host reads the index after the loop
+    int written_at;    // its place in Nest.loops, before they were interchanged
 } NestLoop;
 typedef VEC(NestLoop) NestLoopList;
 
@@ -40,6 +41,7 @@ typedef struct Term {
 typedef struct Affine {
     bool is_known;
     VEC(Term) terms;
+    unsigned loops; // in an estimate: a bit for each of Nest.loops that it varies with
 } Affine;
 
 // An element or a section of an array from outside the nest.
@@ -47,6 +49,9 @@ typedef struct Access {
     Expr *element; // an EXPR_SUBSCRIPT
     Affine *subscripts;
     bool reads, writes;
+    // The subscripts with the latest assignment to each scalar put in its place, as in `ip = i +
+    // 1`. Branches are ignored, so these may guide a choice but prove nothing.
+    Affine *estimates;
 } Access;
 
 // ---- Variables ----
@@ -108,6 +113,8 @@ typedef enum LoopOrder {
 
 // ---- Schedules ----
 
+enum { ANY_AXIS = -1 };
+
 typedef enum ScheduleTarget { ON_GPU, ON_CPU, SCHEDULE_TARGETS } ScheduleTarget;
 
 // How one target shares out a nest's iterations. The emitter obeys it, and the kernel's record
@@ -116,9 +123,12 @@ typedef struct Schedule {
     // Of the grid. Loop i goes on axis i, and the last axis takes all the rest as one loop. With
     // none, one thread runs the loops as they were written.
     int axes;
-    // The iterations of the innermost loop that a thread takes at a time: on a GPU if the nest has
-    // at least `least_grouped` in all, and on the CPU as a run that may go on into the next row.
+    // The iterations of one loop that a thread takes at a time: on a GPU if the nest has at least
+    // `least_grouped` in all, and on the CPU as a run that may go on into the next row.
     int group;
+    // Of that loop, or ANY_AXIS if each launch chooses by its extents. A fixed y or z makes a group
+    // consecutive planes, whose common loads are made once.
+    int group_axis;
     int least_grouped;
     // Unless the directive gives a block. The second is for a nest of `least_grouped` or more.
     int block_threads, grouped_block_threads;
@@ -175,6 +185,7 @@ struct Nest {
     NestLoopList inner_loops;
     VEC(Access) accesses;
     bool is_free_of_side_effects; // such as output, or a call whose body is not known
+    bool is_interchanged;
     LoopVariableList variables;
     Map assignments;   // Stmt to the LoopVariableList of the tracked ones that it assigns
     Map checked_reads; // Expr to CheckedRead

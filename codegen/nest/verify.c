@@ -65,6 +65,9 @@ static void verify_schedule(const Verifier *verifier, const Schedule *schedule) 
     require(verifier, nest->order != LOOP_IN_ORDER || !schedule->axes,
             "a nest that carries a value has one thread");
     require(verifier, schedule->group <= 1 || schedule->axes, "groups are on an axis");
+    require(verifier,
+            !schedule->group_axis || (schedule->group > 1 && schedule->group_axis < schedule->axes),
+            "only groups have an axis of their own");
     require(verifier, schedule->group || !nest->kernel, "a kernel has a schedule");
     VEC_EACH (element, schedule->held)
         require(verifier, schedule->group > 1 && is_access(nest, *element),

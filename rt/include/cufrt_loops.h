@@ -27,9 +27,9 @@ struct CufSchedule {
     // An int64_t follows for each of them that is an array, with its size in bytes.
     int32_t host_results, changed_aliases, read_aliases;
 
-    // On a GPU. If the grid has fewer threads in x than the loop has iterations, each takes a
-    // group.
+    // On a GPU.
     int32_t axes, group, least_grouped;
+    uint32_t group_axes; // a bit for each that may have the groups
     int32_t block_threads, grouped_block_threads, block_width;
 
     int32_t cpu_group;
@@ -49,12 +49,13 @@ typedef struct CufLoopLaunch {
 
 // As cuf_launch, but the first two arguments are a CufLoopLaunch and the site. The kernel's first
 // parameters, for which there are no arguments, are each loop's first value, count and step; the
-// address of scratch memory; a CufLoopPass if it has any; and if it alternates, an int64_t that is
-// 1 for last to first. The scratch memory is a slot that starts as 0 and that the last pass leaves
-// so, then one for each accumulator of each block. A block's dynamic shared memory has a slot for
-// each thread.
+// address of scratch memory; a CufLoopPass if it has any; if it has `group_axes`, an int32_t with
+// the one to use, or -1; and if it alternates, an int64_t that is 1 for last to first. The scratch
+// memory is a slot that starts as 0 and that the last pass leaves so, then one for each accumulator
+// of each block. A block's dynamic shared memory has a slot for each thread.
 void cuf_run_loop(CufKernel *kernel, void *const *arguments);
 enum { CUF_LOOP_OWN_ARGUMENTS = 2, CUF_LOOP_SLOT_BYTES = 16 };
 
 // After the launch: the value that a loop's variable is left with, if the loops around it run.
-void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached);
+// Those are a bit each.
+void cuf_final_index_(int32_t loop, int32_t outer_loops, int64_t *value, int32_t *is_reached);

@@ -7,27 +7,12 @@
 #include "rt/core/ordering.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/loop_scratch.h"
+#include "rt/launch/loop_shapes.h"
 #include "rt/launch/loop_totals.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/schedules.h"
 
 #include <string.h>
-
-enum { AXES = 3, LEAST_CPU_BLOCKS = 64 };
-
-// One block reduces so many simple iterations sooner than several could combine their results.
-enum { MOST_FOR_ONE_BLOCK = 2048 };
-
-typedef struct Loop {
-    const CufSchedule *schedule;
-    int64_t grid[AXES], block[AXES];
-    int64_t shared_bytes;
-    struct CufLoopLimits limits[CUF_MAX_RANK]; // with each count in place of `last`
-    Stream stream;
-    const char *site;
-    bool strides; // the grid is too small to give each thread one iteration or group
-    bool is_large, ended_at_start; // the second is of the last large one
-} Loop;
 
 // The one that this thread launched last.
 static _Thread_local Loop latest;
@@ -53,120 +38,13 @@ static void read_launch(Loop *loop, const CufLoopLaunch *launch) {
     }
 }
 
-void cuf_final_index_(int32_t loop, int64_t *value, int32_t *is_reached) {
+void cuf_final_index_(int32_t loop, int32_t outer_loops, int64_t *value, int32_t *is_reached) {
     const struct CufLoopLimits *limits = &latest.limits[loop];
     *value = (int64_t)(limits->first + ((__int128)limits->last * limits->step));
     *is_reached = true;
-    for (int outer = loop + 1; outer < latest.schedule->depth; outer++)
-        *is_reached &= latest.limits[outer].last > 0;
-}
-
-// ---- The shape ----
-
-static int64_t power_of_two_for(int64_t count, int64_t most) {
-    int64_t power = 1;
-    while (power < count && 2 * power <= most)
-        power *= 2;
-    return power;
-}
-
-// Any shape covers the nest, so a block that no GPU has is left to us, as if it were `*`.
-static void release_oversized_block(int64_t *block, int axes) {
-    int64_t threads = 1;
-    for (int axis = 0; axis < axes; axis++)
-        threads *= block[axis] > 0 ? least(block[axis], MAX_BLOCK_THREADS + 1) : 1;
-    if (threads > MAX_BLOCK_THREADS || (axes == AXES && block[2] > MAX_BLOCK_Z))
-        for (int axis = 0; axis < axes; axis++)
-            block[axis] = CUF_LOOP_ANY;
-}
-
-static void choose_block(Loop *loop, const int64_t *counts, bool takes_groups) {
-    const CufSchedule *schedule = loop->schedule;
-    int64_t *block = loop->block;
-    int axes = schedule->axes;
-    release_oversized_block(block, axes);
-    bool is_nest =
-        axes > 1 && counts[1] * counts[2] >= schedule->block_threads / schedule->block_width;
-    bool is_deep = axes > 2 && counts[1] > 1 && counts[2] > 1;
-    int64_t room = takes_groups ? schedule->grouped_block_threads : schedule->block_threads;
-    for (int axis = 0; axis < AXES; axis++) {
-        block[axis] = axis < axes ? block[axis] : 1;
-        room /= block[axis] > 0 ? block[axis] : 1;
-    }
-    for (int axis = 0; axis < axes; axis++) {
-        if (block[axis] != CUF_LOOP_ANY)
-            continue;
-        int64_t most = axis == 0   ? (is_nest ? schedule->block_width : room)
-                       : axis == 1 ? (is_deep && block[2] == CUF_LOOP_ANY ? room / 2 : room)
-                                   : least(room, MAX_BLOCK_Z);
-        block[axis] = power_of_two_for(counts[axis], least(room, most));
-        room /= block[axis];
-    }
-}
-
-// A reduction has few blocks, which must then have equal work. So they are spread over the outer
-// axes first: a block that kept to the last part of each row would have another load.
-static void choose_grid(Loop *loop, const int64_t *counts) {
-    int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
-    for (int axis = AXES - 1; axis >= 0; axis--) {
-        int64_t threads = loop->block[axis] > 0 ? loop->block[axis] : 1;
-        int64_t needed = least(((counts[axis] - 1) / threads) + 1, axis ? MAX_GRID_YZ : INT32_MAX);
-        int64_t *blocks = &loop->grid[axis];
-        *blocks = *blocks == CUF_LOOP_ANY ? needed : least(*blocks, needed);
-        if (*blocks > room)
-            *blocks = axis ? ((*blocks - 1) / (((*blocks - 1) / room) + 1)) + 1 : room;
-        room /= *blocks > 0 ? *blocks : 1;
-    }
-}
-
-// A shape that a GPU would refuse is left for the launch to refuse.
-static void reshape_for_cpu(Loop *loop, int64_t iterations) {
-    int64_t threads = 1;
-    int64_t blocks = 1;
-    for (int axis = 0; axis < AXES; axis++) {
-        if (loop->grid[axis] < 1 || loop->block[axis] < 1)
-            return;
-        threads *= loop->block[axis];
-        blocks *= least(loop->grid[axis], MOST_REDUCING_BLOCKS);
-    }
-    int64_t wanted = least(iterations / loop->schedule->cpu_group, MOST_REDUCING_BLOCKS);
-    wanted = wanted > LEAST_CPU_BLOCKS ? wanted : LEAST_CPU_BLOCKS;
-    for (int axis = 0; axis < AXES; axis++)
-        loop->grid[axis] = loop->block[axis] = 1;
-    loop->grid[0] = least(least(wanted, iterations), blocks * threads);
-}
-
-// Returns false when there is no iteration.
-static bool choose_shape(Loop *loop, bool has_gpu_schedule) {
-    const CufSchedule *schedule = loop->schedule;
-    int64_t counts[AXES] = {1, 1, 1};
-    int last_axis = schedule->axes ? schedule->axes - 1 : 0;
-    for (int i = 0; i < schedule->depth; i++)
-        counts[i < last_axis ? i : last_axis] *= loop->limits[i].last;
-    int64_t iterations = counts[0] * counts[1] * counts[2];
-    if (!iterations && !(schedule->flags & CUF_LOOP_SETS_TOTALS))
-        return false;
-    if (!iterations)
-        iterations = counts[0] = counts[1] = counts[2] = 1;
-    if (schedule->accumulators && schedule->group > 1 && schedule->depth == 1 &&
-        iterations <= MOST_FOR_ONE_BLOCK && loop->grid[0] == CUF_LOOP_ANY &&
-        loop->block[0] == CUF_LOOP_ANY)
-        loop->grid[0] = 1;
-    bool is_forced = cufrt_forced("large", false);
-    loop->is_large =
-        schedule->least_grouped && (is_forced || iterations >= schedule->least_grouped);
-    bool takes_groups =
-        loop->is_large && (is_forced || counts[0] >= (int64_t)schedule->group * WARP_SIZE);
-    if (takes_groups)
-        counts[0] = ((counts[0] - 1) / schedule->group) + 1;
-    choose_block(loop, counts, takes_groups);
-    choose_grid(loop, counts);
-    if (!has_gpu_schedule)
-        reshape_for_cpu(loop, iterations);
-    loop->strides = false;
-    for (int axis = 0; axis < AXES && has_gpu_schedule; axis++)
-        loop->strides |= (__int128)loop->grid[axis] * loop->block[axis] < counts[axis];
-    return true;
+    for (int outer = 0; outer < latest.schedule->depth; outer++)
+        if ((unsigned)outer_loops & (1U << (unsigned)outer))
+            *is_reached &= latest.limits[outer].last > 0;
 }
 
 // ---- Staged arguments ----
@@ -278,7 +156,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     loop->site = site;
     read_launch(loop, launch);
     cufrt_require(cufrt_ready(), loop->site, "run a loop on the device");
-    bool has_iterations = choose_shape(loop, cufrt_has_gpu_schedule(kernel));
+    bool has_iterations = cufrt_choose_loop_shape(loop, cufrt_has_gpu_schedule(kernel));
     // The lines between the loops may assign a result even so.
     if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
                              schedule->host_results && loop->limits[schedule->depth - 1].last))
@@ -295,6 +173,8 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     void **partials = &arguments[count++];
     if (schedule->passes)
         arguments[count++] = &pass;
+    if (schedule->group_axes)
+        arguments[count++] = &loop->group_axis;
     bool alternates = schedule->flags & CUF_LOOP_ALTERNATES;
     int64_t is_backward = alternates && loop->is_large && !loop->ended_at_start;
     if (loop->is_large)

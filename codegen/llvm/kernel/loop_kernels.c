@@ -1,8 +1,8 @@
 // The loops around the body of a loop kernel, as its schedules say.
 //
 // Any launch shape covers every iteration once. On a GPU each axis strides over its loop, and in a
-// simple loop x takes a group of iterations at a time, so that more loads are in flight. On the
-// CPU a block has one thread, which takes a run of consecutive iterations.
+// simple loop one axis takes a group of iterations at a time, so that more loads are in flight. On
+// the CPU a block has one thread, which takes a run of consecutive iterations.
 #include "codegen/llvm/kernel/loop_parts.h"
 
 // ---- Iterations ----
@@ -59,6 +59,22 @@ static void set_indices_from(Emitter *e, const LoopKernel *kernel, int first, LL
         set_index(e, loop, LLVMBuildURem(BUILDER, trip, count, ""));
         trip = LLVMBuildUDiv(BUILDER, trip, count, "");
     }
+}
+
+static bool takes_rest(const LoopKernel *kernel, int axis) {
+    return axis + 1 == kernel->schedules[ON_GPU].axes;
+}
+
+static LLVMValueRef count_on(Emitter *e, const LoopKernel *kernel, int axis) {
+    return takes_rest(kernel, axis) ? count_from(e, kernel, axis)
+                                    : read_symbol(e, kernel->loops.items[axis].count);
+}
+
+static void set_indices_on(Emitter *e, const LoopKernel *kernel, int axis, LLVMValueRef trip) {
+    if (takes_rest(kernel, axis))
+        set_indices_from(e, kernel, axis, trip);
+    else
+        set_index(e, &kernel->loops.items[axis], trip);
 }
 
 static void emit_body(Emitter *e, const LoopKernel *kernel, StmtList statements) {
@@ -131,10 +147,16 @@ static LLVMValueRef locate_vectors(Emitter *e, const LoopKernel *kernel, LLVMVal
     return aligned;
 }
 
-// The iterations of one thread: `step` apart from `first`. If they are packed, `starts` has the
-// places of the vectors `skipped` iterations before the first.
+// A thread's iterations on one axis: `count` of them, `step` apart from `first`. On all but the
+// launch's axis of groups, there is one and the step is 0.
+typedef struct Run {
+    LLVMValueRef has_group, first, step, count;
+} Run;
+
+// The iterations of one thread. If they are packed, `starts` has the places of the vectors
+// `skipped` iterations before the first.
 typedef struct IterationGroup {
-    LLVMValueRef first, step;
+    Run runs[LOOP_AXES];
     const Place *starts;
     LLVMValueRef skipped;
     Place *registers; // for each iteration, one for each of Schedule.held
@@ -155,7 +177,12 @@ static void enter_iteration(Emitter *e, const LoopKernel *kernel, const Iteratio
         place->alignment = (k * size) % WIDEST_ACCESS ? 0 : group_alignment(kernel, place->type);
         map_put(e->arena, &e->frame.vectors, vectors.items[i], place);
     }
-    set_index(e, &kernel->loops.items[0], plus(e, group->first, times(e, group->step, i64(e, k))));
+    for (int axis = 0; axis < gpu_schedule(kernel)->axes; axis++) {
+        const Run *run = &group->runs[axis];
+        if (can_have_groups(kernel, axis))
+            set_index(e, &kernel->loops.items[axis],
+                      plus(e, run->first, times(e, run->step, i64(e, k))));
+    }
 }
 
 // Accesses that are written alike share the register of the first.
@@ -200,86 +227,117 @@ static void emit_group(Emitter *e, const LoopKernel *kernel, IterationGroup grou
     e->frame.vectors = (Map){0};
 }
 
-// A block takes a tile of iterations. If the vectors are aligned there, a thread's group is
-// consecutive. If not, it is a block's width apart, so that a warp's accesses still join.
-//
-// The general variant has only the copy of the body that takes a group's iterations one by one. It
-// keeps a group consecutive only for a reduction, whose order must not depend on the variant.
-static void iterate_in_groups(Emitter *e, const LoopKernel *kernel) {
-    const MappedLoop *loop = &kernel->loops.items[0];
-    LLVMValueRef count = read_symbol(e, loop->count),
-                 thread = launch_word(e, PREDEFINED_THREAD_IDX, 0);
-    LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, 0),
-                 blocks = launch_word(e, PREDEFINED_GRID_DIM, 0);
-    LLVMValueRef grouped = compare(e, LLVMIntSLT, times(e, blocks, threads), count);
-    LLVMValueRef group = choose(e, grouped, i64(e, gpu_schedule(kernel)->group), i64(e, 1));
-    LLVMValueRef width = times(e, threads, group);
-    Stride tiles =
-        stride_open(e, times(e, block_index(e, kernel, 0), width), count, times(e, blocks, width));
-    Place *starts = ARENA_ARRAY(e->arena, Place, gpu_schedule(kernel)->vectors.count);
-    LLVMValueRef aligned = locate_vectors(e, kernel, tiles.index, starts);
-    if (!kernel->accumulators)
-        aligned = both(e, aligned, e->frame.is_usual);
-    LLVMValueRef skipped = choose(e, aligned, times(e, thread, group), thread);
-    LLVMValueRef first = plus(e, tiles.index, skipped),
-                 step = choose(e, aligned, i64(e, 1), threads);
-    LLVMBasicBlockRef partial = new_block(e, "partial"), spread = new_block(e, "spread"),
-                      done = new_block(e, "grouped");
-    continue_if(e, e->frame.is_usual, partial);
-    continue_if(
-        e,
-        both(e, grouped,
-             compare(e, LLVMIntSLT,
-                     plus(e, first, times(e, step, i64(e, gpu_schedule(kernel)->group - 1))),
-                     count)),
-        partial);
-    if (gpu_schedule(kernel)->vectors.count) {
-        continue_if(e, aligned, spread);
-        emit_group(e, kernel, (IterationGroup){first, i64(e, 1), starts, .skipped = skipped});
-        LLVMBuildBr(BUILDER, done);
-        start_block(e, spread);
-    } else {
-        fall_into(e, spread);
+static void emit_one_by_one(Emitter *e, const LoopKernel *kernel, const IterationGroup *group) {
+    LLVMValueRef first = NULL, end = NULL, step = NULL;
+    int axes = gpu_schedule(kernel)->axes;
+    for (int axis = 0; axis < axes; axis++) {
+        Run run = group->runs[axis];
+        if (!can_have_groups(kernel, axis))
+            continue;
+        run.step = larger(e, run.step, i64(e, 1));
+        LLVMValueRef own_end = smaller(e, count_on(e, kernel, axis),
+                                       plus(e, run.first, times(e, run.step, run.count)));
+        end = first ? choose(e, run.has_group, own_end, end) : own_end;
+        step = first ? choose(e, run.has_group, run.step, step) : run.step;
+        first = first ? choose(e, run.has_group, run.first, first) : run.first;
     }
-    emit_group(e, kernel, (IterationGroup){.first = first, .step = threads});
-    LLVMBuildBr(BUILDER, done);
-    start_block(e, partial);
-    Stride rest =
-        stride_open(e, first, smaller(e, count, plus(e, first, times(e, step, group))), step);
-    set_index(e, loop, rest.index);
+    Stride rest = stride_open(e, first, end, step);
+    for (int axis = 0; axis < axes; axis++)
+        if (can_have_groups(kernel, axis))
+            set_index(
+                e, &kernel->loops.items[axis],
+                gpu_schedule(kernel)->group_axis == ANY_AXIS
+                    ? choose(e, group->runs[axis].has_group, rest.index, group->runs[axis].first)
+                    : rest.index);
     emit_iteration(e, kernel);
     stride_close(e, &rest);
+}
+
+// The general variant has only the copy of the body that takes a group's iterations one by one.
+static void emit_iterations(Emitter *e, const LoopKernel *kernel, IterationGroup group,
+                            LLVMValueRef is_packed) {
+    const Schedule *schedule = gpu_schedule(kernel);
+    LLVMValueRef is_whole = bit(e, false), fits = bit(e, true);
+    IterationGroup packed = group, spread = group;
+    for (int axis = 0; axis < schedule->axes; axis++) {
+        Run run = group.runs[axis];
+        if (!can_have_groups(kernel, axis))
+            continue;
+        LLVMValueRef last = plus(e, run.first, times(e, run.step, i64(e, schedule->group - 1)));
+        fits = both(e, fits, compare(e, LLVMIntSLT, last, count_on(e, kernel, axis)));
+        is_whole = either(e, is_whole, run.has_group);
+        packed.runs[axis].step = i64(e, !axis);
+        if (schedule->group_axis != ANY_AXIS)
+            spread.runs[axis].step = axis ? i64(e, 1) : launch_word(e, PREDEFINED_BLOCK_DIM, 0);
+    }
+    LLVMBasicBlockRef partial = new_block(e, "partial"), done = new_block(e, "grouped");
+    continue_if(e, e->frame.is_usual, partial);
+    continue_if(e, both(e, is_whole, fits), partial);
+    if (schedule->vectors.count) {
+        LLVMBasicBlockRef unpacked = open_if(e, is_packed);
+        emit_group(e, kernel, packed);
+        LLVMBuildBr(BUILDER, done);
+        start_block(e, unpacked);
+    }
+    spread.starts = NULL;
+    emit_group(e, kernel, spread);
+    LLVMBuildBr(BUILDER, done);
+    start_block(e, partial);
+    emit_one_by_one(e, kernel, &group);
     fall_into(e, done);
-    grid_stride_close(e, kernel, &tiles);
 }
 
 // ---- The two targets ----
 
+// A block takes a tile of iterations. A thread's planes are consecutive, and so is a group whose
+// vectors are aligned. Any other is a block's extent apart, so that a warp's accesses still join.
+// The general variant packs only a reduction, whose order must not depend on the variant.
 static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
-    int axes = gpu_schedule(kernel)->axes;
-    bool takes_groups = gpu_schedule(kernel)->group > 1;
-    Stride strides[LOOP_AXES];
-    int innermost = takes_groups; // of those that stride here
-    for (int axis = axes - 1; axis >= innermost; axis--) {
-        bool takes_rest = axis + 1 == axes;
-        LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, axis);
-        LLVMValueRef start = plus(e, times(e, block_index(e, kernel, axis), threads),
-                                  launch_word(e, PREDEFINED_THREAD_IDX, axis));
-        LLVMValueRef count = takes_rest ? count_from(e, kernel, axis)
-                                        : read_symbol(e, kernel->loops.items[axis].count);
-        strides[axis] = stride_open(e, start, count,
-                                    times(e, launch_word(e, PREDEFINED_GRID_DIM, axis), threads));
-        if (takes_rest)
-            set_indices_from(e, kernel, axis, strides[axis].index);
-        else
-            set_index(e, &kernel->loops.items[axis], strides[axis].index);
+    const Schedule *schedule = gpu_schedule(kernel);
+    Stride tiles[LOOP_AXES];
+    IterationGroup group = {0};
+    LLVMValueRef is_packed = bit(e, false);
+    for (int axis = schedule->axes - 1; axis >= 0; axis--) {
+        Run *run = &group.runs[axis];
+        run->has_group =
+            can_have_groups(kernel, axis)
+                ? compare(e, LLVMIntEQ, read_symbol(e, kernel->group_axis), i32(e, axis))
+                : bit(e, false);
+        run->count = choose(e, run->has_group, i64(e, schedule->group), i64(e, 1));
+        LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, axis),
+                     thread = launch_word(e, PREDEFINED_THREAD_IDX, axis);
+        LLVMValueRef width = times(e, threads, run->count),
+                     is_consecutive = bit(e, schedule->group_axis > 0);
+        bool may_pack = !axis && schedule->vectors.count;
+        LLVMValueRef skipped = choose(e, is_consecutive, times(e, thread, run->count), thread);
+        LLVMValueRef start = times(e, block_index(e, kernel, axis), width);
+        tiles[axis] =
+            stride_open(e, may_pack ? start : plus(e, start, skipped), count_on(e, kernel, axis),
+                        times(e, launch_word(e, PREDEFINED_GRID_DIM, axis), width));
+        run->first = tiles[axis].index;
+        if (may_pack) {
+            Place *starts = ARENA_ARRAY(e->arena, Place, schedule->vectors.count);
+            is_packed = both(e, locate_vectors(e, kernel, run->first, starts), run->has_group);
+            is_consecutive = is_packed =
+                kernel->accumulators ? is_packed : both(e, is_packed, e->frame.is_usual);
+            group.starts = starts;
+            group.skipped = choose(e, is_packed, times(e, thread, run->count), thread);
+            run->first = plus(e, run->first, group.skipped);
+        }
+        run->step =
+            choose(e, run->has_group, choose(e, is_consecutive, i64(e, 1), threads), i64(e, 0));
+        set_indices_on(e, kernel, axis, run->first);
     }
-    if (takes_groups)
-        iterate_in_groups(e, kernel);
-    else
+    if (schedule->group > 1) {
+        LLVMBasicBlockRef after =
+            open_if(e, compare(e, LLVMIntSLT, group.runs[0].first, count_on(e, kernel, 0)));
+        emit_iterations(e, kernel, group, is_packed);
+        fall_into(e, after);
+    } else {
         emit_iteration(e, kernel);
-    for (int axis = innermost; axis < axes; axis++)
-        grid_stride_close(e, kernel, &strides[axis]);
+    }
+    for (int axis = 0; axis < schedule->axes; axis++)
+        grid_stride_close(e, kernel, &tiles[axis]);
 }
 
 static void iterate_on_cpu(Emitter *e, const LoopKernel *kernel) {

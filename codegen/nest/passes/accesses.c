@@ -12,6 +12,8 @@ typedef struct Walk {
     Nest *nest;
     Arena *arena;
     VEC(int) open_loops; // in Nest.inner_loops, around the current statement
+    Map scalars;         // each integer that the body has assigned so far, to its estimate
+    bool estimates;
 } Walk;
 
 // ---- Affine functions ----
@@ -105,17 +107,76 @@ static bool affine_of_operation(const Walk *walk, const Expr *expr, Affine *resu
 }
 
 static Affine affine_of(const Walk *walk, Expr *expr) {
+    const Affine *assigned = walk->estimates && expr->kind == EXPR_VARIABLE
+                                 ? map_get(&walk->scalars, expr->symbol)
+                                 : NULL;
     Affine affine = {0};
     Term term = {1, .loop = loop_counted_by(walk, expr)};
     if (expr->rank || expr->kind == EXPR_RANGE || expr->type.category != TYPE_INTEGER)
         return affine;
     if (term.loop != NO_LOOP || expr_integer_value(expr, &term.factor))
         return affine_of_term(walk->arena, term);
+    if (assigned)
+        return sum_of(walk->arena, (Affine){.is_known = true}, *assigned);
     if (affine_of_operation(walk, expr, &affine) ||
         !host_can_compute(walk->arena, &walk->nest->analysis->changes, expr))
         return affine;
     VEC_PUSH(walk->arena, &term.scales, expr);
     return affine_of_term(walk->arena, term);
+}
+
+// ---- Estimates ----
+
+typedef struct LoopSearch {
+    const Walk *walk;
+    unsigned loops;
+} LoopSearch;
+
+static void find_loops(Expr **slot, void *state) {
+    LoopSearch *search = state;
+    int loop = loop_counted_by(search->walk, *slot);
+    const Affine *assigned =
+        (*slot)->kind == EXPR_VARIABLE ? map_get(&search->walk->scalars, (*slot)->symbol) : NULL;
+    if (loop != NO_LOOP && loop < search->walk->nest->loops.count)
+        search->loops |= 1U << (unsigned)loop;
+    else if (assigned)
+        search->loops |= assigned->loops;
+    expr_visit_operands(*slot, find_loops, search);
+}
+
+static Affine estimate_of(Walk *walk, Expr *expr) {
+    LoopSearch search = {walk, 0};
+    find_loops(&expr, &search);
+    walk->estimates = true;
+    Affine estimate = affine_of(walk, expr);
+    walk->estimates = false;
+    estimate.loops = search.loops;
+    return estimate;
+}
+
+// A constant is most often a correction, as in `if (ip > n) ip = 1`.
+static void note_assignment(Walk *walk, const Expr *target, Expr *value) {
+    if (target->kind != EXPR_VARIABLE || target->rank || target->type.category != TYPE_INTEGER)
+        return;
+    const Affine *before = map_get(&walk->scalars, target->symbol);
+    Affine *estimate = ARENA_NEW(walk->arena, Affine);
+    *estimate = estimate_of(walk, value);
+    if (before && !estimate->loops)
+        *estimate = (Affine){.loops = before->loops};
+    map_put(walk->arena, &walk->scalars, target->symbol, estimate);
+}
+
+bool is_shifted(Arena *arena, const Access *access, const Access *later, int loop, int64_t steps) {
+    bool is = expr_same(access->element->subscript.base, later->element->subscript.base);
+    for (int d = 0; is && d < access->element->subscript.subscripts.count; d++) {
+        Affine rest = sum_of(arena, negation_of(arena, later->estimates[d]), access->estimates[d]);
+        VEC_EACH (term, access->estimates[d].terms)
+            if (term->loop == loop)
+                add_term(arena, &rest,
+                         (Term){(int64_t)((uint64_t)term->factor * steps), term->scales, NO_LOOP});
+        is = rest.is_known && !rest.terms.count;
+    }
+    return is;
 }
 
 // ---- The body ----
@@ -130,9 +191,12 @@ static void walk_designator(Walk *walk, Expr *designator, bool reads, bool write
         if (!group || role_of(group) != DATUM_IN_PLACE)
             continue;
         ExprList subscripts = part->subscript.subscripts;
-        Access access = {part, ARENA_ARRAY(walk->arena, Affine, subscripts.count), reads, writes};
-        for (int d = 0; d < subscripts.count; d++)
+        Access access = {part, ARENA_ARRAY(walk->arena, Affine, subscripts.count), reads, writes,
+                         ARENA_ARRAY(walk->arena, Affine, subscripts.count)};
+        for (int d = 0; d < subscripts.count; d++) {
             access.subscripts[d] = affine_of(walk, subscripts.items[d]);
+            access.estimates[d] = estimate_of(walk, subscripts.items[d]);
+        }
         VEC_PUSH(walk->arena, &walk->nest->accesses, access);
     }
     expr_visit_subscripts(designator, walk_read, walk);
@@ -166,6 +230,7 @@ static void walk_stmt(Stmt *stmt, void *state) {
     if (stmt->kind == STMT_ASSIGNMENT && !stmt->assignment.defined) {
         walk_designator(walk, stmt->assignment.target, false, true);
         walk_read(&stmt->assignment.value, walk);
+        note_assignment(walk, stmt->assignment.target, stmt->assignment.value);
     } else {
         stmt_visit_expressions(stmt, walk_read, walk);
     }
@@ -187,6 +252,7 @@ static void walk_stmt(Stmt *stmt, void *state) {
 
 void find_accesses(Work *work, Nest *nest) {
     Walk walk = {nest, .arena = ARENA_OF(&work->checker)};
+    nest->accesses.count = nest->inner_loops.count = 0;
     nest->is_free_of_side_effects = !nest->analysis->changes.has_side_effect;
     VEC_EACH (stmt, nest->iteration)
         walk_stmt(*stmt, &walk);

@@ -74,6 +74,8 @@ static void add_runtime_dummies(Checker *checker, LoopKernel *kernel) {
     kernel->scratch = add_dummy(checker, "scratch", wide, ATTR_BIT(VOLATILE));
     if (kernel->nest->can_run_in_order || kernel->nest->order != LOOP_PARALLEL)
         kernel->pass = add_dummy(checker, "pass", wide, ATTR_BIT(VALUE));
+    if (kernel->nest->schedules[ON_GPU].group > 1)
+        kernel->group_axis = add_dummy(checker, "axis", type_of(TYPE_INTEGER, 4), ATTR_BIT(VALUE));
     if (kernel->nest->schedules[ON_GPU].alternates)
         kernel->is_backward = add_dummy(checker, "backward", wide, ATTR_BIT(VALUE));
 }

@@ -68,6 +68,17 @@ static void survey_stmt(Stmt *stmt, void *state) {
     stmt_visit_children(stmt, survey_stmt, state);
 }
 
+static Survey survey_of(const Nest *nest) {
+    Survey survey = {nest->analysis, .is_simple = true};
+    VEC_EACH (stmt, nest->iteration)
+        survey_stmt(*stmt, &survey);
+    return survey;
+}
+
+int count_body_nodes(const Nest *nest) {
+    return survey_of(nest).nodes;
+}
+
 // How the body uses memory.
 typedef struct Traffic {
     int64_t widest;      // element
@@ -143,9 +154,7 @@ static bool has_given_block(const Nest *nest) {
 void group_iterations(Work *work, Nest *nest) {
     const Options *options = &work->checker.context->options;
     Schedule *schedule = &nest->schedules[ON_GPU];
-    Survey survey = {nest->analysis, .is_simple = true};
-    VEC_EACH (stmt, nest->iteration)
-        survey_stmt(*stmt, &survey);
+    Survey survey = survey_of(nest);
     if (!schedule->axes || survey.nodes > MOST_GROUPED_NODES || !options->optimization)
         return;
     Traffic traffic = {.is_consecutive = true};
@@ -153,6 +162,8 @@ void group_iterations(Work *work, Nest *nest) {
         add_traffic(nest, access, &traffic);
     if (survey.is_simple)
         schedule->group = group_for(nest, traffic);
+    if (schedule->group > 1 && schedule->axes > 1 && !traffic.is_transposed)
+        schedule->group_axis = ANY_AXIS;
     schedule->least_grouped = LEAST_GROUPED_ITERATIONS;
     schedule->grouped_block_threads = BLOCK_THREADS;
     if (traffic.is_transposed && schedule->group == 2)

@@ -116,8 +116,9 @@ void choose_vectors(Work *work, Nest *nest) {
     Schedule *schedule = &nest->schedules[ON_GPU];
     const Expr *written_step = nest->loops.items[0].control.step;
     int64_t step = 1;
-    if (schedule->group == 1 || (written_step && !expr_integer_value(written_step, &step)) ||
-        step != 1 || stores_conditionally(nest))
+    if (schedule->group == 1 || schedule->group_axis > 0 ||
+        (written_step && !expr_integer_value(written_step, &step)) || step != 1 ||
+        stores_conditionally(nest))
         return;
     ExprList vectors = {0};
     VEC_EACH (access, nest->accesses) {

@@ -1,0 +1,165 @@
+#include "rt/launch/loop_shapes.h"
+
+#include "rt/core/least.h"
+#include "rt/launch/loop_scratch.h"
+#include "rt/launch/schedules.h"
+
+enum { LEAST_CPU_BLOCKS = 64 };
+
+// One block reduces so many simple iterations sooner than several could combine their results.
+enum { MOST_FOR_ONE_BLOCK = 2048 };
+
+static int64_t power_of_two_for(int64_t count, int64_t most) {
+    int64_t power = 1;
+    while (power < count && 2 * power <= most)
+        power *= 2;
+    return power;
+}
+
+// Any shape covers the nest, so a block that no GPU has is left to us, as if it were `*`.
+static void release_oversized_block(int64_t *block, int axes) {
+    int64_t threads = 1;
+    for (int axis = 0; axis < axes; axis++)
+        threads *= block[axis] > 0 ? least(block[axis], MAX_BLOCK_THREADS + 1) : 1;
+    if (threads > MAX_BLOCK_THREADS || (axes == AXES && block[2] > MAX_BLOCK_Z))
+        for (int axis = 0; axis < axes; axis++)
+            block[axis] = CUF_LOOP_ANY;
+}
+
+// Whether at least `eighths` of the threads have work, if each block has `threads` on this axis.
+static bool is_filled(int64_t count, int64_t threads, int eighths) {
+    return count >= 8 * threads || 8 * count >= eighths * (((count - 1) / threads) + 1) * threads;
+}
+
+// A short loop gets exactly a thread for each iteration. A warp then runs on into the next row, so
+// the loops are collapsed with no division.
+static int64_t extent_for(int64_t count, int64_t wanted, int64_t room) {
+    if (count <= room / 2 && !is_filled(count, wanted, 7))
+        return count;
+    return power_of_two_for(count, wanted);
+}
+
+static void choose_block(Loop *loop, const int64_t *counts) {
+    const CufSchedule *schedule = loop->schedule;
+    int64_t *block = loop->block;
+    int axes = schedule->axes;
+    release_oversized_block(block, axes);
+    bool is_nest =
+        axes > 1 && counts[1] * counts[2] >= schedule->block_threads / schedule->block_width;
+    bool is_deep = axes > 2 && counts[1] > 1 && counts[2] > 1 && loop->group_axis != 2;
+    int64_t room = loop->group_axis == NO_AXIS || counts[0] < WARP_SIZE
+                       ? schedule->block_threads
+                       : schedule->grouped_block_threads;
+    int64_t width = cufrt_forced("width", schedule->block_width);
+    room = cufrt_forced("threads", room);
+    for (int axis = 0; axis < AXES; axis++) {
+        block[axis] = axis < axes ? block[axis] : 1;
+        room /= block[axis] > 0 ? block[axis] : 1;
+    }
+    room = room ?: 1;
+    for (int axis = 0; axis < axes; axis++) {
+        if (block[axis] != CUF_LOOP_ANY)
+            continue;
+        if (!axis)
+            block[0] = is_nest ? extent_for(counts[0], least(room, width), room)
+                               : power_of_two_for(counts[0], room);
+        else if (axis == 1 && is_deep && block[2] == CUF_LOOP_ANY && block[0] >= WARP_SIZE)
+            block[1] = least(counts[1], (room / 2) ?: 1);
+        else
+            block[axis] = least(counts[axis], axis == 1 ? room : least(room, MAX_BLOCK_Z));
+        room /= block[axis];
+    }
+}
+
+// The threads at the end of an axis may have part of a group, which they take an iteration at a
+// time. So the groups go on the first axis where such threads are few.
+static int choose_group_axis(const CufSchedule *schedule, const int64_t *counts, bool is_forced) {
+    enum { MANY = 32 };
+    unsigned axes = schedule->group_axes ?: 1; // ABI 1's kernels can tell from the grid
+    int wanted = (int)cufrt_forced("axis", NO_AXIS), longest = NO_AXIS;
+    if (wanted >= 0 && wanted < AXES && (axes & (1U << (unsigned)wanted)))
+        return wanted;
+    int64_t most_groups = is_forced ? -1 : 0;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (!(axes & (1U << (unsigned)axis)))
+            continue;
+        int64_t tile = (int64_t)schedule->group * (axis ? 1 : WARP_SIZE),
+                groups = counts[axis] / tile;
+        if (groups >= MANY || (!axis && counts[axis] % tile == 0))
+            return axis;
+        if (groups > most_groups) {
+            most_groups = groups;
+            longest = axis;
+        }
+    }
+    return longest;
+}
+
+// A reduction has few blocks, which must then have equal work. So they are spread over the outer
+// axes first: a block that kept to the last part of each row would have another load.
+static void choose_grid(Loop *loop, const int64_t *counts) {
+    int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
+    for (int axis = AXES - 1; axis >= 0; axis--) {
+        int64_t threads = loop->block[axis] > 0 ? loop->block[axis] : 1;
+        int64_t needed = least(((counts[axis] - 1) / threads) + 1, axis ? MAX_GRID_YZ : INT32_MAX);
+        int64_t *blocks = &loop->grid[axis];
+        *blocks = *blocks == CUF_LOOP_ANY ? needed : least(*blocks, needed);
+        if (*blocks > room)
+            *blocks = axis ? ((*blocks - 1) / (((*blocks - 1) / room) + 1)) + 1 : room;
+        room /= *blocks > 0 ? *blocks : 1;
+    }
+}
+
+// A shape that a GPU would refuse is left for the launch to refuse.
+static void reshape_for_cpu(Loop *loop, int64_t iterations) {
+    int64_t threads = 1;
+    int64_t blocks = 1;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (loop->grid[axis] < 1 || loop->block[axis] < 1)
+            return;
+        threads *= loop->block[axis];
+        blocks *= least(loop->grid[axis], MOST_REDUCING_BLOCKS);
+    }
+    int64_t wanted = least(iterations / loop->schedule->cpu_group, MOST_REDUCING_BLOCKS);
+    wanted = wanted > LEAST_CPU_BLOCKS ? wanted : LEAST_CPU_BLOCKS;
+    for (int axis = 0; axis < AXES; axis++)
+        loop->grid[axis] = loop->block[axis] = 1;
+    loop->grid[0] = least(least(wanted, iterations), blocks * threads);
+}
+
+bool cufrt_choose_loop_shape(Loop *loop, bool has_gpu_schedule) {
+    const CufSchedule *schedule = loop->schedule;
+    int64_t counts[AXES] = {1, 1, 1};
+    loop->group_axis = NO_AXIS;
+    int last_axis = schedule->axes ? schedule->axes - 1 : 0;
+    for (int i = 0; i < schedule->depth; i++)
+        counts[i < last_axis ? i : last_axis] *= loop->limits[i].last;
+    int64_t iterations = counts[0] * counts[1] * counts[2];
+    if (!iterations && !(schedule->flags & CUF_LOOP_SETS_TOTALS))
+        return false;
+    if (!iterations)
+        iterations = counts[0] = counts[1] = counts[2] = 1;
+    if (schedule->accumulators && schedule->group > 1 && schedule->depth == 1 &&
+        iterations <= MOST_FOR_ONE_BLOCK && loop->grid[0] == CUF_LOOP_ANY &&
+        loop->block[0] == CUF_LOOP_ANY)
+        loop->grid[0] = 1;
+    bool is_forced = cufrt_forced("large", false);
+    loop->is_large =
+        schedule->least_grouped && (is_forced || iterations >= schedule->least_grouped);
+    if (loop->is_large)
+        loop->group_axis = choose_group_axis(schedule, counts, is_forced);
+    if (loop->group_axis != NO_AXIS)
+        counts[loop->group_axis] = ((counts[loop->group_axis] - 1) / schedule->group) + 1;
+    choose_block(loop, counts);
+    choose_grid(loop, counts);
+    if (!has_gpu_schedule)
+        reshape_for_cpu(loop, iterations);
+    loop->strides = false;
+    for (int axis = 0; axis < AXES && has_gpu_schedule; axis++)
+        loop->strides |= (__int128)loop->grid[axis] * loop->block[axis] < counts[axis];
+    // Its threads would take several iterations anyway.
+    if (loop->group_axis == NO_AXIS && (schedule->group_axes & 1U) && schedule->accumulators &&
+        loop->grid[0] * loop->block[0] < counts[0])
+        loop->group_axis = 0;
+    return true;
+}

@@ -1,0 +1,22 @@
+// Fits a loop kernel's schedule to the limits of one launch.
+#pragma once
+
+#include "rt/core/backend.h"
+#include "rt/include/cufrt_loops.h"
+
+enum { AXES = 3, NO_AXIS = -1 };
+
+typedef struct Loop {
+    const CufSchedule *schedule;
+    int64_t grid[AXES], block[AXES];
+    int64_t shared_bytes;
+    struct CufLoopLimits limits[CUF_MAX_RANK]; // with each count in place of `last`
+    Stream stream;
+    const char *site;
+    int32_t group_axis;
+    bool strides; // the grid is too small to give each thread one iteration or group
+    bool is_large, ended_at_start; // the second is of the last large one
+} Loop;
+
+// Fills in each `*` of the grid and the block. Returns false when there is no iteration.
+bool cufrt_choose_loop_shape(Loop *loop, bool has_gpu_schedule);
