@@ -5,7 +5,7 @@ program under test, and without it for the oracle.
 """
 
 from designators import COMPONENTS
-from model import ITEM, TYPES, Type
+from model import ITEM, REALS, TYPES, Type
 from source import included, trials
 from storage import M
 
@@ -18,6 +18,7 @@ MACROS = """\
 #define CONSTANT , constant
 #define DEVICE_TOO attributes(device)
 #define HOST_AND_DEVICE attributes(host, device)
+#define GLOBAL attributes(global)
 #define ADDRESS c_devloc
 #define SYNCHRONIZE call synchronize()
 #else
@@ -28,6 +29,7 @@ MACROS = """\
 #define CONSTANT
 #define DEVICE_TOO
 #define HOST_AND_DEVICE
+#define GLOBAL
 #define ADDRESS c_loc
 #define SYNCHRONIZE continue
 #endif"""
@@ -74,6 +76,18 @@ DEVICE_ROUTINES = """\
     {type}, allocatable :: h(:)
     h = d
     call check_{tag}(name, h, count)
+  end subroutine"""
+
+# Its values use all of their bits.
+ROUGH_ROUTINE = """\
+  subroutine fill_rough_{tag}(d, count)
+    integer, value :: count
+    {type} DEVICE :: d(count)
+    {type}, allocatable :: h(:)
+    allocate (h(count))
+    call fill_{tag}(h, count)
+    h = h/3 + 0.1d0
+    d = h
   end subroutine"""
 
 DEVICE_MODULE = """\
@@ -141,5 +155,6 @@ def plain() -> str:
 
 
 def device() -> str:
-    routines = (DEVICE_ROUTINES.format(tag=of.tag, type=of) for of in TYPES)
+    routines = [DEVICE_ROUTINES.format(tag=of.tag, type=of) for of in TYPES]
+    routines += [ROUGH_ROUTINE.format(tag=of.tag, type=of) for of in REALS]
     return "\n".join([MACROS, DEVICE_MODULE, *routines, "end module\n"])

@@ -19,6 +19,7 @@ from elementals import (
     structure,
 )
 from hazards import HAZARDS
+from idioms.steps import THEMES, Steps
 from model import Stuck
 from nests import Nest, nest
 from runner import MARK, Outcome, Runner, agrees, command_line, execute, positive, try_seeds
@@ -41,6 +42,8 @@ ORACLE_FLAGS = ["-O0", "-fno-frontend-optimize", "-ffree-line-length-none", "-w"
 
 def hazard_of(seed: int, options: argparse.Namespace) -> str:
     random = Random(-seed - 0.5)
+    if options.idioms is not None:
+        return str(random.choice(options.idioms or THEMES))
     if options.arrays or options.hazard:
         return str(random.choice(options.hazard or [ORDINARY]))
     return random.choice(list(HAZARDS)) if random.random() < 0.25 else ORDINARY
@@ -74,6 +77,8 @@ def program(seed: int, options: argparse.Namespace) -> tuple[list[str], list[str
         try:
             if options.arrays:
                 procedures = host.text(array_body(host, options.arrays, options.without))
+            elif options.idioms is not None:
+                procedures = host.text(Steps(host, hazard).lines())
             else:
                 procedures = host.text(body(host, count, hazard))
         except Stuck:
@@ -202,6 +207,12 @@ def main() -> int:
         default=[],
         choices=[ORDINARY, *HAZARDS],
         help="give every program this one, or one of these",
+    )
+    kinds.add_argument(
+        "--idioms",
+        nargs="*",
+        choices=sorted(set(THEMES)),
+        help="the shapes that the optimiser acts on: all, or those of these themes",
     )
     parser.add_argument("--nests", type=positive, help="nests in each program")
     parser.add_argument("--cpu-only", action="store_true", help="compile for x86-64-v3 alone")

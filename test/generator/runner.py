@@ -12,6 +12,7 @@ import shlex
 import subprocess
 import tempfile
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,17 +20,21 @@ MARK = "! seed "
 # gfortran 12 has no flag to silence this, and its line would put the blame on the wrong seed.
 ABI_NOTE = re.compile(r"^\S+:\d+:\d+:\n\n.*\n.*\nnote: the ABI of passing .*\n", re.MULTILINE)
 SUMMARY = re.compile(r"^(\d+) programs, \d+ differ$", re.MULTILINE)
+# Values of CUF_SCHEDULE that between them force each choice of a launch.
+SCHEDULES = ["", "large", "large,knobs=1", "large,knobs=2", "large,knobs=3"]
 
 Outcome = tuple[int, str]  # a command's status and output
 
 
-def execute(*command: str | Path, folder: Path | None = None, work: int = 1) -> Outcome:
+def execute(
+    *command: str | Path, folder: Path | None = None, work: int = 1, schedule: str = ""
+) -> Outcome:
     """`work` counts statements. A limit on CPU time ends endless loops however busy the machine."""
     seconds = 20 + work
     done = subprocess.run(
         command,
         cwd=folder,
-        env={"CUF_STRICT": "1", **os.environ},
+        env={"CUF_STRICT": "1", **os.environ, **({"CUF_SCHEDULE": schedule} if schedule else {})},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -44,21 +49,36 @@ def agrees(outcome: Outcome, programs: int) -> bool:
     return status == 0 and SUMMARY.findall(output) == [str(programs)]
 
 
-def messages_by_seed(path: Path, output: str) -> dict[int, str]:
-    """Gives each of a compiler's errors to the seed that wrote its line."""
-    lines, found = path.read_text().splitlines(), dict[int, str]()
+def messages_by_seed(path: Path, output: str, kind: str = "error:") -> dict[int, str]:
+    """Gives each of a compiler's messages of that kind to the seed that wrote its line."""
+    writers: list[int | None] = [None]
+    for line in path.read_text().splitlines():
+        mark = re.search(rf"{MARK}(\d+)", line)
+        writer = None if line.startswith("end module") else writers[-1]
+        writers.append(int(mark[1]) if mark else writer)
+    found = dict[int, str]()
     for message in re.split(rf"(?m)^(?=\S*{re.escape(path.name)}:\d)", output)[1:]:
-        before = "\n".join(lines[: int(message.split(":")[1])])
-        marks = re.findall(rf"{MARK}(\d+)", before.rpartition("\nend module")[2])
-        if marks and "error:" in message.lower():
-            found[int(marks[-1])] = found.get(int(marks[-1]), "") + message
+        seed = writers[min(int(message.split(":")[1]), len(writers) - 1)]
+        if seed and kind in message.lower():
+            found[seed] = found.get(seed, "") + message
     return found
+
+
+def remarks_in(messages: str) -> set[str]:
+    """What -Minfo says, without the names and numbers."""
+    remarks = re.findall(r"info: (.*)", messages)
+    general = (re.sub(r"'[^']*'|\b\d+\b", "_", remark) for remark in remarks)
+    return {re.sub(r"_((,| and| by) _)+", "_", remark) for remark in general}
 
 
 class Runner(ABC):
     def __init__(self, options: argparse.Namespace, folder: Path, flags: list[str]) -> None:
         self.options, self.folder = options, folder
         self.compiler = [options.compiler, *flags, *shlex.split(options.flags)]
+        self.compiler += ["-fgpu-schedules"] * (options.schedules is not None)
+        self.compiler += ["-Minfo"] * options.tally
+        self.schedules = [""] if options.schedules is None else options.schedules or SCHEDULES
+        self.remarks: Counter[str] = Counter()  # how many programs had each
         self.referee = shlex.split(options.referee)
         self.work = 1  # for each seed
         self.passed = self.overruled = self.failed = 0
@@ -95,6 +115,9 @@ class Runner(ABC):
         executable = self.folder / f"seeds_{seeds[0]}_{seeds[-1]}"
         path = executable.with_suffix(".CUF")
         status, output = self.build(seeds, path)
+        if status == 0 and self.options.tally:
+            for messages in messages_by_seed(path, output, "info:").values():
+                self.remarks.update(remarks_in(messages))
         if status == 0 and self.options.build_only:
             self.passed += len(seeds)
         elif status == 0:
@@ -113,20 +136,25 @@ class Runner(ABC):
             executable.unlink(missing_ok=True)
 
     def run(self, executable: Path, seeds: list[int]) -> None:
-        together = execute(executable, work=len(seeds) * self.work)
-        if agrees(together, len(seeds)):
-            self.passed += len(seeds)
-            return
-        passed_before = self.passed
-        for seed in seeds:
-            status, alone = execute(executable, str(seed), work=len(seeds) * self.work)
-            if agrees((status, alone), 1):
-                self.passed += 1
-            else:
-                self.dispute(seed, "differs" if SUMMARY.search(alone) else "crashes", alone)
-        if self.passed == passed_before + len(seeds):
-            self.passed -= 1
-            self.fail(seeds[0], f"to {seeds[-1]} fail only together", together[1])
+        """A seed that fails is reported for the first schedule under which it does."""
+        wrong, work = set[int](), len(seeds) * self.work
+        for schedule in self.schedules:
+            together = execute(executable, work=work, schedule=schedule)
+            if agrees(together, len(seeds)):
+                continue
+            under = f" under CUF_SCHEDULE={schedule}" * bool(schedule)
+            named = {int(seed) for seed in re.findall(r"(?m)^seed (\d+):", together[1])}
+            suspects = named if named and SUMMARY.search(together[1]) else set(seeds)
+            for seed in sorted(suspects - wrong):
+                status, alone = execute(executable, str(seed), work=work, schedule=schedule)
+                if not agrees((status, alone), 1):
+                    wrong.add(seed)
+                    what = "differs" if SUMMARY.search(alone) else "crashes"
+                    self.dispute(seed, what + under, alone)
+            if not suspects & wrong:
+                wrong.add(min(suspects))
+                self.fail(min(suspects), f"to {seeds[-1]} fail only together{under}", together[1])
+        self.passed += len(seeds) - len(wrong)
 
 
 def positive(text: str) -> int:
@@ -145,6 +173,13 @@ def command_line(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--keep", type=Path, help="a folder for the sources and executables")
     parser.add_argument("--build-only", action="store_true", help="do not run the executables")
     parser.add_argument("--referee", default="", help="a compiler that may overrule gfortran")
+    parser.add_argument(
+        "--schedules",
+        nargs="*",
+        metavar="SCHEDULE",
+        help="take the GPU's schedules, and force each in turn, or these values of CUF_SCHEDULE",
+    )
+    parser.add_argument("--tally", action="store_true", help="count what -Minfo says")
     return parser
 
 
@@ -157,6 +192,8 @@ def try_seeds(options: argparse.Namespace, make: Callable[[Path], Runner]) -> in
         runner = make(folder)
         for start in range(0, len(seeds), options.batch):
             runner.batch(seeds[start : start + options.batch])
+    for remark, count in sorted(runner.remarks.items()):
+        print(f"{count:6} {remark}")
     print(f"{runner.passed} {'built' if options.build_only else 'agree'}, {runner.failed} failed")
     if runner.overruled:
         print(f"{runner.overruled} more agree with the referee and not with gfortran")

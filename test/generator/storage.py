@@ -215,7 +215,7 @@ class Host(Scope):
         self.place_field(made, form or self.pick(FORMS + ["dummy"] * 15 * self.has_caller))
         return made
 
-    def place_field(self, made: Field, form: str) -> None:
+    def place_field(self, made: Field, form: str, fill: str = "fill_device") -> None:
         variable = stored = made.variable
         of, name, explicit = variable.type, variable.name, bounds(variable.dimensions)
         colons = deferred(len(variable.dimensions))
@@ -264,13 +264,18 @@ class Host(Scope):
             else:
                 self.declarations.append(f"{declaration}{name}({colons})")
             self.prologue.append(f"allocate ({variable.name}({explicit}))")
-        count = size(stored.shape)
-        self.prologue.append(f"call fill_device_{of.tag}({stored.name}, {count})")
-        self.epilogue.append(f"call check_device_{of.tag}('{stored.name}', {stored.name}, {count})")
+        self.fill_and_check(stored, fill)
         if form in ("module", "pointer dummy"):
             self.epilogue.append(f"deallocate ({variable.name})")
         if form == "target":
             self.add_pointer(made)
+
+    def fill_and_check(self, array: Variable, fill: str) -> None:
+        name, tag, count = array.name, array.type.tag, size(array.shape)
+        self.prologue.append(
+            f"call {fill if array.type in REALS else 'fill_device'}_{tag}({name}, {count})"
+        )
+        self.epilogue.append(f"call check_device_{tag}('{name}', {name}, {count})")
 
     def pass_strided(self, variable: Variable) -> None:
         """Makes it an assumed-shape dummy, whose actual argument has gaps or runs backwards."""
