@@ -145,6 +145,9 @@ typedef struct Backend {
     Status (*fill)(int device, const CopyPlan *plan, const Pattern *pattern, Stream stream);
 
     Status (*launch)(int device, const Launch *launch);
+    // Optional. In a batch, a launch may be held back until this or any later operation of its
+    // thread that could tell; see cufrt_batches.h.
+    Status (*flush)(void);
     Status (*count_resident_blocks)(int device, const Launch *launch, int32_t *blocks);
     // The constant variable's memory on device `owner` has been written in the stream.
     Status (*publish_constant)(int device, const CufVariable *variable, int owner, Stream stream);

@@ -4,6 +4,7 @@
 #include "rt/core/errors.h"
 #include "rt/core/trace.h"
 #include "rt/cudafor/reset.h"
+#include "rt/launch/batches.h"
 #include "rt/output/mailbox.h"
 
 #include <dlfcn.h>
@@ -40,6 +41,7 @@ static Status try_backend(const Backend *backend) {
 
 static void at_exit(int exit_status, void *unused) {
     (void)unused;
+    cufrt_flush_launches(); // a STOP may be in a batch
     if (getpid() == starting_process)
         cufrt_print_trace();
     if (exit_status == EXIT_SUCCESS && getpid() == starting_process)

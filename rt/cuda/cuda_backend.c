@@ -9,6 +9,7 @@
 #include "rt/cuda/graphs.h"
 #include "rt/cuda/jit/specialize.h"
 #include "rt/cuda/kernels.h"
+#include "rt/cuda/launches/runs.h"
 #include "rt/cuda/modules.h"
 #include "rt/cuda/recycling.h"
 #include "rt/launch/images.h"
@@ -61,6 +62,7 @@ static Status set_flags(int device, unsigned flags) {
 // CUDA libraries.
 static Status synchronize(int device) {
     DriverContext callers, own;
+    TRY(cufrt_flush_run());
     TRY(cufrt_context(device, &own));
     TRY(cufrt_driver.cuCtxGetCurrent(&callers));
     if (callers == own)
@@ -72,6 +74,7 @@ static Status synchronize(int device) {
 }
 
 static Status reset(int device) {
+    cufrt_forget_runs();
     cufrt_forget_copies_on(device);
     cufrt_forget_modules(device);
     cufrt_forget_side_stream(device);
@@ -106,7 +109,7 @@ static bool could_ever_fit(int device, CufMemory memory, size_t size) {
 }
 
 static Status allocate(int device, CufMemory memory, size_t size, void **address) {
-    TRY(cufrt_enter(device));
+    TRY(cufrt_make_current(device));
     if (memory != CUF_MEMORY_DEVICE && !could_ever_fit(device, memory, size))
         return STATUS_MEMORY_ALLOCATION;
     if (memory == CUF_MEMORY_PINNED)
@@ -126,7 +129,8 @@ static Status release(int device, CufMemory memory, void *address) {
 }
 
 static Status recycle(int device, void *address, size_t size, bool waits) {
-    return cufrt_enter(device) ?: cufrt_recycle(device, (DriverAddress)address, size, waits);
+    return (waits ? cufrt_enter : cufrt_make_current)(device)
+               ?: cufrt_recycle(device, (DriverAddress)address, size, waits);
 }
 
 // The program may offer what is free to a library, which could not get at recycled memory.
@@ -197,65 +201,41 @@ static Status fill(int device, const CopyPlan *plan, const Pattern *pattern, Str
 
 // ---- Kernels ----
 
-// Whether the GPU may start the kernel as the one before it ends, which saves a sixth of a launch's
-// time. Its code must begin by waiting, which machine code of ABI 1 does not. The wait does not
-// cover the constant cache, and a graph would keep the dependence in a form that older drivers
-// lack.
-static bool can_launch_early(int device, const Launch *launch) {
+// Whether other work for the device comes before or after the kernel, as part of its launch.
+static bool has_other_work(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
-    const CufImage *image = kernel->image;
-    return cufrt_has_dependent_launches(device) && !launch->start && !kernel->cluster[0] &&
-           !(kernel->flags & (CUF_KERNEL_COOPERATIVE | CUF_KERNEL_CALLS_OTHER_IMAGES)) &&
-           !image->constant_count &&
-           (!image->machine_code_count || (image->flags & CUF_IMAGE_RAISES_TARGET)) &&
-           !cufrt_is_captured(launch->stream);
+    return launch->start || (kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES) ||
+           (cufrt_any_constant_is_exposed && kernel->image->constant_count);
 }
 
-// cuLaunchKernelEx is a little faster than cuLaunchKernel, and cuLaunchCooperativeKernel cannot
-// take the parameters as one buffer.
-static Status submit(int device, DriverFunction function, const Launch *launch, void **extra) {
-    const int32_t *grid = launch->grid, *block = launch->block;
-    bool is_cooperative = launch->kernel->flags & CUF_KERNEL_COOPERATIVE;
-    if (cufrt_driver.cuLaunchKernelEx) {
-        static DriverLaunchAttribute cooperative = {DRIVER_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
-        static DriverLaunchAttribute early = {
-            DRIVER_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
-        DriverLaunchAttribute *attribute = is_cooperative                     ? &cooperative
-                                           : can_launch_early(device, launch) ? &early
-                                                                              : NULL;
-        DriverLaunch configuration = {.grid = {grid[0], grid[1], grid[2]},
-                                      .block = {block[0], block[1], block[2]},
-                                      .shared_bytes = launch->dynamic_shared_bytes,
-                                      .stream = launch->stream,
-                                      .attributes = attribute,
-                                      .attribute_count = attribute != NULL};
-        return cufrt_driver.cuLaunchKernelEx(&configuration, function, NULL, extra);
-    }
-    if (is_cooperative)
-        return cufrt_explain(STATUS_NOT_SUPPORTED,
-                             "a grid_global kernel needs a driver for CUDA 11.8 or later");
-    return cufrt_driver.cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1],
-                                       block[2], launch->dynamic_shared_bytes, launch->stream, NULL,
-                                       extra);
+// A user's graph would keep an early start in a form that older drivers lack.
+static Status submit(int device, DriverFunction function, const Launch *launch) {
+    const CufKernel *kernel = launch->kernel;
+    bool is_plain = !has_other_work(launch) && !cufrt_is_captured(launch->stream);
+    Submission submission = cufrt_describe_launch(device, launch, function, is_plain);
+    return cufrt_queue_launch(device, &submission, launch->parameters,
+                              is_plain && !kernel->cluster[0] &&
+                                  !(kernel->flags & CUF_KERNEL_COOPERATIVE) &&
+                                  cufrt_may_hold_launches(device));
 }
 
 static Status launch_kernel(int device, const Launch *launch) {
     DriverFunction function;
-    TRY(cufrt_enter(device));
+    TRY(cufrt_make_current(device));
     TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
     bool shares_variables = launch->kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES &&
                             cufrt_calls_cuda_c(launch->kernel->image);
+    if (!shares_variables && (launch->kernel->flags & CUF_KERNEL_SPECIALIZES))
+        cufrt_specialize(device, launch, &function);
+    if (has_other_work(launch))
+        TRY(cufrt_flush_run());
     if (shares_variables)
         TRY(cufrt_borrow_cuda_c_variables(device, launch));
-    else if (launch->kernel->flags & CUF_KERNEL_SPECIALIZES)
-        cufrt_specialize(device, launch, &function);
     if (cufrt_any_constant_is_exposed)
         TRY(cufrt_renew_exposed_constants(device, launch, function));
-    size_t size = launch->kernel->parameter_bytes;
-    void **extra = DRIVER_PARAMETERS(launch->parameters, &size);
     if (launch->start)
         TRY(cufrt_driver.cuEventRecord(launch->start, launch->stream));
-    Status status = submit(device, function, launch, size ? extra : NULL);
+    Status status = submit(device, function, launch);
     if (status == STATUS_LAUNCH_OUT_OF_RESOURCES)
         return cufrt_explain(status,
                              "a block of %d threads needs more registers than the GPU has; use "
@@ -282,6 +262,7 @@ static Status count_resident_blocks(int device, const Launch *launch, int32_t *b
 }
 
 static void forget_image(CufImage *image) {
+    cufrt_forget_runs();
     cufrt_forget_copies_of(image);
     cufrt_unload_image(image);
 }
@@ -359,6 +340,7 @@ const Backend cufrt_cuda_backend = {
     .copy_on_device = copy_on_device,
     .fill = fill,
     .launch = launch_with_room,
+    .flush = cufrt_flush_run,
     .count_resident_blocks = count_resident_blocks,
     .publish_constant = cufrt_publish_constant,
     .forget_image = forget_image,

@@ -3,6 +3,7 @@
 #include "rt/cuda/code/ptx_target.h"
 
 #include "rt/core/traps.h"
+#include "rt/cuda/launches/runs.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -143,11 +144,15 @@ bool cufrt_may_own_stream(int device, Stream stream) {
            cufrt_driver.cuStreamGetCtx(stream, &context) || context == contexts[device];
 }
 
-Status cufrt_enter(int device) {
+Status cufrt_make_current(int device) {
     DriverContext wanted, current;
     TRY(cufrt_context(device, &wanted));
     TRY(cufrt_driver.cuCtxGetCurrent(&current));
     return current == wanted ? STATUS_OK : cufrt_driver.cuCtxSetCurrent(wanted);
+}
+
+Status cufrt_enter(int device) {
+    return cufrt_flush_run() ?: cufrt_make_current(device);
 }
 
 // A context that has been reset comes back to life only when it is retained again.

@@ -13,6 +13,7 @@ typedef struct CUlinkState_st *DriverLink;
 typedef struct CUlib_st *DriverLibrary;
 typedef struct CUmod_st *DriverModule;
 typedef struct CUfunc_st *DriverFunction;
+typedef struct CUgraphNode_st *DriverNode;
 typedef struct CUuuid_st DriverUuid;
 
 // Each is cuda.h's constant with DRIVER in place of CU.
@@ -22,6 +23,8 @@ enum {
     DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     DRIVER_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES = 100,
     DRIVER_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
+    DRIVER_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = 1,
+    DRIVER_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC = 1,
     DRIVER_JIT_INPUT_PTX = 1,
     DRIVER_JIT_INPUT_FATBINARY = 2,
     DRIVER_JIT_ERROR_LOG_BUFFER = 5,
@@ -75,6 +78,19 @@ typedef struct DriverLaunch {
     unsigned attribute_count;
 } DriverLaunch;
 
+// CUDA_KERNEL_NODE_PARAMS
+typedef struct DriverKernelNode {
+    DriverFunction function;
+    unsigned grid[3], block[3], shared_bytes;
+    void **parameters, **extra;
+    void *kernel, *context;
+} DriverKernelNode;
+
+// CUgraphEdgeData
+typedef struct DriverEdge {
+    unsigned char from_port, to_port, type, reserved[5];
+} DriverEdge;
+
 // The `extra` of a launch whose parameters are one buffer. `size` points to a size_t.
 #define DRIVER_PARAMETERS(bytes, size)                                                             \
     ((void *[]){(void *)DRIVER_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, bytes,                          \
@@ -105,6 +121,10 @@ bool cufrt_is_only_context(int device); // whether the runtime has used no other
 bool cufrt_may_own_stream(int device, Stream stream);
 
 // Makes that context this thread's current one. Other code can change it between our calls.
+Status cufrt_make_current(int device);
+
+// The same, once the launches that this thread holds back are sent. It comes before anything that
+// must follow them.
 Status cufrt_enter(int device);
 
 // For a runtime that is a guest, in place of the primary contexts: gives a device's number to this

@@ -1,5 +1,6 @@
 #include "rt/cuda/graphs.h"
 
+#include "rt/cuda/launches/submit.h"
 #include "rt/cuda/modules.h"
 #include "rt/cuda/recycling.h"
 
@@ -74,7 +75,7 @@ static Status begin_capture(int device, Stream stream, unsigned mode) {
 }
 
 static Status get_capture_state(int device, Stream stream, unsigned *state) {
-    return IN_STREAM(device, stream, cuStreamIsCapturing(stream, state));
+    return cufrt_check_handle(stream) ?: cufrt_make_current(device) ?: cufrt_driver.cuStreamIsCapturing(stream, state);
 }
 
 static bool is_captured(int device, Stream stream) {
@@ -118,7 +119,9 @@ static Status destroy_executable(int device, ExecutableGraph executable) {
 static Status launch(int device, ExecutableGraph executable, Stream stream,
                      const CufKernel **culprit) {
     (void)culprit;
-    return ENQUEUE(device, stream, cuGraphLaunch(executable, stream));
+    Status status = ENQUEUE(device, stream, cuGraphLaunch(executable, stream));
+    cufrt_note_constant_write();
+    return status;
 }
 
 const GraphOperations cufrt_cuda_graphs = {

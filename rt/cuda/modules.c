@@ -11,6 +11,7 @@
 
 #include "rt/cuda/code/machine_code.h"
 #include "rt/cuda/code/pieces.h"
+#include "rt/cuda/launches/runs.h"
 #include "rt/cuda/services.h"
 #include "rt/launch/images.h"
 
@@ -320,6 +321,7 @@ Status cufrt_load_copy(int device, CufKernel *kernel, int variant, const char *p
 }
 
 Status cufrt_change_setting(int device, CufKernel *kernel, int setting, int value) {
+    cufrt_forget_runs();
     CallersModes callers = begin_loading();
     return end_loading(callers, change_setting(device, kernel, setting, value));
 }

@@ -158,6 +158,7 @@ Status cufrt_recycle(int device, DriverAddress address, size_t size, bool waits)
     pthread_rwlock_unlock(&capture_lock);
     if (is_wanted && !status && keep(device, block))
         return STATUS_OK;
+    cufrt_enter(device);
     return cufrt_driver.cuMemFree(address);
 }
 

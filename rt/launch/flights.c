@@ -2,6 +2,7 @@
 
 #include "rt/core/devices.h"
 #include "rt/core/ordering.h"
+#include "rt/launch/batches.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -92,8 +93,10 @@ static void land(int device, uint64_t mark, const Stream *stream) {
 }
 
 Status cufrt_land_flights(uint64_t mark, const Stream *stream, Status waited) {
-    if (!waited)
+    if (!waited) {
         cufrt_note_wait(stream);
+        cufrt_batching = (Batching){cufrt_batching.depth, .has_waited = true};
+    }
     if (mark && !waited)
         land(cufrt_device(), mark, stream);
     return waited;

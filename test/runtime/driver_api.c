@@ -91,6 +91,13 @@ SAME(offsetof(DriverLaunchAttribute, value), offsetof(CUlaunchAttribute, value))
 SAME(sizeof(DriverLaunch), sizeof(CUlaunchConfig));
 SAME(offsetof(DriverLaunch, shared_bytes), offsetof(CUlaunchConfig, sharedMemBytes));
 SAME(offsetof(DriverLaunch, attributes), offsetof(CUlaunchConfig, attrs));
+CONSTANT(GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC);
+CONSTANT(GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC);
+SAME(sizeof(DriverKernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS));
+SAME(offsetof(DriverKernelNode, shared_bytes), offsetof(CUDA_KERNEL_NODE_PARAMS, sharedMemBytes));
+SAME(offsetof(DriverKernelNode, extra), offsetof(CUDA_KERNEL_NODE_PARAMS, extra));
+SAME(sizeof(DriverEdge), sizeof(CUgraphEdgeData));
+SAME(offsetof(DriverEdge, type), offsetof(CUgraphEdgeData, type));
 #define KERNEL(ours, theirs) SAME(KERNEL_##ours, CU_FUNC_ATTRIBUTE_##theirs)
 KERNEL(MOST_THREADS, MAX_THREADS_PER_BLOCK);
 KERNEL(SHARED_BYTES, SHARED_SIZE_BYTES);
@@ -117,6 +124,8 @@ int main(void) {
     EXPECT((void *)DRIVER_LAUNCH_PARAM_BUFFER_SIZE_AS_INT == CU_LAUNCH_PARAM_BUFFER_SIZE);
     EXPECT((CUstream)LAST_BUILT_IN_STREAM == CU_STREAM_PER_THREAD);
 #define DriverLaunch CUlaunchConfig
+#define DriverKernelNode CUDA_KERNEL_NODE_PARAMS
+#define DriverEdge CUgraphEdgeData
 #define DriverCopy CUDA_MEMCPY3D
 #define DRIVER(name, suffix, parameters)                                                           \
     _Static_assert(__builtin_types_compatible_p(__typeof__(name), CUresult parameters), #name);    \

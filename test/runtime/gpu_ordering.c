@@ -20,12 +20,6 @@ static CufImage image = {.abi_version = CUF_ABI_VERSION, .source_path = "a.cuf",
 static CufKernel kernel;
 static int *a, *b;
 
-#define COUNTED(counter, work)                                                                     \
-    __extension__({                                                                                \
-        int before = FAKE(counter);                                                                \
-        work;                                                                                      \
-        FAKE(counter) - before;                                                                    \
-    })
 #define WAITS(work) COUNTED(host_waits, work)
 
 static void assign(Any target, Any source) {

@@ -4,6 +4,7 @@
 #include "rt/cuda/code/constants.h"
 
 #include "rt/cuda/graphs.h"
+#include "rt/cuda/launches/submit.h"
 
 #include <pthread.h>
 
@@ -157,6 +158,7 @@ Status cufrt_publish_constant(int device, const CufVariable *variable, int owner
     Status status = cufrt_order_side_stream_after(owner, stream)
                         ?: update_copies(device, variable, owner, stream);
     pthread_mutex_unlock(&lock);
+    cufrt_note_constant_write();
     return status;
 }
 

@@ -4,7 +4,7 @@
 // a kernel is a function of the test program, or does nothing if there is none. The runtime's own
 // kernel for copies is imitated. One with "faulty"
 // in its name faults, and a "greedy" one needs too many registers. FAKE_VERSION sets the driver's
-// version, FAKE_LEAKS makes it count at exit what was not freed, and with FAKE_LATE_EVENTS no event
+// version, FAKE_HOPPER its compute capability to 9.0, FAKE_LEAKS makes it count at exit what was not freed, and with FAKE_LATE_EVENTS no event
 // has a time while work is left.
 #include "rt/cuda/copies/strided.h"
 
@@ -82,6 +82,17 @@ typedef struct Work {
     char bytes[PARAMETER_BYTES];
 } Work;
 
+// Only those that are built node by node have any, and they are chains.
+enum { MOST_NODES = 128 };
+struct CUgraph_st {
+    int count, edges;
+    Work nodes[MOST_NODES];
+};
+struct CUgraphExec_st {
+    CUgraph source;
+    struct CUgraph_st copy;
+};
+
 typedef struct Memory {
     struct Memory *next;
     char *address;
@@ -94,6 +105,8 @@ int fake_copies, fake_loads, fake_allocations, fake_jit_option;
 int fake_free_bytes = MEMORY_BYTES, fake_refuses_pinning;
 int fake_mirror; // they may change this too
 int fake_launches, fake_host_waits, fake_stream_waits, fake_records;
+int fake_early_starts, fake_executables, fake_replays, fake_updates;
+int fake_refuses_graphs; // they may change this
 
 // Of cuLibraryLoadData. Tests set the last two; a text with "held" in it waits while the last is 1.
 atomic_int fake_compilations, fake_compiling, fake_most_compiling;
@@ -378,7 +391,7 @@ CUresult cuDeviceGetCount(int *count) { return GIVE(count, DEVICES); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return GIVE(device, ordinal); }
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) { return snprintf(name, size, "Fake") < 0; }
 CUresult cuDeviceTotalMem(size_t *size, CUdevice device) { return GIVE(size, MEMORY_BYTES); }
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) { return GIVE(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 6 : which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES ? 0 : (int)which); }
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) { return GIVE(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? (getenv("FAKE_HOPPER") ? 9 : 8) : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? (getenv("FAKE_HOPPER") ? 0 : 6) : which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES ? 0 : (int)which); }
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) { return GIVE(can, 1); }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { DOES_ARITHMETIC; contexts[device].retains++; return GIVE(context, &contexts[device]); }
@@ -458,10 +471,10 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) { retur
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) { RULE(stream == captured); captured = NULL; return cuGraphCreate(graph, 0); }
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { return GIVE(status, stream && stream == captured); }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) { CUstreamCaptureMode before = capture_mode; capture_mode = *mode; return GIVE(mode, before); }
-CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { return GIVE(graph, malloc(1)); }
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { return GIVE(graph, calloc(1, sizeof **graph)); }
 CUresult cuGraphDestroy(CUgraph graph) { free(graph); return state(); }
-CUresult cuGraphExecDestroy(CUgraphExec executable) { return state(); }
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) { return state(); }
+CUresult cuGraphExecDestroy(CUgraphExec executable) { fake_executables--; free(executable); return CUDA_SUCCESS; }
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) { fake_replays++; for (int i = 0; executable && i < executable->copy.count; i++) submit(executable->copy.nodes[i]); return state(); }
 // clang-format on
 
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
@@ -474,30 +487,68 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
     return submit((Work){.copy = *c});
 }
 
+static Work kernel_work(CUfunction function, void **parameters, void **extra) {
+    RULE(function->module->context == current && !parameters);
+    RULE(extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE);
+    RULE(extra[4] == CU_LAUNCH_PARAM_END && *(size_t *)extra[3] <= PARAMETER_BYTES);
+    Work work = {.function = function};
+    memcpy(work.bytes, extra[1], *(size_t *)extra[3]);
+    return work;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void **parameters, void **extra) {
-    RULE(function->module->context == current && !parameters);
     RULE(grid_x && grid_y && grid_z && block_x && block_y && block_z);
-    RULE(extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == CU_LAUNCH_PARAM_BUFFER_SIZE);
-    RULE(extra[4] == CU_LAUNCH_PARAM_END && *(size_t *)extra[3] <= PARAMETER_BYTES);
+    Work work = kernel_work(function, parameters, extra);
     if (is_spreader(function->module->text))
         return spread(extra[1], grid_x * block_x, grid_y, stream);
     if (function->is_greedy)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     fake_module_text = function->module->text;
     fake_carveout = function->carveout;
-    Work work = {.function = function};
-    memcpy(work.bytes, extra[1], *(size_t *)extra[3]);
     return submit(work);
 }
 
 #ifndef OLD_DRIVER
 CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction function, void **parameters,
                           void **extra) {
+    fake_early_starts +=
+        c->numAttrs && c->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     return cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
                           c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream, parameters,
                           extra);
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *earlier,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS *k) {
+    RULE(graph->count < MOST_NODES && !count);
+    graph->nodes[graph->count] = kernel_work(k->func, k->kernelParams, k->extra);
+    return GIVE(node, (CUgraphNode)&graph->nodes[graph->count++]);
+}
+
+CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                const CUgraphEdgeData *edges, size_t count) {
+    RULE(count == 1 && (Work *)*from == &graph->nodes[graph->edges++] &&
+         (Work *)*to == (Work *)*from + 1);
+    return state();
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long flags) {
+    RULE(!graph->count || graph->edges == graph->count - 1);
+    if (fake_refuses_graphs)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    fake_executables++;
+    return MAKE(executable, graph, *graph);
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS *k) {
+    fake_updates++;
+    executable->copy.nodes[(Work *)node - executable->source->nodes] =
+        kernel_work(k->func, k->kernelParams, k->extra);
+    return state();
 }
 #endif
 // NOLINTEND(misc-unused-parameters,misc-use-internal-linkage,bugprone-invalid-enum-default-initialization)

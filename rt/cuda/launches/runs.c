@@ -1,0 +1,273 @@
+// A launch takes the host three times as long as a small kernel takes the GPU, and a graph of many
+// launches takes the host less than one. So the launches of a batch are divided into runs, and a
+// run that keeps coming back becomes a graph.
+//
+// A run ends with its batch, or at any other work for the device. A long one is also cut where its
+// first launch comes round again, so that all the runs of a loop are alike. The runs that have been
+// seen form a tree, with a branch for each launch. Parameters play no part in it.
+//
+//     A B A B ... A B | A B A B ... A B | A B      a loop of two kernels, and its tail
+//
+// A launch is held only while its branch leads to a run that is wanted as a graph. So all that is
+// held has succeeded before, and a launch that fails does so at once. If the run turns out to be
+// another, its launches are sent one by one after all.
+//
+// A graph costs the GPU 2 us more than its kernels do in a stream. It is therefore used only where
+// the GPU would otherwise wait for the host, as far as the kernels' sizes tell.
+#include "rt/cuda/launches/runs.h"
+
+#include "rt/core/devices.h"
+#include "rt/core/least.h"
+#include "rt/cuda/launches/replay.h"
+#include "rt/cuda/recycling.h"
+#include "rt/launch/batches.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SIGHTINGS = 3,            // building a graph takes about as long as sending its launches once
+    LEAST_AFTER_WAIT = 2,     // launches in a graph, if the GPU is known to be idle
+    LEAST_LAUNCHES = 4,       // and otherwise
+    LEAST_CUT_LAUNCHES = 32,  // more would gain nothing, and hold the first back for longer
+    MOST_BRANCHES = 4096,     // and as many nodes of graphs. Then all is forgotten
+    MOST_LAUNCH_BYTES = 4096, // of parameters
+};
+
+// As measured on an H200. A thread is taken to move a few words.
+enum {
+    HOST_NANOSECONDS = 2600,
+    KERNEL_NANOSECONDS = 800,
+    THREADS_PER_NANOSECOND = 160,
+    SHORT_BACKLOG = 4 * HOST_NANOSECONDS,
+    MOST_BACKLOG = 1000 * 1000, // not every wait is seen, so a longer one is forgotten
+};
+
+typedef struct Branch {
+    Submission launch;
+    struct Branch *parent, *next_in_bucket;
+    bool leads_to_graph;
+    int sightings; // of the run that ends here, where a graph would have been quicker; or REFUSED
+    Replay *replay;
+} Branch;
+
+enum { REFUSED = -1 };
+
+// One for each device. A thread has its lock from the start of a run to the end, and the launches
+// of other threads meanwhile are sent at once.
+typedef struct Recorder {
+    int device;
+    Run run;
+    Branch *last;   // of the run
+    int sent;       // the run's first launches, which are none or all
+    int64_t excess; // of the GPU's time for the run over the host's
+    bool follows_wait, is_behind;
+
+    int branch_count, node_count;
+    Branch *buckets[MOST_BRANCHES];
+    Branch branches[MOST_BRANCHES];
+} Recorder;
+
+static pthread_mutex_t locks[CUF_MAX_DEVICES] = {[0 ... CUF_MAX_DEVICES - 1] =
+                                                     PTHREAD_MUTEX_INITIALIZER};
+static Recorder *recorders[CUF_MAX_DEVICES];
+static _Thread_local Recorder *open; // whose run this thread is in
+
+// ---- The tree ----
+
+static Branch **bucket_of(Recorder *recorder, const Submission *launch) {
+    uint64_t key = (uintptr_t)recorder->last + (3 * (uintptr_t)launch->function) +
+                   (5 * (uintptr_t)launch->stream) + launch->grid[0] +
+                   ((uint64_t)launch->grid[1] << 16) + ((uint64_t)launch->grid[2] << 32);
+    return &recorder->buckets[((key * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % MOST_BRANCHES];
+}
+
+static bool is_same(const Submission *a, const Submission *b) {
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+// The one that continues the run with that launch, or NULL.
+static Branch *find_branch(Recorder *recorder, const Submission *launch) {
+    Branch *branch = *bucket_of(recorder, launch);
+    while (branch && !(branch->parent == recorder->last && is_same(&branch->launch, launch)))
+        branch = branch->next_in_bucket;
+    return branch;
+}
+
+static Branch *add_branch(Recorder *recorder, const Submission *launch) {
+    assert(recorder->branch_count < MOST_BRANCHES);
+    Branch **bucket = bucket_of(recorder, launch);
+    Branch *branch = &recorder->branches[recorder->branch_count++];
+    *branch = (Branch){*launch, recorder->last, .next_in_bucket = *bucket};
+    return *bucket = branch;
+}
+
+static void clear_tree(Recorder *recorder) {
+    for (int i = 0; i < recorder->branch_count; i++)
+        if (recorder->branches[i].replay)
+            cufrt_destroy_replay(recorder->branches[i].replay);
+    memset((void *)recorder->buckets, 0, sizeof recorder->buckets);
+    recorder->branch_count = recorder->node_count = 0;
+}
+
+// ---- Ending a run ----
+
+static Status send_held(Recorder *recorder) {
+    Run *run = &recorder->run;
+    Status status = STATUS_OK;
+    for (; recorder->sent < run->count; recorder->sent++)
+        status = status
+                     ?: cufrt_submit(recorder->device, run->launches[recorder->sent],
+                                     run->bytes + run->offsets[recorder->sent]);
+    return status;
+}
+
+static bool suits_graph(const Recorder *recorder) {
+    return recorder->run.count >= (recorder->follows_wait ? LEAST_AFTER_WAIT : LEAST_LAUNCHES) &&
+           recorder->excess < 0 && !recorder->is_behind && recorder->last->sightings != REFUSED;
+}
+
+static void note_sighting(Branch *last) {
+    if (last->sightings < SIGHTINGS && ++last->sightings == SIGHTINGS)
+        for (Branch *branch = last; branch; branch = branch->parent)
+            branch->leads_to_graph = true;
+}
+
+static bool replay(Recorder *recorder) {
+    Branch *last = recorder->last;
+    if (!last->replay) {
+        last->replay = cufrt_build_replay(&recorder->run);
+        recorder->node_count += recorder->run.count;
+    }
+    if (last->replay && !cufrt_launch_replay(last->replay, &recorder->run))
+        return true;
+    last->sightings = REFUSED;
+    return false;
+}
+
+static Status end_run(Recorder *recorder) {
+    if (!suits_graph(recorder))
+        return send_held(recorder);
+    if (recorder->last->sightings == SIGHTINGS && !recorder->sent && replay(recorder))
+        return STATUS_OK;
+    if (recorder->last->sightings != REFUSED)
+        note_sighting(recorder->last);
+    return send_held(recorder);
+}
+
+Status cufrt_flush_run(void) {
+    Recorder *recorder = open;
+    if (!recorder)
+        return STATUS_OK;
+    open = NULL;
+    Status status = end_run(recorder);
+    pthread_mutex_unlock(&locks[recorder->device]);
+    return status;
+}
+
+void cufrt_forget_runs(void) {
+    cufrt_flush_run();
+    for (int device = 0; device < CUF_MAX_DEVICES; device++) {
+        pthread_mutex_lock(&locks[device]);
+        if (recorders[device])
+            clear_tree(recorders[device]);
+        free(recorders[device]);
+        recorders[device] = NULL;
+        pthread_mutex_unlock(&locks[device]);
+    }
+}
+
+// ---- Adding to a run ----
+
+static bool is_enabled;
+
+// compute-sanitizer's reports have the host's stack at each launch.
+static void read_setting(void) {
+    is_enabled = cufrt_setting("CUF_GRAPHS", 0, 1, !cufrt_under_sanitizer()) &&
+                 cufrt_driver_can_replay() && !cufrt_facts.launches_wait;
+}
+
+bool cufrt_may_hold_launches(int device) {
+    if (!cufrt_batching.depth)
+        return false;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_setting);
+    return is_enabled && !cufrt_is_capturing(device);
+}
+
+static void begin_run(int device) {
+    if (pthread_mutex_trylock(&locks[device]))
+        return;
+    if (!recorders[device])
+        recorders[device] = calloc(1, sizeof(Recorder));
+    Recorder *recorder = open = recorders[device];
+    if (!recorder) {
+        pthread_mutex_unlock(&locks[device]);
+        return;
+    }
+    if (recorder->branch_count + MOST_RUN_LAUNCHES > MOST_BRANCHES ||
+        recorder->node_count > MOST_BRANCHES)
+        clear_tree(recorder);
+    recorder->device = device;
+    recorder->last = NULL;
+    recorder->run.count = recorder->sent = 0;
+    recorder->excess = 0;
+    recorder->follows_wait = cufrt_batching.has_waited;
+    recorder->is_behind = cufrt_batching.backlog > SHORT_BACKLOG;
+}
+
+static bool continues_run(const Recorder *recorder, int device, const Submission *launch) {
+    const Run *run = &recorder->run;
+    return device == recorder->device && launch->stream == run->launches[0]->stream &&
+           run->count < MOST_RUN_LAUNCHES &&
+           run->offsets[run->count] + launch->parameter_bytes <= MOST_RUN_BYTES &&
+           !(run->count >= LEAST_CUT_LAUNCHES && is_same(launch, run->launches[0]));
+}
+
+// How much longer the GPU takes over it than the host does.
+static int64_t excess_of(const Submission *launch) {
+    double threads = 1;
+    for (int axis = 0; axis < 3; axis++)
+        threads *= (double)launch->grid[axis] * launch->block[axis];
+    double nanoseconds = threads / THREADS_PER_NANOSECOND;
+    return (nanoseconds < MOST_BACKLOG ? (int64_t)nanoseconds : MOST_BACKLOG) + KERNEL_NANOSECONDS -
+           HOST_NANOSECONDS;
+}
+
+static Status add_to_run(Recorder *recorder, const Submission *launch, void *parameters) {
+    Run *run = &recorder->run;
+    Branch *branch = find_branch(recorder, launch);
+    if (branch && branch->leads_to_graph && !recorder->sent && !recorder->is_behind) {
+        memcpy(run->bytes + run->offsets[run->count], parameters, launch->parameter_bytes);
+    } else {
+        TRY(send_held(recorder));
+        TRY(cufrt_submit(recorder->device, launch, parameters));
+        recorder->sent++;
+    }
+    recorder->last = branch ?: add_branch(recorder, launch);
+    run->launches[run->count] = &recorder->last->launch;
+    run->offsets[run->count + 1] = run->offsets[run->count] + launch->parameter_bytes;
+    run->count++;
+    return STATUS_OK;
+}
+
+Status cufrt_queue_launch(int device, const Submission *submission, void *parameters,
+                          bool may_hold) {
+    may_hold &= submission->parameter_bytes <= MOST_LAUNCH_BYTES;
+    if (open && !(may_hold && continues_run(open, device, submission)))
+        TRY(cufrt_flush_run());
+    if (may_hold && !open)
+        begin_run(device);
+    int64_t excess = excess_of(submission), backlog = cufrt_batching.backlog + excess;
+    cufrt_batching.backlog = backlog > 0 ? least(backlog, MOST_BACKLOG) : 0;
+    cufrt_batching.has_waited = false;
+    if (!open)
+        return cufrt_submit(device, submission, parameters);
+    open->excess += excess;
+    Status status = add_to_run(open, submission, parameters);
+    if (status) // so an open run is never empty
+        cufrt_flush_run();
+    return status;
+}

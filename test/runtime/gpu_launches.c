@@ -1,0 +1,189 @@
+// Graphs for a batch's launches, and early starts, by the calls that a stand-in for the driver
+// counts. Each kernel adds its argument to a hash, so that any change of order shows.
+//
+// REQUIRES: cuda-headers
+// RUN: rm -rf %t.dir && mkdir %t.dir
+// RUN: %cc_rt -isystem %cuda_include -shared -fPIC %S/Inputs/fake_driver.c -o %t.dir/libcuda.so.1
+// RUN: %cc_rt -rdynamic %s -o %t
+// RUN: env CUF_DEVICE=gpu FAKE_HOPPER=1 LD_LIBRARY_PATH=%t.dir %t
+// RUN: env CUF_DEVICE=gpu CUF_GRAPHS=0 LD_LIBRARY_PATH=%t.dir %t plain
+// RUN: env CUF_DEVICE=gpu CUF_TRACE=1 LD_LIBRARY_PATH=%t.dir %t plain
+// RUN: env CUF_DEVICE=gpu CUDA_LAUNCH_BLOCKING=1 LD_LIBRARY_PATH=%t.dir %t plain
+#include "Inputs/fake_driver.h"
+#include "Inputs/support.h"
+#include "rt/core/backend_parts.h"
+#include "rt/core/capture.h"
+#include "rt/core/devices.h"
+#include "rt/include/cufrt_batches.h"
+
+#include <pthread.h>
+
+static CufImage image = {
+    .abi_version = CUF_ABI_VERSION, .reads_last_error = 1, .source_path = "a.cuf", .ptx = ""};
+static CufKernel first, second, greedy;
+static _Thread_local uintptr_t expected;
+static uintptr_t hashes[2];
+
+// The argument's lowest bit chooses the hash.
+bool mix(const uintptr_t *parameters, const void *constant);
+bool mix(const uintptr_t *parameters, const void *constant) {
+    (void)constant;
+    hashes[*parameters & 1] = (31 * hashes[*parameters & 1]) + *parameters;
+    return true;
+}
+
+static void run_in(Stream stream, CufKernel *kernel, int blocks, uintptr_t argument) {
+    cuf_push_launch_(INT(blocks), INT(256), 0, &(int64_t){(int64_t)stream}, "");
+    cuf_launch(kernel, (void *[]){(void *)argument});
+    expected = (31 * expected) + argument;
+}
+
+static void run(CufKernel *kernel, uintptr_t value) {
+    run_in(NULL, kernel, 1, 2 * value);
+}
+
+static void check(void) {
+    EXPECT(cuf_device_synchronize() == 0 && hashes[0] == expected);
+}
+
+#define BATCH(work) (cuf_begin_batch_(), work, cuf_end_batch_(""))
+
+static void loop(int steps, int blocks, bool changes) {
+    for (int step = 0; step < steps; step++) {
+        run_in(NULL, &first, blocks, changes ? 2 * step : 2);
+        run_in(NULL, &second, blocks, 4);
+    }
+}
+
+static void test_loops(void) {
+    EXPECT(COUNTED(replays, loop(200, 1, false)) == 0);
+    EXPECT(COUNTED(replays, BATCH(loop(40, 2, false))) == 0); // too short
+    EXPECT(COUNTED(launches, BATCH(loop(203, 1, false))) == 406);
+    EXPECT(FAKE(replays) == 9 && FAKE(executables) == 1 && FAKE(updates) == 0);
+    EXPECT(COUNTED(updates, BATCH(loop(160, 1, true))) == 159);
+    check();
+
+    // Large kernels gain nothing, and neither do small ones while the GPU is busy with those.
+    EXPECT(COUNTED(replays, BATCH(loop(200, 4096, false))) == 0);
+    EXPECT(COUNTED(replays, BATCH(loop(16, 1, false))) == 0);
+    check();
+    EXPECT(COUNTED(replays, BATCH(loop(16, 1, false))) == 1);
+    check();
+}
+
+static void test_short_runs(void) {
+    int replays = FAKE(replays);
+    for (int i = 0; i < 10; i++)
+        BATCH(loop(1, 3, false));
+    EXPECT(FAKE(replays) == replays);
+    for (int i = 0; i < 10; i++) {
+        check();
+        BATCH(loop(1, 3, false));
+    }
+    EXPECT(FAKE(replays) == replays + 8);
+}
+
+// Each time, some launches are held when the other work comes.
+static void test_interruptions(void) {
+    int *data = allocate_ints(CUF_MEMORY_DEVICE, 1);
+    Stream stream;
+    Event event;
+    EXPECT(cuf_stream_create_with_flags(&stream, 0) == 0 &&
+           cufrt_backend->create_event(0, 0, &event) == 0);
+    cuf_begin_batch_();
+    check();
+    EXPECT(COUNTED(launches, loop(5, 1, false)) == 0);
+    EXPECT(COUNTED(launches, BATCH(loop(1, 1, false))) == 0);
+    EXPECT(COUNTED(launches, run(&second, 7)) == 13);
+    check();
+    EXPECT(COUNTED(launches, (loop(5, 1, false), run_in(stream, &first, 1, 6))) == 11);
+    EXPECT(COUNTED(launches, (loop(5, 1, false), cufrt_backend->record_event(0, event, 0))) == 10);
+    loop(5, 1, false);
+    fetch(data);
+    EXPECT(hashes[0] == expected);
+    loop(5, 1, false);
+    cuf_free(data);
+    EXPECT(hashes[0] == expected);
+
+    loop(5, 1, false);
+    launch(&greedy, INT(1), INT(1), 0, NULL);
+    EXPECT(cuf_get_last_error() == STATUS_LAUNCH_OUT_OF_RESOURCES);
+    check();
+
+    Graph graph;
+    EXPECT(cufrt_start_graph(stream, CAPTURE_GLOBAL) == 0);
+    for (int i = 0; i < 200; i++)
+        EXPECT(COUNTED(launches, run_in(stream, &first, 1, 2)) == 1);
+    EXPECT(cufrt_finish_graph(stream, &graph) == 0);
+    cuf_end_batch_("");
+    cuf_end_batch_("");
+    EXPECT(COUNTED(launches, run(&first, 1)) == 1);
+    check();
+}
+
+static void test_limits(void) {
+    for (int blocks = 1; blocks < 150; blocks++)
+        BATCH(loop(70, blocks, false));
+    EXPECT(FAKE(executables) > 0 && FAKE(executables) < 130);
+    check();
+    EXPECT(cuf_device_reset() == 0 && FAKE(executables) == 0);
+    FAKE(refuses_graphs) = 1;
+    EXPECT(COUNTED(replays, BATCH(loop(200, 1, true))) == 0);
+    FAKE(refuses_graphs) = 0;
+    check();
+}
+
+static void *work_beside(void *unused) {
+    cuf_begin_batch_();
+    for (uintptr_t i = 0; i < 3000; i++)
+        run_in(NULL, &first, 1, (2 * i) + 1);
+    cuf_end_batch_("");
+    EXPECT(cuf_device_synchronize() == 0 && hashes[1] == expected);
+    return unused;
+}
+
+static void test_threads(void) {
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, work_beside, NULL) == 0);
+    BATCH(loop(1500, 5, true));
+    pthread_join(thread, NULL);
+    check();
+}
+
+static void test_constants(void) {
+    static CufVariable variable = {.name = "c", .memory = CUF_MEMORY_CONSTANT, .size = 4};
+    static CufConstantUse use = {&variable, "c"};
+    static CufImage reading = {CUF_ABI_VERSION, .source_path = "b.cuf", .ptx = "c",
+                               .constant_count = 1, .constants = &use};
+    static CufKernel reader;
+    reader = simple_kernel(&reading, "mix$3", NULL, 0);
+    cuf_register_image(&reading);
+    run(&reader, 1);
+    for (int value = 0; value < 2; value++) {
+        EXPECT(COUNTED(early_starts, run(&reader, 1)) == 1);
+        upload(variable.addresses[0], &value, 1);
+        EXPECT(COUNTED(early_starts, run(&reader, 1)) == 0);
+    }
+    check();
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    first = simple_kernel(&image, "mix$1", NULL, 0);
+    second = simple_kernel(&image, "mix$2", NULL, 0);
+    greedy = simple_kernel(&image, "greedy", NULL, 0);
+    cuf_register_image(&image);
+    check();
+    if (argc > 1) {
+        EXPECT(COUNTED(replays, BATCH(loop(200, 1, false))) == 0);
+        check();
+        return 0;
+    }
+    test_loops();
+    test_short_runs();
+    test_interruptions();
+    test_constants();
+    test_limits();
+    test_threads();
+    return 0;
+}
