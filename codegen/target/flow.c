@@ -11,7 +11,7 @@ static FlowBlock *reach(Arena *arena, Flow *flow, LLVMBasicBlockRef block, FlowB
     return node;
 }
 
-static void add_blocks(Arena *arena, Flow *flow, LLVMValueRef function) {
+static void add_edges(Arena *arena, Flow *flow, LLVMValueRef function) {
     FlowBlockList found = {0};
     reach(arena, flow, LLVMGetEntryBasicBlock(function), &found);
     for (int i = 0; i < found.count; i++) {
@@ -23,6 +23,9 @@ static void add_blocks(Arena *arena, Flow *flow, LLVMValueRef function) {
             VEC_PUSH(arena, &to->predecessors, from);
         }
     }
+}
+
+static void order_as_written(Arena *arena, Flow *flow, LLVMValueRef function) {
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block)) {
         FlowBlock *node = map_get(&flow->by_block, block);
@@ -31,6 +34,67 @@ static void add_blocks(Arena *arena, Flow *flow, LLVMValueRef function) {
         node->index = flow->blocks.count;
         VEC_PUSH(arena, &flow->blocks, node);
     }
+}
+
+// Reverse postorder. `exits` has the blocks that a loop leads out to, by its head. The search takes
+// those first, so they come after all of the loop.
+static void order_by_search(Arena *arena, Flow *flow, const Map *exits) {
+    typedef struct Visit {
+        FlowBlock *block;
+        int next;
+    } Visit;
+    VEC(Visit) stack = {0};
+    Map seen = {0};
+    int count = flow->by_block.entries.count;
+    flow->blocks = (FlowBlockList){ARENA_ARRAY(arena, FlowBlock *, count), count, count};
+    FlowBlock *entry = flow->by_block.entries.items[0].value;
+    VEC_PUSH(arena, &stack, (Visit){entry, 0});
+    while (stack.count) {
+        FlowBlock *block = VEC_LAST(stack).block;
+        const FlowBlockList *first = map_get(exits, block) ?: &(FlowBlockList){0};
+        int k = VEC_LAST(stack).next++;
+        map_put(arena, &seen, block, block);
+        if (k == first->count + block->successors.count) {
+            flow->blocks.items[block->index = --count] = block;
+            stack.count--;
+            continue;
+        }
+        FlowBlock *to =
+            k < first->count ? first->items[k] : block->successors.items[k - first->count];
+        if (!map_get(&seen, to))
+            VEC_PUSH(arena, &stack, (Visit){to, 0});
+    }
+}
+
+// A loop has the blocks that lead back to its head, and none that comes before that.
+static FlowBlockList *exits_of(Arena *arena, FlowBlock *head) {
+    FlowBlockList body = {0}, *exits = ARENA_NEW(arena, FlowBlockList);
+    Map inside = {0};
+    VEC_PUSH(arena, &body, head);
+    map_put(arena, &inside, head, head);
+    for (int i = 0; i < body.count; i++) {
+        const FlowBlock *block = body.items[i];
+        VEC_EACH (from, block->predecessors)
+            if ((*from)->index > head->index && !map_get(&inside, *from)) {
+                map_put(arena, &inside, *from, *from);
+                VEC_PUSH(arena, &body, *from);
+            }
+    }
+    VEC_EACH (block, body)
+        VEC_EACH (to, (*block)->successors)
+            if (!map_get(&inside, *to))
+                VEC_PUSH(arena, exits, *to);
+    return exits;
+}
+
+static void order_by_loops(Arena *arena, Flow *flow) {
+    Map exits = {0};
+    order_by_search(arena, flow, &exits);
+    VEC_EACH (block, flow->blocks)
+        VEC_EACH (from, (*block)->predecessors)
+            if ((*from)->index > (*block)->index && !map_get(&exits, *block))
+                map_put(arena, &exits, *block, exits_of(arena, *block));
+    order_by_search(arena, flow, &exits);
 }
 
 static void find_returns(Arena *arena, const Flow *flow) {
@@ -89,13 +153,31 @@ static void find_loops(Flow *flow) {
     }
 }
 
-Flow flow_of(Arena *arena, LLVMValueRef function) {
-    Flow flow = {0};
-    add_blocks(arena, &flow, function);
+static Flow with_structure(Arena *arena, Flow flow) {
     find_returns(arena, &flow);
     find_dominators(&flow);
     find_loops(&flow);
     return flow;
+}
+
+Flow flow_of(Arena *arena, LLVMValueRef function) {
+    Flow flow = {0};
+    add_edges(arena, &flow, function);
+    order_as_written(arena, &flow, function);
+    return with_structure(arena, flow);
+}
+
+Flow flow_of_optimized(Arena *arena, LLVMValueRef function) {
+    Flow flow = {0};
+    add_edges(arena, &flow, function);
+    order_by_loops(arena, &flow);
+    return with_structure(arena, flow);
+}
+
+bool flow_dominates(const FlowBlock *above, const FlowBlock *below) {
+    while (below->index > above->index)
+        below = below->dominator;
+    return below == above;
 }
 
 FlowBlock *flow_block_of(const Flow *flow, LLVMValueRef value) {

@@ -26,6 +26,9 @@ typedef struct Flow {
 
 Flow flow_of(Arena *arena, LLVMValueRef function);
 
+// For blocks in any order. They are numbered so that a loop is a run of those that can repeat.
+Flow flow_of_optimized(Arena *arena, LLVMValueRef function);
+
 // NULL if the value is not an instruction that can be reached.
 FlowBlock *flow_block_of(const Flow *flow, LLVMValueRef value);
 
@@ -35,6 +38,8 @@ static inline bool flow_loop_has(const FlowBlock *head, const FlowBlock *block) 
 
 // The nearest that dominates both.
 FlowBlock *flow_common_dominator(FlowBlock *a, FlowBlock *b);
+
+bool flow_dominates(const FlowBlock *above, const FlowBlock *below); // or is
 
 // An edge to a trap ends the whole kernel, so it is no way for a thread to go.
 static inline bool flow_edge_traps(const FlowBlock *from, const FlowBlock *to) {
