@@ -5,11 +5,13 @@
 #include "codegen/externals/adapters.h"
 #include "codegen/llvm/defaults.h"
 #include "codegen/nest/loop_kernel.h"
+#include "codegen/nest/spread/spreading.h"
 #include "frontend/ast/constant.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/rules/host_data.h"
 #include "frontend/support/diagnostics.h"
 #include "rt/include/cufrt_loops.h"
+#include "rt/include/cufrt_spreading.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -224,6 +226,43 @@ static LLVMValueRef add_fixables(const Ir *ir, FixableList list) {
     return add_array(ir, fixables, list.count);
 }
 
+static LLVMValueRef trip_term_record(const Ir *ir, const DeviceKernel *kernel, TripTerm term) {
+    const KernelParameter *parameter = kernel->parameters.items;
+    while (parameter->symbol != term.symbol)
+        parameter++;
+    bool is_extent = term.dimension >= 0;
+    size_t place = is_extent ? offsetof(CufArray, dimensions[term.dimension].extent) : 0;
+    Field fields[] = {
+        INTEGER(CufTripTerm, offset, parameter->offset + (int64_t)place),
+        INTEGER(CufTripTerm, size, is_extent ? (int)sizeof(int64_t) : parameter->size),
+        INTEGER(CufTripTerm, factor, term.factor),
+    };
+    return RECORD(ir, CufTripTerm, fields);
+}
+
+static LLVMValueRef add_spreading(const Ir *ir, const DeviceKernel *kernel) {
+    const Spreading *spreading = kernel->procedure->spreading;
+    if (!spreading)
+        return NULL;
+    int count = spreading->trips.terms.count;
+    LLVMValueRef *terms = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, count);
+    for (int i = 0; i < count; i++)
+        terms[i] = trip_term_record(ir, kernel, spreading->trips.terms.items[i]);
+    Field fields[] = {
+        INTEGER(CufSpreading, word_offset, kernel->slots.items[kernel->spread_slot].offset),
+        INTEGER(CufSpreading, phases, spreading->phases),
+        INTEGER(CufSpreading, spread_phases, spreading->spread_phases),
+        INTEGER(CufSpreading, is_cyclic, spreading->is_cyclic),
+        INTEGER(CufSpreading, trip_cost, spreading->trip_cost),
+        INTEGER(CufSpreading, repeated_cost, spreading->repeated_cost),
+        INTEGER(CufSpreading, trips_are_known, spreading->trips.is_known),
+        INTEGER(CufSpreading, term_count, count),
+        INTEGER(CufSpreading, constant, spreading->trips.constant),
+        POINTER(CufSpreading, terms, add_array(ir, terms, count)),
+    };
+    return add_constant(ir, RECORD(ir, CufSpreading, fields), RECORD_ALIGNMENT);
+}
+
 static LLVMValueRef take_cpu_entry(const Ir *ir, const char *name) {
     LLVMValueRef entry = LLVMGetNamedFunction(ir->module, name);
     if (!LLVMIsDeclaration(entry)) // otherwise it is a partition's
@@ -235,6 +274,7 @@ uint32_t records_kernel_flags(const Procedure *kernel, bool reads_stack_size) {
     return (procedure_takes_turns(kernel) ? CUF_KERNEL_SYNCHRONIZES : 0) |
            (kernel->facts.calls_external ? CUF_KERNEL_CALLS_OTHER_IMAGES : 0) |
            (kernel_sets_defaults(kernel) ? CUF_KERNEL_SETS_DEFAULTS : 0) |
+           (kernel->spreading ? CUF_KERNEL_SPREADS : 0) |
            (reads_stack_size ? CUF_KERNEL_READS_STACK_SIZE : 0) |
            (SYMBOL_HAS(kernel->symbol, GRID_GLOBAL) ? CUF_KERNEL_COOPERATIVE : 0);
 }
@@ -337,6 +377,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 image->assembly.kernels.count ? image->assembly.kernels.items[index].part : 0),
         POINTER(CufKernel, fixables, add_fixables(ir, fixables)),
         INTEGER(CufKernel, fixable_count, fixables.count),
+        POINTER(CufKernel, spreading, add_spreading(ir, kernel)),
         POINTER(CufKernel, schedule, add_schedule(ir, procedure->loop)),
     };
     return add_data(ir, arena_format(arena, "%s.kernel", ptx[0]), RECORD(ir, CufKernel, fields),

@@ -7,10 +7,14 @@
 
 enum { AXES = 3 };
 
-LLVMValueRef thread_word(Emitter *e, Predefined which, int axis) {
+LLVMValueRef launched_word(Emitter *e, Predefined which, int axis) {
     int word = (AXES * ((int)which - PREDEFINED_THREAD_IDX)) + axis;
     LLVMValueRef arguments[] = {e->frame.thread, i32(e, word)};
-    LLVMValueRef value = ir_call_named(&e->ir, "cuf.index", int_type(e, 32), arguments, 2);
+    return ir_call_named(&e->ir, "cuf.index", int_type(e, 32), arguments, 2);
+}
+
+LLVMValueRef thread_word(Emitter *e, Predefined which, int axis) {
+    LLVMValueRef value = (e->frame.spread_word ? unspread_word : launched_word)(e, which, axis);
     bool counts_from_one = which == PREDEFINED_THREAD_IDX || which == PREDEFINED_BLOCK_IDX;
     return counts_from_one ? plus(e, value, i32(e, 1)) : value;
 }

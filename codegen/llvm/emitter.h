@@ -105,6 +105,7 @@ typedef struct Frame {
     LLVMValueRef function, thread;
     LLVMValueRef is_usual;      // in a kernel: whether this is CUF_VARIANT_USUAL on a GPU
     LLVMValueRef sets_defaults; // in a kernel that has one, the parameter of defaults.c
+    LLVMValueRef spread_word;   // in a kernel whose loops are spread on this target
     LLVMValueRef stack_left;    // the address of the count of bytes that automatic data may take
     LLVMValueRef result;        // where the caller wants a result that is not one LLVM value
     LLVMBasicBlockRef locals, exit;
@@ -213,6 +214,7 @@ Place place_of(Emitter *e, const Expr *expr);
 Place place_or_nothing(Emitter *e, const Expr *expr); // it may be absent or unallocated
 LLVMValueRef component_address(Emitter *e, const Place *object, const Symbol *component);
 Place place_of_component(Emitter *e, const Place *object, const Symbol *component);
+LLVMValueRef launched_word(Emitter *e, Predefined which, int axis); // from 0, in the real grid
 LLVMValueRef thread_word(Emitter *e, Predefined which, int axis);
 
 // values.c
@@ -308,6 +310,12 @@ void loop_open(Emitter *e, CountedLoop *loop);
 void loop_close(Emitter *e, CountedLoop *loop);
 void emit_do(Emitter *e, const Stmt *stmt);
 void emit_do_concurrent(Emitter *e, const Stmt *stmt);
+
+// spread_loops.c. The first is as launched_word, in the user's grid. What is written from
+// open_piece until fall_into its result, unless that is NULL, runs only in the statement's parts.
+LLVMValueRef unspread_word(Emitter *e, Predefined which, int axis);
+LLVMBasicBlockRef open_piece(Emitter *e, const Stmt *stmt);
+void narrow_to_part(Emitter *e, const Stmt *stmt, CountedLoop *loop); // if it is spread
 
 // statements.c
 void emit_statements(Emitter *e, StmtList statements);

@@ -108,6 +108,7 @@ void emit_do(Emitter *e, const Stmt *stmt) {
     const Loop *loop = &stmt->loop;
     if (loop->controls.count) {
         CountedLoop counted = loop_limits(e, &loop->controls.items[0]);
+        narrow_to_part(e, stmt, &counted);
         loop_open(e, &counted);
         set_leaves(e, stmt, counted.done, counted.next);
         emit_statements(e, loop->body);

@@ -233,6 +233,7 @@ void emit_statements(Emitter *e, StmtList statements) {
             fall_into(e, ((Jump *)map_get(&e->frame.labels, label_key(e, stmt->label)))->block);
         e->at = stmt->span.location;
         debug_at(e, e->at);
+        LLVMBasicBlockRef after_piece = open_piece(e, stmt);
         StackMark mark;
         stack_open(e, &mark);
         if (stmt->kind == STMT_DO)
@@ -242,5 +243,7 @@ void emit_statements(Emitter *e, StmtList statements) {
             note_loop_assignments(e, stmt);
         debug_at(e, NOWHERE);
         stack_close(e, &mark);
+        if (after_piece)
+            fall_into(e, after_piece);
     }
 }

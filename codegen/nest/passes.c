@@ -3,6 +3,7 @@
 #include "codegen/nest/passes.h"
 
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/spread/spreading.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/work/timing.h"
 
@@ -42,8 +43,9 @@ static const Pass passes[] = {
     {"outline", .on_nest = outline_nest},
 };
 
-// The targets run these on LLVM's IR, and ask pass_is_on.
+// These work on whole kernels, most of them on LLVM's IR. They ask pass_is_on.
 static const char *const later_passes[] = {
+    "spread",
     "powers",
     "divisions",
     "coarsen",
@@ -115,4 +117,13 @@ void nest_run_passes(Context *context, Program *program, Buffer *dump) {
                 dump_region(context, *region, dump);
         }
     }
+}
+
+void nest_plan_spreading(Context *context, Program *program) {
+    if (context->error_count || !pass_is_on(&context->options, "spread"))
+        return;
+    Checker checker = {.context = context, .program = program, .scope = program->global};
+    timing_begin(context->options.timings, "spread");
+    spread_kernels(&(Effects){context, definition_of, .state = &checker}, program);
+    timing_end(context->options.timings);
 }

@@ -11,3 +11,6 @@ void nest_run_passes(Context *context, Program *program, Buffer *dump);
 // NULL if it is a pass's name, of one that can be switched off if `to_disable`; or else the list of
 // those names.
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable);
+
+// Plans how launches may spread the loops of kernels of both kinds, once the checker has finished.
+void nest_plan_spreading(Context *context, Program *program);

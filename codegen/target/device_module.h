@@ -73,6 +73,7 @@ typedef struct DeviceKernel {
     bool polls;       // set by the CPU target; see cpu/polls.c
     VEC(Slot) slots;
     VEC(KernelParameter) parameters; // its dummies in order, then module data
+    int spread_slot;                 // of the spread word, if it has one; see cufrt_spreading.h
     int parameter_bytes;
     int static_shared_bytes;
 } DeviceKernel;

@@ -12,6 +12,9 @@ CufjitProgram *cufjit_create(void) {
     if (program) {
         program->references = 1;
         program->options.optimization = 3;
+        // A program that launches the PTX itself sets only the parameters that it is told of.
+        static const char *const disabled[] = {"spread"};
+        program->options.disabled_passes = (StringList){(const char **)disabled, 1, 1};
         program->log = "";
     }
     return program;

@@ -147,6 +147,7 @@ struct DerivedType {
 typedef struct CudaIntrinsic CudaIntrinsic;
 typedef struct LoopKernel LoopKernel; // see codegen/nest
 typedef struct Nest Nest;
+typedef struct Spreading Spreading;
 
 // What device code needs from outside itself. See frontend/sema/rules/reach.c.
 typedef struct DeviceFacts {
@@ -179,6 +180,7 @@ struct Procedure {
     int cluster_dims[3];
     bool owns_nest;         // it only stands around a nest in host code, whose variables it owns
     const LoopKernel *loop; // if it was outlined from a nest
+    const Spreading *spreading;          // if a launch may spread its loops
     const CudaIntrinsic *cuda_intrinsic; // if it is a specific of one
     bool body_checked;
     Procedure *definition; // of an interface body that device code calls, if this file has it

@@ -1,6 +1,7 @@
 // On a GPU a span is a pair of events in its stream. They are read once they have passed, so
 // tracing adds no waits, and a transfer is not charged for the kernels that it waits for.
 #include "rt/core/trace.h"
+#include "rt/launch/spreading.h"
 
 #include "rt/core/capture.h"
 #include "rt/core/devices.h"
@@ -200,7 +201,7 @@ Status cufrt_trace_launch(Launch *launch, const char *site) {
         pthread_mutex_lock(&turn);
     TraceSpan span = open_span(launch->stream, false);
     launch->start = span.start;
-    Status status = cufrt_backend->launch(cufrt_device(), launch);
+    Status status = cufrt_submit_launch(launch);
     status = cufrt_end_span(span, status, site, 0, "kernel %s", launch->kernel->name);
     if (!cufrt_on_gpu())
         pthread_mutex_unlock(&turn);

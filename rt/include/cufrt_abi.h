@@ -119,6 +119,8 @@ enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
 // give its INTENT(OUT) dummies their default values, and then with 0.
 enum { CUF_KERNEL_SETS_DEFAULTS = 1 << 24 };
 
+enum { CUF_KERNEL_SPREADS = 1 << 27 }; // a launch may add blocks that share its loops
+
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
 enum { CUF_KERNEL_HAS_GPU_SCHEDULE = 1 << 22 }; // on the CPU target too
 
@@ -146,7 +148,8 @@ typedef struct CufBitcode {
 } CufBitcode;
 
 typedef struct CufImage CufImage;
-typedef struct CufSchedule CufSchedule; // see cufrt_loops.h
+typedef struct CufSchedule CufSchedule;   // see cufrt_loops.h
+typedef struct CufSpreading CufSpreading; // see cufrt_spreading.h
 
 // The function that a kernel's host stub calls, here only as a name for the kernel.
 typedef void CufLauncher(void);
@@ -171,6 +174,7 @@ typedef struct CufKernel {
     void *copies;                // the runtime's own
     const CufSchedule *schedule; // of a loop kernel
     int32_t part; // of its image's machine code that has its usual variant; 0 for none
+    const CufSpreading *spreading; // with CUF_KERNEL_SPREADS
 } CufKernel;
 
 // Constant data that an image reads. Its PTX has a .const copy by this name, which the runtime

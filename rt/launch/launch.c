@@ -5,6 +5,7 @@
 #include "rt/launch/linking.h"
 #include "rt/launch/loops.h"
 #include "rt/launch/parameters.h"
+#include "rt/launch/spreading.h"
 #include "rt/memory/section.h"
 
 #include <inttypes.h>
@@ -140,8 +141,7 @@ static Status fit_clusters(Launch *launch, bool fills_device) {
 // ---- The launch ----
 
 static Status start(Launch *launch, const char *site) {
-    return cufrt_tracing ? cufrt_trace_launch(launch, site)
-                         : cufrt_backend->launch(cufrt_device(), launch);
+    return cufrt_tracing ? cufrt_trace_launch(launch, site) : cufrt_submit_launch(launch);
 }
 
 static Status launch_kernel(CufKernel *kernel, const Configuration *configuration,
@@ -174,6 +174,8 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
         TRY(start(&launch, configuration->site));
         memset(last, 0, sizeof(int32_t));
     }
+    if (kernel->flags & CUF_KERNEL_SPREADS)
+        cufrt_choose_parts(&launch);
     return start(&launch, configuration->site);
 }
 

@@ -152,6 +152,10 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
     find_views(e, &signature);
     if (e->ir.context->options.check_bounds)
         add_rooms(e, &signature);
+    signature.kernel.spread_slot = signature.kernel.slots.count;
+    if (procedure->spreading)
+        add_slot(e, &signature, int_type(e, 32), sizeof(int32_t),
+                 (Slot){.alignment = sizeof(int32_t)});
     if (kernel_sets_defaults(procedure))
         add_slot(e, &signature, int_type(e, 32), sizeof(int32_t),
                  (Slot){.alignment = sizeof(int32_t)});
@@ -203,6 +207,8 @@ static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
     LLVMValueRef *slots = parameters_of(e, function) + 1;
     if (kernel_sets_defaults(signature->kernel.procedure))
         e->frame.sets_defaults = slots[signature->kernel.slots.count - 1];
+    if (signature->kernel.procedure->spreading && e->frame.is_usual)
+        e->frame.spread_word = slots[signature->kernel.spread_slot];
     e->frame.stack_left = stack_variable(e, int_type(e, 64), stack_budget(e));
     for (int i = 0; i < signature->kernel.parameters.count; i++) {
         const KernelParameter *parameter = &signature->kernel.parameters.items[i];

@@ -1,0 +1,109 @@
+#include "rt/launch/spreading.h"
+
+#include "rt/core/backend_parts.h"
+#include "rt/core/least.h"
+#include "rt/include/cufrt_spreading.h"
+#include "rt/launch/knobs.h"
+#include "rt/launch/schedules.h"
+
+#include <stdatomic.h>
+
+enum {
+    WAVES = 8,            // of threads that fill the device, so that the last one matters little
+    LEAST_PART_COST = 32, // against that of starting a thread
+    LEAST_PHASED_COST = 2000, // of a thread, against that of another launch
+    GUESSED_TRIPS = 32,
+    FORCED_PARTS = 4,
+};
+
+// The threads that the device can hold.
+static int64_t capacity(void) {
+    static atomic_int known[CUF_MAX_DEVICES];
+    int device = cufrt_device(), processors = 1, each = 1;
+    if (!known[device]) {
+        cufrt_backend->settings->get_attribute(device, ATTRIBUTE_multiProcessorCount, &processors);
+        cufrt_backend->settings->get_attribute(device, ATTRIBUTE_maxThreadsPerMultiProcessor,
+                                               &each);
+        known[device] = processors * each;
+    }
+    return known[device];
+}
+
+static int64_t estimate_trips(const Launch *launch) {
+    const CufSpreading *spreading = launch->kernel->spreading;
+    if (!spreading->trips_are_known)
+        return GUESSED_TRIPS;
+    __int128 sum = spreading->constant;
+    for (int i = 0; i < spreading->term_count; i++) {
+        const CufTripTerm *term = &spreading->terms[i];
+        const void *at = (const char *)launch->parameters + term->offset;
+        sum += (__int128)term->factor *
+               (term->size == sizeof(int32_t) ? *(const int32_t *)at : *(const int64_t *)at);
+    }
+    return sum < 0           ? 0
+           : sum > INT64_MAX ? INT32_MAX
+                             : least((int64_t)sum / CUF_TRIP_SCALE, INT32_MAX);
+}
+
+// A multiprocessor holds only so many blocks, however small they are.
+static int64_t threads_of(const Launch *launch) {
+    int64_t block = (int64_t)launch->block[0] * launch->block[1] * launch->block[2];
+    int64_t blocks = least((int64_t)launch->grid[0] * launch->grid[1] * launch->grid[2], INT32_MAX);
+    return blocks * (block < 2 * WARP_SIZE ? 2 * WARP_SIZE : block);
+}
+
+static int bits_of(int64_t parts) {
+    return parts > 1 ? 63 - __builtin_clzll(parts) : 0;
+}
+
+// Lanes that coalesce are a gain even on a full device. But a count of trips that is only a guess
+// may leave most parts empty, so those take just the room that would be idle.
+static int choose_bits(const Launch *launch) {
+    const CufSpreading *spreading = launch->kernel->spreading;
+    int64_t trips = estimate_trips(launch), threads = threads_of(launch);
+    int64_t cost = trips * spreading->trip_cost;
+    int64_t most = least(trips, cost / (LEAST_PART_COST + (2 * spreading->repeated_cost)));
+    if (spreading->phases > 1 && (!spreading->trips_are_known || cost < LEAST_PHASED_COST))
+        return 0;
+    if (!spreading->trips_are_known)
+        return bits_of(least(most, capacity() / threads));
+    int64_t parts = least(most, WAVES * capacity() / threads);
+    int64_t lanes = spreading->is_cyclic
+                        ? least(least(trips, WARP_SIZE), 4 * cost / (spreading->repeated_cost + 1))
+                        : 1;
+    int bits = bits_of(parts > lanes ? parts : lanes);
+    if (most < 2 && !bits)
+        return 0;
+    int settings[] = {bits, 0, bits / 2, (int)least(bits + 2, bits_of(trips))};
+    return settings[cufrt_knob(launch->kernel, KNOB_PARTS, 4, threads * trips)];
+}
+
+static int32_t *word_of(const Launch *launch) {
+    return (int32_t *)((char *)launch->parameters + launch->kernel->spreading->word_offset);
+}
+
+// Only the usual variant is sure that no two of its arrays overlap.
+void cufrt_choose_parts(const Launch *launch) {
+    if (launch->variant != CUF_VARIANT_USUAL || !cufrt_has_gpu_schedule(launch->kernel))
+        return;
+    int64_t forced = cufrt_forced("parts", cufrt_forced("large", 0) ? FORCED_PARTS : 0);
+    *word_of(launch) = (int)least(forced ? bits_of(forced) : choose_bits(launch),
+                                  bits_of(MAX_GRID_YZ / launch->grid[2]));
+}
+
+Status cufrt_launch_in_parts(const Launch *launch) {
+    const CufSpreading *spreading = launch->kernel->spreading;
+    int32_t *word = word_of(launch), part_bits = *word;
+    if (!part_bits)
+        return cufrt_backend->launch(cufrt_device(), launch);
+    Launch phase = *launch;
+    for (int i = 0; i < spreading->phases; i++) {
+        int bits = spreading->spread_phases & (1U << i) ? part_bits : 0;
+        uint32_t others = ((1U << spreading->phases) - 1) ^ (1U << i);
+        *word = (int32_t)(bits | (others << CUF_SPREAD_PHASE_SHIFT));
+        phase.grid[2] = launch->grid[2] << bits;
+        TRY(cufrt_backend->launch(cufrt_device(), &phase));
+        phase.start = NULL;
+    }
+    return STATUS_OK;
+}
