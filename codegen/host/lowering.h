@@ -57,6 +57,7 @@ typedef struct Site {
     bool is_action;            // none of the program's other statements is inside its closers
     const char *assigns;       // when deep copies call defined assignments; NULL for never
     const char *tie;           // in a region with temporaries: the variable for its arrays' stream
+    const char *other_lines;   // of a fused launch, which its place names too; or NULL
     Map bound;                 // the static variables that the lines bind
     Map described;             // a dummy array to the associate name that the lines give it
     SymbolList loop_variables; // of the implied DO loops around the current expression
@@ -353,5 +354,6 @@ void launch_nest(Site *site, const Nest *nest);
 
 const StatementText *statement_last_text(const Stmt *stmt);
 void lower_statement(Lowering *lowering, Stmt *stmt);
+void lower_moved_statement(Site *site, Stmt *stmt); // its text becomes one of the site's lines
 void lower_block(Lowering *lowering, Stmt *stmt);
 void lower_unit(Lowering *lowering, Unit *unit, bool is_abstract);

@@ -303,9 +303,49 @@ static void lower_refill(Site *site, const Action *action) {
     site_add(site, "end do");
 }
 
+static void lower_launch(Site *site, const Action *action) {
+    site->other_lines = action->message;
+    launch_nest(site, action->nest);
+    site->other_lines = NULL;
+    if (action->target)
+        RUNTIME_CALL(site, was_launched, pass_text(site_read(site, action->target)));
+}
+
+// It binds again the static variables that it uses, which then stay unbound.
+static void lower_apart(Site *site, ActionList actions) {
+    Map bound = site->bound;
+    site->bound = (Map){0};
+    lower_branch(site, actions);
+    site->bound = bound;
+}
+
+// Both branches lower the same expressions, so the first leaves their text as it was.
+static void lower_attempt(Site *site, const Action *action) {
+    Lowering *lowering = site->lowering;
+    int first = action->statements.items[0]->text->index,
+        count = statement_last_text(VEC_LAST(action->statements))->index - first + 1;
+    TextEdits *edits = lowering->edits.of_text + first,
+              *before = ARENA_ARRAY(lowering->arena, TextEdits, count);
+    for (int i = 0; i < count; i++)
+        VEC_EACH (replacement, edits[i].replacements)
+            VEC_PUSH(lowering->arena, &before[i].replacements, *replacement);
+    lower_apart(site, action->then);
+    for (int i = 0; i < count; i++)
+        edits[i].replacements = before[i].replacements;
+    site_add(site, "if (.not. %s) then", site_read(site, action->value));
+    VEC_EACH (step, action->otherwise)
+        lower_apart(site, (ActionList){step, 1, 1});
+    site_add(site, "end if");
+}
+
 static void lower_action(Site *site, const Action *action) {
     switch (action->kind) {
-    case ACTION_LAUNCH: launch_nest(site, action->nest); break;
+    case ACTION_LAUNCH: lower_launch(site, action); break;
+    case ACTION_ATTEMPT: lower_attempt(site, action); break;
+    case ACTION_STATEMENTS:
+        VEC_EACH (stmt, action->statements)
+            lower_moved_statement(site, *stmt);
+        break;
     case ACTION_LET: lower_let(site, action); break;
     case ACTION_LOCATE: lower_locate(site, action); break;
     case ACTION_ALLOCATE: lower_allocate_temporary(site, action); break;

@@ -4,7 +4,7 @@
 #include "codegen/host/lowering.h"
 #include "codegen/nest/region.h"
 
-const Region *region_of(const Site *site, const void *source); // a Stmt or an Expr; may be NULL
+const Region *region_of(const Site *site, const void *source); // see region.h; may be NULL
 void lower_region(Site *site, const Region *region);
 
 // Of an expression that has a region, for the host to read. It may be in device memory.

@@ -286,11 +286,22 @@ static void lower_associate(Site *site, Stmt *stmt) {
     surround(site, stmt->end_text);
 }
 
-static void replace_kernel_loop(Site *site, const Stmt *stmt) {
+// ---- Statements that regions take the place of ----
+
+void lower_moved_statement(Site *site, Stmt *stmt) {
+    Site own = site_at(site->lowering, stmt->text, stmt->span.location);
+    lower_action(&own, stmt);
+    if (!own.replaces)
+        site_add(&own, "%s", edits_read(&site->lowering->edits, stmt->text, stmt->span));
+    site_close_to(&own, 0);
+    move_lines(&own, &site->lines);
+}
+
+static void replace_statement(Site *site, const Stmt *stmt, const Region *region) {
     const StatementText *last = statement_last_text(stmt);
     site->is_action = true;
-    lower_region(site, region_of(site, stmt));
-    site->text = stmt->kernel_loop.loop->text;
+    lower_region(site, region);
+    site->text = stmt->kind == STMT_KERNEL_LOOP ? stmt->kernel_loop.loop->text : stmt->text;
     site->replaces = true;
     for (int i = stmt->text->index; i <= last->index; i++)
         site->lowering->edits.of_text[i].removed = true;
@@ -302,6 +313,16 @@ static void replace_kernel_loop(Site *site, const Stmt *stmt) {
 
 static void lower_executable(Lowering *lowering, Stmt *stmt) {
     Site site = site_at(lowering, stmt->text, stmt->span.location);
+    const Region *fused = region_of(&site, stmt->text);
+    if (fused && !fused->precedes) {
+        replace_statement(&site, stmt, fused);
+        return;
+    }
+    if (fused) {
+        site.is_action = true;
+        lower_region(&site, fused);
+        site.is_action = false;
+    }
     switch (stmt->kind) {
     case STMT_IF:
         if (stmt->end_text)
@@ -319,7 +340,7 @@ static void lower_executable(Lowering *lowering, Stmt *stmt) {
         components_name_block(&site, stmt);
         lower_block(lowering, stmt);
         break;
-    case STMT_KERNEL_LOOP: replace_kernel_loop(&site, stmt); break;
+    case STMT_KERNEL_LOOP: replace_statement(&site, stmt, region_of(&site, stmt)); break;
     default:
         lower_action(&site, stmt);
         for (int i = stmt->text->index; site.replaces && i <= statement_last_text(stmt)->index; i++)

@@ -184,6 +184,11 @@ static void dump_action(Printer *out, const Action *action) {
     case ACTION_REFUSE: print_line(out, "stop if %s", value); break;
     case ACTION_IF_OVERLAP: dump_overlap_test(out, action); break;
     case ACTION_IF: print_line(out, "if %s", value); break;
+    case ACTION_ATTEMPT: print_line(out, "attempt to set %s", value); break;
+    case ACTION_STATEMENTS:
+        VEC_EACH (stmt, action->statements)
+            print_line(out, "run line %d", (*stmt)->span.location.line);
+        break;
     case ACTION_MULTIPLY:
         print_line(out, "if BLAS multiplies %s%s and %s%s into %s",
                    print_expr(out, action->factors[0]), action->is_transposed[0] ? "'" : "",

@@ -1,5 +1,8 @@
 // A region: the device work that takes the place of one piece of host code, with no other host work
 // between its nests. Each source form has a builder in codegen/nest/build, which only makes one.
+//
+// Program.regions has those of statements and expressions. A region that is fused from several
+// statements is there under the last one's text, and an empty one under that of each that it moves.
 #pragma once
 
 #include "codegen/nest/nest.h"
@@ -19,7 +22,7 @@ typedef struct RegionDatum {
 
 // What the host does to run a region. The symbols are the region's own; see Expr.is_generated.
 typedef enum ActionKind {
-    ACTION_LAUNCH,     // `nest`
+    ACTION_LAUNCH,     // `nest`; `target`, if any, gets whether the runtime did not decline it
     ACTION_LET,        // `symbol`, a host variable, gets `value`, or 0 if there is none
     ACTION_SET,        // `target`, such a variable, gets `value`
     ACTION_LOCATE,     // makes the designator `value` usable; `symbol`, if any, names its elements
@@ -37,6 +40,8 @@ typedef enum ActionKind {
     ACTION_IF,         // the same if `value` holds
     ACTION_MULTIPLY,   // `target` gets the product of `factors` from BLAS, or else `otherwise` is
                        // done
+    ACTION_ATTEMPT,    // does `then`, for `statements`; and `otherwise` unless that sets `value`
+    ACTION_STATEMENTS, // runs `statements` as they were written
 } ActionKind;
 
 // A designator that a statement reads. An elementwise read may be of its very target.
@@ -57,7 +62,8 @@ struct Action {
     Symbol *symbol;
     Expr *target, *value;
     ExprList extents, lower_bounds;
-    const char *message;
+    const char *message; // of a fused launch, the lines after its first, as ",18,25"
+    StmtList statements;
     Expr *mask;       // a device array: the elements of a held value that may be evaluated
     bool must_exist;  // the designator that is located, if the program is checked
     bool reallocates; // the target of a copy
@@ -71,6 +77,7 @@ struct Region {
     Location location;
     ActionList actions;
     Expr *result;          // a variable of its own, if it takes the place of an expression
+    bool precedes;         // its last statement, which then runs as it was written
     NestList nests;        // all that its actions launch
     VEC(RegionDatum) data; // from outside, each once
 };

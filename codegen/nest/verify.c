@@ -35,9 +35,11 @@ static void verify_loops(const Verifier *verifier) {
     require(verifier, lines == nest->iteration.count, "an iteration is the prologues and the body");
     require(verifier, nest->order != LOOP_IN_ORDER || nest->can_run_in_order,
             "a nest that must run in order can");
+    int totals = 0;
+    VEC_EACH (clause, nest->reductions)
+        totals += clause->variables.count;
     if (nest->sets_totals && nest->kernel)
-        require(verifier, nest->variables.count == nest->reductions.items[0].variables.count,
-                "a nest's variables are its totals");
+        require(verifier, nest->variables.count == totals, "a nest's variables are its totals");
 }
 
 static void verify_accesses(const Verifier *verifier) {

@@ -247,3 +247,58 @@ bool is_live(Liveness *liveness, const Unit *unit, Step *point, const Expr *data
         (*step)->is_stale |= !readers.exist;
     return readers.exist;
 }
+
+// ---- All the reads of a variable ----
+
+typedef struct Census {
+    Question question;
+    StepList *reads;
+    bool is_complete;
+} Census;
+
+// Whether the step runs code that has no steps here, and that can name the variable.
+static bool may_name_elsewhere(const Question *question, const Step *step) {
+    const Procedure *callee = step->callee ? step->callee->procedure : NULL;
+    bool is_device_code =
+        step->may_use_globals ||
+        (callee && callee->is_kernel && !callee->has_body && !step->callee->owner->imported);
+    return reads_directly(question, step) || (is_device_code && other_files_see(question->root));
+}
+
+// A callee may keep the address of what it is given, whatever the intent.
+static void count_reads(const Unit *unit, void *state) {
+    Census *census = state;
+    const Question *question = &census->question;
+    if (!unit->scope || !census->is_complete)
+        return;
+    bool has_host_body = false;
+    VEC_EACH (stmt, unit->statements)
+        find_host_body(*stmt, &has_host_body);
+    census->is_complete = !has_host_body;
+    Effects *effects = question->liveness->effects;
+    VEC_EACH (item, flow_of_unit(effects, unit)->steps) {
+        Step *step = *item;
+        if (!step_accesses(step))
+            census->is_complete &= !may_name_elsewhere(question, step);
+        else if (step->kind == STEP_READ && may_overlap(step->data, question->data))
+            VEC_PUSH(&effects->context->arena, census->reads, step);
+        else if (step->is_by_callee)
+            census->is_complete &= !may_overlap(step->data, question->data);
+    }
+    VEC_EACH (symbol, unit->scope->declared)
+        if ((*symbol)->procedure && (*symbol)->procedure->is_statement_function)
+            count_reads((*symbol)->procedure->unit, census);
+}
+
+bool find_all_reads(Liveness *liveness, const Expr *variable, StepList *reads) {
+    const Symbol *root = variable->symbol;
+    Census census = {{liveness, variable, .root = root}, reads, true};
+    if (escapes(&census.question) || root->is_dummy || root->is_result || root->may_be_view ||
+        root->owner->imported || (other_files_see(root) && !has_main_program(liveness->program)))
+        return false;
+    const Scope *home = home_of(root);
+    units_visit(home->kind == SCOPE_MODULE ? liveness->program->source->units
+                                           : (UnitList){(Unit **)&home->unit, 1, 1},
+                count_reads, &census);
+    return census.is_complete;
+}

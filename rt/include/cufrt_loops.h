@@ -13,6 +13,12 @@ enum {
     CUF_LOOP_IS_OPAQUE = 8,       // it may print, or reach memory that no parameter points to
     CUF_LOOP_SETS_TOTALS = 16,    // so it is launched even with no iteration
     CUF_LOOP_ALTERNATES = 32,     // it can take its blocks last to first
+
+    // It is fused from statements that the host runs one by one if the launch is declined. It is,
+    // if two of its arrays overlap; and an assignment is if it may need another stream or device.
+    CUF_LOOP_DECLINES = 1 << 10,
+    CUF_LOOP_DECLINES_POINTERS = 1 << 11, // its arrays may overlap even with no C_F_POINTER
+    CUF_LOOP_DECLINES_WAITING = 1 << 12,  // it ends with a loop that the host would not wait for
 };
 
 // What is the same in all launches of a loop kernel. codegen/nest/nest.h explains the schedule.
@@ -55,6 +61,9 @@ typedef struct CufLoopLaunch {
 // of each block. A block's dynamic shared memory has a slot for each thread.
 void cuf_run_loop(CufKernel *kernel, void *const *arguments);
 enum { CUF_LOOP_OWN_ARGUMENTS = 2, CUF_LOOP_SLOT_BYTES = 16 };
+
+// After a launch that may be declined.
+void cuf_was_launched_(int32_t *answer);
 
 // After the launch: the value that a loop's variable is left with, if the loops around it run.
 // Those are a bit each.

@@ -11,11 +11,13 @@
 #include "rt/launch/loop_totals.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/schedules.h"
+#include "rt/memory/allocations.h"
 
 #include <string.h>
 
 // The one that this thread launched last.
 static _Thread_local Loop latest;
+static _Thread_local bool was_declined;
 
 static int64_t trip_count(struct CufLoopLimits limits, const char *site) {
     if (!limits.step)
@@ -149,6 +151,19 @@ static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) 
     return scratch;
 }
 
+static bool declines(CufKernel *kernel, uint32_t flags, void *const *arguments) {
+    bool is_assignment = flags & CUF_LOOP_IS_ASSIGNMENT;
+    return (is_assignment && cufrt_has_tied_streams) ||
+           ((flags & CUF_LOOP_DECLINES_WAITING) && cufrt_has_observers()) ||
+           !cufrt_has_separate_arrays(kernel, arguments, flags & CUF_LOOP_DECLINES_POINTERS,
+                                      is_assignment && cufrt_facts.device_count > 1);
+}
+
+void cuf_was_launched_(int32_t *answer) {
+    *answer = !was_declined;
+    was_declined = false;
+}
+
 void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoopLaunch *launch,
                     const char *site, void *const *given) {
     Loop *loop = &latest;
@@ -184,11 +199,14 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     for (int i = count; i < kernel->parameter_count; i++)
         arguments[i] = kernel->parameters[i].source == CUF_FROM_ARGUMENT ? given[i - count] : NULL;
 
+    *partials = NULL;
+    was_declined =
+        (schedule->flags & CUF_LOOP_DECLINES) && declines(kernel, schedule->flags, arguments);
+    if (was_declined)
+        return;
     if ((schedule->flags & (CUF_LOOP_IS_ASSIGNMENT | CUF_LOOP_HAS_STREAM)) ==
-        CUF_LOOP_IS_ASSIGNMENT) {
-        *partials = NULL;
+        CUF_LOOP_IS_ASSIGNMENT)
         loop->stream = cufrt_tied_stream(kernel, arguments) ?: loop->stream;
-    }
 
     int results = schedule->host_results, changed = results + schedule->changed_aliases;
     int staged = changed + schedule->read_aliases;

@@ -161,15 +161,15 @@ typedef struct Bytes {
     uintptr_t begin, end;
 } Bytes;
 
-// An array that is passed as an address is taken to reach the end of its allocation.
-static Bytes bytes_of(const Launch *launch, const CufParameter *parameter) {
+// An array that is passed as an address may be taken to reach the end of its allocation.
+static Bytes bytes_of(const Launch *launch, const CufParameter *parameter, bool reaches_end) {
     const CufArray *array = (const void *)((const char *)launch->parameters + parameter->offset);
     if (parameter->form < CUF_FORM_ADDRESS || !array->address)
         return (Bytes){0};
     Bytes bytes = {(uintptr_t)array->address, (uintptr_t)array->address + parameter->size};
     Allocation allocation;
     if (parameter->form == CUF_FORM_ADDRESS) {
-        if (parameter->rank && cufrt_find_allocation(array->address, &allocation))
+        if (reaches_end && parameter->rank && cufrt_find_allocation(array->address, &allocation))
             bytes.end = (uintptr_t)allocation.address + allocation.size;
         return bytes;
     }
@@ -180,6 +180,10 @@ static Bytes bytes_of(const Launch *launch, const CufParameter *parameter) {
     return bytes;
 }
 
+static bool bytes_meet(Bytes a, Bytes b) {
+    return a.begin < b.end && b.begin < a.end;
+}
+
 bool cufrt_has_overlapping_views(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
     const CufParameter *end = kernel->parameters + kernel->parameter_count;
@@ -187,14 +191,43 @@ bool cufrt_has_overlapping_views(const Launch *launch) {
     for (const CufParameter *view = kernel->parameters; view < end; view++) {
         if (!(view->aliasing & kinds))
             continue;
-        Bytes own = bytes_of(launch, view);
+        Bytes own = bytes_of(launch, view, true);
         for (const CufParameter *other = kernel->parameters; other < end; other++) {
             if (other == view || !((view->aliasing | other->aliasing) & CUF_TAKEN_AS_DISTINCT))
                 continue;
-            Bytes theirs = bytes_of(launch, other);
-            if (own.begin < theirs.end && theirs.begin < own.end)
+            if (bytes_meet(own, bytes_of(launch, other, true)))
                 return true;
         }
     }
     return false;
+}
+
+static bool is_on_other_device(const void *address) {
+    Allocation allocation;
+    return cufrt_find_allocation(address, &allocation) && allocation.memory >= CUF_MEMORY_DEVICE &&
+           allocation.device != cufrt_device();
+}
+
+// A parameter that cannot be found is for the unfused statement to report.
+bool cufrt_has_separate_arrays(CufKernel *kernel, void *const *arguments, bool may_point,
+                               bool must_be_local) {
+    _Alignas(16) char parameters[kernel->parameter_bytes];
+    Launch launch = {.kernel = kernel, .parameters = parameters};
+    if (cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
+                             sizeof parameters, arguments))
+        return false;
+    Bytes arrays[kernel->parameter_count];
+    for (int i = 0, count = 0; i < kernel->parameter_count; i++) {
+        const CufParameter *parameter = &kernel->parameters[i];
+        if (!address_in(&launch, parameter))
+            continue;
+        if (must_be_local && is_on_other_device(address_in(&launch, parameter)))
+            return false;
+        arrays[count] = bytes_of(&launch, parameter, may_point || cufrt_borrow_count);
+        for (int other = 0; other < count; other++)
+            if (bytes_meet(arrays[count], arrays[other]))
+                return false;
+        count++;
+    }
+    return true;
 }

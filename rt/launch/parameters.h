@@ -17,3 +17,9 @@ bool cufrt_has_overlapping_views(const Launch *launch);
 
 // The stream that cudaforSetDefaultStream has given the first of the kernel's arrays to have one.
 Stream cufrt_tied_stream(CufKernel *kernel, void *const *arguments);
+
+// Whether no two of the kernel's arrays overlap. Where one that is passed as an address ends is not
+// known, so only its start is compared, unless `may_point` or C_F_POINTER has made a view. With
+// `must_be_local` they must also be on the current device.
+bool cufrt_has_separate_arrays(CufKernel *kernel, void *const *arguments, bool may_point,
+                               bool must_be_local);

@@ -115,8 +115,9 @@ static const char *c_string(Lowering *lowering, const char *characters) {
 const char *runtime_place(Site *site) {
     Arena *arena = site->lowering->arena;
     const char *path = site->location.file ? site->location.file->path : "";
-    return c_string(site->lowering, arena_format(arena, "%s:%d", source_printable_path(arena, path),
-                                                 site->location.line));
+    return c_string(site->lowering,
+                    arena_format(arena, "%s:%d%s", source_printable_path(arena, path),
+                                 site->location.line, site->other_lines ?: ""));
 }
 
 // The integers are a structure. An array constructor would cost gfortran two descriptors and a

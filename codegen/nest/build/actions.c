@@ -188,12 +188,14 @@ Nest *launch(Builder *b, LoopControlList loops, StmtList body) {
     loop->loop.controls = loops;
     Nest *nest =
         add_nest(b->work, b->region,
-                 new_nest_owner(&b->checker, b->purpose ?: "array", b->span.location), directive);
+                 b->owner ?: new_nest_owner(&b->checker, b->purpose ?: "array", b->span.location),
+                 directive);
     VEC_EACH (local, b->locals) {
         (*local)->owner = nest->owner->scope;
         VEC_PUSH(b->arena, &nest->owner->scope->declared, *local);
     }
     b->locals.count = 0;
+    b->owner = NULL;
     VEC_PUSH(b->arena, &nest->analysis->levels, (Level){.loop = loop});
     VEC_EACH (control, loops)
         VEC_PUSH(b->arena, &nest->loops,

@@ -157,15 +157,11 @@ bool can_be_flat(const Expr *expr) {
                    !expr->intrinsic.arguments.items[3]);
 }
 
-static Expr *inquire(Builder *b, const char *name, Expr *array, int d) {
-    return make_intrinsic(b, name, array, make_integer(b, d + 1), make_integer(b, 8));
-}
-
-static Expr *lower_bound(Builder *b, Expr *array, int d) {
+Expr *lower_bound_of(Builder *b, Expr *array, int d) {
     int64_t bound;
     return symbol_lower_bound(expr_whole_symbol(array), d, &bound)
                ? make_integer(b, bound)
-               : let(b, inquire(b, "lbound", array, d));
+               : let(b, make_inquiry(b, "lbound", array, d));
 }
 
 static Expr *make_has_memory(Builder *b, Expr *variable) {
@@ -174,7 +170,7 @@ static Expr *make_has_memory(Builder *b, Expr *variable) {
 }
 
 // An array with no memory has no elements, though gfortran leaves its bounds undefined.
-static Expr *extent_of(Builder *b, Expr *array, int d) {
+Expr *extent_of_array(Builder *b, Expr *array, int d) {
     const Symbol *symbol = expr_whole_symbol(array);
     if (symbol_extent(symbol, d) != EXTENT_UNKNOWN)
         return make_integer(b, symbol_extent(symbol, d));
@@ -186,7 +182,7 @@ static Expr *extent_of(Builder *b, Expr *array, int d) {
     VEC_EACH (action, b->known)
         if ((*action)->extents.count && expr_same((*action)->target, array))
             return (*action)->extents.items[d];
-    Expr *extent = inquire(b, "size", array, d);
+    Expr *extent = make_inquiry(b, "size", array, d);
     if (symbol_is_indirect(symbol) && !symbol->selector && !array->is_generated)
         extent = make_merge(b, extent, make_integer(b, 0), make_has_memory(b, array));
     return let(b, extent);
@@ -235,9 +231,11 @@ static Expr *select_element(Builder *b, const Array *array, Expr *const *index) 
 static Expr *prepare_range(Builder *b, Expr *array, int d, const Expr *range, Subscript *subscript,
                            Expr **extent) {
     Expr *first = range->range.first, *last = range->range.last, *step = range->range.step;
-    subscript->first = first ? host_integer(b, first) : lower_bound(b, array, d);
-    last = last ? host_integer(b, last)
-                : make_offset(b, make_sum(b, lower_bound(b, array, d), extent_of(b, array, d)), -1);
+    subscript->first = first ? host_integer(b, first) : lower_bound_of(b, array, d);
+    last = last
+               ? host_integer(b, last)
+               : make_offset(
+                     b, make_sum(b, lower_bound_of(b, array, d), extent_of_array(b, array, d)), -1);
     subscript->step = step ? host_integer(b, step) : make_integer(b, 1);
     refuse_if(b, make_operation(b, subscript->step, OP_EQ, make_integer(b, 0)),
               "the stride of a section is zero");
@@ -248,7 +246,7 @@ static Expr *prepare_range(Builder *b, Expr *array, int d, const Expr *range, Su
             let(b, make_intrinsic(b, "max", make_operation(b, span, OP_DIVIDE, subscript->step),
                                   make_integer(b, 0), NULL));
     } else {
-        *extent = extent_of(b, array, d);
+        *extent = extent_of_array(b, array, d);
     }
     Expr *own = copy_node(b->arena, range);
     own->is_generated = true;
@@ -330,7 +328,7 @@ static Array *prepare_designator(Builder *b, Expr *expr, bool is_flat) {
     selection->outer = localize_outer(b, expr, part);
     if (array->is_flat && is_contiguous(part) && !depends_on_index(b, whole)) {
         for (int d = 0; d < array->rank; d++)
-            array->extents[d] = extent_of(b, selection->array, d);
+            array->extents[d] = extent_of_array(b, selection->array, d);
         array->data = selection->array;
         selection->array = flat_view(b, selection->array);
         selection->subscripts[0] = (Subscript){make_integer(b, 0), make_integer(b, 1), NULL};
@@ -365,7 +363,7 @@ static Expr *give_scalar(Builder *b, const Array *array, Expr *const *index) {
     return array->data;
 }
 
-static Array *new_scalar(Builder *b, Expr *expr, Expr *value, bool is_flat) {
+Array *new_scalar(Builder *b, Expr *expr, Expr *value, bool is_flat) {
     Array *scalar = new_array(b, expr, is_flat, give_scalar);
     scalar->data = value;
     return scalar;

@@ -72,9 +72,7 @@ static ExprList lower_bounds_of(Builder *b, const Array *value) {
         value = value->operands[0];
     for (int d = 0;
          expr_whole_symbol(value->expr) && host_is_direct(value->expr) && d < value->rank; d++)
-        VEC_PUSH(b->arena, &bounds,
-                 let(b, make_intrinsic(b, "lbound", value->data, make_integer(b, d + 1),
-                                       make_integer(b, 8))));
+        VEC_PUSH(b->arena, &bounds, let(b, make_inquiry(b, "lbound", value->data, d)));
     return bounds;
 }
 
@@ -256,7 +254,7 @@ static void find_text(Stmt *stmt, void *state) {
         stmt_visit_children(stmt, find_text, search);
 }
 
-static const StatementText *text_holding(const Stmt *stmt, Span span) {
+const StatementText *text_holding(const Stmt *stmt, Span span) {
     TextSearch search = {span, stmt->text};
     find_text((Stmt *)stmt, &search);
     return search.found;

@@ -46,6 +46,7 @@ typedef struct Builder {
     SymbolList locals;   // of the next nest
     Expr *stream;        // of the next nest; NULL for the default
     const char *purpose; // that its kernel is named for; NULL for "array"
+    Procedure *owner;    // of the next nest, if it has one already
     int errors;          // before the region's own
 } Builder;
 
@@ -66,6 +67,7 @@ Expr *make_index(Builder *b, Expr *integer); // as an integer(8)
 Expr *make_merge(Builder *b, Expr *if_true, Expr *if_false, Expr *condition);
 Expr *make_choice(Builder *b, Expr *if_true, Expr *if_false, Expr *condition); // evaluates only one
 Expr *make_intrinsic(Builder *b, const char *name, Expr *first, Expr *second, Expr *third);
+Expr *make_inquiry(Builder *b, const char *name, Expr *array, int dimension); // from 0; of kind 8
 Expr *make_vector(Builder *b, ExprList items);
 Expr *make_element(Builder *b, Expr *array, Expr *const *subscripts); // may hold ranges
 Expr *make_variable(Builder *b, const char *prefix, Type type, int rank, Memory memory);
@@ -184,6 +186,12 @@ Array *prepare_out_of_step(Builder *b, Expr *expr, bool is_flat); // to be read 
 Array *new_array(Builder *b, Expr *expr, bool is_flat, ElementMaker *element);
 void conform(Builder *b, Array *array, const Array *operand); // gives it extents if it has none
 
+// Of a whole array, which is located. The dimension `d` counts from 0.
+Expr *lower_bound_of(Builder *b, Expr *array, int d);
+Expr *extent_of_array(Builder *b, Expr *array, int d);
+
+Array *new_scalar(Builder *b, Expr *expr, Expr *value,
+                  bool is_flat); // all its elements are `value`
 Expr *element_of(Builder *b, const Array *array, Expr *const *index);
 Expr *element_at(Builder *b, const Array *array, Expr *position);      // in array element order
 Expr *position_in(Builder *b, const Array *array, Expr *const *index); // as if it were not flat
@@ -216,6 +224,9 @@ void store_array(Builder *b, const Array *target, const Array *value, const Arra
 
 // A device temporary that has the value now. That of a scalar is the element of one.
 Expr *materialize(Builder *b, Expr *expr);
+
+// The text that has the span, of the statement or of one of its arms.
+const StatementText *text_holding(const Stmt *stmt, Span span);
 
 void build_assignment(Builder *b, const Stmt *stmt, Expr *mask); // which may be NULL
 

@@ -144,6 +144,10 @@ Expr *make_intrinsic(Builder *b, const char *name, Expr *first, Expr *second, Ex
     return call;
 }
 
+Expr *make_inquiry(Builder *b, const char *name, Expr *array, int dimension) {
+    return make_intrinsic(b, name, array, make_integer(b, dimension + 1), make_integer(b, 8));
+}
+
 Expr *make_merge(Builder *b, Expr *if_true, Expr *if_false, Expr *condition) {
     bool holds = true;
     if (logical_value(condition, &holds) || if_true == if_false)

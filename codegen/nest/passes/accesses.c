@@ -3,10 +3,8 @@
 //
 //     a(i + (j - 1)*n, k(i))        i + n*j - n, and not known
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/passes/affine.h"
 #include "frontend/sema/rules/host_data.h"
-
-// More would come only from a long product of sums.
-enum { MOST_TERMS = 32 };
 
 typedef struct Walk {
     Nest *nest;
@@ -17,59 +15,6 @@ typedef struct Walk {
 } Walk;
 
 // ---- Affine functions ----
-
-static bool have_same_scales(const Term *a, const Term *b) {
-    for (int i = 0; i < a->scales.count && a->scales.count == b->scales.count; i++)
-        if (!expr_same(a->scales.items[i], b->scales.items[i]))
-            return false;
-    return a->scales.count == b->scales.count;
-}
-
-static void add_term(Arena *arena, Affine *sum, Term term) {
-    VEC_EACH (other, sum->terms)
-        if (other->loop == term.loop && have_same_scales(other, &term)) {
-            sum->is_known &= !__builtin_add_overflow(other->factor, term.factor, &other->factor);
-            if (!other->factor)
-                *other = sum->terms.items[--sum->terms.count];
-            return;
-        }
-    sum->is_known &= sum->terms.count < MOST_TERMS;
-    if (term.factor && sum->is_known)
-        VEC_PUSH(arena, &sum->terms, term);
-}
-
-static Affine affine_of_term(Arena *arena, Term term) {
-    Affine affine = {.is_known = true};
-    add_term(arena, &affine, term);
-    return affine;
-}
-
-static Affine sum_of(Arena *arena, Affine a, Affine b) {
-    a.is_known &= b.is_known;
-    VEC_EACH (term, b.terms)
-        add_term(arena, &a, *term);
-    return a;
-}
-
-static Affine product_of(Arena *arena, Affine a, Affine b) {
-    Affine product = {.is_known = a.is_known && b.is_known};
-    VEC_EACH (x, a.terms)
-        VEC_EACH (y, b.terms) {
-            Term term = {.loop = x->loop == NO_LOOP ? y->loop : x->loop};
-            product.is_known &= (x->loop == NO_LOOP || y->loop == NO_LOOP) &&
-                                !__builtin_mul_overflow(x->factor, y->factor, &term.factor);
-            VEC_EACH (scale, x->scales)
-                VEC_PUSH(arena, &term.scales, *scale);
-            VEC_EACH (scale, y->scales)
-                VEC_PUSH(arena, &term.scales, *scale);
-            add_term(arena, &product, term);
-        }
-    return product;
-}
-
-static Affine negation_of(Arena *arena, Affine a) {
-    return product_of(arena, a, affine_of_term(arena, (Term){-1, .loop = NO_LOOP}));
-}
 
 static int loop_counted_by(const Walk *walk, const Expr *expr) {
     const Nest *nest = walk->nest;
@@ -82,47 +27,24 @@ static int loop_counted_by(const Walk *walk, const Expr *expr) {
     return NO_LOOP;
 }
 
-static bool is_widening(const Expr *expr) {
-    return expr->kind == EXPR_CONVERT && expr->operation.left->type.category == TYPE_INTEGER &&
-           expr->operation.left->type.kind <= expr->type.kind;
-}
-
-static Affine affine_of(const Walk *walk, Expr *expr);
-
-// Returns false for any other operation.
-static bool affine_of_operation(const Walk *walk, const Expr *expr, Affine *result) {
-    Operator op = is_widening(expr) ? OP_PLUS : expr->operation.op;
-    if ((expr->kind != EXPR_OPERATION && !is_widening(expr)) || op == OP_NOT || op > OP_MULTIPLY)
-        return false;
-    *result = affine_of(walk, expr->operation.left);
-    if (op == OP_NEGATE)
-        *result = negation_of(walk->arena, *result);
-    if (op < OP_ADD)
-        return true;
-    Affine right = affine_of(walk, expr->operation.right);
-    if (op == OP_SUBTRACT)
-        right = negation_of(walk->arena, right);
-    *result = (op == OP_MULTIPLY ? product_of : sum_of)(walk->arena, *result, right);
-    return true;
-}
-
-static Affine affine_of(const Walk *walk, Expr *expr) {
+static Affine affine_of_leaf(Expr *expr, void *state) {
+    const Walk *walk = state;
+    Term term = {1, .loop = loop_counted_by(walk, expr)};
     const Affine *assigned = walk->estimates && expr->kind == EXPR_VARIABLE
                                  ? map_get(&walk->scalars, expr->symbol)
                                  : NULL;
-    Affine affine = {0};
-    Term term = {1, .loop = loop_counted_by(walk, expr)};
-    if (expr->rank || expr->kind == EXPR_RANGE || expr->type.category != TYPE_INTEGER)
-        return affine;
-    if (term.loop != NO_LOOP || expr_integer_value(expr, &term.factor))
+    if (term.loop != NO_LOOP)
         return affine_of_term(walk->arena, term);
     if (assigned)
-        return sum_of(walk->arena, (Affine){.is_known = true}, *assigned);
-    if (affine_of_operation(walk, expr, &affine) ||
-        !host_can_compute(walk->arena, &walk->nest->analysis->changes, expr))
-        return affine;
+        return *assigned;
+    if (!host_can_compute(walk->arena, &walk->nest->analysis->changes, expr))
+        return (Affine){0};
     VEC_PUSH(walk->arena, &term.scales, expr);
     return affine_of_term(walk->arena, term);
+}
+
+static Affine affine_of(Walk *walk, Expr *expr) {
+    return affine_of_expr(walk->arena, expr, affine_of_leaf, walk);
 }
 
 // ---- Estimates ----
@@ -169,11 +91,14 @@ static void note_assignment(Walk *walk, const Expr *target, Expr *value) {
 bool is_shifted(Arena *arena, const Access *access, const Access *later, int loop, int64_t steps) {
     bool is = expr_same(access->element->subscript.base, later->element->subscript.base);
     for (int d = 0; is && d < access->element->subscript.subscripts.count; d++) {
-        Affine rest = sum_of(arena, negation_of(arena, later->estimates[d]), access->estimates[d]);
+        Affine rest = affine_difference(arena, access->estimates[d], later->estimates[d]);
         VEC_EACH (term, access->estimates[d].terms)
             if (term->loop == loop)
-                add_term(arena, &rest,
-                         (Term){(int64_t)((uint64_t)term->factor * steps), term->scales, NO_LOOP});
+                rest = affine_sum(
+                    arena, rest,
+                    affine_times(arena,
+                                 affine_of_term(arena, (Term){term->factor, term->scales, NO_LOOP}),
+                                 steps));
         is = rest.is_known && !rest.terms.count;
     }
     return is;

@@ -46,6 +46,8 @@ static ElementUse use_of(const Nest *nest, const Expr *element) {
     const Analysis *analysis = nest->analysis;
     ElementUse use = {0};
     bool may_jump = false, others_read = false, others_write = false;
+    // In a register, the earlier value would lose the store that keeps its product out of sums.
+    bool is_overwritten = false, is_exposed = false;
     VEC_EACH (stmt, nest->iteration)
         find_cycle(*stmt, &may_jump);
     STEPS_EACH (step, analysis->flow, analysis->outermost->all) {
@@ -58,12 +60,15 @@ static ElementUse use_of(const Nest *nest, const Expr *element) {
             continue;
         }
         bool is_certain = !may_jump && is_unconditional(analysis, step);
+        is_overwritten |= step_writes(step) && use.is_written && (is_exposed || is_certain);
+        is_exposed |= step_writes(step) ? is_certain : use.is_written;
         *(step_writes(step) ? &use.is_written : &use.is_read) = true;
         use.is_always_used |= is_certain;
     }
     use.is_always_written = !may_jump && stores_in_every_arm(nest->iteration, element);
     use.is_always_used |= use.is_always_written;
-    use.is_disturbed = !nest->stores_last && (others_write || (others_read && use.is_written));
+    use.is_disturbed =
+        is_overwritten || (!nest->stores_last && (others_write || (others_read && use.is_written)));
     return use;
 }
 
