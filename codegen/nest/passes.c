@@ -3,6 +3,7 @@
 #include "codegen/nest/passes.h"
 
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/spread/inner_loops.h"
 #include "codegen/nest/spread/spreading.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/support/work/timing.h"
@@ -31,6 +32,7 @@ static const Pass passes[] = {
     {"data", .on_nest = find_data},
     {"carries", find_carried_values, .instead = assume_carried_values},
     {"last-values", find_last_values, .instead = keep_last_values},
+    {"inner-loops", share_inner_loops, .instead = nothing},
     {"roles", .on_region = list_region_data},
     {"accesses", find_accesses, .instead = nothing},
     {"interchange", interchange_loops, .instead = nothing},

@@ -42,6 +42,13 @@ bool may_share_memory(const Expr *a, const Expr *b) {
 }
 
 static bool must_exist(const Expr *designator) {
+    if (designator->kind == EXPR_SUBSCRIPT) {
+        const Expr *array = designator->subscript.base;
+        bool is_fixed = expr_element_count(array) != EXTENT_UNKNOWN;
+        VEC_EACH (subscript, designator->subscript.subscripts)
+            is_fixed &= (*subscript)->value != NULL;
+        return is_fixed && must_exist(array);
+    }
     const Symbol *whole = expr_whole_symbol(designator);
     if (!whole || symbol_is_indirect(whole) || SYMBOL_HAS(whole, OPTIONAL) ||
         SYMBOL_HAS(whole, VOLATILE) || whole->cray_pointer)
@@ -83,6 +90,26 @@ bool is_safe_to_evaluate(Expr *expr) {
     if (expr)
         check_safety(&expr, &is_safe);
     return is_safe;
+}
+
+// ---- Lines before the loop ----
+
+// An update must happen once for each outer iteration, though the inner loop has none or many.
+static bool assigns_private_scalar(const Stmt *line) {
+    const Expr *target = line->kind == STMT_ASSIGNMENT ? line->assignment.target : NULL;
+    return target && !line->label && !line->assignment.defined && target->kind == EXPR_VARIABLE &&
+           !target->rank && host_is_out_of_reach(target) && !may_have_alias(target) &&
+           !update_in(line).combiner;
+}
+
+bool can_repeat_line(Arena *arena, const Flow *flow, const Stmt *line, int end) {
+    if (!assigns_private_scalar(line))
+        return false;
+    StepRange steps = ((const Extent *)map_get(&flow->extents, line))->all,
+              reads = {steps.begin, steps.end - 1};
+    Changes from_here = changes_in(arena, flow, (StepRange){reads.end, end});
+    Changes later = changes_in(arena, flow, (StepRange){steps.end, end});
+    return !first_variant_step(&from_here, reads) && !may_change(&later, line->assignment.target);
 }
 
 // ---- The body ----

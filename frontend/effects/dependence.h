@@ -55,6 +55,10 @@ bool may_share_memory(const Expr *a, const Expr *b);
 // constants, scalars that must exist, and operations that cannot fail.
 bool is_safe_to_evaluate(Expr *expr);
 
+// Whether a line before an inner loop is an assignment that each of its iterations could repeat.
+// `end` is the last step of the body that both are in.
+bool can_repeat_line(Arena *arena, const Flow *flow, const Stmt *line, int end);
+
 // The steps of a loop's body, with those at its two ends.
 static inline StepRange steps_of_body(const Extent *loop) {
     return (StepRange){loop->body_start->index, loop->body_end->index + 1};

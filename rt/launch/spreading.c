@@ -9,10 +9,11 @@
 #include <stdatomic.h>
 
 enum {
-    WAVES = 8,            // of threads that fill the device, so that the last one matters little
-    LEAST_PART_COST = 32, // against that of starting a thread
-    LEAST_PHASED_COST = 2000, // of a thread, against that of another launch
+    WAVES = 8,               // of threads that fill the device, so that the last one matters little
+    LEAST_PART_COST = 32,    // against that of starting a thread
+    LEAST_PHASED_COST = 400, // of a thread, against that of another launch
     GUESSED_TRIPS = 32,
+    GUESSED_LANES = 4, // which fill a sector of memory, and lose little on a loop that is shorter
     FORCED_PARTS = 4,
 };
 
@@ -56,26 +57,37 @@ static int bits_of(int64_t parts) {
     return parts > 1 ? 63 - __builtin_clzll(parts) : 0;
 }
 
-// Lanes that coalesce are a gain even on a full device. But a count of trips that is only a guess
-// may leave most parts empty, so those take just the room that would be idle.
+// A count of trips that is only a guess may leave most parts empty, so those take just the room
+// that would be idle. Phases are worth their launches only then, too.
+static int64_t parts_to_fill(const CufSpreading *spreading, int64_t trips, int64_t threads) {
+    int64_t cost = trips * spreading->trip_cost, room = capacity();
+    if (spreading->phases > 1 && (cost < LEAST_PHASED_COST || threads > room))
+        return 1;
+    return least(least(trips, cost / (LEAST_PART_COST + (2 * spreading->repeated_cost))),
+                 (spreading->trips_are_known ? WAVES * room : room) / threads);
+}
+
+// These are a gain even on a full device.
+static int64_t parts_to_coalesce(const CufSpreading *spreading, int64_t trips) {
+    if (!spreading->is_cyclic || (spreading->phases > 1 && trips < WARP_SIZE))
+        return 1;
+    return least(least(trips, spreading->trips_are_known ? WARP_SIZE : GUESSED_LANES),
+                 WARP_SIZE * trips * spreading->trip_cost / (8 * spreading->repeated_cost + 1));
+}
+
 static int choose_bits(const Launch *launch) {
     const CufSpreading *spreading = launch->kernel->spreading;
     int64_t trips = estimate_trips(launch), threads = threads_of(launch);
-    int64_t cost = trips * spreading->trip_cost;
-    int64_t most = least(trips, cost / (LEAST_PART_COST + (2 * spreading->repeated_cost)));
-    if (spreading->phases > 1 && (!spreading->trips_are_known || cost < LEAST_PHASED_COST))
+    int filling = bits_of(parts_to_fill(spreading, trips, threads));
+    int coalescing = bits_of(parts_to_coalesce(spreading, trips));
+    int bits = filling > coalescing ? filling : coalescing;
+    int more = (int)least(bits + 2, bits_of(trips));
+    if (!more)
         return 0;
-    if (!spreading->trips_are_known)
-        return bits_of(least(most, capacity() / threads));
-    int64_t parts = least(most, WAVES * capacity() / threads);
-    int64_t lanes = spreading->is_cyclic
-                        ? least(least(trips, WARP_SIZE), 4 * cost / (spreading->repeated_cost + 1))
-                        : 1;
-    int bits = bits_of(parts > lanes ? parts : lanes);
-    if (most < 2 && !bits)
-        return 0;
-    int settings[] = {bits, 0, bits / 2, (int)least(bits + 2, bits_of(trips))};
-    return settings[cufrt_knob(launch->kernel, KNOB_PARTS, 4, threads * trips)];
+    int settings[] = {bits, more, 0, bits / 2};
+    int count = bits > 1 ? 4 : 2 + bits;
+    return settings[cufrt_knob(launch->kernel, KNOB_PARTS, count,
+                               least(threads, INT32_MAX) * trips)];
 }
 
 static int32_t *word_of(const Launch *launch) {

@@ -230,13 +230,15 @@ static bool has_unknown_stride(const KernelParameter *parameter) {
 }
 
 static const char *add_variant(Emitter *e, const Signature *signature, LLVMValueRef common,
-                               bool is_usual) {
+                               bool is_usual, bool is_only) {
     enum { FIRST_STRIDE = 4 }; // among the words of a CufArray
     int count = signature->types.count - 1;
     LLVMValueRef function = add_body(e, signature, count, is_usual ? "usual" : "general");
     LLVMValueRef *words = ARENA_ARRAY(e->arena, LLVMValueRef, count + 1);
     LLVMGetParams(function, words);
     words[count] = bit(e, is_usual);
+    if (signature->kernel.procedure->spreading && !is_usual && !is_only)
+        words[1 + signature->kernel.spread_slot] = i32(e, 0);
     for (int i = 0; i < signature->kernel.parameters.count; i++) {
         const KernelParameter *parameter = &signature->kernel.parameters.items[i];
         const Constant *fixed = parameter->symbol->fixed_value;
@@ -260,9 +262,9 @@ static void add_variants(Emitter *e, Signature *signature) {
     bool varies =
         kernel->has_strides || kernel->takes_views ||
         (LLVMGetFirstUse(LLVMGetLastParam(common)) && e->ir.context->options.optimization);
-    kernel->bodies[CUF_VARIANT_GENERAL] = add_variant(e, signature, common, false);
-    kernel->bodies[CUF_VARIANT_USUAL] =
-        varies ? add_variant(e, signature, common, true) : kernel->bodies[CUF_VARIANT_GENERAL];
+    kernel->bodies[CUF_VARIANT_GENERAL] = add_variant(e, signature, common, false, !varies);
+    kernel->bodies[CUF_VARIANT_USUAL] = varies ? add_variant(e, signature, common, true, false)
+                                               : kernel->bodies[CUF_VARIANT_GENERAL];
 }
 
 void emit_kernel(Emitter *e, const Procedure *kernel) {

@@ -4,8 +4,8 @@
 // gives the same value in every inner iteration, each can compute it, and the inner loop can be
 // shared out too. A loop that cannot be stays in the body, and each thread runs it whole.
 #include "codegen/nest/analysis.h"
+#include "frontend/effects/dependence.h"
 #include "frontend/effects/paths.h"
-#include "frontend/effects/updates.h"
 #include "frontend/sema/rules/host_data.h"
 #include "frontend/sema/rules/host_rules.h"
 
@@ -19,24 +19,6 @@ typedef struct Mapping {
 
 static const Extent *extent_of(const Mapping *mapping, const Stmt *stmt) {
     return map_get(&mapping->flow->extents, stmt);
-}
-
-// An update must happen once for each outer iteration, though the inner loop has none or many.
-static bool assigns_private_scalar(const Stmt *line) {
-    const Expr *target = line->kind == STMT_ASSIGNMENT ? line->assignment.target : NULL;
-    return target && !line->label && !line->assignment.defined && target->kind == EXPR_VARIABLE &&
-           !target->rank && host_is_out_of_reach(target) && !may_have_alias(target) &&
-           !update_in(line).combiner;
-}
-
-// `end` is that of the body that the line is in.
-static bool can_repeat(const Mapping *mapping, const Stmt *line, int end) {
-    if (!assigns_private_scalar(line))
-        return false;
-    StepRange steps = extent_of(mapping, line)->all, reads = {steps.begin, steps.end - 1};
-    Changes from_here = changes_in(mapping->arena, mapping->flow, (StepRange){reads.end, end});
-    Changes later = changes_in(mapping->arena, mapping->flow, (StepRange){steps.end, end});
-    return !first_variant_step(&from_here, reads) && !may_change(&later, line->assignment.target);
 }
 
 // Whether the inner loop's iterations pass a value on in a LOCAL variable of a loop around it.
@@ -82,7 +64,7 @@ static bool is_whole_body(const Mapping *mapping, int index) {
     const Extent *outer = extent_of(mapping, level[-1].loop),
                  *own = extent_of(mapping, level->loop);
     VEC_EACH (line, level->lines)
-        if (!can_repeat(mapping, *line, outer->body_end->index))
+        if (!can_repeat_line(mapping->arena, mapping->flow, *line, outer->body_end->index))
             return false;
     for (int i = 0; i < index; i++)
         VEC_EACH (local, mapping->analysis->levels.items[i].locals)

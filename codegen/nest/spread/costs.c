@@ -4,9 +4,12 @@
 #include "rt/include/cufrt_spreading.h"
 
 enum {
+    LEAST_CONSTANT_TRIPS = 32,
     LARGEST_STEP = 1024,
     TRIPS_OF_INNER_LOOP = 4,
     COST_OF_CALL = 50,
+    COST_OF_FUNCTION = 16, // such as a power, a root or an exponential
+    COST_OF_DIVISION = 6,
     LARGEST_COST = 1 << 24,
     LARGEST_FACTOR = 1 << 24,
     MOST_SUBSTITUTIONS = 8,
@@ -38,7 +41,7 @@ bool is_long_loop(const Stmt *stmt) {
         return false;
     int64_t step = step_of(control), trips = constant_trips(stmt);
     return step && step >= -LARGEST_STEP && step <= LARGEST_STEP &&
-           (trips == TRIPS_UNKNOWN || trips >= TRIPS_OF_LONG_LOOP);
+           (trips == TRIPS_UNKNOWN || trips >= LEAST_CONSTANT_TRIPS);
 }
 
 Stmt *only_statement_in(const Stmt *loop) {
@@ -60,12 +63,23 @@ typedef struct Tally {
     bool has_unknown_trips;
 } Tally;
 
+static int cost_of_node(const Expr *expr) {
+    Operator op = expr->kind == EXPR_OPERATION ? expr->operation.op : OP_PLUS;
+    if (expr->kind == EXPR_CALL)
+        return COST_OF_CALL;
+    if (expr->type.category != TYPE_INTEGER &&
+        (expr->kind == EXPR_INTRINSIC ||
+         (op == OP_POWER && expr->operation.right->type.category != TYPE_INTEGER)))
+        return COST_OF_FUNCTION;
+    return op == OP_DIVIDE ? COST_OF_DIVISION : expr->kind != EXPR_VARIABLE;
+}
+
 static void tally_expr(Expr **slot, void *state) {
     Tally *tally = state;
     const Expr *expr = *slot;
     if (expr->value)
         return;
-    tally->cost += expr->kind == EXPR_CALL ? COST_OF_CALL : expr->kind != EXPR_VARIABLE;
+    tally->cost += cost_of_node(expr);
     expr_visit_operands(*slot, tally_expr, state);
 }
 
@@ -120,6 +134,12 @@ static void find_index(Expr **expr, void *state) {
     expr_visit_operands(*expr, find_index, state);
 }
 
+bool expr_names(Expr *expr, const Expr *index) {
+    IndexSearch search = {.index = index};
+    find_index(&expr, &search);
+    return search.is_found;
+}
+
 static bool is_term_of(const Expr *index, const Expr *sum) {
     if (sum && (sum->kind == EXPR_CONVERT ||
                 (sum->kind == EXPR_OPERATION && sum->operation.op <= OP_SUBTRACT)))
@@ -135,13 +155,12 @@ static int direction_of(const Step *step, const Expr *index) {
         if (part->kind != EXPR_SUBSCRIPT)
             continue;
         ExprList subscripts = part->subscript.subscripts;
-        IndexSearch search = {.index = index};
         for (int d = 1; d < subscripts.count; d++)
-            find_index(&subscripts.items[d], &search);
-        if (!search.is_found && is_term_of(index, subscripts.items[0]))
+            if (expr_names(subscripts.items[d], index))
+                return -1;
+        if (is_term_of(index, subscripts.items[0]))
             return subscripts.count > 1 || step_writes(step);
-        find_index(&subscripts.items[0], &search);
-        if (search.is_found)
+        if (expr_names(subscripts.items[0], index))
             return -1;
     }
     return 0;

@@ -1,0 +1,185 @@
+// Lets an inner loop of a `!$cuf kernel do` join the directive's own, if its iterations are proved
+// independent:
+//
+//     !$cuf kernel do                     !$cuf kernel do(2)
+//     do j = 1, m                         do j = 1, m
+//       jp = j + 1            becomes       jp = j + 1
+//       do i = 1, n                         do i = 1, n
+//
+// The later passes then treat all alike. It follows the passes that find how threads share the
+// data, takes only a nest for which their answer is simple, and runs them again. Any other inner
+// loop is left to pieces.c, which decides at each launch.
+#include "codegen/nest/spread/inner_loops.h"
+
+#include "codegen/nest/spread/costs.h"
+#include "frontend/sema/rules/host_data.h"
+
+enum { COST_OF_CHEAP_LINES = 8, COST_OF_LIGHT_BODY = 200 };
+
+// The lines of a body, and the loop that ends it.
+typedef struct Candidate {
+    Level level;
+    const Extent *extent;
+    bool is_along_first_index;
+} Candidate;
+
+static bool find_candidate(const Nest *nest, Candidate *candidate) {
+    Level level = {0};
+    VEC_EACH (stmt, nest->body)
+        if (stmt_is_executable(*stmt) && (*stmt)->kind != STMT_CONTINUE)
+            VEC_PUSH(ARENA_OF(&nest->analysis->checker), &level.lines, *stmt);
+    if (!level.lines.count || !is_long_loop(VEC_LAST(level.lines)))
+        return false;
+    level.loop = level.lines.items[--level.lines.count];
+    const Flow *flow = nest->analysis->flow;
+    *candidate = (Candidate){level, map_get(&flow->extents, level.loop),
+                             runs_along_first_index(flow, level.loop)};
+    return true;
+}
+
+// ---- Whether it may ----
+
+// Lists the reductions. Any other value that leaves an iteration would fix the order of the loops.
+static bool has_simple_data(const Nest *nest, const Expr *index, ExprList *reduced) {
+    const Analysis *analysis = nest->analysis;
+    Arena *arena = ARENA_OF(&analysis->checker);
+    bool is_simple = nest->order == LOOP_PARALLEL && !nest->can_run_in_order;
+    VEC_EACH (group, analysis->groups) {
+        const LoopVariable *variable = group->datum.variable;
+        is_simple &= !variable || !variable->last_value || expr_same(group->datum.key, index);
+        if (variable && variable->combiner)
+            VEC_PUSH(arena, reduced, group->datum.key);
+    }
+    VEC_EACH (datum, analysis->device_data) {
+        is_simple &= datum->variable && datum->variable->combiner;
+        VEC_PUSH(arena, reduced, datum->key);
+    }
+    VEC_EACH (key, *reduced)
+        is_simple &= !(*key)->rank;
+    STEPS_EACH (step, analysis->flow, analysis->outermost->all)
+        is_simple &= !step_accesses(step) || !expr_root_symbol(step->data)->predefined;
+    return is_simple;
+}
+
+// The host evaluates them once, and does so even if the loops around have no iteration.
+static bool has_host_limits(const Nest *nest, const Candidate *candidate) {
+    const LoopControl *control = candidate->level.loop->loop.controls.items;
+    const Symbol *index = expr_whole_symbol(control->variable);
+    bool has = control->variable->kind == EXPR_VARIABLE && !index->selector &&
+               !is_of_device_code(index) && host_is_out_of_reach(control->variable) &&
+               is_safe_to_evaluate(control->first) && is_safe_to_evaluate(control->last);
+    STEPS_EACH (step, nest->analysis->flow, candidate->extent->heading)
+        has &= step->kind == STEP_READ && host_is_out_of_reach(step->data) &&
+               !is_of_device_code(expr_root_symbol(step->data)) &&
+               !may_change(&nest->analysis->changes, step->data);
+    return has;
+}
+
+static bool is_independent(Work *work, const Nest *nest, const Candidate *candidate,
+                           ExprList reduced) {
+    Analysis *analysis = nest->analysis;
+    const Extent *around = map_get(&analysis->flow->extents, nest->innermost);
+    VEC_EACH (line, candidate->level.lines)
+        if (!can_repeat_line(ARENA_OF(&work->checker), analysis->flow, *line,
+                             around->body_end->index))
+            return false;
+    Dependence dependence = dependence_of(
+        &(LoopQuestion){&work->effects, analysis->flow, candidate->level.loop, .reduced = reduced});
+    bool is_own = true;
+    VEC_EACH (datum, dependence.privates)
+        is_own &= datum->reads_only_own && !is_of_device_code(expr_root_symbol(datum->data));
+    return !dependence.obstacle && is_own;
+}
+
+// ---- Whether it gains ----
+
+// Whether its iterations have an element in common that those of no other thread have.
+static bool shares_loads(const Nest *nest, const Candidate *candidate) {
+    const Analysis *analysis = nest->analysis;
+    const Extent *around = map_get(&analysis->flow->extents, nest->innermost);
+    Changes inside =
+        changes_in(ARENA_OF(&analysis->checker), analysis->flow, candidate->extent->all);
+    STEPS_EACH (step, analysis->flow, steps_of_body(around)) {
+        bool is_shared = step->kind == STEP_READ && !is_private_data(step->data) &&
+                         is_invariant(&inside, step->data);
+        VEC_EACH (loop, nest->loops)
+            is_shared = is_shared && expr_names(step->data, loop->control.variable);
+        if (is_shared)
+            return true;
+    }
+    return false;
+}
+
+// Only `interchange` can take the loop off the axis that coalesces. There a thread does better to
+// keep a few trips of a heavy body, as pieces.c lets it; but that cannot spread a reduction.
+static bool gains(const Options *options, const Nest *nest, const Candidate *candidate,
+                  bool reduces) {
+    int64_t repeated = 0;
+    VEC_EACH (line, candidate->level.lines)
+        repeated += cost_of_statement(*line, TRIPS_OF_LONG_LOOP);
+    if (repeated > COST_OF_CHEAP_LINES + cost_of_trip(candidate->level.loop))
+        return false;
+    const LaunchRequest *asked = &nest->launch;
+    if (asked->grid[0] || asked->grid[1] || asked->grid[2])
+        return false;
+    bool is_light =
+        cost_of_trip(candidate->level.loop) <= COST_OF_LIGHT_BODY && !shares_loads(nest, candidate);
+    return candidate->is_along_first_index ||
+           (pass_is_on(options, "interchange") && !asked->block[0] && !asked->block[1] &&
+            !asked->block[2] && (reduces || is_light));
+}
+
+// ---- The nest ----
+
+static void add_level(Nest *nest, Level level) {
+    Analysis *analysis = nest->analysis;
+    Arena *arena = ARENA_OF(&analysis->checker);
+    LoopControl control = level.loop->loop.controls.items[0];
+    NestLoopList loops = {0};
+    VEC_PUSH(arena, &loops,
+             (NestLoop){control.variable->symbol->name, control, level.loop->text,
+                        ITERATIONS_PROVED_PARALLEL, .prologue = level.lines});
+    VEC_EACH (loop, nest->loops)
+        VEC_PUSH(arena, &loops, *loop);
+    nest->loops = loops;
+    VEC_PUSH(arena, &analysis->levels, level);
+    nest->iteration.count -= nest->body.count;
+    VEC_EACH (line, level.lines)
+        VEC_PUSH(arena, &nest->iteration, *line);
+    nest->innermost = level.loop;
+    nest->body = level.loop->loop.body;
+    VEC_EACH (stmt, nest->body)
+        VEC_PUSH(arena, &nest->iteration, *stmt);
+}
+
+static void analyse_again(Work *work, Nest *nest) {
+    Analysis *analysis = nest->analysis;
+    analysis->groups.count = analysis->device_data.count = nest->variables.count = 0;
+    analysis->parts = nest->assignments = (Map){0};
+    find_data(work, nest);
+    find_carried_values(work, nest);
+    find_last_values(work, nest);
+}
+
+void share_inner_loops(Work *work, Nest *nest) {
+    Context *context = work->checker.context;
+    const Options *options = &context->options;
+    if (!nest->analysis->host || !options->optimization || options->check_races)
+        return;
+    Candidate candidate;
+    while (nest->loops.count < LOOP_AXES && find_candidate(nest, &candidate)) {
+        const Stmt *loop = candidate.level.loop;
+        const Expr *index = loop->loop.controls.items[0].variable;
+        ExprList reduced = {0};
+        if (!has_simple_data(nest, index, &reduced) || !has_host_limits(nest, &candidate) ||
+            !gains(options, nest, &candidate, reduced.count) ||
+            !is_independent(work, nest, &candidate, reduced))
+            return;
+        add_level(nest, candidate.level);
+        analyse_again(work, nest);
+        if (options->report_loops)
+            diag_info(context, loop->span.location,
+                      "the loop over '%s' is independent, and is shared out too",
+                      index->symbol->name);
+    }
+}
