@@ -41,6 +41,7 @@ typedef struct Lowering {
     Map untyped;                // the symbols and designators that have no type; see untyped.h
     Map viewed;                 // the designators whose text is a view
     Map region_names;           // the symbols of regions to their text
+    Map batch_marks;            // the statements where a batch begins or ends
     int concurrent_depth;       // of DO CONCURRENT around the current statement
 } Lowering;
 

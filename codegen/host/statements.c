@@ -1,5 +1,6 @@
 // Executable statements: puts the lines that each needs around it, keeping labels, loops and
 // branches as they were.
+#include "codegen/host/batches/batches.h"
 #include "codegen/host/data/components.h"
 #include "codegen/host/data/elements.h"
 #include "codegen/host/extensions/half.h"
@@ -171,12 +172,14 @@ static void lower_one_line_if(Site *site, Stmt *stmt) {
     VEC_EACH (item, body) {
         Stmt *action = *item;
         Site inner = site_at(lowering, stmt->text, action->span.location);
+        batches_before(&inner, action);
         lower_action(&inner, action);
         if (!inner.lines.count)
             continue;
         if (!inner.replaces)
             site_add(&inner, "%s", edits_read(&lowering->edits, stmt->text, action->span));
         site_close_to(&inner, 0);
+        batches_after(&inner, action);
         site_add(&inner, "end if");
         site_replace(site, action->span, " then");
         close_after(&inner, stmt->text);
@@ -350,10 +353,19 @@ static void lower_executable(Lowering *lowering, Stmt *stmt) {
     }
 }
 
+static void lower_in_batches(Lowering *lowering, Stmt *stmt) {
+    Site around = site_at(lowering, stmt->text, stmt->span.location);
+    batches_before(&around, stmt);
+    move_lines(&around, &edits_for(lowering, stmt->text)->before);
+    lower_executable(lowering, stmt);
+    batches_after(&around, stmt);
+    close_after(&around, statement_last_text(stmt));
+}
+
 void lower_statement(Lowering *lowering, Stmt *stmt) {
     if (stmt->kind == STMT_DIRECTIVE)
         openmp_enter(lowering, stmt);
     else if (!stmt->synthetic && stmt_is_executable(stmt))
-        lower_executable(lowering, stmt);
+        lower_in_batches(lowering, stmt);
     openmp_leave(lowering, stmt);
 }

@@ -1,6 +1,7 @@
 // Rewrites a file's host code as standard Fortran, one scope at a time, by editing the texts of its
 // statements. What touches nothing of CUDA is left as it was written.
 #include "codegen/codegen.h"
+#include "codegen/host/batches/batches.h"
 #include "codegen/host/data/unallocated.h"
 #include "codegen/host/excerpts.h"
 #include "codegen/host/extensions/calls/loose_calls.h"
@@ -206,6 +207,7 @@ bool codegen_host_fortran(Context *context, Program *program, Buffer *fortran,
     Lowering lowering = lowering_of(context, program);
     int errors = context->error_count;
     survey_host_calls(context, program);
+    batches_plan(&lowering);
     VEC_EACH (unit, program->source->units)
         lower_unit(&lowering, *unit, false);
     workshare_replace_if_lowered(&lowering);

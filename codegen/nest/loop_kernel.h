@@ -54,6 +54,7 @@ struct LoopKernel {
     // The staged captures, which the runtime copies to where the kernel can reach them.
     int host_results, changed_aliases, read_aliases;
     bool reduces_on_host;
+    bool ends_with_results; // its last act is to store all its host results, so the host may poll
     int accumulators; // one for each element of a reduction, and for each word of a last assignment
 };
 

@@ -93,8 +93,9 @@ typedef struct LoopVariable {
     bool reads_first_value, is_assigned_in_part;
 
     // Only in a LoopKernel's copy.
-    Symbol *own; // it starts with the host's value, or with a reduction's identity
-    Expr *home;  // where the program finds it after the loop; NULL if it need not
+    Symbol *own;         // it starts with the host's value, or with a reduction's identity
+    Symbol *first_value; // of a reduction, if the kernel does not read that from `home`
+    Expr *home;          // where the program finds it after the loop; NULL if it need not
 } LoopVariable;
 typedef VEC(LoopVariable *) LoopVariableList;
 

@@ -48,6 +48,8 @@ static const Pass passes[] = {
 // These work on whole kernels, most of them on LLVM's IR. They ask pass_is_on.
 static const char *const later_passes[] = {
     "spread",
+    "batches",
+    "polling",
     "powers",
     "divisions",
     "coarsen",

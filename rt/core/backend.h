@@ -138,6 +138,9 @@ typedef struct Backend {
     // captured, and to wait for it. Returns false if it does not take the copy on.
     bool (*copy_small)(int device, void *target, const void *source, size_t size, bool is_upload,
                        Stream stream, Status *status);
+    // Optional. Whether `copy` has read that much from there when it returns, whatever the stream's
+    // earlier work.
+    bool (*copies_at_once)(int device, const void *source, size_t size);
     // The memory and the stream are the device's own. The sides share no byte, unless the source is
     // one row of the target.
     Status (*copy_on_device)(int device, const CopyPlan *plan, Stream stream);

@@ -8,11 +8,12 @@ typedef enum CufLoopPass { CUF_PASS_PARALLEL, CUF_PASS_IN_ORDER, CUF_PASS_REVIEW
 
 enum {
     CUF_LOOP_HAS_STREAM = 1,
-    CUF_LOOP_REDUCES_ON_HOST = 2, // otherwise its host results are last values
-    CUF_LOOP_IS_ASSIGNMENT = 4,   // to the program it is complete on return, as a copy is
-    CUF_LOOP_IS_OPAQUE = 8,       // it may print, or reach memory that no parameter points to
-    CUF_LOOP_SETS_TOTALS = 16,    // so it is launched even with no iteration
-    CUF_LOOP_ALTERNATES = 32,     // it can take its blocks last to first
+    CUF_LOOP_REDUCES_ON_HOST = 2,    // otherwise its host results are last values
+    CUF_LOOP_IS_ASSIGNMENT = 4,      // to the program it is complete on return, as a copy is
+    CUF_LOOP_IS_OPAQUE = 8,          // it may print, or reach memory that no parameter points to
+    CUF_LOOP_SETS_TOTALS = 16,       // so it is launched even with no iteration
+    CUF_LOOP_ALTERNATES = 32,        // it can take its blocks last to first
+    CUF_LOOP_ENDS_WITH_RESULTS = 64, // it stores all its host results, last, and does not read them
 
     // It is fused from statements that the host runs one by one if the launch is declined. It is,
     // if two of its arrays overlap; and an assignment is if it may need another stream or device.

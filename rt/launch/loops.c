@@ -8,8 +8,8 @@
 #include "rt/launch/flights.h"
 #include "rt/launch/loop_scratch.h"
 #include "rt/launch/loop_shapes.h"
-#include "rt/launch/loop_totals.h"
 #include "rt/launch/parameters.h"
+#include "rt/launch/polling.h"
 #include "rt/launch/schedules.h"
 #include "rt/memory/allocations.h"
 
@@ -164,6 +164,16 @@ void cuf_was_launched_(int32_t *answer) {
     was_declined = false;
 }
 
+// Its other stores may not yet be where the host, or code that the runtime does not see, would
+// look.
+static bool can_poll(const CufSchedule *schedule, Results totals) {
+    for (int i = 0; i < totals.count; i++)
+        if (!totals.addresses[i])
+            return false;
+    return (schedule->flags & (CUF_LOOP_SETS_TOTALS | CUF_LOOP_ENDS_WITH_RESULTS)) &&
+           !cufrt_facts.launches_wait && !cufrt_has_observers();
+}
+
 void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoopLaunch *launch,
                     const char *site, void *const *given) {
     Loop *loop = &latest;
@@ -229,23 +239,28 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
                                    : NULL;
 
     bool is_assignment = (schedule->flags & CUF_LOOP_IS_ASSIGNMENT) && !waits;
-    bool polls = waits && (schedule->flags & CUF_LOOP_SETS_TOTALS) && !cufrt_facts.launches_wait &&
-                 !cufrt_has_observers();
+    Results totals = {arguments + count, sizes, results};
+    bool polls = waits && can_poll(schedule, totals);
     if (polls)
-        cufrt_unset_totals(arguments + count, sizes, results);
+        cufrt_unset_results(totals);
     if (is_assignment)
         cufrt_begin_assignment(loop->stream);
+    uint64_t mark = cufrt_flight_mark();
     launch_passes(loop, kernel, arguments, &pass);
+    if (polls && cufrt_flight_mark() == mark) { // the launch failed, and left its last error
+        polls = false;
+        staging.changed = 0;
+    }
     if (is_assignment)
         cufrt_require(cufrt_end_assignment(STATUS_OK, schedule->flags & CUF_LOOP_IS_OPAQUE),
                       loop->site, "finish an assignment");
     if (!waits)
         return;
-    cufrt_require(
-        WHEN_READY(polls ? cufrt_await_totals(arguments + count, sizes, results, loop->stream)
-                         : cufrt_await_flights(&loop->stream)),
-        loop->site,
-        schedule->flags & CUF_LOOP_REDUCES_ON_HOST ? "finish a reduction" : "finish a loop");
+    cufrt_require(WHEN_READY(polls ? cufrt_await_results(totals, loop->stream)
+                                   : cufrt_await_flights(&loop->stream)),
+                  loop->site,
+                  schedule->flags & CUF_LOOP_REDUCES_ON_HOST ? "finish a reduction"
+                                                             : "finish a loop");
     for (int i = 0; i < staging.changed; i++)
         if (given[i])
             memcpy(given[i], arguments[count + i], sizes[i]);

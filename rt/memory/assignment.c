@@ -1,10 +1,11 @@
-// Assignment to and from device data. It is ordered in the default stream. One that stays within a
-// device may be left unfinished, as rt/core/ordering.h allows. Any other is done on return, unless
-// the stream is being captured.
+// Assignment to and from device data. It is ordered in the default stream. One that needs nothing
+// more of the host may be left unfinished, as rt/core/ordering.h allows. Any other is done on
+// return, unless the stream is being captured.
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/ordering.h"
 #include "rt/core/trace.h"
+#include "rt/launch/batches.h"
 #include "rt/launch/flights.h"
 #include "rt/memory/memory.h"
 #include "rt/memory/peers.h"
@@ -87,11 +88,27 @@ static Status transfer(const Section *target, const Section *source, const Alloc
     return cufrt_await(stream);
 }
 
+// A scalar goes as a fill where that may join a graph.
+static bool is_fill(const Section *target, const Section *source) {
+    return source->memory == CUF_MEMORY_HOST && !source->rank &&
+           (target->rank || (cufrt_batching.depth && target->element_size <= MOST_PATTERN_BYTES));
+}
+
+static bool is_quick_upload(const Section *target, const Section *source, Stream stream) {
+    return source->memory == CUF_MEMORY_HOST && cufrt_backend->copies_at_once &&
+           cufrt_is_contiguous(target) && cufrt_is_contiguous(source) &&
+           cufrt_backend->copies_at_once(cufrt_device(), source->address,
+                                         cufrt_element_count(source) * source->element_size) &&
+           !cufrt_is_captured(stream);
+}
+
 // `saved` is room for the source, if that overlaps the target.
 static Status start_on_device(const Section *target, const Section *source, void *saved,
                               Stream stream) {
-    if (source->memory == CUF_MEMORY_HOST)
+    if (is_fill(target, source))
         return cufrt_fill_on_device(target, source->address, stream);
+    if (source->memory == CUF_MEMORY_HOST)
+        return cufrt_copy_section(target, source, stream);
     if (!saved)
         return cufrt_copy_on_device(target, source, stream);
     Section copy = cufrt_squeezed_section(source, saved, CUF_MEMORY_DEVICE);
@@ -129,8 +146,9 @@ static Status assign(Section *target, Section *source, const char *site) {
     TRY(cufrt_place_section(source, &read));
 
     Stream stream = written.stream ?: read.stream ?: cufrt_default_stream();
-    bool fills = source->memory == CUF_MEMORY_HOST && source->rank < target->rank;
-    if (cufrt_is_on_device(&written, stream) && (fills || cufrt_is_on_device(&read, stream)))
+    if (cufrt_is_on_device(&written, stream) &&
+        (is_fill(target, source) || cufrt_is_on_device(&read, stream) ||
+         is_quick_upload(target, source, stream)))
         return assign_on_device(target, source, &written, stream, site);
     if (cufrt_is_captured(stream))
         return capture(target, source, stream) ?: cufrt_after_write(&written, stream);

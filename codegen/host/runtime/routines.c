@@ -10,6 +10,7 @@
 
 #include "codegen/host/data/untyped.h"
 #include "codegen/host/extensions/half.h"
+#include "rt/include/cufrt_batches.h"
 #include "rt/include/cufrt_loops.h"
 
 #include <assert.h>

@@ -87,6 +87,7 @@ struct LoopState {
 
 // loop_variables.c. Iterations are numbered in the order of the serial loops, from 0.
 bool keeps_last_values(const LoopKernel *kernel);
+LLVMBasicBlockRef open_if_present(Emitter *e, const Symbol *symbol); // so that it has an address
 void start_loop_variables(Emitter *e, const LoopKernel *kernel);
 void start_iteration(Emitter *e, const LoopKernel *kernel);
 void end_iteration(Emitter *e, const LoopKernel *kernel, LLVMValueRef number); // NULL if unneeded

@@ -318,6 +318,11 @@ static void reduce_grid(Emitter *e, const LoopKernel *kernel, FamilyList familie
     LLVMBuildBr(BUILDER, again);
     start_block(e, done);
     continue_if(e, compare(e, LLVMIntEQ, thread.index, i64(e, 0)), e->frame.exit);
+    if (kernel->ends_with_results) { // several blocks have had their fences
+        LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntEQ, block.count, i64(e, 1)));
+        LLVMBuildFenceSyncScope(BUILDER, LLVMAtomicOrderingAcquireRelease, device_scope(e), "");
+        fall_into(e, after);
+    }
 }
 
 // ---- Results ----
@@ -353,20 +358,31 @@ static LLVMValueRef bits_differ(Emitter *e, Type type, LLVMValueRef a, LLVMValue
     return differ;
 }
 
+static LLVMValueRef add_total(Emitter *e, const LoopVariable *variable, LLVMValueRef first,
+                              LLVMValueRef total) {
+    Type type = variable->own->type;
+    LLVMValueRef result = combine(e, variable->combiner, type, first, total);
+    if (!variable->is_updated_by_test || type.category != TYPE_REAL)
+        return result;
+    return choose(e, LLVMBuildFCmp(BUILDER, LLVMRealORD, first, first, ""), result, first);
+}
+
 // If no iteration has changed it, it need not even exist.
 // `index` is NULL for a scalar.
 static void store_total(Emitter *e, const LoopVariable *variable, const LLVMValueRef *index,
                         LLVMValueRef total) {
     Type type = variable->own->type;
     LLVMValueRef identity = reduction_identity(e, variable->combiner, type);
-    LLVMBasicBlockRef after = open_if(e, bits_differ(e, type, total, identity));
+    LLVMValueRef has_changed = bits_differ(e, type, total, identity);
+    LLVMBasicBlockRef after = variable->first_value
+                                  ? open_if_present(e, expr_root_symbol(variable->home))
+                                  : open_if(e, has_changed);
     Place home = place_of(e, variable->home);
     if (index)
         home = place_element(e, &home, index);
-    LLVMValueRef first = load(e, home);
-    if (variable->is_updated_by_test && type.category == TYPE_REAL)
-        continue_if(e, LLVMBuildFCmp(BUILDER, LLVMRealORD, first, first, ""), after);
-    store(e, home, combine(e, variable->combiner, type, first, total));
+    LLVMValueRef first =
+        variable->first_value ? read_symbol(e, variable->first_value) : load(e, home);
+    store(e, home, choose(e, has_changed, add_total(e, variable, first, total), first));
     fall_into(e, after);
 }
 

@@ -24,8 +24,7 @@ static void copy_scalar(Emitter *e, const Place *target, const Place *source) {
     place_store(e, target, place_load(e, source));
 }
 
-// The place of one that is absent has no address.
-static LLVMBasicBlockRef open_if_present(Emitter *e, const Symbol *symbol) {
+LLVMBasicBlockRef open_if_present(Emitter *e, const Symbol *symbol) {
     return open_if(e, SYMBOL_HAS(symbol, OPTIONAL)
                           ? is_not_null(e, variable_of(e, symbol)->place.address)
                           : bit(e, true));

@@ -270,6 +270,27 @@ static void add_staged_sizes(Outliner *outliner) {
                 capture_bound(outliner, group, CAPTURE_BYTES, 0);
 }
 
+// If the only results are scalar reductions on the host, their first values go by value. That saves
+// a read across the bus, and leaves the staged copies free to show when the totals have arrived.
+static void pass_first_values(Outliner *outliner) {
+    LoopKernel *kernel = outliner->kernel;
+    if (!kernel->host_results || kernel->pass || outliner->nest->sets_totals ||
+        !pass_is_on(&outliner->checker.context->options, "polling"))
+        return;
+    VEC_EACH (datum, outliner->analysis->device_data)
+        if (datum->variable)
+            return;
+    VEC_EACH (group, outliner->analysis->groups)
+        if (staging_of(outliner, group) == STAGED_RESULT &&
+            (group->source->rank || !group->datum.variable->combiner))
+            return;
+    VEC_EACH (group, outliner->analysis->groups)
+        if (staging_of(outliner, group) == STAGED_RESULT)
+            copy_of(outliner, group->datum.variable)->first_value = add_capture(
+                outliner, group, group->source->type, ATTR_BIT(VALUE) | ATTR_BIT(OPTIONAL));
+    kernel->ends_with_results = true;
+}
+
 // ---- The copy of the nest ----
 
 static void capture_groups(Outliner *outliner) {
@@ -385,6 +406,7 @@ void outline_nest(Work *work, Nest *nest) {
     kernel->changed_aliases = stage(&outliner, STAGED_CHANGED_ALIAS);
     kernel->read_aliases = stage(&outliner, STAGED_READ_ALIAS);
     add_staged_sizes(&outliner);
+    pass_first_values(&outliner);
     capture_groups(&outliner);
     VEC_EACH (datum, nest->analysis->device_data)
         if (datum->variable)

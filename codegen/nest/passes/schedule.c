@@ -177,13 +177,13 @@ void group_iterations(Work *work, Nest *nest) {
 
 // ---- Direction ----
 
-// What the launch before touched last is still in the L2 cache. Only where the order is proved not
-// to matter, and no thread has a loop in which it could wait for an earlier one.
+// What the launch before touched last is still in the L2 cache. The order of a reduction is fixed,
+// and the tiles of a scan wait for earlier ones.
 void alternate_sweeps(Work *work, Nest *nest) {
     Schedule *schedule = &nest->schedules[ON_GPU];
     schedule->alternates = work->checker.context->options.optimization && schedule->axes &&
-                           nest->is_free_of_side_effects && !nest->inner_loops.count &&
-                           !nest->variables.count;
-    VEC_EACH (loop, nest->loops)
-        schedule->alternates &= loop->independence == ITERATIONS_PROVED_PARALLEL;
+                           nest->is_free_of_side_effects && nest->order == LOOP_PARALLEL &&
+                           !nest->scans;
+    VEC_EACH (variable, nest->variables)
+        schedule->alternates &= !(*variable)->combiner && !(*variable)->last_value;
 }

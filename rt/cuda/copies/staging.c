@@ -68,7 +68,7 @@ static int count_lanes(void) {
 }
 
 // Such a GPU, as in Grace Hopper, copies pageable memory by itself.
-static bool shares_page_tables(int device) {
+bool cufrt_shares_page_tables(int device) {
     int shares;
     return !cufrt_driver.cuDeviceGetAttribute(
                &shares, DRIVER_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
@@ -96,7 +96,7 @@ static Status pin_buffers(Stage *stage, size_t size) {
 
 static Status set_up(int device, Stage *stage) {
     int count = count_lanes();
-    if (count < 2 || shares_page_tables(device))
+    if (count < 2 || cufrt_shares_page_tables(device))
         return STATUS_NOT_SUPPORTED;
     TRY(pin_buffers(stage, (size_t)count * 2 * CHUNK_BYTES));
     TRY(cufrt_driver.cuStreamCreate(&stage->stream, STREAM_NON_BLOCKING));

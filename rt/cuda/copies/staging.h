@@ -7,4 +7,6 @@
 // Otherwise it has followed the stream's earlier work, and is done or has failed.
 bool cufrt_stage_copy(int device, const Box *box, Stream stream, Status *status);
 
+bool cufrt_shares_page_tables(int device); // with the host, so that it reads pageable memory itself
+
 void cufrt_forget_staging(int device); // after a reset

@@ -152,7 +152,8 @@ static Status launch(int device, const CopyPlan *plan, const Pattern *pattern, S
         }
         return STATUS_OK;
     }
-    StridedParameters parameters; // to clear it all would take a tenth of the runtime's time
+    StridedParameters parameters; // a graph compares all the bytes that the lesser kernel takes
+    memset(&parameters, 0, single.parameter_bytes);
     parameters.target = plan->target;
     parameters.source = pattern ? NULL : plan->source;
     parameters.count = count;
