@@ -64,8 +64,9 @@ static bool compile_in_context(const Request *request, Context *context, const I
 static bool compile_cuda_fortran(const Request *request, const Input *input, const char *output) {
     Context context = {.options = options_for(request, input)};
     bool done = compile_in_context(request, &context, input, output);
-    if (!done || !request->no_warnings)
-        report_diagnostics(&context);
+    if (done && request->no_warnings)
+        context.diagnostics.count = 0;
+    report_diagnostics(&context);
     spare_inputs(&context);
     arena_release(&context.arena);
     return done;

@@ -21,7 +21,13 @@ MARK = "! seed "
 ABI_NOTE = re.compile(r"^\S+:\d+:\d+:\n\n.*\n.*\nnote: the ABI of passing .*\n", re.MULTILINE)
 SUMMARY = re.compile(r"^(\d+) programs, \d+ differ$", re.MULTILINE)
 # Values of CUF_SCHEDULE that between them force each choice of a launch.
-SCHEDULES = ["", "large", "large,knobs=1", "large,knobs=2", "large,knobs=3"]
+SCHEDULES = [
+    "",
+    "large",
+    "large,knobs=1,parts=2,axis=0,width=8",
+    "large,knobs=2,parts=16,axis=1,threads=64",
+    "large,knobs=3,parts=1,axis=2,width=128",
+]
 
 Outcome = tuple[int, str]  # a command's status and output
 
