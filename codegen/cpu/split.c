@@ -40,30 +40,6 @@ typedef struct Split {
 
 // ---- Editing blocks ----
 
-static void move_to_builder(const Ir *ir, LLVMValueRef instruction) {
-    LLVMInstructionRemoveFromParent(instruction);
-    LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
-    LLVMInsertIntoBuilder(ir->builder, instruction);
-    LLVMInstructionSetDebugLoc(instruction, location);
-}
-
-// Gives all before the instruction to a new block, which is returned.
-static LLVMBasicBlockRef split_before(const Ir *ir, LLVMValueRef instruction) {
-    LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
-    LLVMBasicBlockRef top = LLVMInsertBasicBlockInContext(ir->llvm, block, "");
-    for (LLVMUseRef use; (use = LLVMGetFirstUse(LLVMBasicBlockAsValue(block)));) {
-        LLVMValueRef branch = LLVMGetUser(use);
-        for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++)
-            if (LLVMGetSuccessor(branch, i) == block)
-                LLVMSetSuccessor(branch, i, top);
-    }
-    LLVMPositionBuilderAtEnd(ir->builder, top);
-    for (LLVMValueRef first; (first = LLVMGetFirstInstruction(block)) != instruction;)
-        move_to_builder(ir, first);
-    LLVMBuildBr(ir->builder, block);
-    return top;
-}
-
 // The C API cannot change a phi's blocks, so each is made anew.
 static void redirect_phis(const Ir *ir, LLVMBasicBlockRef block, LLVMBasicBlockRef old,
                           LLVMBasicBlockRef new) {
@@ -125,7 +101,7 @@ static bool simplify(const Ir *ir, LLVMTargetMachineRef machine, LLVMValueRef fu
     for (LLVMValueRef at = target_first_instruction(function), next; at; at = next) {
         next = target_next_instruction(at);
         if (segments_is_barrier(at))
-            split_before(ir, at);
+            target_split_before(ir, at);
         else if (cpu_calls(at, "llvm.lifetime.start.p0") || cpu_calls(at, "llvm.lifetime.end.p0"))
             LLVMInstructionEraseFromParent(at);
     }
@@ -331,7 +307,7 @@ static void localize_operands(Split *split) {
 
 static void add_prologue(Split *split) {
     const Ir *ir = split->ir;
-    split->prologue = split_before(ir, target_first_instruction(split->function));
+    split->prologue = target_split_before(ir, target_first_instruction(split->function));
     LLVMPositionBuilderBefore(ir->builder, LLVMGetBasicBlockTerminator(split->prologue));
     cpu_load_block_size(ir, LLVMGetParam(split->function, 0), split->sizes);
     split->thread_count =
@@ -343,7 +319,7 @@ static void add_prologue(Split *split) {
 static LLVMBasicBlockRef open_loop(Split *split, Segment *segment) {
     const Ir *ir = split->ir;
     LLVMBasicBlockRef head = segment->nodes.items[0]->block;
-    LLVMBasicBlockRef entry = split_before(ir, after_phis(LLVMGetFirstInstruction(head)));
+    LLVMBasicBlockRef entry = target_split_before(ir, after_phis(LLVMGetFirstInstruction(head)));
     LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(entry));
     LLVMPositionBuilderAtEnd(ir->builder, entry);
     SegmentLoop *loop = ARENA_NEW(split->arena, SegmentLoop);
@@ -378,7 +354,7 @@ static void close_loop(Split *split, const SegmentLoop *loop, const Map *entries
 
     if (segment->tail) {
         LLVMValueRef branch = LLVMGetBasicBlockTerminator(segment->tail->block);
-        move_to_builder(ir, branch);
+        target_move_to_builder(ir, branch);
         LLVMPositionBuilderAtEnd(ir->builder, segment->tail->block);
         LLVMBuildBr(ir->builder, latch);
         for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++)

@@ -3,24 +3,11 @@
 // passes one.
 #include "codegen/ptx/ptx_parts.h"
 
+#include "codegen/target/waits.h"
+
 #include <string.h>
 
 enum { GROUP_BYTES = 128 }; // they wait in registers
-
-// Nothing writes such data while the kernel runs.
-static bool reads_invariant_data(LLVMValueRef function, LLVMValueRef load) {
-    if (!LLVMIsALoadInst(load) || LLVMGetVolatile(load) ||
-        LLVMGetOrdering(load) != LLVMAtomicOrderingNotAtomic)
-        return false;
-    LLVMValueRef base = LLVMGetOperand(load, 0);
-    while (LLVMIsAGetElementPtrInst(base))
-        base = LLVMGetOperand(base, 0);
-    for (unsigned i = 0; i < LLVMCountParams(function); i++)
-        if (LLVMGetParam(function, i) == base)
-            return target_has_attribute(function, i + 1, "noalias") &&
-                   target_has_attribute(function, i + 1, "readonly");
-    return false;
-}
 
 static bool becomes_branch(LLVMValueRef instruction) {
     if (!LLVMIsAIntrinsicInst(instruction))
@@ -78,7 +65,7 @@ void ptx_load_early(const Ir *ir, LLVMValueRef function) {
     Group group = {0};
     for (LLVMValueRef at = target_first_instruction(function), next; at; at = next) {
         next = target_next_instruction(at);
-        if (reads_invariant_data(function, at)) {
+        if (waits_reads_invariant_data(at)) {
             int bytes = (int)LLVMABISizeOfType(layout, LLVMTypeOf(at));
             if (group.has_branch && (group.bytes += bytes) <= GROUP_BYTES) {
                 if (!move_into(ir, &group, at))

@@ -1,9 +1,11 @@
 // What the PTX and CPU targets share: small builders, the inlining policy and the aliasing rule.
 #include "codegen/target/target.h"
 
+#include "codegen/target/arithmetic/arithmetic.h"
 #include "codegen/target/contraction.h"
 #include "codegen/target/debug_units.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 static LLVMValueRef first_instruction_from(LLVMBasicBlockRef block) {
@@ -61,6 +63,40 @@ void target_add_string_attribute(const Ir *ir, LLVMValueRef function, const char
     LLVMAddAttributeAtIndex(
         function, LLVMAttributeFunctionIndex,
         LLVMCreateStringAttribute(ir->llvm, key, strlen(key), value, strlen(value)));
+}
+
+void target_move_to_builder(const Ir *ir, LLVMValueRef instruction) {
+    LLVMInstructionRemoveFromParent(instruction);
+    LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+    LLVMInsertIntoBuilder(ir->builder, instruction);
+    LLVMInstructionSetDebugLoc(instruction, location);
+}
+
+LLVMValueRef target_clone(const Ir *ir, LLVMValueRef instruction, const Map *copies) {
+    LLVMValueRef copy = LLVMInstructionClone(instruction);
+    for (int i = 0; i < LLVMGetNumOperands(copy); i++) {
+        LLVMValueRef operand = map_get(copies, LLVMGetOperand(copy, i));
+        if (operand)
+            LLVMSetOperand(copy, i, operand);
+    }
+    LLVMInsertIntoBuilder(ir->builder, copy);
+    return copy;
+}
+
+LLVMBasicBlockRef target_split_before(const Ir *ir, LLVMValueRef instruction) {
+    LLVMBasicBlockRef block = LLVMGetInstructionParent(instruction);
+    LLVMBasicBlockRef top = LLVMInsertBasicBlockInContext(ir->llvm, block, "");
+    for (LLVMUseRef use; (use = LLVMGetFirstUse(LLVMBasicBlockAsValue(block)));) {
+        LLVMValueRef branch = LLVMGetUser(use);
+        for (unsigned i = 0; i < LLVMGetNumSuccessors(branch); i++)
+            if (LLVMGetSuccessor(branch, i) == block)
+                LLVMSetSuccessor(branch, i, top);
+    }
+    LLVMPositionBuilderAtEnd(ir->builder, top);
+    for (LLVMValueRef first; (first = LLVMGetFirstInstruction(block)) != instruction;)
+        target_move_to_builder(ir, first);
+    LLVMBuildBr(ir->builder, block);
+    return top;
 }
 
 void target_expand_calls(const Ir *ir, const char *name, CallExpander *expand, const void *state) {
@@ -193,6 +229,7 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
                                             : "function(sccp),always-inline,function(sroa)"))
         return false;
     contraction_fuse(ir, is_gpu);
+    powers_simplify(ir, is_gpu);
     VEC_EACH (body, bodies)
         ir_add_attribute(*body, LLVMAttributeFunctionIndex, "alwaysinline");
     if (!backend_run_passes(ir, machine, "always-inline,globaldce"))

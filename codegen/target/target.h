@@ -34,6 +34,14 @@ void target_remove_attribute(LLVMValueRef function, const char *name);
 void target_add_string_attribute(const Ir *ir, LLVMValueRef function, const char *key,
                                  const char *value);
 
+void target_move_to_builder(const Ir *ir, LLVMValueRef instruction); // with its own line
+
+// A copy at the builder. An operand that `copies` has is replaced.
+LLVMValueRef target_clone(const Ir *ir, LLVMValueRef instruction, const Map *copies);
+
+// Gives all before the instruction to a new block, which is returned with the builder at its end.
+LLVMBasicBlockRef target_split_before(const Ir *ir, LLVMValueRef instruction);
+
 // Removes one of the abstract functions of device_module.h, if the module has it. `expand` builds
 // what takes the place of each call.
 typedef LLVMValueRef CallExpander(const Ir *ir, LLVMValueRef call, const void *state);
@@ -51,8 +59,8 @@ IndexWord target_index_word(LLVMValueRef call);
 // Whether a variant shares the usual variant's code.
 bool target_variant_is_repeat(const DeviceKernel *kernel, int variant);
 
-// Inlines all that can reasonably be, fuses products into sums, and finds out which pointer
-// parameters are only read.
+// Inlines all that can reasonably be, fuses products into sums, simplifies powers, and finds out
+// which pointer parameters are only read.
 bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu);
 
 // After target_inline: whether `noalias` is true of the function's parameter that holds the slot.

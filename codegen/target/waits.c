@@ -47,6 +47,19 @@ LLVMValueRef waits_object_of(LLVMValueRef access) {
                : NULL;
 }
 
+bool waits_reads_invariant_data(LLVMValueRef load) {
+    if (!LLVMIsALoadInst(load) || LLVMGetVolatile(load) ||
+        LLVMGetOrdering(load) != LLVMAtomicOrderingNotAtomic)
+        return false;
+    LLVMValueRef base = base_of(load);
+    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(load));
+    for (unsigned i = 0; i < LLVMCountParams(function); i++)
+        if (LLVMGetParam(function, i) == base)
+            return target_has_attribute(function, i + 1, "noalias") &&
+                   target_has_attribute(function, i + 1, "readonly");
+    return false;
+}
+
 static bool has_metadata(const Ir *ir, LLVMValueRef instruction, const char *kind) {
     return LLVMGetMetadata(instruction, ir_metadata_kind(ir->llvm, kind)) != NULL;
 }

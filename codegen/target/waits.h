@@ -30,5 +30,8 @@ LLVMValueRef waits_address_of(LLVMValueRef instruction);
 // The argument or variable in which an instruction reads or writes. NULL if that is not known.
 LLVMValueRef waits_object_of(LLVMValueRef access);
 
+// Whether it is a plain load of data that nothing writes while the kernel runs.
+bool waits_reads_invariant_data(LLVMValueRef load);
+
 // A call of a procedure of the program's that was not inlined.
 bool waits_calls_procedure(LLVMValueRef instruction);

@@ -1,0 +1,16 @@
+// Cheaper powers and divisions. What either computes depends on its operands alone, so all copies
+// of a kernel have the same bits.
+#pragma once
+
+#include "codegen/target/target.h"
+
+// The pass `powers`, on the whole module. It follows contraction_fuse, and so also comes before a
+// kernel's body is copied.
+void powers_simplify(const Ir *ir, bool is_gpu);
+
+// The pass `divisions`, once, on a module that has been optimised. The CPU target runs it only to
+// test it.
+void divisions_expand(const Ir *ir, bool is_gpu);
+
+// What those did to a kernel's entry, as lines for -Minfo.
+StringList arithmetic_remarks(const Ir *ir, LLVMValueRef entry);
