@@ -10,6 +10,7 @@
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/rules/host_data.h"
 #include "frontend/support/diagnostics.h"
+#include "rt/include/cufrt_digest.h"
 #include "rt/include/cufrt_loops.h"
 #include "rt/include/cufrt_spreading.h"
 
@@ -338,6 +339,14 @@ static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
     return add_constant(ir, RECORD(ir, CufSchedule, fields), RECORD_ALIGNMENT);
 }
 
+// With other registers, the blocks of a cooperative launch might not all fit at once.
+static uint32_t tuning_flags(const Options *options, const Image *image, const Procedure *kernel) {
+    if (!image->ptx.fixables || SYMBOL_HAS(kernel->symbol, GRID_GLOBAL))
+        return 0;
+    return CUF_KERNEL_TUNES | (options->specialize ? CUF_KERNEL_SPECIALIZES : 0) |
+           (options->register_limit || kernel->launch_bounds[1] ? CUF_KERNEL_LIMITS_REGISTERS : 0);
+}
+
 static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                                   LLVMValueRef launcher) {
     Arena *arena = &ir->context->arena;
@@ -345,9 +354,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
     const Procedure *procedure = kernel->procedure;
     const char *const *ptx = image->ptx.entries[index].variants;
     const char *const *cpu = image->cpu_entries[index].variants;
-    // With other registers, the blocks of a cooperative launch might not all fit at once.
-    bool specializes = image->ptx.fixables && !SYMBOL_HAS(procedure->symbol, GRID_GLOBAL);
-    FixableList fixables = specializes ? image->ptx.fixables[index] : (FixableList){0};
+    uint32_t tuning = tuning_flags(&ir->context->options, image, procedure);
+    FixableList fixables = tuning ? image->ptx.fixables[index] : (FixableList){0};
     _Static_assert(CUF_VARIANT_COUNT == 2, "each variant has its fields below");
     Field fields[] = {
         POINTER(CufKernel, name, add_text(ir, procedure->symbol->name)),
@@ -366,7 +374,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
                 (cpu_takes_gpu_schedules(&ir->context->options) ? CUF_KERNEL_HAS_GPU_SCHEDULE : 0) |
                 (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
-                (specializes ? CUF_KERNEL_SPECIALIZES : 0)),
+                tuning),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
         INTEGER(CufKernel, max_threads, procedure->launch_bounds[0]),
         POINTER(CufKernel, launcher, launcher),
@@ -467,12 +475,15 @@ static LLVMValueRef add_machine_codes(const Ir *ir, const Assembly *assembly, in
 static LLVMValueRef add_bitcode(const Ir *ir, const PtxModule *ptx) {
     if (!ptx->bitcode.length)
         return NULL;
+    Digest digest = cufrt_digest(cufrt_empty_digest(), ptx->bitcode.data, ptx->bitcode.length);
     Field fields[] = {
         POINTER(CufBitcode, bytes, add_bytes(ir, &ptx->bitcode)),
         INTEGER(CufBitcode, size, (int64_t)ptx->bitcode.length),
         INTEGER(CufBitcode, architecture, ptx->level.architecture),
         INTEGER(CufBitcode, ptx_version, ptx->level.version),
         POINTER(CufBitcode, jit_library, add_text(ir, ir->context->options.jit_library)),
+        INTEGER(CufBitcode, digest[0], (int64_t)digest),
+        INTEGER(CufBitcode, digest[1], (int64_t)(digest >> 64U)),
     };
     return add_constant(ir, RECORD(ir, CufBitcode, fields), RECORD_ALIGNMENT);
 }
@@ -536,6 +547,7 @@ bool records_define(const Ir *ir, const Image *image) {
         kernels[i] = define_launcher(ir, image, i);
     int machine_code_count;
     LLVMValueRef machine_codes = add_machine_codes(ir, &image->assembly, &machine_code_count);
+    bool polls = image->assembly.ptx && strstr(image->assembly.ptx, CUF_POLL_MARK);
 
     Field fields[] = {
         INTEGER(CufImage, abi_version, CUF_ABI_VERSION),
@@ -556,7 +568,7 @@ bool records_define(const Ir *ir, const Image *image) {
         POINTER(CufImage, module_data, add_parameters(ir, &device->module_data)),
         INTEGER(CufImage, module_data_count, device->module_data.parameters.count),
         INTEGER(CufImage, flags,
-                CUF_IMAGE_AWAITS_ROOM | CUF_IMAGE_RAISES_TARGET |
+                CUF_IMAGE_AWAITS_ROOM | CUF_IMAGE_RAISES_TARGET | (polls ? CUF_IMAGE_POLLS : 0) |
                     (image->program->shares_memory ? CUF_IMAGE_SHARES_MEMORY : 0)),
         POINTER(CufImage, machine_codes, machine_codes),
         INTEGER(CufImage, machine_code_count, machine_code_count),

@@ -57,7 +57,8 @@ foreach(source IN LISTS modules)
   endif()
   add_custom_command(
     OUTPUT "${object}"
-    COMMAND cuf-llvm -c -O2 -fPIC -J "${module_folder}" "${input}" -o "${object}"
+    COMMAND cuf-llvm -c -O2 -fPIC -gpu=nobitcode
+            -J "${module_folder}" "${input}" -o "${object}"
     DEPENDS cuf-llvm "${source}" ${needed} ${included}
     COMMENT "Building Fortran module ${stem}"
     VERBATIM)

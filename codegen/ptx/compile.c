@@ -79,10 +79,9 @@ static void join(Arena *arena, const Result *results, int count, PtxLevel level,
         add_text(arena, results[i].text, &declarations, text);
 }
 
-// The numbers of debug information's files and labels run through a whole module, and the values
-// that -gpu=specialize can fix are found by looking at all of a kernel's variants.
+// The numbers of debug information's files and labels run through a whole module.
 static bool may_divide(const Options *options) {
-    return options->optimization && !options->debug && !options->specialize;
+    return options->optimization && !options->debug;
 }
 
 bool ptx_compile(const Ir *ir, const DeviceIr *device, PtxModule *ptx, Buffer *text) {

@@ -1,6 +1,7 @@
 // Gives the device IR its GPU meaning: special registers, shared and constant variables, and an
 // entry for each variant of each kernel.
 #include "codegen/nest/loop_kernel.h"
+#include "codegen/ptx/bitcode.h"
 #include "codegen/ptx/ptx_parts.h"
 
 #include "codegen/target/fallbacks.h"
@@ -11,7 +12,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <llvm-c/BitWriter.h>
 #include <string.h>
 
 enum {
@@ -268,44 +268,6 @@ static void add_noalias(const Ir *ir, const Entry *entry) {
     waits_allow_aliases(ir, entry->function);
 }
 
-// ---- For -gpu=specialize ----
-
-static void keep_bitcode(const Ir *ir, PtxModule *ptx) {
-    LLVMMemoryBufferRef bytes = LLVMWriteBitcodeToMemoryBuffer(ir->module);
-    ptx->bitcode.arena = &ir->context->arena;
-    buffer_add(&ptx->bitcode, LLVMGetBufferStart(bytes), LLVMGetBufferSize(bytes));
-    LLVMDisposeMemoryBuffer(bytes);
-}
-
-// Once it is optimised, so that a value which makes no difference causes no compilation.
-static void list_fixables(const Ir *ir, const Entry *entry, const EntryNames *names,
-                          FixableList *list) {
-    for (int i = 0; i < entry->parameters.count; i++) {
-        const EntryParameter *parameter = &entry->parameters.items[i];
-        bool used = false;
-        for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
-            used |= LLVMGetFirstUse(LLVMGetParam(
-                        LLVMGetNamedFunction(ir->module, names->variants[variant]), i)) != NULL;
-        LLVMTypeKind kind = LLVMGetTypeKind(parameter->type);
-        int size = (int)LLVMABISizeOfType(LLVMGetModuleDataLayout(ir->module), parameter->type);
-        if (used && !parameter->bytes && size <= (int)sizeof(uint64_t) &&
-            (kind == LLVMIntegerTypeKind || kind == LLVMPointerTypeKind))
-            VEC_PUSH(&ir->context->arena, list,
-                     (CufFixable){i, parameter->slot->offset, size,
-                                  kind == LLVMPointerTypeKind ? FIXED_ALIGNMENT - 1 : UINT64_MAX});
-    }
-}
-
-static void list_all_fixables(const Ir *ir, const DeviceIr *device, EntryList entries,
-                              PtxModule *ptx) {
-    ptx->fixables = ARENA_ARRAY(&ir->context->arena, FixableList, device->kernels.count);
-    VEC_EACH (entry, entries) {
-        ptrdiff_t index = entry->kernel - device->kernels.items;
-        if (!ptx->fixables[index].count) // the variants have the same parameters
-            list_fixables(ir, entry, &ptx->entries[index], &ptx->fixables[index]);
-    }
-}
-
 // ---- The whole module ----
 
 static const char loads_early[] = "cuf.loads_early";
@@ -324,21 +286,12 @@ bool ptx_optimize(const Ir *ir, PtxLevel level) {
     if (!optimized)
         return false;
     target_expand_calls(ir, "cuf.address_bits", expand_address_bits, NULL);
+    ptx_unwrap_approximations(ir);
     EACH_FUNCTION(function, ir->module) {
         if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, loads_early,
                                           sizeof loads_early - 1))
             ptx_load_early(ir, function);
     }
-    return true;
-}
-
-// No variant is a fallback, since either may be the one that is specialised.
-static bool optimize_for_specializing(const Ir *ir, const DeviceIr *device, EntryList entries,
-                                      PtxModule *ptx) {
-    keep_bitcode(ir, ptx);
-    if (!ptx_optimize(ir, ptx->level))
-        return false;
-    list_all_fixables(ir, device, entries, ptx);
     return true;
 }
 
@@ -385,9 +338,10 @@ static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *
     if (!ptx_link_libdevice(ir, device, ptx))
         return false;
     ptx_flush_to_zero(ir);
+    ptx_wrap_approximations(ir);
     const Options *options = &ir->context->options;
-    if (options->specialize && options->optimization && entries.count)
-        return optimize_for_specializing(ir, device, entries, ptx);
+    if (options->keeps_bitcode && options->optimization && entries.count)
+        TIMED(ir->context, "bitcode", (ptx_keep_bitcode(ir, device, ptx), true));
     VEC_EACH (entry, entries)
         if (entry->variant == CUF_VARIANT_GENERAL && fallback_suits(ir, entry->kernel))
             fallback_mark(ir, entry->function);
@@ -409,7 +363,7 @@ bool ptx_prepare(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
 }
 
 bool ptx_finish(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
-    if (!ptx->fixables && !ptx_optimize(ir, ptx->level))
+    if (!ptx_optimize(ir, ptx->level))
         return false;
     ptx_finish_services(ir, device, ptx);
     return ptx_level_finish(ir, &ptx->level);

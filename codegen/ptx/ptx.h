@@ -18,7 +18,7 @@ typedef struct PtxModule {
     bool has_services;
     bool *reads_stack_size; // for each kernel
 
-    // For -gpu=specialize; otherwise empty and NULL.
+    // Empty and NULL if its kernels cannot be specialised.
     Buffer bitcode;
     FixableList *fixables; // for each kernel
 } PtxModule;

@@ -7,11 +7,10 @@ enum { FIXED_ALIGNMENT = 16 }; // what a specialised kernel may know of an addre
 
 // ---- ptx.c ----
 
-// All that follows the bitcode of -gpu=specialize, and so is done for a specialised kernel too.
+// All that follows the bitcode that an object keeps, and so is done for a specialised kernel too.
 bool ptx_optimize(const Ir *ir, PtxLevel level);
 
-// The two halves of ptx_lower. The second, which can be done to each partition, optimises, unless
-// the first had to for -gpu=specialize.
+// The two halves of ptx_lower. The second, which can be done to each partition, optimises.
 bool ptx_prepare(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
 bool ptx_finish(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
 
@@ -39,6 +38,11 @@ bool ptx_link_libdevice(const Ir *ir, const DeviceIr *device, const PtxModule *p
 
 void ptx_approximate(const Ir *ir);   // before libdevice is linked
 void ptx_flush_to_zero(const Ir *ir); // after it
+
+// ---- approximations.c ----
+
+void ptx_wrap_approximations(const Ir *ir);   // once libdevice is linked
+void ptx_unwrap_approximations(const Ir *ir); // once optimised
 
 // ---- services.c ----
 

@@ -1,32 +1,15 @@
 #include "codegen/ptx/specialize.h"
 
+#include "codegen/ptx/bitcode.h"
 #include "codegen/ptx/ptx_parts.h"
 #include "frontend/support/diagnostics.h"
 
-#include <llvm-c/BitReader.h>
 #include <string.h>
 
 typedef struct Job {
     const CufjitSpecialization *wanted;
     Buffer *ptx;
 } Job;
-
-static bool read_module(Ir *ir, const CufBitcode *bitcode) {
-    LLVMMemoryBufferRef bytes =
-        LLVMCreateMemoryBufferWithMemoryRange(bitcode->bytes, bitcode->size, "bitcode", false);
-    bool failed = LLVMParseBitcodeInContext2(ir->llvm, bytes, &ir->module);
-    LLVMDisposeMemoryBuffer(bytes);
-    return !failed;
-}
-
-static void hide_other_functions(const Ir *ir, LLVMValueRef entry, bool is_linked) {
-    EACH_FUNCTION(function, ir->module) {
-        bool may_be_called =
-            is_linked && LLVMGetFunctionCallConv(function) != LLVMPTXKernelCallConv;
-        if (function != entry && !LLVMIsDeclaration(function) && !may_be_called)
-            LLVMSetLinkage(function, LLVMInternalLinkage);
-    }
-}
 
 // The runtime would keep each copy of constant data up to date, whether or not it is read.
 static void delete_unused_variables(const Ir *ir) {
@@ -78,20 +61,21 @@ static bool optimize(const Ir *ir, PtxLevel level, LLVMValueRef entry) {
 static bool specialize(Ir ir, void *state) {
     const Job *job = state;
     const CufjitSpecialization *wanted = job->wanted;
-    if (!read_module(&ir, wanted->bitcode))
+    const CufjitSettings *settings = &wanted->settings;
+    if (!ptx_read_bitcode(&ir, wanted->bitcode, wanted->bitcode_size, wanted->entry,
+                          settings->is_linked))
         return false;
     LLVMValueRef entry = LLVMGetNamedFunction(ir.module, wanted->entry);
     if (!entry) {
         diag_internal(ir.context, NOWHERE, "the bitcode has no '%s'", wanted->entry);
         return false;
     }
-    hide_other_functions(&ir, entry, wanted->is_linked);
-    for (int i = 0; i < wanted->value_count; i++)
+    for (size_t i = 0; i < wanted->value_count; i++)
         fix_parameter(LLVMGetParam(entry, wanted->values[i].parameter), wanted->values[i].bits);
-    if (wanted->block[0])
-        fix_block(&ir, entry, wanted->block);
+    if (settings->block[0])
+        fix_block(&ir, entry, settings->block);
 
-    PtxModule ptx = {.level = {wanted->bitcode->architecture, wanted->bitcode->ptx_version}};
+    PtxModule ptx = {.level = {settings->architecture, settings->ptx_version}};
     if (!optimize(&ir, ptx.level, entry))
         return false;
     ptx_load_early(&ir, entry);

@@ -154,30 +154,41 @@ Partitions partitions_plan(const Ir *ir, int64_t size) {
 
 // ---- Running ----
 
+bool partitions_read(Ir *ir, const void *bitcode, size_t size, RootTest *is_wanted, void *state) {
+    LLVMMemoryBufferRef view =
+        LLVMCreateMemoryBufferWithMemoryRange(bitcode, size, "partition", false);
+    LLVMModuleRef whole;
+    if (LLVMGetBitcodeModuleInContext2(ir->llvm, view, &whole))
+        return false;
+    EACH_FUNCTION(function, whole)
+    if (is_root(function) && !is_wanted(function, state))
+        LLVMSetLinkage(function, LLVMInternalLinkage);
+    ir->module = LLVMModuleCreateWithNameInContext("partition", ir->llvm);
+    size_t length;
+    const char *source = LLVMGetSourceFileName(whole, &length);
+    LLVMSetSourceFileName(ir->module, source, length);
+    return !LLVMLinkModules2(ir->module, whole);
+}
+
 typedef struct Run {
-    const Partitions *partitions;
+    const int *place; // of the next root
     LLVMMemoryBufferRef bitcode;
     PartitionJob *job;
     void *state;
     int index;
 } Run;
 
+static bool is_in_partition(LLVMValueRef function, void *state) {
+    (void)function;
+    Run *run = state;
+    return *run->place++ == run->index;
+}
+
 static bool load_and_run(Ir ir, void *state) {
-    const Run *run = state;
-    LLVMMemoryBufferRef view = LLVMCreateMemoryBufferWithMemoryRange(
-        LLVMGetBufferStart(run->bitcode), LLVMGetBufferSize(run->bitcode), "partition", false);
-    LLVMModuleRef whole;
-    if (LLVMGetBitcodeModuleInContext2(ir.llvm, view, &whole))
-        return false;
-    const int *place = run->partitions->places.items;
-    EACH_FUNCTION(function, whole)
-    if (is_root(function) && *place++ != run->index)
-        LLVMSetLinkage(function, LLVMInternalLinkage);
-    ir.module = LLVMModuleCreateWithNameInContext("partition", ir.llvm);
-    size_t length;
-    const char *source = LLVMGetSourceFileName(whole, &length);
-    LLVMSetSourceFileName(ir.module, source, length);
-    return !LLVMLinkModules2(ir.module, whole) && run->job(ir, run->index, run->state);
+    Run *run = state;
+    return partitions_read(&ir, LLVMGetBufferStart(run->bitcode), LLVMGetBufferSize(run->bitcode),
+                           is_in_partition, run) &&
+           run->job(ir, run->index, run->state);
 }
 
 static bool run_task(Context *context, int index, void *state) {
@@ -187,7 +198,8 @@ static bool run_task(Context *context, int index, void *state) {
 }
 
 bool partitions_run(const Ir *ir, const Partitions *partitions, PartitionJob *job, void *state) {
-    Run run = {partitions, LLVMWriteBitcodeToMemoryBuffer(ir->module), job, .state = state};
+    Run run = {partitions->places.items, LLVMWriteBitcodeToMemoryBuffer(ir->module), job,
+               .state = state};
     bool done = tasks_run(ir->context, partitions->count, run_task, &run);
     LLVMDisposeMemoryBuffer(run.bitcode);
     return done;

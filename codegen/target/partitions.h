@@ -17,6 +17,11 @@ typedef struct Partitions {
 // other, and whose names differ only after a dot, stay together.
 Partitions partitions_plan(const Ir *ir, int64_t size);
 
+// Sets ir->module to what bitcode has of some external functions, and of all that they need. It
+// asks about each one that is defined there, in order.
+typedef bool RootTest(LLVMValueRef function, void *state);
+bool partitions_read(Ir *ir, const void *bitcode, size_t size, RootTest *is_wanted, void *state);
+
 // Gives each partition to the job, as a task, in an LLVM context of its own. The module must
 // have the same functions as it had for the plan.
 typedef bool PartitionJob(Ir ir, int index, void *state);

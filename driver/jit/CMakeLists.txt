@@ -17,6 +17,7 @@ function(add_jit_library name folder)
                         LIBRARY_OUTPUT_DIRECTORY "${folder}")
   # Its threads and signal handlers would outlive a dlclose.
   target_link_options(${name} PRIVATE LINKER:-z,nodelete)
+  target_link_options(${name} PRIVATE LINKER:--entry=cufjit_serve) # see server.c
   target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" LINKER:--as-needed
                       LINKER:--gc-sections)
 endfunction()

@@ -157,6 +157,8 @@ static bool take_word(Request *request, const char *item, StringList *others) {
         {"emu", &request->emulate, true},
         {"none", &options->omits_ptx, true},
         {"specialize", &options->specialize, true},
+        {"bitcode", &options->keeps_bitcode, true},
+        {"nobitcode", &options->keeps_bitcode, false},
         {"managed", &options->managed, true},
         {"mem:managed", &options->managed, true},
         {"mem:managedalloc", &options->managed, true},

@@ -417,6 +417,7 @@ bool request_parse(Request *request, int count, char **words) {
     Arena *arena = request->arena;
     Parser parser = {.request = request};
     request->options.optimization = 3;
+    request->options.keeps_bitcode = true;
     request->options.fixed_line_length = STANDARD_FIXED_LINE;
 
     StringList ours = {0};

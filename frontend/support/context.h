@@ -66,7 +66,8 @@ typedef struct Options {
     bool report_loops;          // say how each loop kernel is mapped
     bool gpu_schedules;         // the CPU target takes the GPU's, so that tests reach them
     bool keeps_fibers;          // the CPU target splits no kernel at its barriers
-    bool specialize;            // objects hold what the runtime needs to recompile a kernel
+    bool keeps_bitcode;         // objects hold what the runtime needs to recompile a kernel
+    bool specialize;            // launches wait for that, and not only hot ones
     StringList macros;          // "NAME" or "NAME=VALUE" defines, "-NAME" undefines; in order
     StringList include_paths;   // for #include, INCLUDE and USE, in order
     int optimization;           // of device code, 0 to 3

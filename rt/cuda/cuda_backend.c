@@ -7,7 +7,7 @@
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/cuda_parts.h"
 #include "rt/cuda/graphs.h"
-#include "rt/cuda/jit/specialize.h"
+#include "rt/cuda/jit/tuner.h"
 #include "rt/cuda/kernels.h"
 #include "rt/cuda/launches/runs.h"
 #include "rt/cuda/modules.h"
@@ -75,7 +75,7 @@ static Status synchronize(int device) {
 
 static Status reset(int device) {
     cufrt_forget_runs();
-    cufrt_forget_copies_on(device);
+    cufrt_forget_tuning_on(device);
     cufrt_forget_modules(device);
     cufrt_forget_side_stream(device);
     cufrt_reset_recycling(device);
@@ -219,14 +219,12 @@ static Status submit(int device, DriverFunction function, const Launch *launch) 
                                   cufrt_may_hold_launches(device));
 }
 
-static Status launch_kernel(int device, const Launch *launch) {
-    DriverFunction function;
-    TRY(cufrt_make_current(device));
-    TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
-    bool shares_variables = launch->kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES &&
-                            cufrt_calls_cuda_c(launch->kernel->image);
-    if (!shares_variables && (launch->kernel->flags & CUF_KERNEL_SPECIALIZES))
-        cufrt_specialize(device, launch, &function);
+static bool calls_cuda_c(const CufKernel *kernel) {
+    return kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES && cufrt_calls_cuda_c(kernel->image);
+}
+
+static Status launch_function(int device, const Launch *launch, DriverFunction function) {
+    bool shares_variables = calls_cuda_c(launch->kernel);
     if (has_other_work(launch))
         TRY(cufrt_flush_run());
     if (shares_variables)
@@ -242,6 +240,20 @@ static Status launch_kernel(int device, const Launch *launch) {
                              "fewer threads, or give the kernel launch_bounds",
                              launch->block[0] * launch->block[1] * launch->block[2]);
     return !status && shares_variables ? cufrt_return_cuda_c_variables(device, launch) : status;
+}
+
+static Status launch_kernel(int device, const Launch *launch) {
+    DriverFunction function;
+    TRY(cufrt_make_current(device));
+    TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
+    Probe *probe = calls_cuda_c(launch->kernel) ? NULL : cufrt_tune(device, launch, &function);
+    if (!probe)
+        return launch_function(device, launch, function);
+    Launch timed = *launch;
+    cufrt_begin_timing(device, probe, &timed);
+    Status status = launch_function(device, &timed, function);
+    cufrt_end_timing(device, probe, &timed, status);
+    return status;
 }
 
 // A first launch takes memory for the kernel's code and stacks.
@@ -263,7 +275,7 @@ static Status count_resident_blocks(int device, const Launch *launch, int32_t *b
 
 static void forget_image(CufImage *image) {
     cufrt_forget_runs();
-    cufrt_forget_copies_of(image);
+    cufrt_forget_tuning_of(image);
     cufrt_unload_image(image);
 }
 
@@ -344,6 +356,8 @@ const Backend cufrt_cuda_backend = {
     .count_resident_blocks = count_resident_blocks,
     .publish_constant = cufrt_publish_constant,
     .forget_image = forget_image,
+    .get_knobs = cufrt_get_knobs,
+    .note_idle = cufrt_note_idle,
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .owns_stream = owns_stream,

@@ -222,6 +222,8 @@ static Status get_function(const OnDevice *own, int variant, const Piece *piece,
     for (int i = 0; i < SETTING_COUNT; i++)
         if (own->is_set[i])
             TRY(apply_setting(*function, i, own->settings[i]));
+    if (piece->specialized)
+        TRY(cufrt_check_copys_stack(own->device, own->variants[variant].function, *function));
     return cufrt_reserve_stack(own->device, own->kernel, *function);
 }
 

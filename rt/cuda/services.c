@@ -11,6 +11,7 @@ enum {
     DEFAULT_BUDGET = 16 * 1024,
     LEAST_BUDGET = 1024,
     MEMORY_SHARE = 16,     // the default takes at most this fraction of the free memory
+    COPY_SHARE = 64,       // likewise, for what a specialised copy adds
     CALL_ALLOWANCE = 1024, // for frames that no budget is charged with
 };
 
@@ -23,18 +24,26 @@ static bool any_grows_stack(const Linked *linked) {
     return grows;
 }
 
-static Status choose_budget(int device) {
+// The bytes of free memory for each thread that the GPU can hold.
+static Status measure_room(int device, size_t *room) {
     int processors, threads;
-    size_t available, total, limit;
+    size_t available, total;
     DriverDevice handle = cufrt_driver_device(device);
     TRY(cufrt_driver.cuDeviceGetAttribute(&processors, DRIVER_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
                                           handle));
     TRY(cufrt_driver.cuDeviceGetAttribute(
         &threads, DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, handle));
     TRY(cufrt_driver.cuMemGetInfo(&available, &total));
+    *room = available / processors / threads;
+    return STATUS_OK;
+}
+
+static Status choose_budget(int device) {
+    size_t room, limit;
+    TRY(measure_room(device, &room));
     TRY(cufrt_driver.cuCtxGetLimit(&limit, LIMIT_STACK_SIZE));
     size_t budget = DEFAULT_BUDGET;
-    while (budget > LEAST_BUDGET && budget * processors * threads > available / MEMORY_SHARE)
+    while (budget > LEAST_BUDGET && budget > room / MEMORY_SHARE)
         budget /= 2;
     budgets[device] = cufrt_stack_setting((int)(limit > budget ? limit : budget));
     return STATUS_OK;
@@ -76,6 +85,19 @@ Status cufrt_reserve_stack(int device, const CufKernel *kernel, DriverFunction f
     if (needed > needed_limits[device])
         needed_limits[device] = needed;
     return STATUS_OK;
+}
+
+Status cufrt_check_copys_stack(int device, DriverFunction ordinary, DriverFunction copy) {
+    int before, after;
+    TRY(cufrt_driver.cuFuncGetAttribute(&before, DRIVER_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, ordinary));
+    TRY(cufrt_driver.cuFuncGetAttribute(&after, DRIVER_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, copy));
+    size_t room;
+    if (after <= before)
+        return STATUS_OK;
+    TRY(measure_room(device, &room));
+    return (size_t)(after - before) <= room / COPY_SHARE
+               ? STATUS_OK
+               : cufrt_explain(STATUS_MEMORY_ALLOCATION, "its stack would take too much memory");
 }
 
 Status cufrt_set_stack_limit(int device, size_t bytes) {

@@ -110,7 +110,11 @@ typedef void CufCpuEntry(const CufThread *thread, const void *parameters);
 
 enum { CUF_KERNEL_SYNCHRONIZES = 1, CUF_KERNEL_COOPERATIVE = 2 };
 enum { CUF_KERNEL_CALLS_OTHER_IMAGES = 256, CUF_KERNEL_READS_STACK_SIZE = 512 };
-enum { CUF_KERNEL_SPECIALIZES = 2048 }; // its image has bitcode
+
+// Its image has bitcode. With the first, launches wait for specialised copies. With the second,
+// they are timed, and copies are made if it is hot.
+enum { CUF_KERNEL_SPECIALIZES = 2048, CUF_KERNEL_TUNES = 4096 };
+enum { CUF_KERNEL_LIMITS_REGISTERS = 8192 }; // as the user asked, so its copies keep that limit
 
 // Its CufCpuEntry also runs the thread_index[0] blocks that follow in x; and likewise in y.
 enum { CUF_KERNEL_RUNS_ROWS = 1 << 16, CUF_KERNEL_RUNS_PLANES = 1 << 17 };
@@ -139,12 +143,14 @@ typedef struct CufFixable {
     uint64_t mask;
 } CufFixable;
 
-// What -gpu=specialize compiles: the PTX target's module, with libdevice and not yet optimised.
+// What specialised copies are made from: the PTX target's module, with libdevice and not yet
+// optimised.
 typedef struct CufBitcode {
     const void *bytes;
     int64_t size;
     int32_t architecture, ptx_version; // of the ordinary PTX, as in sm_70 and ptx60
     const char *jit_library;           // where the compiler had libcufjit.so
+    uint64_t digest[2];                // of the bytes; not in version 1
 } CufBitcode;
 
 typedef struct CufImage CufImage;
@@ -206,6 +212,7 @@ typedef struct CufMachineCode {
 enum { CUF_IMAGE_AWAITS_ROOM = 1 };
 // Its machine code for sm_70 and later was made from PTX whose target was at least that.
 enum { CUF_IMAGE_RAISES_TARGET = 2 };
+enum { CUF_IMAGE_POLLS = 4 }; // its PTX has CUF_POLL_MARK
 // Its host code shares CUDA's memory with code that the compiler does not see. Version 1 does not
 // say, so any of its images may.
 enum { CUF_IMAGE_SHARES_MEMORY = 1 << 8 };
@@ -240,7 +247,7 @@ struct CufImage {
 
     const CufMachineCode *machine_codes; // none for a kernel that calls other images
     int32_t machine_code_count;
-    const CufBitcode *bitcode; // NULL without -gpu=specialize
+    const CufBitcode *bitcode; // may be NULL
 };
 
 // As an import, it stands for the relocatable device code of all nvcc's objects.

@@ -19,6 +19,14 @@ int cufrt_knob(CufKernel *kernel, Knob knob, int count, int64_t work) {
     return asked.settings.of[knob] = tuned.of[knob] < count ? tuned.of[knob] : 0;
 }
 
+const char *cufrt_knob_name(Knob knob) {
+    static const char *const names[KNOB_COUNT] = {[KNOB_PARTS] = "parts",
+                                                  [KNOB_COARSENING] = "coarsening",
+                                                  [KNOB_PLANES] = "planes",
+                                                  [KNOB_BLOCK] = "block"};
+    return names[knob];
+}
+
 Knobs cufrt_take_knobs(const Launch *launch) {
     CufKernel *kernel = launch->kernel;
     Knobs knobs = asked;

@@ -32,5 +32,7 @@ typedef struct Knobs {
     KnobSettings counts, settings; // zeros for a knob that was not asked for
 } Knobs;
 
+const char *cufrt_knob_name(Knob knob);
+
 // What was asked for this launch. If nothing was, the work is its number of threads.
 Knobs cufrt_take_knobs(const Launch *launch);

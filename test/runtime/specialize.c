@@ -4,7 +4,7 @@
 // REQUIRES: cuda-headers
 // RUN: rm -rf %t.dir && mkdir %t.dir
 // RUN: %cc_rt -isystem %cuda_include -shared -fPIC %S/Inputs/fake_driver.c -o %t.dir/libcuda.so.1
-// RUN: %cc_rt -shared -fPIC %S/Inputs/fake_jit.c -o %t.dir/libcufjit.so
+// RUN: %cc_rt -shared -fPIC -e cufjit_serve %S/Inputs/fake_jit.c %top/driver/jit/server.c -o %t.dir/libcufjit.so
 // RUN: %cc_rt -rdynamic %s -o %t
 // RUN: env CUF_DEVICE=gpu LD_LIBRARY_PATH=%t.dir CUF_CACHE_DIR=%t.dir/cache %t
 #include "Inputs/support.h"
@@ -116,7 +116,7 @@ static void test_changing_values(void) {
 }
 
 static void test_failures(void) {
-    for (int n = 13; n <= 14; n++) {
+    for (int n = 13; n <= 15; n++) {
         start_again();
         EXPECT(runs(n, 1, 32, "") && runs(n, 1, 32, ""));
         int before = loads();

@@ -188,17 +188,18 @@ bool cufrt_piece_reads(const Piece *piece, const CufVariable *variable) {
 
 // ---- Compiling ----
 
-// The option that makes the driver keep what the texts have for debuggers; 0 if they have nothing.
+unsigned cufrt_debug_option(const char *text) {
+    if (!strstr(text, "\n\t.loc\t"))
+        return 0;
+    return strstr(text, "\n\t.section\t.debug_info") ? DRIVER_JIT_GENERATE_DEBUG_INFO
+                                                     : DRIVER_JIT_GENERATE_LINE_INFO;
+}
+
 static unsigned debug_option(const Piece *piece) {
     unsigned option = 0;
-    for (int i = 0; i < piece->image_count; i++) {
-        const char *text = piece->texts[i];
-        if (!text || !strstr(text, "\n\t.loc\t"))
-            continue;
-        if (strstr(text, "\n\t.section\t.debug_info"))
-            return DRIVER_JIT_GENERATE_DEBUG_INFO;
-        option = DRIVER_JIT_GENERATE_LINE_INFO;
-    }
+    for (int i = 0; i < piece->image_count && option != DRIVER_JIT_GENERATE_DEBUG_INFO; i++)
+        if (piece->texts[i])
+            option = cufrt_debug_option(piece->texts[i]) ?: option;
     return option;
 }
 

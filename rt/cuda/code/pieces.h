@@ -49,6 +49,9 @@ size_t cufrt_piece_length(const Piece *piece); // of its entry's PTX
 // Whether the module of a piece with an entry would have a copy of the variable.
 bool cufrt_piece_reads(const Piece *piece, const CufVariable *variable);
 
+// The option that makes the driver keep what the text has for debuggers; 0 if it has nothing.
+unsigned cufrt_debug_option(const char *text);
+
 // Sets `module`. Any job is done, the device's context is current, and capture is relaxed.
 Status cufrt_load_piece(Piece *piece);
 

@@ -1,11 +1,30 @@
-// Specialised PTX, from the cache on disk or from libcufjit.so. One thread at a time may call this.
+// libcufjit.so as a process of its own. Unlike a thread it can be stopped at any moment, it cannot
+// crash the program, and it keeps LLVM out of the program's memory. It ends with the thread that
+// started it.
 #pragma once
 
 #include "rt/core/status.h"
-#include "rt/include/cufjit_specialize.h"
+#include "rt/cuda/jit/messages.h"
+#include "rt/include/cufrt_abi.h"
+#include "rt/include/cufrt_digest.h"
 
-// Whether the library is there. It is not loaded until it has something to compile.
-bool cufrt_find_jit(const CufBitcode *bitcode);
+#include <sys/types.h>
 
-// After cufrt_find_jit. The caller frees `ptx`.
-Status cufrt_specialized_ptx(const CufjitSpecialization *wanted, char **ptx, bool *was_cached);
+// Chooses the library, on the first call, and gives what tells one build of it from another. It
+// comes before the others, and one thread at a time may call it.
+Digest cufrt_find_jit(const CufBitcode *bitcode);
+
+// Zero it, and it starts at the first request.
+typedef struct Jit {
+    bool is_urgent; // otherwise it has the lowest priority
+    bool has_answered;
+    pid_t process;
+    int socket;
+} Jit;
+
+// The caller frees the answer in any case. Gives up soon after `*is_abandoned` is set.
+Status cufrt_ask_jit(Jit *jit, Message request, Message *answer, const _Atomic bool *is_abandoned);
+
+void cufrt_stop_jit(Jit *jit);
+
+bool cufrt_jit_is_missing(void); // it has failed to start

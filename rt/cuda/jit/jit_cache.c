@@ -5,12 +5,14 @@
 #include "rt/core/status.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,17 +22,6 @@
 #define OPENING "cuf-llvm cache " // and the version, whatever that is
 
 enum { VERSION = 2, DIGITS = 32, HEADER_BYTES = 80, DEFAULT_KIB = 256 * 1024 };
-
-Digest cufrt_empty_digest(void) {
-    return (Digest)0x6c62272e07bb0142U << 64U | 0x62b821756295c58dU;
-}
-
-Digest cufrt_digest(Digest digest, const void *bytes, size_t size) {
-    const Digest prime = (Digest)1 << 88U | 0x13bU;
-    for (size_t i = 0; i < size; i++)
-        digest = (digest ^ ((const unsigned char *)bytes)[i]) * prime;
-    return digest;
-}
 
 typedef struct Digits {
     char text[DIGITS + 1];
@@ -212,4 +203,29 @@ void cufrt_cache_write(Digest key, const char *text) {
         unlink(temporary);
     *strrchr(path, '/') = '\0';
     keep_to_limit(path);
+}
+
+// ---- Claims ----
+
+bool cufrt_cache_claim(Digest key, CacheClaim *claim) {
+    char path[PATH_MAX];
+    claim->file = -1;
+    if (!find_path(path, key))
+        return true;
+    make_folders(path);
+    snprintf(claim->path, sizeof claim->path, "%s.lock", path);
+    claim->file = open(claim->path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (claim->file < 0 || flock(claim->file, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return true;
+    close(claim->file);
+    return false;
+}
+
+// A forked child may have the file open too.
+void cufrt_cache_release(const CacheClaim *claim) {
+    if (claim->file < 0)
+        return;
+    unlink(claim->path);
+    flock(claim->file, LOCK_UN);
+    close(claim->file);
 }

@@ -1,12 +1,35 @@
-// -gpu=specialize: copies of a kernel that are compiled for the values it is launched with.
+// The copies of one variant of a kernel on one device, and which of them a launch takes. Only
+// cufrt_choose_copy may be called without the lock that the callers hold between them.
 #pragma once
 
-#include "rt/cuda/driver.h"
+#include "rt/cuda/jit/stability.h"
+#include "rt/cuda/jit/versions.h"
 
-// Replaces the ordinary `function` if there is a copy for this launch, or if it is time to make
-// one. A launch that has one takes no lock. The device's context is current.
-void cufrt_specialize(int device, const Launch *launch, DriverFunction *function);
+#include <stdatomic.h>
 
-// Their modules go with the ordinary ones.
-void cufrt_forget_copies_on(int device);
-void cufrt_forget_copies_of(const CufImage *image);
+enum { MOST_COPIES = 16 };
+
+typedef struct Copies {
+    atomic_int count;
+    atomic_bool is_closed; // there will be no more
+    Copy *items[MOST_COPIES];
+    Stability stability;
+} Copies;
+
+// Replaces the ordinary `function` if a copy is in use for this launch. Returns false if none fits
+// it, and one could still be made.
+bool cufrt_choose_copy(const Copies *copies, const Launch *launch, DriverFunction *function);
+
+// Takes on what an earlier run chose for a launch like this one.
+void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is_eager);
+
+// Makes a copy, and waits for it, if this is that many launches with the same values.
+void cufrt_specialize_now(Copies *copies, int device, const Launch *launch, int launches);
+
+// Returns the copy that fits a hot launch. If there is none, and the launch's values have come
+// often enough, it starts one.
+Copy *cufrt_specialize_later(Copies *copies, int device, const Launch *launch, int64_t priority);
+
+Copy *cufrt_find_copy(const Copies *copies, const Launch *launch); // NULL if none fits
+
+void cufrt_free_copies(Copies *copies);

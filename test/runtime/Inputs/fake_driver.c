@@ -71,6 +71,7 @@ struct CUfunc_st {
 struct CUevent_st {
     CUcontext context;
     bool timed, recorded;
+    long microseconds;
 };
 
 typedef struct Work {
@@ -107,6 +108,12 @@ int fake_mirror; // they may change this too
 int fake_launches, fake_host_waits, fake_stream_waits, fake_records;
 int fake_early_starts, fake_executables, fake_replays, fake_updates;
 int fake_refuses_graphs; // they may change this
+
+// Tests may set these: the time of a launch from its module's text, without which any two events are
+// a millisecond apart; and the registers of every function.
+int (*fake_microseconds)(const char *text);
+int fake_registers;
+static atomic_long microseconds;
 
 // Of cuLibraryLoadData. Tests set the last two; a text with "held" in it waits while the last is 1.
 atomic_int fake_compilations, fake_compiling, fake_most_compiling;
@@ -391,7 +398,7 @@ CUresult cuDeviceGetCount(int *count) { return GIVE(count, DEVICES); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return GIVE(device, ordinal); }
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) { return snprintf(name, size, "Fake") < 0; }
 CUresult cuDeviceTotalMem(size_t *size, CUdevice device) { return GIVE(size, MEMORY_BYTES); }
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) { return GIVE(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? (getenv("FAKE_HOPPER") ? 9 : 8) : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? (getenv("FAKE_HOPPER") ? 0 : 6) : which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES ? 0 : (int)which); }
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) { return GIVE(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? (getenv("FAKE_HOPPER") ? 9 : 8) : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? (getenv("FAKE_HOPPER") ? 0 : 6) : which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES ? 0 : which == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR && fake_registers ? 2048 : (int)which); }
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) { return GIVE(can, 1); }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { DOES_ARITHMETIC; contexts[device].retains++; return GIVE(context, &contexts[device]); }
@@ -431,7 +438,7 @@ CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) { fflush(l
 CUresult cuLinkDestroy(CUlinkState link) { fclose(link->joined); free(link->text); free(link); return CUDA_SUCCESS; }
 CUresult cuModuleLoadData(CUmodule *module, const void *text) { UNSAFE_IN_CAPTURE; DOES_ARITHMETIC; fake_loads += !is_spreader(text); return strstr(text, "wrong") ? CUDA_ERROR_INVALID_PTX : own_version() < 11010 && strstr(text, ".version 7.1") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : MAKE(module, .context = current, .text = strdup(text)); }
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *text, unsigned count, CUjit_option *options, void **values) { if (count == 1 && values[0]) { fake_jit_option = (int)options[0]; return cuModuleLoadData(module, text); } snprintf(values[0], (size_t)values[1], "line 1; fatal"); return CUDA_ERROR_INVALID_PTX; }
-CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) { return GIVE(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 0); }
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) { return GIVE(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : which == CU_FUNC_ATTRIBUTE_NUM_REGS ? fake_registers : 0); }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) { if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) function->carveout = value; return state(); }
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) { return state(); }
 CUresult cuModuleUnload(CUmodule module) { RULE(module->context == current); free(module->text); free(module); return state(); }
@@ -446,10 +453,10 @@ CUresult cuStreamSynchronize(CUstream stream) { UNSAFE_IN_CAPTURE; RULE(!capture
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { fake_stream_waits++; return event->context == current ? state() : drain(event->context); }
 CUresult cuEventCreate(CUevent *event, unsigned flags) { return MAKE(event, .context = current, .timed = !(flags & CU_EVENT_DISABLE_TIMING)); }
 CUresult cuEventDestroy(CUevent event) { free(event); return state(); }
-CUresult cuEventRecord(CUevent event, CUstream stream) { fake_records++; return event->context == current ? GIVE(&event->recorded, true) : CUDA_ERROR_INVALID_HANDLE; }
+CUresult cuEventRecord(CUevent event, CUstream stream) { fake_records++; return event->context == current ? (event->microseconds = microseconds, GIVE(&event->recorded, true)) : CUDA_ERROR_INVALID_HANDLE; }
 CUresult cuEventQuery(CUevent event) { return cuStreamQuery(NULL); }
 CUresult cuEventSynchronize(CUevent event) { return drain(event->context); }
-CUresult cuEventElapsedTime(float *time, CUevent a, CUevent b) { return getenv("FAKE_LATE_EVENTS") && queue ? CUDA_ERROR_NOT_READY : a->timed && a->recorded && b->timed && b->recorded ? GIVE(time, 1) : CUDA_ERROR_INVALID_HANDLE; }
+CUresult cuEventElapsedTime(float *time, CUevent a, CUevent b) { return getenv("FAKE_LATE_EVENTS") && queue ? CUDA_ERROR_NOT_READY : a->timed && a->recorded && b->timed && b->recorded ? GIVE(time, fake_microseconds ? (float)(b->microseconds - a->microseconds) / 1000 : 1) : CUDA_ERROR_INVALID_HANDLE; }
 
 CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute which, CUdevice device, CUdevice peer) { return GIVE(value, 1); }
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) { return GIVE(value, 1024); }
@@ -507,6 +514,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     fake_module_text = function->module->text;
     fake_carveout = function->carveout;
+    microseconds += fake_microseconds ? fake_microseconds(fake_module_text) : 0;
     return submit(work);
 }
 

@@ -1,0 +1,332 @@
+#include "rt/cuda/jit/versions.h"
+
+#include "rt/core/capture.h"
+#include "rt/core/threads.h"
+#include "rt/cuda/jit/budget.h"
+#include "rt/cuda/jit/choices.h"
+#include "rt/cuda/jit/jit_cache.h"
+#include "rt/cuda/modules.h"
+#include "rt/cuda/recycling.h"
+#include "rt/launch/linking.h"
+#include "rt/launch/schedules.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MILLISECOND = 1000 * 1000,
+    COMPILE_NANOSECONDS = 5000,    // that the driver takes for each byte of PTX
+    QUICK_LOAD = 25 * MILLISECOND, // any from the driver's cache
+    LEAST_PATIENCE = 20 * MILLISECOND,
+};
+
+static Copy *_Atomic to_load; // those that have a version with a compilation
+static bool has_poller, has_driver_forgotten;
+
+// ---- The log ----
+
+static const CufParameter *parameter_at(const CufKernel *kernel, int offset) {
+    const CufParameter *parameter = kernel->parameters;
+    while (parameter + 1 < kernel->parameters + kernel->parameter_count &&
+           parameter[1].offset <= offset)
+        parameter++;
+    return parameter;
+}
+
+static int32_t extent_of(const Copy *copy, unsigned axis) {
+    return (int32_t)(copy->block >> (16 * axis) & UINT16_MAX);
+}
+
+PRINTF_LIKE(3)
+static void log_version(const Copy *copy, const Version *version, const char *format, ...) {
+    if (!cufrt_jit_is_logging())
+        return;
+    flockfile(stderr);
+    fprintf(stderr, "cuf: kernel '%s'", copy->kernel->name);
+    for (int i = 0; i < copy->count; i++) {
+        const CufFixable *place = &copy->fixed[i].place;
+        const CufParameter *parameter = parameter_at(copy->kernel, place->offset);
+        unsigned spare = 64 - (8 * place->size);
+        if (parameter->form == CUF_FORM_VALUE) // NOLINTNEXTLINE(hicpp-signed-bitwise): for its sign
+            fprintf(stderr, " %s=%" PRId64, parameter->name,
+                    (int64_t)(copy->fixed[i].bits << spare) >> spare);
+    }
+    if (copy->block)
+        fprintf(stderr, " block=%dx%dx%d", extent_of(copy, 0), extent_of(copy, 1),
+                extent_of(copy, 2));
+    if (version->registers)
+        fprintf(stderr, " registers=%d", version->registers);
+    fputs(": ", stderr);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+// ---- Compiling ----
+
+static Version *add_version(Copy *copy, int registers) {
+    Version *version = &copy->versions[copy->version_count++];
+    version->registers = registers;
+    Compilation *compilation = cufrt_new_compilation(copy->kernel, copy->variant, copy->count);
+    if (!(version->compilation = compilation))
+        return version;
+    compilation->registers = registers;
+    for (int i = 0; i < copy->count; i++)
+        compilation->values[i] = (CufjitValue){copy->fixed[i].place.parameter, copy->fixed[i].bits};
+    for (int axis = 0; axis < 3; axis++)
+        compilation->wanted.settings.block[axis] = extent_of(copy, axis);
+    return version;
+}
+
+static Copy *_Atomic *link_to(const Copy *copy) {
+    Copy *_Atomic *link = &to_load;
+    while (*link && *link != copy)
+        link = &(*link)->next_to_load;
+    return link;
+}
+
+// Only a context can link, and the compiler's process has none.
+static void compile_later(Copy *copy, Version *version, int64_t priority) {
+    if (!version->compilation)
+        return;
+    int major, minor;
+    if (!copy->kernel->image->import_count && cufrt_read_capability(copy->device, &major, &minor))
+        version->compilation->architecture = (10 * major) + minor;
+    version->compilation->priority = priority;
+    cufrt_compile_later(version->compilation);
+    *link_to(copy) = copy;
+}
+
+// ---- Loading ----
+
+// A launch that the ordinary kernel has too few registers for must fail as it would have.
+static Status load_text(const Copy *copy, Version *version, const char *ptx) {
+    DriverFunction ordinary, function;
+    int own_most, ordinary_most;
+    TRY(cufrt_find_function(copy->device, copy->kernel, copy->variant, &ordinary));
+    TRY(cufrt_load_copy(copy->device, copy->kernel, copy->variant, ptx, &function));
+    TRY(cufrt_driver.cuFuncGetAttribute(&own_most, KERNEL_MOST_THREADS, function));
+    TRY(cufrt_driver.cuFuncGetAttribute(&ordinary_most, KERNEL_MOST_THREADS, ordinary));
+    version->most_threads = own_most < ordinary_most ? own_most : ordinary_most;
+    version->function = function;
+    return STATUS_OK;
+}
+
+// Its compilation is done. Returns the nanoseconds that this took.
+static int64_t load(Copy *copy, Version *version) {
+    int64_t start = cufrt_nanoseconds();
+    Compilation *compilation = version->compilation;
+    Status status = compilation->ptx ? load_text(copy, version, compilation->ptx)
+                                     : cufrt_explain(STATUS_NOT_SUPPORTED, "%s",
+                                                     compilation->cause ?: "out of memory");
+    const char *success = compilation->was_cached ? "from the cache" : "compiled";
+    log_version(copy, version, "%s", status ? cufrt_detail(status) : success);
+    cufrt_forget_detail();
+    cufrt_free_compilation(compilation);
+    version->compilation = NULL;
+    if (version->is_trusted && version->function)
+        copy->best = version;
+    return cufrt_nanoseconds() - start;
+}
+
+static int64_t expected_load(const Copy *copy, const Compilation *compilation) {
+    if (compilation->load_nanoseconds || !compilation->ptx)
+        return compilation->load_nanoseconds;
+    size_t bytes = strlen(compilation->ptx);
+    const Linked *linked;
+    for (int i = 1; !cufrt_linked_images(copy->kernel->image, &linked) && i < linked->count; i++)
+        bytes += linked->images[i]->ptx ? strlen(linked->images[i]->ptx) : 0;
+    return (int64_t)bytes * COMPILE_NANOSECONDS;
+}
+
+void cufrt_note_poller(void) {
+    has_poller = true;
+}
+
+// A load waits for all the device's work. That would never end if some of it waited for this
+// thread, as a kernel that polls may, or one of NCCL's or of CUDA C.
+static bool can_await_device(void) {
+    static bool has_nccl;
+    has_nccl = has_nccl || dlopen("libnccl.so.2", RTLD_LAZY | RTLD_NOLOAD);
+    return !has_poller && !has_nccl && !cufrt_has_foreign_user();
+}
+
+// To wait also ends any overlap of the host's work with the device's. So that is put off for a
+// while, in the hope of an idle stream, and more rarely done as the run goes on.
+static bool await_device(int device, const Launch *launch, int64_t waited) {
+    if (!launch)
+        return true;
+    if (cufrt_is_capturing(device) || cufrt_is_captured(launch->stream))
+        return false;
+    bool is_overdue = waited > LEAST_PATIENCE && waited > cufrt_tuning_age() / 4;
+    return (is_overdue || !cufrt_driver.cuStreamQuery(launch->stream)) && can_await_device() &&
+           !IN_CONTEXT(device, cuStreamSynchronize(launch->stream));
+}
+
+// Returns whether any is left.
+static bool load_compiled(Copy *copy, const Launch **launch) {
+    bool is_left = false;
+    for (Version *each = copy->versions; each < copy->versions + copy->version_count; each++) {
+        if (each->compilation && each->compilation->is_done) {
+            if (!each->compiled_at) {
+                each->compiled_at = cufrt_nanoseconds();
+                each->load_nanoseconds = expected_load(copy, each->compilation);
+            }
+            if (!each->compilation->ptx) {
+                load(copy, each);
+            } else if (cufrt_can_afford(each->load_nanoseconds) &&
+                       await_device(copy->device, *launch,
+                                    cufrt_nanoseconds() - each->compiled_at)) {
+                cufrt_charge(load(copy, each));
+                *launch = NULL;
+            }
+        }
+        is_left |= each->compilation != NULL;
+    }
+    return is_left;
+}
+
+static void stop_loading(Copy *_Atomic *link) {
+    Copy *copy = *link;
+    *link = copy->next_to_load;
+    copy->next_to_load = NULL;
+}
+
+void cufrt_load_versions(int device, const Launch *launch) {
+    for (Copy *_Atomic *link = &to_load, *copy; (copy = *link);)
+        if (copy->device != device || load_compiled(copy, &launch))
+            link = &copy->next_to_load;
+        else
+            stop_loading(link);
+}
+
+bool cufrt_has_versions_to_load(void) {
+    return to_load != NULL;
+}
+
+// ---- Starting a copy ----
+
+static Version *add_trusted_version(Copy *copy, int registers) {
+    Version *version = add_version(copy, registers);
+    version->is_trusted = true;
+    copy->judged_count = 1;
+    return version;
+}
+
+static int forced_registers(const Copy *copy) {
+    return copy->kernel->flags & CUF_KERNEL_LIMITS_REGISTERS ? 0
+                                                             : (int)cufrt_forced("registers", 0);
+}
+
+void cufrt_make_copy_now(Copy *copy) {
+    Version *version = add_trusted_version(copy, forced_registers(copy));
+    if (!version->compilation)
+        return;
+    cufrt_compile_now(version->compilation);
+    load(copy, version);
+}
+
+void cufrt_make_copy_later(Copy *copy, int64_t priority) {
+    compile_later(copy, add_version(copy, forced_registers(copy)), priority);
+}
+
+// If one load is slow, the driver's cache has lost them, and the rest are compiled again.
+void cufrt_restore_copy(Copy *copy, Verdict verdict) {
+    copy->is_settled = verdict.is_final || !verdict.has_won;
+    if (!verdict.has_won)
+        return;
+    Version *version = add_trusted_version(copy, (int)verdict.registers);
+    version->load_nanoseconds = (int64_t)verdict.load_nanoseconds;
+    if (version->compilation && version->load_nanoseconds < QUICK_LOAD && !has_driver_forgotten &&
+        can_await_device() && cufrt_find_compiled(version->compilation))
+        has_driver_forgotten = load(copy, version) > QUICK_LOAD;
+    else
+        compile_later(copy, version, INT64_MAX);
+}
+
+// ---- Judging ----
+
+static void remember(const Copy *copy) {
+    enum { FIRST_VALUE = sizeof(Verdict) / sizeof(uint64_t) };
+    const Version *best = copy->best;
+    Verdict verdict = {copy->is_settled, best != NULL, best ? best->registers : 0,
+                       best ? best->load_nanoseconds : 0, copy->block};
+    uint64_t numbers[FIRST_VALUE + (2 * copy->count)];
+    memcpy(numbers, &verdict, sizeof verdict);
+    for (int i = 0; i < copy->count; i++) {
+        numbers[FIRST_VALUE + (2 * i)] = copy->fixed[i].index;
+        numbers[FIRST_VALUE + (2 * i) + 1] = copy->fixed[i].bits;
+    }
+    cufrt_remember(
+        (Subject){copy->device, copy->kernel, copy->variant, cufrt_kind_of_verdict(copy->is_eager)},
+        numbers, FIRST_VALUE + (2 * copy->count));
+}
+
+// They follow the first versions of other kernels, which usually gain more.
+static void add_limits(Copy *copy, const Launch *launch, int64_t priority) {
+    copy->has_limits = true;
+    if (copy->kernel->flags & CUF_KERNEL_LIMITS_REGISTERS)
+        return;
+    int limits[MOST_REGISTER_LIMITS];
+    int count =
+        cufrt_choose_register_limits(copy->device, copy->versions[0].function, launch, limits);
+    for (int i = 0; i < count; i++)
+        compile_later(copy, add_version(copy, limits[i]), priority / 4);
+}
+
+static void judge(Copy *copy, const Version *version, Side winner) {
+    const struct Record *records = copy->duel.records;
+    if (records[CHALLENGER].timed)
+        log_version(copy, version, "%s, at %d%% of the time",
+                    winner == CHALLENGER ? "kept" : "dropped", cufrt_percentage(&copy->duel));
+    cufrt_restart_duel(&copy->duel);
+    copy->judged_count++;
+    if (winner != CHALLENGER)
+        return;
+    copy->best = version;
+    if (copy->judged_count == 1 && copy->version_count > 1) // in case the run ends first
+        remember(copy);
+}
+
+bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Trial *trial,
+                        DriverFunction *challenger) {
+    copy->pace = copy->pace ?: trial->pace;
+    if (copy->is_settled || copy->pace != trial->pace)
+        return false;
+    if (copy->versions[0].compilation)
+        return true;
+    if (copy->versions[0].function && !copy->has_limits)
+        add_limits(copy, launch, priority);
+    while (copy->judged_count < copy->version_count) {
+        const Version *version = &copy->versions[copy->judged_count];
+        if (version->compilation)
+            return true;
+        Side winner = cufrt_suits(version, launch) ? cufrt_winner(&copy->duel) : INCUMBENT;
+        if (winner == NEITHER) {
+            trial->side = cufrt_next_side(&copy->duel);
+            trial->duel = trial->side == NEITHER ? NULL : &copy->duel;
+            *challenger = trial->side == CHALLENGER ? version->function : NULL;
+            return true;
+        }
+        judge(copy, version, winner);
+    }
+    copy->is_settled = true;
+    if (copy->versions[0].function) // a later run may have the library
+        remember(copy);
+    return false;
+}
+
+void cufrt_free_copy(Copy *copy) {
+    if (*link_to(copy))
+        stop_loading(link_to(copy));
+    for (int i = 0; i < copy->version_count; i++)
+        cufrt_free_compilation(copy->versions[i].compilation);
+    free(copy);
+}

@@ -1,0 +1,78 @@
+// A copy is a kernel with some of its values fixed. Its versions differ in their limits on
+// registers. Each is compiled, loaded, and timed against the best so far, which at first is the
+// ordinary kernel. Callers hold one lock between them, and the device's context is current.
+#pragma once
+
+#include "rt/cuda/jit/compilations.h"
+#include "rt/cuda/jit/probes.h"
+#include "rt/cuda/jit/registers.h"
+
+// It is never unloaded, because a graph or a stream may hold it.
+typedef struct Version {
+    int registers;            // 0 for the compiler's choice
+    bool is_trusted;          // it is taken without being timed
+    Compilation *compilation; // until it is loaded, or has failed
+    int64_t load_nanoseconds; // expected, once it is compiled
+    int64_t compiled_at;      // or 0
+    DriverFunction function;
+    int most_threads;
+} Version;
+
+typedef struct Copy {
+    const Version *_Atomic best; // NULL for the ordinary kernel; a launch reads it without the lock
+    int device, variant;
+    CufKernel *kernel;
+    bool is_eager; // it was asked for, by -gpu=specialize or CUF_SPECIALIZE
+
+    Version versions[1 + MOST_REGISTER_LIMITS];
+    int version_count, judged_count;
+    bool has_limits, is_settled;
+    const Pace *pace; // of the launches that time it
+    Duel duel;
+    struct Copy *_Atomic next_to_load;
+
+    uint64_t block; // 0 for any
+    int count;
+    struct Fixed {
+        CufFixable place;
+        int index; // of that among the kernel's
+        uint64_t bits;
+    } fixed[];
+} Copy;
+
+static inline uint64_t cufrt_pack_block(const int32_t *block) {
+    return (uint64_t)block[0] | (uint64_t)block[1] << 16U | (uint64_t)block[2] << 32U;
+}
+
+static inline bool cufrt_suits(const Version *version, const Launch *launch) {
+    const int32_t *block = launch->block;
+    return version && block[0] * block[1] * block[2] <= version->most_threads;
+}
+
+// What an earlier run found. It is stored as numbers, before the copy's values.
+typedef struct Verdict {
+    uint64_t is_final, has_won, registers, load_nanoseconds, block;
+} Verdict;
+
+static inline const char *cufrt_kind_of_verdict(bool is_eager) {
+    return is_eager ? "eager" : "copy";
+}
+
+// One of these starts a copy. The first waits for it.
+void cufrt_make_copy_now(Copy *copy);
+void cufrt_make_copy_later(Copy *copy, int64_t priority);
+void cufrt_restore_copy(Copy *copy, Verdict verdict);
+
+// For a hot launch that the copy fits. It may give the trial a duel, and with the challenger's side
+// also sets `challenger`. Returns false once there is no more to do.
+bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Trial *trial,
+                        DriverFunction *challenger);
+
+// Loads the versions that are compiled, if this is a time for it. `launch` is about to be made, or
+// is NULL if the program has just waited for the whole device.
+void cufrt_load_versions(int device, const Launch *launch);
+bool cufrt_has_versions_to_load(void); // any thread may ask
+
+void cufrt_note_poller(void); // a kernel that may wait for the host is about to run
+
+void cufrt_free_copy(Copy *copy);
