@@ -106,6 +106,7 @@ typedef struct Frame {
     LLVMValueRef is_usual;      // in a kernel: whether this is CUF_VARIANT_USUAL on a GPU
     LLVMValueRef sets_defaults; // in a kernel that has one, the parameter of defaults.c
     LLVMValueRef spread_word;   // in a kernel whose loops are spread on this target
+    LLVMValueRef own_first;     // the first index of a spread loop's part, after its warm-up
     LLVMValueRef stack_left;    // the address of the count of bytes that automatic data may take
     LLVMValueRef result;        // where the caller wants a result that is not one LLVM value
     LLVMBasicBlockRef locals, exit;

@@ -44,10 +44,26 @@ static const Piece *piece_of(const Emitter *e, const Stmt *stmt) {
     return e->frame.spread_word ? map_get(&e->frame.procedure->spreading->pieces, stmt) : NULL;
 }
 
+static bool ascends(const LoopControl *control) {
+    int64_t step = 1;
+    expr_integer_value(control->step, &step);
+    return step > 0;
+}
+
+static LLVMBasicBlockRef open_store(Emitter *e, const Stmt *stmt) {
+    const Piece *piece =
+        e->frame.spread_word ? map_get(&e->frame.procedure->spreading->stores, stmt) : NULL;
+    if (!piece)
+        return NULL;
+    const LoopControl *control = piece->loop->loop.controls.items;
+    return open_if(e, compare(e, ascends(control) ? LLVMIntSGE : LLVMIntSLE,
+                              value_of(e, control->variable).ref, e->frame.own_first));
+}
+
 LLVMBasicBlockRef open_piece(Emitter *e, const Stmt *stmt) {
     const Piece *piece = piece_of(e, stmt);
     if (!piece)
-        return NULL;
+        return open_store(e, stmt);
     LLVMValueRef skips = piece->loop ? i32(e, 0) : own_part(e);
     if (e->frame.procedure->spreading->phases > 1)
         skips = either(
@@ -67,30 +83,49 @@ static LLVMValueRef proved_part_bits(Emitter *e, const Piece *piece) {
     return bits;
 }
 
+// It wraps round only for a part with no trips.
+static LLVMValueRef index_at(Emitter *e, const CountedLoop *loop, LLVMValueRef trip) {
+    trip = LLVMBuildTrunc(BUILDER, trip, LLVMTypeOf(loop->first), "");
+    return LLVMBuildAdd(BUILDER, loop->first, LLVMBuildMul(BUILDER, trip, loop->step, ""), "");
+}
+
+// A warm-up may read a scalar that has no value yet, and LLVM would take a branch on that to be
+// unreachable.
+static void freeze_carried_values(Emitter *e, const WarmUp *warm_up) {
+    VEC_EACH (scalar, warm_up->carried) {
+        Place place = place_of(e, *scalar);
+        Value value = place_load(e, &place);
+        value.ref = LLVMBuildFreeze(BUILDER, value.ref, "");
+        place_store(e, &place, value);
+    }
+}
+
 void narrow_to_part(Emitter *e, const Stmt *stmt, CountedLoop *loop) {
     const Piece *piece = piece_of(e, stmt);
     if (!piece || piece->loop != stmt)
         return;
-    LLVMTypeRef type = LLVMTypeOf(loop->first), wide = int_type(e, 64);
-    LLVMValueRef bits = LLVMBuildZExt(BUILDER, proved_part_bits(e, piece), wide, "");
-    LLVMValueRef part = LLVMBuildZExt(BUILDER, own_part(e), wide, "");
-    LLVMValueRef count = loop_trip_count(e, loop), begin = part, end = count;
-    LLVMValueRef first = loop->first, step = loop->step;
+    const CountedLoop whole = *loop;
+    LLVMValueRef bits = LLVMBuildZExt(BUILDER, proved_part_bits(e, piece), int_type(e, 64), "");
+    LLVMValueRef part = LLVMBuildZExt(BUILDER, own_part(e), int_type(e, 64), "");
+    LLVMValueRef count = loop_trip_count(e, &whole), begin = part, end = count;
     if (e->frame.procedure->spreading->is_cyclic) {
-        loop->step = LLVMBuildShl(BUILDER, step, LLVMBuildTrunc(BUILDER, bits, type, ""), "");
+        loop->step = LLVMBuildShl(BUILDER, whole.step,
+                                  LLVMBuildTrunc(BUILDER, bits, LLVMTypeOf(whole.step), ""), "");
     } else {
         begin = LLVMBuildLShr(BUILDER, times(e, count, part), bits, "");
         end = LLVMBuildLShr(BUILDER, times(e, count, plus(e, part, i64(e, 1))), bits, "");
-        LLVMValueRef last_trip = LLVMBuildTrunc(BUILDER, minus(e, end, i64(e, 1)), type, "");
-        loop->last = LLVMBuildAdd(BUILDER, first, LLVMBuildMul(BUILDER, last_trip, step, ""), "");
+        loop->last = index_at(e, &whole, minus(e, end, i64(e, 1)));
     }
-    loop->first =
-        LLVMBuildAdd(BUILDER, first,
-                     LLVMBuildMul(BUILDER, LLVMBuildTrunc(BUILDER, begin, type, ""), step, ""), "");
+    loop->first = e->frame.own_first = index_at(e, &whole, begin);
+    if (piece->warm_up.trips) {
+        freeze_carried_values(e, &piece->warm_up);
+        loop->first = index_at(e, &whole,
+                               larger(e, minus(e, begin, i64(e, piece->warm_up.trips)), i64(e, 0)));
+    }
     LLVMValueRef has_trips =
         both(e, compare(e, LLVMIntSLT, begin, end),
              compare(e, LLVMIntEQ, LLVMBuildLShr(BUILDER, part, bits, ""), i64(e, 0)));
-    int direction = LLVMConstIntGetSExtValue(step) > 0 ? 1 : -1;
-    loop->first = choose(e, has_trips, loop->first, int_like(first, direction));
-    loop->last = choose(e, has_trips, loop->last, int_like(first, 0));
+    loop->first = choose(e, has_trips, loop->first,
+                         int_like(whole.first, ascends(stmt->loop.controls.items) ? 1 : -1));
+    loop->last = choose(e, has_trips, loop->last, int_like(whole.first, 0));
 }

@@ -24,13 +24,29 @@ static int64_t step_of(const LoopControl *control) {
     return step;
 }
 
+// Takes the constants off `k + 2`. Returns the rest, or NULL if there is none.
+static const Expr *without_offset(const Expr *expr, __int128 *offset) {
+    int64_t constant;
+    if (expr_integer_value(expr, &constant)) {
+        *offset += constant;
+        return NULL;
+    }
+    Operator op = expr->kind == EXPR_OPERATION ? expr->operation.op : OP_DEFINED;
+    if ((op != OP_ADD && op != OP_SUBTRACT) ||
+        !expr_integer_value(expr->operation.right, &constant))
+        return expr;
+    *offset += op == OP_ADD ? constant : -(__int128)constant;
+    return without_offset(expr->operation.left, offset);
+}
+
 int64_t constant_trips(const Stmt *loop) {
     const LoopControl *control = loop->loop.controls.items;
-    int64_t first, last, step = control ? step_of(control) : 0;
-    if (!step || !expr_integer_value(control->first, &first) ||
-        !expr_integer_value(control->last, &last))
+    int64_t step = control ? step_of(control) : 0;
+    __int128 first = 0, last = 0;
+    if (!step ||
+        !expr_same(without_offset(control->first, &first), without_offset(control->last, &last)))
         return TRIPS_UNKNOWN;
-    __int128 trips = ((__int128)last - first + step) / step;
+    __int128 trips = (last - first + step) / step;
     return trips < 0 ? 0 : trips > INT32_MAX ? INT32_MAX : (int64_t)trips;
 }
 

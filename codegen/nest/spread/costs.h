@@ -5,7 +5,7 @@
 
 enum { TRIPS_UNKNOWN = -1, TRIPS_OF_LONG_LOOP = 64 };
 
-// Of a counted DO loop; TRIPS_UNKNOWN unless its limits are constant.
+// Of a counted DO loop; TRIPS_UNKNOWN unless its limits differ by a constant.
 int64_t constant_trips(const Stmt *loop);
 
 // Whether it is a DO loop that may be long, and whose trips are easy to divide. One with a short

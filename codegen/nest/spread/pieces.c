@@ -13,10 +13,11 @@
 // a program in which one used what another stored would have a race already.
 #include "codegen/nest/analysis.h"
 #include "codegen/nest/spread/costs.h"
+#include "codegen/nest/spread/warm_up.h"
 
 #include <string.h>
 
-enum { MOST_PHASES = 4 };
+enum { MOST_PHASES = 8, TRIPS_FOR_EACH_EARLY_ONE = 4 };
 
 typedef struct Leaf Leaf;
 
@@ -133,9 +134,17 @@ static void add_leaves(Stmt *stmt, void *state) {
     VEC_PUSH(planner->arena, &planner->leaves, leaf);
 }
 
-static Dependence test_loop(const Planner *planner, const Stmt *loop) {
+static Dependence test_loop(const Planner *planner, const Stmt *loop, ExprList recomputed) {
     return dependence_of(
-        &(LoopQuestion){planner->effects, planner->flow, loop, .may_assume = true});
+        &(LoopQuestion){planner->effects, planner->flow, loop, recomputed, .may_assume = true});
+}
+
+static void try_warm_up(const Planner *planner, Leaf *leaf) {
+    if (leaf->dependence.obstacle != OBSTACLE_CARRIED || leaf->dependence.data->rank)
+        return;
+    leaf->piece.warm_up = find_warm_up(planner->arena, planner->flow, leaf->stmt);
+    if (leaf->piece.warm_up.trips)
+        leaf->dependence = test_loop(planner, leaf->stmt, leaf->piece.warm_up.carried);
 }
 
 // Each part evaluates the limits by itself, while others may be storing.
@@ -157,18 +166,24 @@ static void choose_loop(const Planner *planner, Leaf *leaf) {
                          (!is_long_loop(outer) || runs_along_first_index(planner->flow, inner));
     if (!prefers_inner && !is_long_loop(outer))
         return;
-    leaf->dependence = test_loop(planner, outer);
+    leaf->obstacle = planner->obstacle;
+    if (leaf->obstacle)
+        return;
+    leaf->dependence = test_loop(planner, outer, (ExprList){0});
+    if (is_long_loop(outer))
+        try_warm_up(planner, leaf);
     if (leaf->dependence.obstacle || stores_to_limits(planner, leaf, outer)) {
         leaf->obstacle = leaf->dependence.obstacle
                              ? dependence_text(planner->arena, &leaf->dependence)
                              : "it may change what its limits are computed from";
         return;
     }
-    leaf->piece =
-        (Piece){.loop = is_long_loop(outer) ? outer : NULL, .must_run = leaf->dependence.must_run};
-    if (!prefers_inner || leaf->piece.must_run.count || stores_to_limits(planner, leaf, inner))
+    leaf->piece.loop = is_long_loop(outer) ? outer : NULL;
+    leaf->piece.must_run = leaf->dependence.must_run;
+    if (!prefers_inner || leaf->piece.must_run.count || leaf->piece.warm_up.trips ||
+        stores_to_limits(planner, leaf, inner))
         return;
-    Dependence own = test_loop(planner, inner);
+    Dependence own = test_loop(planner, inner, (ExprList){0});
     if (!own.obstacle && !own.must_run.count)
         leaf->piece.loop = inner;
 }
@@ -378,6 +393,8 @@ static Spreading *collect_pieces(const Planner *planner, Survey survey) {
         if (!leaf->piece.loop)
             continue;
         map_put(planner->arena, &spreading->pieces, leaf->piece.loop, &leaf->piece);
+        VEC_EACH (store, leaf->piece.warm_up.stores)
+            map_put(planner->arena, &spreading->stores, *store, &leaf->piece);
         spreading->spread_phases |= 1U << leaf->piece.phase;
         heaviest = cost > most ? leaf : heaviest;
         most = cost > most ? cost : most;
@@ -385,26 +402,34 @@ static Spreading *collect_pieces(const Planner *planner, Survey survey) {
     if (!heaviest || spread < 2 * (confined + spreading->repeated_cost))
         return NULL;
     const Stmt *loop = heaviest->piece.loop;
-    spreading->is_cyclic = !survey.names_thread_x && runs_along_first_index(planner->flow, loop);
+    spreading->is_cyclic = !survey.names_thread_x && !spreading->stores.entries.count &&
+                           runs_along_first_index(planner->flow, loop);
     spreading->trips = estimate_trips(planner->arena, planner->kernel, planner->flow, loop);
     spreading->trip_cost = cost_for_each_trip(heaviest);
+    spreading->repeated_cost +=
+        spreading->trip_cost * heaviest->piece.warm_up.trips * TRIPS_FOR_EACH_EARLY_ONE;
     return spreading;
+}
+
+static const char *outcome_of(const Planner *planner, const Spreading *spreading,
+                              const Leaf *leaf) {
+    if (leaf->obstacle || !spreading)
+        return arena_format(planner->arena, "stays in its thread, since %s",
+                            leaf->obstacle ?: planner->obstacle ?: "most of the work is outside it");
+    if (spreading->is_cyclic)
+        return "may be spread over neighbouring threads";
+    return leaf->piece.warm_up.trips
+               ? "may be spread over more blocks, which recompute what it carries"
+               : "may be spread over more blocks";
 }
 
 static void report(const Planner *planner, const Spreading *spreading) {
     VEC_EACH (leaf, planner->leaves) {
         const Stmt *loop = leaf->piece.loop ?: leaf->stmt;
-        const char *obstacle = leaf->obstacle      ? leaf->obstacle
-                               : !leaf->piece.loop ? NULL
-                               : spreading         ? ""
-                                           : planner->obstacle ?: "most of the work is outside it";
-        if (!obstacle || !is_long_loop(loop))
-            continue;
-        const char *done = !spreading || *obstacle ? "stays in its thread, since "
-                           : spreading->is_cyclic  ? "may be spread over neighbouring threads"
-                                                   : "may be spread over more blocks";
-        diag_info(planner->effects->context, loop->span.location, "the loop over '%s' %s%s",
-                  expr_root_symbol(loop->loop.controls.items[0].variable)->name, done, obstacle);
+        if ((leaf->obstacle || leaf->piece.loop) && is_long_loop(loop))
+            diag_info(planner->effects->context, loop->span.location, "the loop over '%s' %s",
+                      expr_root_symbol(loop->loop.controls.items[0].variable)->name,
+                      outcome_of(planner, spreading, leaf));
     }
 }
 
@@ -431,8 +456,7 @@ static const Spreading *plan(Effects *effects, const Procedure *kernel) {
         add_leaves(*stmt, &planner);
     Survey survey = survey_kernel(&planner);
     planner.obstacle = obstacle_in_kernel(kernel, survey);
-    bool reports = effects->context->options.report_loops;
-    if (!wants_threads(kernel, &planner) || (planner.obstacle && !reports))
+    if (!wants_threads(kernel, &planner))
         return NULL;
     if (!can_repeat_headings(&planner, NULL, (StepRange){0, planner.flow->steps.count}))
         planner.obstacle = "the kernel may change what a bound is computed from";
@@ -442,7 +466,7 @@ static const Spreading *plan(Effects *effects, const Procedure *kernel) {
         if (!planner.obstacle)
             classify(&planner, leaf);
     Spreading *spreading = planner.obstacle ? NULL : collect_pieces(&planner, survey);
-    if (reports)
+    if (effects->context->options.report_loops)
         report(&planner, spreading);
     return spreading;
 }

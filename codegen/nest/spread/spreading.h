@@ -15,11 +15,19 @@
 #include "frontend/ast/program.h"
 #include "frontend/effects/dependence.h"
 
+// The trips that a part runs before its own, to recompute the scalars that the loop carries.
+typedef struct WarmUp {
+    int trips;
+    ExprList carried;
+    StmtList stores; // which those trips leave out
+} WarmUp;
+
 // A statement that is not repeated.
 typedef struct Piece {
     int phase;
     const Stmt *loop;     // whose trips are spread: it, or the one loop in it. NULL if confined
     ControlList must_run; // unless each of these has a trip, the first part takes all
+    WarmUp warm_up;
 } Piece;
 
 // factor * a VALUE dummy, or an extent of an array that the kernel is given.
@@ -38,6 +46,7 @@ typedef struct TripEstimate {
 
 struct Spreading {
     Map pieces; // Stmt to Piece; its loop has the same one
+    Map stores; // each of a WarmUp, to its Piece
     int phases;
     unsigned spread_phases; // a bit for each that has a spread loop
     // Neighbouring threads take neighbouring trips of one of the user's, so that accesses along the
