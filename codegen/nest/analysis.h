@@ -65,6 +65,7 @@ struct Analysis {
     VEC(Group) groups;
     Map parts;              // each Mention.part to its Group
     VEC(Datum) device_data; // the scalars, elements and work arrays there that the body assigns
+    ExprList leading_reads; // of a nest with planes: those that a group makes first
     bool can_run_again;     // it reads nothing that it stores
 };
 

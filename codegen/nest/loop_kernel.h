@@ -66,6 +66,11 @@ static inline bool can_have_groups(const LoopKernel *kernel, int axis) {
     return axis + 1 < schedule->axes || kernel->loops.count == schedule->axes;
 }
 
+// Whether its blocks take the nest's tiles in one sequence, whatever the grid's shape.
+static inline bool walks_tiles(const LoopKernel *kernel) {
+    return kernel->accumulators && kernel->schedules[ON_GPU].axes > 1;
+}
+
 static inline int loop_variable_accumulators(const LoopVariable *variable) {
     if (variable->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT)
         return (int)(type_size(variable->own->type) + 7) / 8;

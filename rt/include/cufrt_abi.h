@@ -130,8 +130,8 @@ enum { CUF_KERNEL_HAS_GPU_SCHEDULE = 1 << 22 }; // on the CPU target too
 
 // The usual variant is for launches in which every CufArray that is present has a first stride
 // equal to its element size. On a GPU, also no array of rank 2 or more spans CUF_SMALL_ELEMENTS,
-// and the grid covers a loop kernel that has no reduction. A kernel that needs no other has the
-// same code in both.
+// the grid covers a loop kernel that has no reduction, and a nest has at most 2^30 tiles, and as
+// many iterations on each axis. A kernel that needs no other has the same code in both.
 enum { CUF_SMALL_ELEMENTS = INT32_MAX - (1 << 20) };
 enum { CUF_VARIANT_USUAL, CUF_VARIANT_GENERAL, CUF_VARIANT_COUNT };
 

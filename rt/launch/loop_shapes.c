@@ -1,6 +1,7 @@
 #include "rt/launch/loop_shapes.h"
 
 #include "rt/core/least.h"
+#include "rt/launch/knobs.h"
 #include "rt/launch/loop_scratch.h"
 #include "rt/launch/schedules.h"
 
@@ -39,7 +40,28 @@ static int64_t extent_for(int64_t count, int64_t wanted, int64_t room) {
     return power_of_two_for(count, wanted);
 }
 
-static void choose_block(Loop *loop, const int64_t *counts) {
+typedef struct BlockPlan {
+    int64_t threads, width;
+} BlockPlan;
+
+// With groups on an outer axis a block is wider, so that it touches fewer rows at once.
+static BlockPlan plan_block(const Loop *loop, const int64_t *counts) {
+    const CufSchedule *schedule = loop->schedule;
+    if (loop->group_axis == NO_AXIS)
+        return (BlockPlan){schedule->block_threads, schedule->block_width};
+    if (!loop->group_axis || counts[0] < WARP_SIZE)
+        return (BlockPlan){schedule->grouped_block_threads, schedule->block_width};
+    int64_t wide = INT64_C(2) * schedule->block_width;
+    return (BlockPlan){schedule->block_threads,
+                       is_filled(counts[0], wide, 7) ? wide : schedule->block_width};
+}
+
+static BlockPlan tuned_plan(BlockPlan usual, CufKernel *kernel, int64_t iterations) {
+    const BlockPlan plans[] = {usual, {128, 32}, {256, 32}, {128, 64}, {256, 128}};
+    return plans[cufrt_knob(kernel, KNOB_BLOCK, sizeof plans / sizeof *plans, iterations)];
+}
+
+static void choose_block(Loop *loop, const int64_t *counts, BlockPlan plan) {
     const CufSchedule *schedule = loop->schedule;
     int64_t *block = loop->block;
     int axes = schedule->axes;
@@ -47,11 +69,7 @@ static void choose_block(Loop *loop, const int64_t *counts) {
     bool is_nest =
         axes > 1 && counts[1] * counts[2] >= schedule->block_threads / schedule->block_width;
     bool is_deep = axes > 2 && counts[1] > 1 && counts[2] > 1 && loop->group_axis != 2;
-    int64_t room = loop->group_axis == NO_AXIS || counts[0] < WARP_SIZE
-                       ? schedule->block_threads
-                       : schedule->grouped_block_threads;
-    int64_t width = cufrt_forced("width", schedule->block_width);
-    room = cufrt_forced("threads", room);
+    int64_t room = cufrt_forced("threads", plan.threads), width = cufrt_forced("width", plan.width);
     for (int axis = 0; axis < AXES; axis++) {
         block[axis] = axis < axes ? block[axis] : 1;
         room /= block[axis] > 0 ? block[axis] : 1;
@@ -95,19 +113,38 @@ static int choose_group_axis(const CufSchedule *schedule, const int64_t *counts,
     return longest;
 }
 
-// A reduction has few blocks, which must then have equal work. So they are spread over the outer
-// axes first: a block that kept to the last part of each row would have another load.
+static int64_t tiles_on(const Loop *loop, const int64_t *counts, int axis) {
+    return ((counts[axis] - 1) / (loop->block[axis] > 0 ? loop->block[axis] : 1)) + 1;
+}
+
 static void choose_grid(Loop *loop, const int64_t *counts) {
     int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
-    for (int axis = AXES - 1; axis >= 0; axis--) {
-        int64_t threads = loop->block[axis] > 0 ? loop->block[axis] : 1;
-        int64_t needed = least(((counts[axis] - 1) / threads) + 1, axis ? MAX_GRID_YZ : INT32_MAX);
-        int64_t *blocks = &loop->grid[axis];
-        *blocks = *blocks == CUF_LOOP_ANY ? needed : least(*blocks, needed);
-        if (*blocks > room)
-            *blocks = axis ? ((*blocks - 1) / (((*blocks - 1) / room) + 1)) + 1 : room;
-        room /= *blocks > 0 ? *blocks : 1;
+    bool walks = loop->schedule->flags & CUF_LOOP_WALKS_TILES;
+    int64_t *grid = loop->grid;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t needed = least(tiles_on(loop, counts, axis), axis ? MAX_GRID_YZ : INT32_MAX);
+        grid[axis] = least(grid[axis] == CUF_LOOP_ANY ? needed : least(grid[axis], needed), room);
+        room /= grid[axis] > 0 && !walks ? grid[axis] : 1;
     }
+    if (walks && grid[0] > 0 && grid[1] > 0 && grid[2] > 0) {
+        grid[0] = least(grid[0] * grid[1] * grid[2], room);
+        grid[1] = grid[2] = 1;
+    }
+}
+
+static int choose_variant(const Loop *loop, const int64_t *counts) {
+    enum { MOST_SMALL = 1 << 30 };
+    const CufSchedule *schedule = loop->schedule;
+    int64_t tiles = 1;
+    bool is_usual = true;
+    for (int axis = 0; axis < AXES; axis++) {
+        tiles *= tiles_on(loop, counts, axis);
+        is_usual &= schedule->accumulators || loop->grid[axis] >= tiles_on(loop, counts, axis);
+        is_usual &= schedule->depth == 1 ||
+                    counts[axis] <= MOST_SMALL / (axis == loop->group_axis ? schedule->group : 1);
+    }
+    is_usual &= !(schedule->flags & CUF_LOOP_WALKS_TILES) || tiles <= MOST_SMALL;
+    return is_usual ? CUF_VARIANT_USUAL : CUF_VARIANT_GENERAL;
 }
 
 // A shape that a GPU would refuse is left for the launch to refuse.
@@ -127,10 +164,11 @@ static void reshape_for_cpu(Loop *loop, int64_t iterations) {
     loop->grid[0] = least(least(wanted, iterations), blocks * threads);
 }
 
-bool cufrt_choose_loop_shape(Loop *loop, bool has_gpu_schedule) {
+bool cufrt_choose_loop_shape(Loop *loop, CufKernel *kernel) {
     const CufSchedule *schedule = loop->schedule;
     int64_t counts[AXES] = {1, 1, 1};
     loop->group_axis = NO_AXIS;
+    loop->variant = CUF_VARIANT_USUAL;
     int last_axis = schedule->axes ? schedule->axes - 1 : 0;
     for (int i = 0; i < schedule->depth; i++)
         counts[i < last_axis ? i : last_axis] *= loop->limits[i].last;
@@ -150,16 +188,19 @@ bool cufrt_choose_loop_shape(Loop *loop, bool has_gpu_schedule) {
         loop->group_axis = choose_group_axis(schedule, counts, is_forced);
     if (loop->group_axis != NO_AXIS)
         counts[loop->group_axis] = ((counts[loop->group_axis] - 1) / schedule->group) + 1;
-    choose_block(loop, counts);
+    BlockPlan plan = plan_block(loop, counts);
+    if (loop->is_large && !schedule->accumulators && schedule->axes > 1 &&
+        loop->block[0] == CUF_LOOP_ANY)
+        plan = tuned_plan(plan, kernel, iterations);
+    choose_block(loop, counts, plan);
     choose_grid(loop, counts);
-    if (!has_gpu_schedule)
+    if (cufrt_has_gpu_schedule(kernel))
+        loop->variant = choose_variant(loop, counts);
+    else
         reshape_for_cpu(loop, iterations);
-    loop->strides = false;
-    for (int axis = 0; axis < AXES && has_gpu_schedule; axis++)
-        loop->strides |= (__int128)loop->grid[axis] * loop->block[axis] < counts[axis];
     // Its threads would take several iterations anyway.
     if (loop->group_axis == NO_AXIS && (schedule->group_axes & 1U) && schedule->accumulators &&
-        loop->grid[0] * loop->block[0] < counts[0])
+        schedule->depth == 1 && loop->grid[0] * loop->block[0] < counts[0])
         loop->group_axis = 0;
     return true;
 }

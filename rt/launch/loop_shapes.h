@@ -14,9 +14,9 @@ typedef struct Loop {
     Stream stream;
     const char *site;
     int32_t group_axis;
-    bool strides; // the grid is too small to give each thread one iteration or group
+    int variant; // the general one if the grid is too small for the nest, or the nest too large
     bool is_large, ended_at_start; // the second is of the last large one
 } Loop;
 
 // Fills in each `*` of the grid and the block. Returns false when there is no iteration.
-bool cufrt_choose_loop_shape(Loop *loop, bool has_gpu_schedule);
+bool cufrt_choose_loop_shape(Loop *loop, CufKernel *kernel);

@@ -113,9 +113,7 @@ static void push_pass(const Loop *loop, bool is_parallel) {
 static void launch_passes(const Loop *loop, CufKernel *kernel, void *const *arguments,
                           int64_t *pass) {
     bool is_parallel = *pass == CUF_PASS_PARALLEL;
-    int variant = is_parallel && loop->strides && !loop->schedule->accumulators
-                      ? CUF_VARIANT_GENERAL
-                      : CUF_VARIANT_USUAL;
+    int variant = is_parallel ? loop->variant : CUF_VARIANT_USUAL;
     push_pass(loop, is_parallel);
     cufrt_launch(kernel, arguments, variant);
     if (!is_parallel || !(loop->schedule->passes & (1U << CUF_PASS_REVIEW)))
@@ -181,7 +179,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     loop->site = site;
     read_launch(loop, launch);
     cufrt_require(cufrt_ready(), loop->site, "run a loop on the device");
-    bool has_iterations = cufrt_choose_loop_shape(loop, cufrt_has_gpu_schedule(kernel));
+    bool has_iterations = cufrt_choose_loop_shape(loop, kernel);
     // The lines between the loops may assign a result even so.
     if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
                              schedule->host_results && loop->limits[schedule->depth - 1].last))

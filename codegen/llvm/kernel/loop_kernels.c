@@ -15,6 +15,23 @@ static void grid_stride_close(Emitter *e, const LoopKernel *kernel, const Stride
     stride_close(e, loop);
 }
 
+// A count or a place on an axis. In a nest's usual variant it is below 2^31, and saying so halves
+// its instructions and registers.
+static LLVMValueRef small(Emitter *e, const LoopKernel *kernel, LLVMValueRef number) {
+    if (kernel->loops.count == 1)
+        return number;
+    LLVMValueRef low = LLVMBuildTrunc(BUILDER, number, int_type(e, 32), "");
+    return choose(e, e->frame.is_usual, LLVMBuildZExt(BUILDER, low, int_type(e, 64), ""), number);
+}
+
+static Stride open_places(Emitter *e, const LoopKernel *kernel, LLVMValueRef first,
+                          LLVMValueRef end, LLVMValueRef step) {
+    Stride loop = stride_begin(e, first, end, step);
+    loop.index = small(e, kernel, loop.index);
+    continue_if(e, compare(e, LLVMIntSLT, loop.index, end), loop.done);
+    return loop;
+}
+
 // A backward sweep turns the outermost axis round.
 static LLVMValueRef block_index(Emitter *e, const LoopKernel *kernel, int axis) {
     LLVMValueRef index = launch_word(e, PREDEFINED_BLOCK_IDX, axis);
@@ -56,6 +73,7 @@ static void set_indices_from(Emitter *e, const LoopKernel *kernel, int first, LL
             return;
         }
         LLVMValueRef count = read_symbol(e, loop->count);
+        count = is_for_gpu(e) ? small(e, kernel, count) : count;
         set_index(e, loop, LLVMBuildURem(BUILDER, trip, count, ""));
         trip = LLVMBuildUDiv(BUILDER, trip, count, "");
     }
@@ -66,8 +84,9 @@ static bool takes_rest(const LoopKernel *kernel, int axis) {
 }
 
 static LLVMValueRef count_on(Emitter *e, const LoopKernel *kernel, int axis) {
-    return takes_rest(kernel, axis) ? count_from(e, kernel, axis)
-                                    : read_symbol(e, kernel->loops.items[axis].count);
+    return small(e, kernel,
+                 takes_rest(kernel, axis) ? count_from(e, kernel, axis)
+                                          : read_symbol(e, kernel->loops.items[axis].count));
 }
 
 static void set_indices_on(Emitter *e, const LoopKernel *kernel, int axis, LLVMValueRef trip) {
@@ -158,7 +177,7 @@ typedef struct Run {
 typedef struct IterationGroup {
     Run runs[LOOP_AXES];
     const Place *starts;
-    LLVMValueRef skipped;
+    LLVMValueRef is_packed, skipped;
     Place *registers; // for each iteration, one for each of Schedule.held
 } IterationGroup;
 
@@ -235,13 +254,14 @@ static void emit_one_by_one(Emitter *e, const LoopKernel *kernel, const Iteratio
         if (!can_have_groups(kernel, axis))
             continue;
         run.step = larger(e, run.step, i64(e, 1));
-        LLVMValueRef own_end = smaller(e, count_on(e, kernel, axis),
-                                       plus(e, run.first, times(e, run.step, run.count)));
+        LLVMValueRef own_end =
+            smaller(e, count_on(e, kernel, axis),
+                    small(e, kernel, plus(e, run.first, times(e, run.step, run.count))));
         end = first ? choose(e, run.has_group, own_end, end) : own_end;
         step = first ? choose(e, run.has_group, run.step, step) : run.step;
         first = first ? choose(e, run.has_group, run.first, first) : run.first;
     }
-    Stride rest = stride_open(e, first, end, step);
+    Stride rest = open_places(e, kernel, first, end, step);
     for (int axis = 0; axis < axes; axis++)
         if (can_have_groups(kernel, axis))
             set_index(
@@ -250,12 +270,14 @@ static void emit_one_by_one(Emitter *e, const LoopKernel *kernel, const Iteratio
                     ? choose(e, group->runs[axis].has_group, rest.index, group->runs[axis].first)
                     : rest.index);
     emit_iteration(e, kernel);
+    LLVMBasicBlockRef latch = LLVMGetInsertBlock(BUILDER);
     stride_close(e, &rest);
+    LLVMSetMetadata(LLVMGetBasicBlockTerminator(latch), ir_metadata_kind(e->ir.llvm, "llvm.loop"),
+                    ir_loop_with_hint(e->ir.llvm, "llvm.loop.unroll.disable"));
 }
 
 // The general variant has only the copy of the body that takes a group's iterations one by one.
-static void emit_iterations(Emitter *e, const LoopKernel *kernel, IterationGroup group,
-                            LLVMValueRef is_packed) {
+static void emit_iterations(Emitter *e, const LoopKernel *kernel, IterationGroup group) {
     const Schedule *schedule = gpu_schedule(kernel);
     LLVMValueRef is_whole = bit(e, false), fits = bit(e, true);
     IterationGroup packed = group, spread = group;
@@ -264,7 +286,8 @@ static void emit_iterations(Emitter *e, const LoopKernel *kernel, IterationGroup
         if (!can_have_groups(kernel, axis))
             continue;
         LLVMValueRef last = plus(e, run.first, times(e, run.step, i64(e, schedule->group - 1)));
-        fits = both(e, fits, compare(e, LLVMIntSLT, last, count_on(e, kernel, axis)));
+        fits = both(e, fits,
+                    compare(e, LLVMIntSLT, small(e, kernel, last), count_on(e, kernel, axis)));
         is_whole = either(e, is_whole, run.has_group);
         packed.runs[axis].step = i64(e, !axis);
         if (schedule->group_axis != ANY_AXIS)
@@ -274,7 +297,7 @@ static void emit_iterations(Emitter *e, const LoopKernel *kernel, IterationGroup
     continue_if(e, e->frame.is_usual, partial);
     continue_if(e, both(e, is_whole, fits), partial);
     if (schedule->vectors.count) {
-        LLVMBasicBlockRef unpacked = open_if(e, is_packed);
+        LLVMBasicBlockRef unpacked = open_if(e, group.is_packed);
         emit_group(e, kernel, packed);
         LLVMBuildBr(BUILDER, done);
         start_block(e, unpacked);
@@ -289,55 +312,99 @@ static void emit_iterations(Emitter *e, const LoopKernel *kernel, IterationGroup
 
 // ---- The two targets ----
 
-// A block takes a tile of iterations. A thread's planes are consecutive, and so is a group whose
-// vectors are aligned. Any other is a block's extent apart, so that a warp's accesses still join.
-// The general variant packs only a reduction, whose order must not depend on the variant.
+// The iterations that a block takes at a time, on one axis.
+typedef struct TileSide {
+    LLVMValueRef width, index, count; // the second and third are of tiles
+} TileSide;
+
+static TileSide start_side(Emitter *e, const LoopKernel *kernel, int axis, Run *run) {
+    run->has_group = can_have_groups(kernel, axis)
+                         ? compare(e, LLVMIntEQ, read_symbol(e, kernel->group_axis), i32(e, axis))
+                         : bit(e, false);
+    run->count = choose(e, run->has_group, i64(e, gpu_schedule(kernel)->group), i64(e, 1));
+    return (TileSide){times(e, launch_word(e, PREDEFINED_BLOCK_DIM, axis), run->count),
+                      block_index(e, kernel, axis), launch_word(e, PREDEFINED_GRID_DIM, axis)};
+}
+
+// A reduction's few blocks take the nest's tiles in turn, so that all have equal work.
+static Stride open_walk(Emitter *e, const LoopKernel *kernel, TileSide *sides) {
+    int axes = gpu_schedule(kernel)->axes;
+    LLVMValueRef total = i64(e, 1);
+    for (int axis = 0; axis < axes; axis++) {
+        LLVMValueRef rounded =
+            plus(e, count_on(e, kernel, axis), minus(e, sides[axis].width, i64(e, 1)));
+        sides[axis].count =
+            LLVMBuildUDiv(BUILDER, small(e, kernel, rounded), sides[axis].width, "");
+        total = small(e, kernel, times(e, total, sides[axis].count));
+    }
+    Rank block = rank_of(e, PREDEFINED_BLOCK_IDX, PREDEFINED_GRID_DIM);
+    Stride walk = open_places(e, kernel, block.index, total, block.count);
+    LLVMValueRef rest = walk.index;
+    for (int axis = 0; axis + 1 < axes; axis++) {
+        sides[axis].index = LLVMBuildURem(BUILDER, rest, sides[axis].count, "");
+        rest = LLVMBuildUDiv(BUILDER, rest, sides[axis].count, "");
+    }
+    sides[axes - 1].index = rest;
+    return walk;
+}
+
+// A thread's planes are consecutive, and so is a group whose vectors are aligned. Any other is a
+// block's extent apart, so that a warp's accesses still join. The general variant packs only a
+// reduction, whose order must not depend on the variant.
+static Stride open_axis(Emitter *e, const LoopKernel *kernel, int axis, TileSide side,
+                        IterationGroup *group) {
+    const Schedule *schedule = gpu_schedule(kernel);
+    Run *run = &group->runs[axis];
+    LLVMValueRef thread = launch_word(e, PREDEFINED_THREAD_IDX, axis),
+                 is_consecutive = bit(e, schedule->group_axis > 0);
+    bool may_pack = !axis && schedule->vectors.count;
+    LLVMValueRef skipped = choose(e, is_consecutive, times(e, thread, run->count), thread);
+    LLVMValueRef start = times(e, side.index, side.width);
+    Stride tiles = open_places(e, kernel, may_pack ? start : plus(e, start, skipped),
+                               count_on(e, kernel, axis), times(e, side.count, side.width));
+    run->first = tiles.index;
+    if (may_pack) {
+        Place *starts = ARENA_ARRAY(e->arena, Place, schedule->vectors.count);
+        is_consecutive = both(e, locate_vectors(e, kernel, run->first, starts), run->has_group);
+        if (!kernel->accumulators)
+            is_consecutive = both(e, is_consecutive, e->frame.is_usual);
+        group->is_packed = is_consecutive;
+        group->starts = starts;
+        group->skipped = choose(e, is_consecutive, times(e, thread, run->count), thread);
+        run->first = small(e, kernel, plus(e, run->first, group->skipped));
+    }
+    LLVMValueRef apart = launch_word(e, PREDEFINED_BLOCK_DIM, axis);
+    run->step = choose(e, run->has_group, choose(e, is_consecutive, i64(e, 1), apart), i64(e, 0));
+    set_indices_on(e, kernel, axis, run->first);
+    return tiles;
+}
+
 static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
     const Schedule *schedule = gpu_schedule(kernel);
-    Stride tiles[LOOP_AXES];
+    int axes = schedule->axes;
+    TileSide sides[LOOP_AXES] = {0};
+    Stride tiles[LOOP_AXES] = {0};
     IterationGroup group = {0};
-    LLVMValueRef is_packed = bit(e, false);
-    for (int axis = schedule->axes - 1; axis >= 0; axis--) {
-        Run *run = &group.runs[axis];
-        run->has_group =
-            can_have_groups(kernel, axis)
-                ? compare(e, LLVMIntEQ, read_symbol(e, kernel->group_axis), i32(e, axis))
-                : bit(e, false);
-        run->count = choose(e, run->has_group, i64(e, schedule->group), i64(e, 1));
-        LLVMValueRef threads = launch_word(e, PREDEFINED_BLOCK_DIM, axis),
-                     thread = launch_word(e, PREDEFINED_THREAD_IDX, axis);
-        LLVMValueRef width = times(e, threads, run->count),
-                     is_consecutive = bit(e, schedule->group_axis > 0);
-        bool may_pack = !axis && schedule->vectors.count;
-        LLVMValueRef skipped = choose(e, is_consecutive, times(e, thread, run->count), thread);
-        LLVMValueRef start = times(e, block_index(e, kernel, axis), width);
-        tiles[axis] =
-            stride_open(e, may_pack ? start : plus(e, start, skipped), count_on(e, kernel, axis),
-                        times(e, launch_word(e, PREDEFINED_GRID_DIM, axis), width));
-        run->first = tiles[axis].index;
-        if (may_pack) {
-            Place *starts = ARENA_ARRAY(e->arena, Place, schedule->vectors.count);
-            is_packed = both(e, locate_vectors(e, kernel, run->first, starts), run->has_group);
-            is_consecutive = is_packed =
-                kernel->accumulators ? is_packed : both(e, is_packed, e->frame.is_usual);
-            group.starts = starts;
-            group.skipped = choose(e, is_packed, times(e, thread, run->count), thread);
-            run->first = plus(e, run->first, group.skipped);
-        }
-        run->step =
-            choose(e, run->has_group, choose(e, is_consecutive, i64(e, 1), threads), i64(e, 0));
-        set_indices_on(e, kernel, axis, run->first);
-    }
+    for (int axis = 0; axis < axes; axis++)
+        sides[axis] = start_side(e, kernel, axis, &group.runs[axis]);
+    Stride walk = walks_tiles(kernel) ? open_walk(e, kernel, sides) : (Stride){0};
+    for (int axis = axes - 1; axis >= 0; axis--)
+        tiles[axis] = open_axis(e, kernel, axis, sides[axis], &group);
     if (schedule->group > 1) {
         LLVMBasicBlockRef after =
             open_if(e, compare(e, LLVMIntSLT, group.runs[0].first, count_on(e, kernel, 0)));
-        emit_iterations(e, kernel, group, is_packed);
+        emit_iterations(e, kernel, group);
         fall_into(e, after);
     } else {
         emit_iteration(e, kernel);
     }
-    for (int axis = 0; axis < schedule->axes; axis++)
-        grid_stride_close(e, kernel, &tiles[axis]);
+    for (int axis = 0; axis < axes; axis++)
+        if (walks_tiles(kernel))
+            fall_into(e, tiles[axis].done);
+        else
+            grid_stride_close(e, kernel, &tiles[axis]);
+    if (walks_tiles(kernel))
+        stride_close(e, &walk);
 }
 
 static void iterate_on_cpu(Emitter *e, const LoopKernel *kernel) {

@@ -45,8 +45,9 @@ typedef struct Stride {
     LLVMBasicBlockRef test, done;
 } Stride;
 
-static inline Stride stride_open(Emitter *e, LLVMValueRef start, LLVMValueRef end,
-                                 LLVMValueRef step) {
+// The caller tests the index.
+static inline Stride stride_begin(Emitter *e, LLVMValueRef start, LLVMValueRef end,
+                                  LLVMValueRef step) {
     Stride loop = {.variable = stack_variable(e, int_type(e, 64), start),
                    .end = end,
                    .step = step,
@@ -54,6 +55,12 @@ static inline Stride stride_open(Emitter *e, LLVMValueRef start, LLVMValueRef en
                    .done = new_block(e, "strode")};
     fall_into(e, loop.test);
     loop.index = get(e, loop.variable);
+    return loop;
+}
+
+static inline Stride stride_open(Emitter *e, LLVMValueRef start, LLVMValueRef end,
+                                 LLVMValueRef step) {
+    Stride loop = stride_begin(e, start, end, step);
     continue_if(e, compare(e, LLVMIntSLT, loop.index, end), loop.done);
     return loop;
 }

@@ -27,17 +27,41 @@ static AccessList distinct_reads(Arena *arena, const Nest *nest) {
     return reads;
 }
 
+static bool is_ahead_of(Arena *arena, const Access *read, const Access *other, int loop) {
+    return is_shifted(arena, other, read, loop, 1) || is_shifted(arena, other, read, loop, 2);
+}
+
 // Of each plane but the first.
 static int count_saved(Arena *arena, const Nest *nest, AccessList reads, int loop) {
     int saved = 0;
     VEC_EACH (read, reads) {
         bool is_saved = false;
         VEC_EACH (other, reads)
-            for (int steps = 1; steps <= 2 && other != read; steps++)
-                is_saved = is_saved || is_shifted(arena, *read, *other, loop, steps);
+            is_saved = is_saved || (other != read && is_ahead_of(arena, *other, *read, loop));
         saved += is_saved && !may_change(&nest->analysis->changes, (*read)->element);
     }
     return saved;
+}
+
+// The reads that bring each plane from memory: of each array, the one that is furthest ahead among
+// those that planes share, or else the first. They are made before all the rest, which then find
+// the cache filled.
+static ExprList leading_reads(Arena *arena, AccessList reads, int loop) {
+    ExprList leading = {0};
+    for (int are_shared = 1; are_shared >= 0; are_shared--)
+        VEC_EACH (read, reads) {
+            bool follows = false, is_ahead = true;
+            VEC_EACH (other, reads) {
+                follows |= other != read && is_ahead_of(arena, *read, *other, loop);
+                is_ahead &= other == read || !is_ahead_of(arena, *other, *read, loop);
+            }
+            VEC_EACH (element, leading)
+                is_ahead &=
+                    !expr_same((*element)->subscript.base, (*read)->element->subscript.base);
+            if (is_ahead && follows == are_shared)
+                VEC_PUSH(arena, &leading, (*read)->element);
+        }
+    return leading;
 }
 
 void group_planes(Work *work, Nest *nest) {
@@ -56,8 +80,9 @@ void group_planes(Work *work, Nest *nest) {
             schedule->group_axis = loop;
         }
     }
-    if (most_saved)
-        schedule->group = count_body_nodes(nest) * MOST_PLANES <= MOST_REPEATED_NODES
-                              ? MOST_PLANES
-                              : MOST_PLANES / 2;
+    if (!most_saved)
+        return;
+    schedule->group =
+        count_body_nodes(nest) * MOST_PLANES <= MOST_REPEATED_NODES ? MOST_PLANES : MOST_PLANES / 2;
+    nest->analysis->leading_reads = leading_reads(arena, reads, schedule->group_axis);
 }

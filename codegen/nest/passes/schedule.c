@@ -129,10 +129,22 @@ static bool reduces(const Nest *nest) {
     return false;
 }
 
+// Then each thread must take its iterations in the serial order.
+static bool finds_last_assignment(const Nest *nest) {
+    VEC_EACH (variable, nest->variables)
+        if ((*variable)->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT)
+            return true;
+    return false;
+}
+
 // Past BYTES_IN_FLIGHT, more iterations only spread a block over more of the memory at once. And
 // vectors that are wider than one access would store half of each sector at a time.
 static int group_for(const Nest *nest, Traffic traffic) {
     bool is_wide = traffic.widest * 2 >= BYTES_IN_FLIGHT;
+    // Such a nest has the registers for only half the threads.
+    if (reduces(nest) && nest->loops.count > 1 && nest->accesses.count == 1 &&
+        count_body_nodes(nest) <= MOST_LIGHT_NODES / 2)
+        return 2 * MOST_GROUP;
     if (reduces(nest) || !traffic.widest)
         return MOST_GROUP;
     if (traffic.is_transposed)
@@ -162,7 +174,8 @@ void group_iterations(Work *work, Nest *nest) {
         add_traffic(nest, access, &traffic);
     if (survey.is_simple)
         schedule->group = group_for(nest, traffic);
-    if (schedule->group > 1 && schedule->axes > 1 && !traffic.is_transposed)
+    if (schedule->group > 1 && schedule->axes > 1 && !traffic.is_transposed &&
+        !finds_last_assignment(nest))
         schedule->group_axis = ANY_AXIS;
     schedule->least_grouped = LEAST_GROUPED_ITERATIONS;
     schedule->grouped_block_threads = BLOCK_THREADS;
