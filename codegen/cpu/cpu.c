@@ -2,6 +2,7 @@
 // calls the runner, whose own parameters carry the aliasing facts across all the threads it runs.
 #include "codegen/cpu/cpu.h"
 
+#include "codegen/target/aliasing/components.h"
 #include "codegen/target/fallbacks.h"
 #include "codegen/target/votes.h"
 #include "codegen/target/waits.h"
@@ -329,6 +330,13 @@ static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
     cpu_number_sites(ir);
 }
 
+static void describe_components(const Ir *ir, const DeviceKernel *kernel, LLVMValueRef runner) {
+    const Slot **slots = ARENA_ARRAY(&ir->context->arena, const Slot *, 1 + kernel->slots.count);
+    for (int i = 0; i < kernel->slots.count; i++)
+        slots[1 + i] = &kernel->slots.items[i];
+    components_describe(ir, kernel, runner, slots);
+}
+
 bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     Arena *arena = &ir->context->arena;
     const DeviceIr *device = image->device;
@@ -349,6 +357,9 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
         return false;
     EACH_FUNCTION(function, ir->module)
     waits_make_polls_volatile(ir, function);
+    for (int k = 0; k < device->kernels.count; k++)
+        describe_components(ir, &device->kernels.items[k], runners[k][CUF_VARIANT_USUAL]);
+    components_finish(ir);
     if (!votes_give_masks(ir, machine, false))
         return false;
     uint32_t *flags = ARENA_ARRAY(arena, uint32_t, device->kernels.count);

@@ -360,7 +360,8 @@ void frame_run(Emitter *e) {
     if (procedure->loop)
         emit_loop_kernel(e, procedure->loop);
     else
-        emit_statements(e, procedure->unit->statements);
+        emit_statements(e,
+                        procedure->joined.count ? procedure->joined : procedure->unit->statements);
     debug_close_scope(e, &shown);
     fall_into(e, e->frame.exit);
     debug_close_procedure(e);

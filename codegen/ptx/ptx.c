@@ -4,6 +4,7 @@
 #include "codegen/ptx/bitcode.h"
 #include "codegen/ptx/ptx_parts.h"
 
+#include "codegen/target/aliasing/components.h"
 #include "codegen/target/fallbacks.h"
 #include "codegen/target/votes.h"
 #include "codegen/target/waits.h"
@@ -260,12 +261,15 @@ static EntryNames add_entries(const Ir *ir, const DeviceKernel *kernel, EntryLis
 
 // With `readonly`, which LLVM infers, this is also what turns loads into ld.global.nc.
 static void add_noalias(const Ir *ir, const Entry *entry) {
+    const Slot **slots = ARENA_ARRAY(&ir->context->arena, const Slot *, entry->parameters.count);
     for (int i = 0; i < entry->parameters.count; i++) {
-        const Slot *slot = entry->parameters.items[i].slot;
+        const Slot *slot = slots[i] = entry->parameters.items[i].slot;
         if (slot && target_slot_is_noalias(entry->kernel, entry->variant, slot, entry->function, i))
             ir_add_attribute(entry->function, i + 1, "noalias");
     }
     waits_allow_aliases(ir, entry->function);
+    if (entry->variant == CUF_VARIANT_USUAL)
+        components_describe(ir, entry->kernel, entry->function, slots);
 }
 
 // ---- The whole module ----
@@ -330,6 +334,7 @@ static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *
         if (loop && loop->nest->scans)
             target_add_string_attribute(ir, entry->function, PTX_WAITS_FOR_ITSELF, "");
     }
+    components_finish(ir);
     if (!votes_give_masks(ir, machine, true))
         return false;
     EACH_FUNCTION(function, ir->module)

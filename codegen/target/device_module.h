@@ -7,6 +7,7 @@
 //   i32 cuf.index(ptr thread, i32 n)    word n of CufThread: 0-2 thread, 3-5 block, 6-8 block
 //                                       size, 9-11 grid size; n is constant
 //   i64 cuf.address_bits(ptr addrspace(1))   only in optimised code for the GPU
+//   i1 cuf.components_are_small()       whether allocatable components can have 32-bit indices
 //   ptr addrspace(3) cuf.dynamic_shared(ptr thread)
 //   i32 cuf.dynamic_shared_bytes(ptr thread)
 //   ptr cuf.bar_host(ptr)               on the CPU, cuf_device_bar_host, named by its metadata
@@ -23,6 +24,9 @@
 //
 // `cuf.site` metadata has three strings: an instruction's "file:line", the variable that it uses,
 // and the one that it copies from.
+//
+// `cuf.component` metadata is on the load of an allocatable component's address. It has the
+// component's name, and a number that tells it from others of that name.
 #pragma once
 
 #include "frontend/ast/program.h"
@@ -31,6 +35,8 @@
 #include <llvm-c/Core.h>
 
 #define SITE_KIND "cuf.site"
+#define COMPONENT_KIND "cuf.component"
+#define COMPONENTS_ARE_SMALL "cuf.components_are_small"
 #define BAR_HOST "cuf.bar_host"
 #define LIFT_BAR "cuf.lift_bar"
 
@@ -53,6 +59,7 @@ typedef struct Slot {
     // A pointer to data that no other name may change, by Fortran's rules. It can be `noalias` if
     // the kernel never writes through it or does not communicate (DeviceFacts).
     bool unaliased;
+    bool owns_components; // no other parameter shows its allocatable components
 } Slot;
 
 typedef struct KernelParameter {
@@ -68,9 +75,10 @@ typedef struct DeviceKernel {
     // The names of internal, always-inline functions: void body(ptr thread, slots...). Both are
     // the same pointer when the kernel has only one variant.
     const char *bodies[CUF_VARIANT_COUNT];
-    bool has_strides; // that only a launch knows
-    bool takes_views; // so nothing is `noalias` in its general variant
-    bool polls;       // set by the CPU target; see cpu/polls.c
+    bool has_strides;    // that only a launch knows
+    bool takes_views;    // so nothing is `noalias` in its general variant
+    bool has_components; // allocatable ones, which its usual variant takes to be small and distinct
+    bool polls;          // set by the CPU target; see cpu/polls.c
     VEC(Slot) slots;
     VEC(KernelParameter) parameters; // its dummies in order, then module data
     int spread_slot;                 // of the spread word, if it has one; see cufrt_spreading.h

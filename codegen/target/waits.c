@@ -377,6 +377,11 @@ static LLVMValueRef first_to_see_others(const Ir *ir, const Flow *flow) {
     return NULL;
 }
 
+bool waits_may_see_other_kernels(const Ir *ir, LLVMValueRef function) {
+    Flow flow = flow_of(&ir->context->arena, function);
+    return first_to_see_others(ir, &flow) != NULL;
+}
+
 static bool is_used_among(Arena *arena, LLVMValueRef parameter, const Map *instructions) {
     Map addresses = {0};
     map_put(arena, &addresses, parameter, parameter);

@@ -24,6 +24,8 @@ bool waits_make_polls_volatile(const Ir *ir, LLVMValueRef function);
 // kernel or the host may have written there since this kernel began.
 void waits_allow_aliases(const Ir *ir, LLVMValueRef function);
 
+bool waits_may_see_other_kernels(const Ir *ir, LLVMValueRef function); // it has a wait or a fence
+
 // Where an instruction reads or writes; NULL if it has no address.
 LLVMValueRef waits_address_of(LLVMValueRef instruction);
 

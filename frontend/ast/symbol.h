@@ -180,7 +180,8 @@ struct Procedure {
     int cluster_dims[3];
     bool owns_nest;         // it only stands around a nest in host code, whose variables it owns
     const LoopKernel *loop; // if it was outlined from a nest
-    const Spreading *spreading;          // if a launch may spread its loops
+    const Spreading *spreading; // if a launch may spread its loops
+    StmtList joined; // if not empty, what the device runs in place of its unit's statements
     const CudaIntrinsic *cuda_intrinsic; // if it is a specific of one
     bool body_checked;
     Procedure *definition; // of an interface body that device code calls, if this file has it

@@ -114,6 +114,7 @@ static int32_t allocate_variable(CufDescriptor *variable, CufMemory memory, cons
     Status status = obtain(memory, size, OWNER_FORTRAN, stream, &address);
     cufrt_set_bounds(variable, NULL, extents);
     variable->base = address;
+    cufrt_set_element_size(address, size, variable->element_size);
     return cufrt_answer(status);
 }
 

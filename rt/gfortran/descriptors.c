@@ -31,6 +31,7 @@ void cuf_allocate_(CufDescriptor *variable, int32_t memory, const int64_t *lower
     if (size < 0)
         cufrt_explain(status, "the size overflows; check the bounds");
     variable->base = address;
+    cufrt_set_element_size(address, size, variable->element_size);
 
     if (stat)
         *stat = cufrt_answer(status);

@@ -8,6 +8,7 @@
 typedef struct Entry {
     Allocation allocation;
     int64_t borrows;
+    bool is_large;
     struct Entry *previous, *next;
 } Entry;
 
@@ -22,7 +23,7 @@ typedef struct Table {
 } Table;
 
 static Table allocations, borrows, losses;
-atomic_int cufrt_borrow_count, cufrt_lost_count;
+atomic_int cufrt_borrow_count, cufrt_lost_count, cufrt_large_count;
 
 // Each thread remembers what it has found, until any table changes, so that a time loop's
 // assignments and launches take no lock.
@@ -67,7 +68,15 @@ static Entry *add(Table *table, const Allocation *allocation) {
     return entry;
 }
 
+static void weigh(Entry *entry, int64_t element_size) {
+    cufrt_large_count -= entry->is_large;
+    entry->is_large = entry->allocation.owner == OWNER_FORTRAN &&
+                      entry->allocation.size / element_size >= CUF_SMALL_ELEMENTS;
+    cufrt_large_count += entry->is_large;
+}
+
 static void drop(Table *table, Entry *entry) {
+    cufrt_large_count -= entry->is_large;
     changes++;
     --*cufrt_address_count(entry->allocation.address);
     tdelete(entry, &table->tree, compare_ranges);
@@ -82,9 +91,21 @@ Status cufrt_list_allocation(const Allocation *allocation) {
     // C code may have given our memory to its own cudaFree, and so left an entry behind.
     for (Entry *stale; (stale = find_range(&allocations, allocation));)
         drop(&allocations, stale);
-    bool added = add(&allocations, allocation);
+    Entry *added = add(&allocations, allocation);
+    if (added)
+        weigh(added, 1);
     pthread_mutex_unlock(&lock);
     return added ? STATUS_OK : STATUS_MEMORY_ALLOCATION;
+}
+
+void cufrt_set_element_size(const void *address, int64_t bytes, int64_t element_size) {
+    if (bytes < CUF_SMALL_ELEMENTS)
+        return;
+    pthread_mutex_lock(&lock);
+    Entry *entry = find(&allocations, address);
+    if (entry)
+        weigh(entry, element_size);
+    pthread_mutex_unlock(&lock);
 }
 
 static bool copy_entry(const Table *table, const void *address, size_t size, Allocation *found) {

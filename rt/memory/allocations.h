@@ -56,6 +56,10 @@ bool cufrt_set_allocation_stream(const void *address, Stream stream);
 extern _Atomic bool cufrt_has_tied_streams;         // that has been called
 bool cufrt_forget_allocation_stream(Stream stream); // returns whether any allocation had it
 
+// The allocatables that may have CUF_SMALL_ELEMENTS. An element is a byte until the second says.
+extern atomic_int cufrt_large_count;
+void cufrt_set_element_size(const void *address, int64_t bytes, int64_t element_size);
+
 extern atomic_int cufrt_borrow_count;
 Status cufrt_add_borrow(void *address);
 bool cufrt_end_borrow(void *address); // returns whether there was one
