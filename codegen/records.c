@@ -304,6 +304,7 @@ static unsigned loop_flags(const LoopKernel *kernel) {
     return (nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
            (kernel->reduces_on_host ? CUF_LOOP_REDUCES_ON_HOST : 0) |
            (walks_tiles(kernel) ? CUF_LOOP_WALKS_TILES : 0) |
+           (kernel->ends_with_results ? CUF_LOOP_ENDS_WITH_RESULTS : 0) |
            (nest->is_assignment ? CUF_LOOP_IS_ASSIGNMENT : 0) |
            (kernel->is_backward ? CUF_LOOP_ALTERNATES : 0) |
            (nest->sets_totals ? CUF_LOOP_SETS_TOTALS : 0) | (is_opaque ? CUF_LOOP_IS_OPAQUE : 0);

@@ -185,8 +185,16 @@ static Status copy_on_device(int device, const CopyPlan *plan, Stream stream) {
                                  plan->width, stream));
 }
 
+// Only a kernel can join a batch's graph. An assignment's target is the device's own memory.
+static bool fills_in_batch(int device, const CopyPlan *plan) {
+    enum { DRIVERS_FILLS = 64, MOST_BYTES = 4 << 20 };
+    static atomic_int fills;
+    return cufrt_is_assigning && plan->width <= MOST_BYTES && cufrt_may_hold_launches(device) &&
+           (fills >= DRIVERS_FILLS || atomic_fetch_add(&fills, 1) >= DRIVERS_FILLS);
+}
+
 static Status fill(int device, const CopyPlan *plan, const Pattern *pattern, Stream stream) {
-    if (plan->rank || pattern->period > MOST_MEMSET_BYTES)
+    if (plan->rank || pattern->period > MOST_MEMSET_BYTES || fills_in_batch(device, plan))
         return cufrt_launch_strided(device, plan, pattern, stream);
     uint32_t word;
     memcpy(&word, pattern->bytes, sizeof word);
@@ -349,6 +357,7 @@ const Backend cufrt_cuda_backend = {
     .classify = classify,
     .copy = copy,
     .copy_small = cufrt_copy_small,
+    .copies_at_once = cufrt_copies_at_once,
     .copy_on_device = copy_on_device,
     .fill = fill,
     .launch = launch_with_room,

@@ -71,6 +71,17 @@ static void test_loops(void) {
     check();
 }
 
+// An upload needs no wait, and a download is a kernel until kernels use other streams.
+static void test_small_copies(bool has_streams) {
+    int *data = allocate_ints(CUF_MEMORY_DEVICE, 1);
+    for (int value = 0; value < 110; value++) {
+        EXPECT(COUNTED(host_waits, upload(data, &value, 1)) == 0);
+        int launches = COUNTED(launches, EXPECT(fetch(data) == value));
+        EXPECT(value < 100 || launches == !has_streams);
+    }
+    cuf_free(data);
+}
+
 static void test_short_runs(void) {
     int replays = FAKE(replays);
     for (int i = 0; i < 10; i++)
@@ -181,7 +192,9 @@ int main(int argc, char **argv) {
     }
     test_loops();
     test_short_runs();
+    test_small_copies(false);
     test_interruptions();
+    test_small_copies(true);
     test_constants();
     test_limits();
     test_threads();
