@@ -301,7 +301,7 @@ static unsigned loop_flags(const LoopKernel *kernel) {
     const Nest *nest = kernel->nest;
     bool is_opaque = !nest->is_free_of_side_effects || has_pointers(kernel->procedure->dummies) ||
                      has_pointers(kernel->procedure->facts.captures);
-    return (nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
+    return nest->declines | (nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
            (kernel->reduces_on_host ? CUF_LOOP_REDUCES_ON_HOST : 0) |
            (walks_tiles(kernel) ? CUF_LOOP_WALKS_TILES : 0) |
            (kernel->ends_with_results ? CUF_LOOP_ENDS_WITH_RESULTS : 0) |

@@ -3,6 +3,7 @@
 #include "codegen/nest/passes.h"
 
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/fusion/pass.h"
 #include "codegen/nest/spread/inner_loops.h"
 #include "codegen/nest/spread/spreading.h"
 #include "frontend/ast/linkage.h"
@@ -36,6 +37,7 @@ static const Pass passes[] = {
     {"roles", .on_region = list_region_data},
     {"accesses", find_accesses, .instead = nothing},
     {"interchange", interchange_loops, .instead = nothing},
+    {"fuse", .build = fuse_nests, .instead = nothing},
     {"grid", map_to_grid, .instead = map_to_one_thread},
     {"groups", group_iterations, .instead = nothing},
     {"planes", group_planes, .instead = nothing},
@@ -45,14 +47,9 @@ static const Pass passes[] = {
     {"outline", .on_nest = outline_nest},
 };
 
-// These work on whole kernels, most of them on LLVM's IR. They ask pass_is_on.
+// These are parts of `fuse`, or work on whole kernels, mostly on LLVM's IR. They ask pass_is_on.
 static const char *const later_passes[] = {
-    "spread",
-    "batches",
-    "polling",
-    "powers",
-    "divisions",
-    "coarsen",
+    "recompute", "work-arrays", "spread", "batches", "polling", "powers", "divisions", "coarsen",
 };
 
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable) {
@@ -73,19 +70,27 @@ const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable
 }
 
 // A nest with errors still has its data found, which reports what no kernel could be given.
-static void run_pass(Work *work, const Pass *pass) {
+static void run_on_region(Work *work, const Pass *pass, Region *region) {
     NestPass *on_nest = pass_is_disabled(&work->checker.context->options, pass->name)
                             ? pass->instead
                             : pass->on_nest;
+    if (pass->on_region)
+        pass->on_region(work, region);
+    VEC_EACH (nest, region->nests)
+        if (on_nest && (!(*nest)->has_errors || on_nest == find_data))
+            on_nest(work, *nest);
+}
+
+static void run_pass(Work *work, const Pass *pass) {
     if (pass->build)
         pass->build(work);
-    VEC_EACH (region, work->regions) {
-        if (pass->on_region)
-            pass->on_region(work, *region);
-        VEC_EACH (nest, (*region)->nests)
-            if (on_nest && (!(*nest)->has_errors || on_nest == find_data))
-                on_nest(work, *nest);
-    }
+    VEC_EACH (region, work->regions)
+        run_on_region(work, pass, *region);
+}
+
+void run_passes_before_fusion(Work *work, Region *region) {
+    for (const Pass *pass = passes; pass->build != fuse_nests; pass++)
+        run_on_region(work, pass, region);
 }
 
 static const Procedure *definition_of(void *state, Procedure *procedure) {

@@ -1,0 +1,225 @@
+// Plans one nest for some members, and weighs it against their own. Fusion saves passes over memory
+// and launches. It loses if the body grows too large, if it repeats much arithmetic, or if many of
+// the fused iterations have nothing to do.
+#include "codegen/nest/fusion/fusion.h"
+
+enum {
+    MOST_NODES = 700,
+    MOST_UNRELATED_NODES = 200, // with only launches to save
+    OPERATIONS_PER_BYTE = 5,    // that a GPU does in the time that it takes to move one
+    LAUNCHES_PER_PASS = 4,      // a pass over an array counts as so many
+};
+static const double chance_of_guess = 0.7;
+
+// ---- Launches ----
+
+static const LaunchRequest *launch_of(const Member *member) {
+    static const LaunchRequest usual;
+    return member->nest ? &member->nest->launch : &usual;
+}
+
+static bool has_grid(const Member *member) {
+    Expr *const *grid = launch_of(member)->grid;
+    return grid[0] || grid[1] || grid[2];
+}
+
+static const char *obstacle_between(const Member *a, const Member *b) {
+    const LaunchRequest *x = launch_of(a), *y = launch_of(b);
+    if (a->depth != b->depth)
+        return "they have different numbers of loops";
+    if (!expr_same(x->stream, y->stream))
+        return "they may be in different streams";
+    bool differ = !expr_same(x->bytes, y->bytes);
+    for (int axis = 0; axis < LOOP_AXES; axis++)
+        differ |= !expr_same(x->grid[axis], y->grid[axis]) ||
+                  (has_grid(a) && !expr_same(x->block[axis], y->block[axis]));
+    if (differ)
+        return "they ask for different grids";
+    // An intrinsic sets its totals, and a loop adds to what they held.
+    return a->reduces && b->reduces && !a->nest != !b->nest ? "a loop and an intrinsic both reduce"
+                                                            : NULL;
+}
+
+// ---- Boxes ----
+
+static double typical_size(const Plan *plan, const Part *part, double *extents) {
+    enum { TYPICAL_EXTENT = 100 };
+    double size = 1;
+    for (int loop = 0; loop < plan->depth; loop++) {
+        int64_t last;
+        bool is_constant = affine_is_constant(
+            affine_difference(plan->arena, part->box[loop].high, part->box[loop].low), &last);
+        double extent = is_constant ? (double)last + 1 : TYPICAL_EXTENT;
+        extents[loop] = extent > extents[loop] ? extent : extents[loop];
+        size *= extent;
+    }
+    return size;
+}
+
+// As the host's test is likely to find.
+static bool have_like_sizes(const Plan *plan) {
+    double extents[MAX_RANK] = {0}, least = (double)INT64_MAX, all = 1;
+    VEC_EACH (part, plan->parts) {
+        double size = part->has_effect ? typical_size(plan, part, extents) : least;
+        least = size < least ? size : least;
+    }
+    for (int loop = 0; loop < plan->depth; loop++)
+        all *= extents[loop];
+    bool is_constant = true;
+    VEC_EACH (part, plan->parts)
+        for (int loop = 0; loop < plan->depth; loop++)
+            is_constant &= affine_is_constant(part->box[loop].high, &(int64_t){0});
+    return (is_constant && all <= FEW_ITERATIONS) ||
+           all <= least * (plan->lanes > 1 ? MOST_WASTE_IN_LANES : MOST_WASTE);
+}
+
+// Returns how many loops have limits that differ by more than a halo.
+static int compare_boxes(Plan *plan) {
+    int far = 0;
+    plan->has_one_box = true;
+    for (int loop = 0; loop < plan->depth; loop++) {
+        const Interval *first = NULL;
+        bool is_near = true;
+        VEC_EACH (part, plan->parts) {
+            if (!part->has_effect)
+                continue;
+            first = first ?: &part->box[loop];
+            Affine low = affine_difference(plan->arena, part->box[loop].low, first->low),
+                   high = affine_difference(plan->arena, part->box[loop].high, first->high);
+            plan->has_one_box &= !low.terms.count && !high.terms.count;
+            is_near &= is_within_halo(low) && is_within_halo(high);
+        }
+        far += !is_near;
+    }
+    return far;
+}
+
+// A thread's loads could not pass its stores to the same array, so such parts get threads of their
+// own, as do those with different boxes.
+static void choose_lanes(Plan *plan) {
+    bool can = plan->depth < MAX_RANK && (plan->has_parts_apart || !plan->has_one_box);
+    VEC_EACH (part, plan->parts)
+        can &= !part->member->reduces && !has_grid(part->member);
+    int lanes = 0;
+    VEC_EACH (part, plan->parts) {
+        const Part *first = &plan->parts.items[part->family];
+        part->lane = !can ? 0 : first == part ? lanes++ : first->lane;
+    }
+    plan->lanes = lanes > 1 ? lanes : 1;
+}
+
+// ---- What it saves ----
+
+// Whether a part before its own has the element at hand.
+static bool finds_earlier(const Plan *plan, const ArrayUse *use, bool is_store) {
+    for (const Part *part = plan->parts.items; part < use->part; part++)
+        VEC_EACH (earlier, part->uses)
+            if (share_array(earlier, use) && (earlier->reference->writes || !is_store) &&
+                relationship_of(plan, earlier, use).is_same_element)
+                return true;
+    return false;
+}
+
+static int count_saved_passes(const Plan *plan, const Part *part) {
+    int saved = 0;
+    VEC_EACH (use, part->uses) {
+        bool is_first = true;
+        for (const ArrayUse *other = part->uses.items; other < use && is_first; other++)
+            is_first = !share_array(other, use) ||
+                       other->reference->writes != use->reference->writes ||
+                       !relationship_of(plan, other, use).is_same_element;
+        saved += is_first && (use->is_dropped || finds_earlier(plan, use, use->reference->writes));
+    }
+    return saved;
+}
+
+// Those that only recomputing saves.
+static int64_t count_recomputed_bytes(const Plan *plan, const ArrayUse *store) {
+    VEC_EACH (part, plan->parts)
+        VEC_EACH (use, part->uses)
+            if (use->supplier == store && !distance_is_zero(use->distance))
+                return type_size(store->reference->expr->type) * (1 + store->is_dropped);
+    return 0;
+}
+
+static bool repeats_too_much(const Plan *plan) {
+    int64_t room = 0;
+    VEC_EACH (part, plan->parts) {
+        if (part->instances.count)
+            room -= (int64_t)part->member->cost.operations * (part->instances.count - 1);
+        VEC_EACH (use, part->uses)
+            room += use->is_forwarded ? OPERATIONS_PER_BYTE * count_recomputed_bytes(plan, use) : 0;
+    }
+    return room < 0;
+}
+
+// A reduction has few threads, so other work joins it only to share its data.
+static bool reduces_alone(const Plan *plan) {
+    bool reduces = false, has_other = false;
+    VEC_EACH (part, plan->parts) {
+        *(part->member->reduces ? &reduces : &has_other) = true;
+        VEC_EACH (other, plan->parts)
+            if (part->member->reduces && !other->member->reduces && other->family == part->family)
+                return false;
+    }
+    return reduces && has_other;
+}
+
+// Programs have long runs of `a = 0`, which mostly run once.
+static bool has_only_whole_transfers(const Plan *plan) {
+    VEC_EACH (part, plan->parts) {
+        const ArrayReference *store = part->member->references.items;
+        if (!part->member->is_transfer)
+            return false;
+        for (int d = 0; d < store->rank; d++)
+            if (!store->starts_at_bound[d] || !store->ends_at_bound[d])
+                return false;
+    }
+    return true;
+}
+
+static const char *weigh(Plan *plan) {
+    int nodes = 0, passes = 0, effects = 0;
+    VEC_EACH (part, plan->parts) {
+        nodes += part->member->cost.nodes * part->instances.count;
+        passes += count_saved_passes(plan, part);
+        effects += part->has_effect;
+    }
+    int far = compare_boxes(plan);
+    plan->lanes = 1;
+    if (!passes)
+        choose_lanes(plan);
+    plan->tests_sizes = far || plan->lanes > 1;
+    plan->is_guess |= plan->tests_sizes;
+    plan->benefit = ((LAUNCHES_PER_PASS * passes) + plan->parts.count - 1) *
+                    (plan->is_guess ? chance_of_guess : 1);
+    if (nodes > MOST_NODES)
+        return "the body would be too large";
+    if (repeats_too_much(plan))
+        return "computing the neighbours again would cost more than loading them";
+    // Thick faces in three dimensions, whose boxes together would span the volume, differ so.
+    if ((plan->tests_sizes && !have_like_sizes(plan)) || (!passes && far > 1 && plan->depth > 2) ||
+        (!plan->has_one_box && has_grid(plan->parts.items[0].member)))
+        return "their limits differ too much";
+    if (!effects || reduces_alone(plan) ||
+        (!passes && (nodes > MOST_UNRELATED_NODES || has_only_whole_transfers(plan))))
+        return "they have no data in common";
+    return NULL;
+}
+
+Plan *make_plan(Fuser *fuser, Arena *arena, MemberList members) {
+    Plan *plan = ARENA_NEW(arena, Plan);
+    *plan = (Plan){fuser, arena, .depth = members.items[0]->depth};
+    VEC_EACH (member, members) {
+        VEC_EACH (part, plan->parts)
+            plan->obstacle = plan->obstacle ?: obstacle_between(part->member, *member);
+        VEC_PUSH(arena, &plan->parts, (Part){.member = *member});
+    }
+    if (!plan->obstacle)
+        align_parts(plan);
+    if (!plan->obstacle)
+        order_parts(plan);
+    if (!plan->obstacle)
+        plan->obstacle = weigh(plan);
+    return plan;
+}
