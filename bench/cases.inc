@@ -5,6 +5,7 @@
 !   The program prints    The runner answers
 !   least BYTES FLOPS     (only where the case calls `least`)
 !   case NAME             How often to run the statement
+!   tuning                (only while the runtime is)
 !   ms TIME               The same again, or 0 to end the case
 !   checksum VALUE
 !
@@ -21,6 +22,13 @@ module cases
   integer, parameter :: wp = 4
 #else
   integer, parameter :: wp = 8
+#endif
+
+#ifdef _CUDA
+  interface
+    logical(1) function cuf_is_tuning() bind(C)
+    end function
+  end interface
 #endif
 
 contains
@@ -71,6 +79,7 @@ contains
       call system_clock(now, rate)
       call require(cudaGetLastError())
       if (left == 0) print '(2a)', 'case ', name
+      !@cuf if (cuf_is_tuning()) print '(a)', 'tuning'
       if (left == 1) print '(a, es14.7)', 'ms ', 1d3 * (now - began) / rate
       flush (output_unit)
       read *, left

@@ -23,6 +23,7 @@ TARGET = 1.0
 TOLERANCE = 1e-10  # one wrong element in the larger size changes a checksum by about 1e-8
 BATCH_MS = 2
 TURNS, FEWEST_TURNS, CASE_MS = 15, 3, 200  # a slow case has fewer turns
+HOT_MS = 100  # by when the tuner has noticed a case's kernels
 TIMEOUT_SECONDS = 60
 
 Turn = tuple[float, ...]  # the milliseconds that one statement took on each side
@@ -33,6 +34,8 @@ def cases_of(source: Path) -> list[str]:
 
 
 class Side:
+    turn = threading.Lock()  # at the GPU, among sides that settle at the same time
+
     def __init__(self, process: subprocess.Popen[str]) -> None:
         self.process = process
         self.said: dict[str, str] = {}  # the last line that began with each word
@@ -43,7 +46,7 @@ class Side:
         assert self.process.stdout
         skipped = ""
         for line in self.process.stdout:
-            first, _, rest = line.partition(" ")
+            first, _, rest = line.strip().partition(" ")
             self.said[first] = rest.strip()
             if first == word:
                 return self.said[word]
@@ -62,17 +65,22 @@ class Side:
         return self.ask(repeats, "ms") / repeats
 
     def settle(self, seconds: float) -> None:
-        end, repeats = time.monotonic() + seconds, 1
-        while time.monotonic() < end:
-            if self.ask(repeats, "ms") < BATCH_MS:
-                repeats *= 2
+        """Runs the case until the tuner has done with it, or for that long."""
+        end, repeats, worked = time.monotonic() + seconds, 1, 0.0
+        while time.monotonic() < end and (worked < HOT_MS or "tuning" in self.said):
+            self.said.pop("tuning", None)
+            with self.turn:
+                milliseconds = self.ask(repeats, "ms")
+            time.sleep(1e-4)  # so that another side can have the turn
+            worked += milliseconds
+            repeats *= 2 if milliseconds < 2 * BATCH_MS else 1
 
 
 @dataclass
 class Contender:
     program: Path
     variables: dict[str, str] = field(default_factory=dict)
-    settling: float = 0  # the seconds for which it runs a case alone, before the turns
+    settling: float = 0  # the most seconds for which it runs a case alone, before the turns
 
 
 @dataclass
@@ -128,6 +136,21 @@ def take_turns(sides: list[Side], most: int) -> list[Turn]:
     for side in sides:
         os.sched_setaffinity(side.process.pid, cores)
     return turns
+
+
+def rehearse(contender: Contender, size: int, chosen: list[str]) -> None:
+    """Leaves the tuner's work in its cache. Several can do so at once, and compile side by side."""
+    with started(contender, size) as process:
+        side, remaining = Side(process), set(chosen)
+        name = side.read("case")
+        while True:
+            side.settle(contender.settling * (name in remaining))
+            remaining.discard(name)
+            with side.turn:
+                side.ask(0, "checksum")
+                if not remaining:
+                    return
+                name = side.read("case")
 
 
 def contest(

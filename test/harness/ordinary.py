@@ -6,7 +6,9 @@ compiled at run time, and the twin. So a case's result must not depend on how of
 
 import statistics
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import lockstep
@@ -93,11 +95,17 @@ def run(
     passed, devices = True, set()
     for title in plan.sizes:
         size, rounds = SIZES[title], defaultdict(list)
+        suffix = ".single" if size.single else ""
+        tuned = {s: lockstep.Contender(s.with_suffix(suffix), {}, plan.settling) for s in cases}
+        if plan.settling and len(cases) > 1:
+            with ThreadPoolExecutor() as pool:
+                list(
+                    pool.map(lockstep.rehearse, tuned.values(), repeat(size.points), cases.values())
+                )
         for source, chosen in list(cases.items()) * plan.rounds:
-            program = source.with_suffix(".single" if size.single else "")
             contenders = [
-                *[lockstep.Contender(program, settling=plan.settling)] * (plan.settling > 0),
-                lockstep.Contender(program, {"CUF_SPECIALIZE": "0"}),
+                *[tuned[source]] * (plan.settling > 0),
+                lockstep.Contender(tuned[source].program, {"CUF_SPECIALIZE": "0"}),
                 lockstep.Contender(twins[source, size.single]),
             ]
             for outcome in lockstep.contest(contenders, size.points, chosen, TURNS):

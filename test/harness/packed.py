@@ -150,7 +150,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="an SVG file for the benchmarks' ratios")
     sizes = list(ordinary.SIZES)
     parser.add_argument("--sizes", nargs="+", choices=sizes, default=sizes, help="of ordinary code")
-    parser.add_argument("--settle", type=float, default=0.25, help="seconds for the tuner, a case")
+    parser.add_argument("--settle", type=float, default=4, help="most seconds to tune a case")
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
