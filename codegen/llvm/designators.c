@@ -154,12 +154,28 @@ static LLVMValueRef joined(Emitter *e, LLVMValueRef rest, LLVMValueRef shift, bo
     return LLVMBuildSExt(BUILDER, sum, int_type(e, 64), "");
 }
 
-// An element's address by 32-bit arithmetic, which takes a GPU fewer than half the instructions.
-// `subscripts` are whole but for the first, from which `shift` is split.
-static LLVMValueRef address_in_small(Emitter *e, const Place *array, const LLVMValueRef *subscripts,
-                                     LLVMValueRef shift, bool fit_32_bits) {
+static LLVMValueRef narrow_count(Emitter *e, const Place *array, LLVMValueRef bytes) {
+    LLVMValueRef count = LLVMBuildExactSDiv(BUILDER, bytes, i64(e, type_size(array->type)), "");
+    return LLVMBuildTrunc(BUILDER, count, int_type(e, 32), "");
+}
+
+// From the first element. Its terms may wrap, but their sum is in the array.
+static LLVMValueRef index_from_far(Emitter *e, const Place *array, const LLVMValueRef *subscripts) {
+    LLVMValueRef index = narrow_count(e, array, array->offset);
+    for (int d = array->rank - 1; d >= 0; d--) {
+        LLVMValueRef term =
+            LLVMBuildMul(BUILDER, LLVMBuildTrunc(BUILDER, subscripts[d], int_type(e, 32), ""),
+                         narrow_count(e, array, array->dimensions[d].stride), "");
+        index = LLVMBuildAdd(BUILDER, index, term, "");
+    }
+    return index;
+}
+
+// From the element whose subscripts are all 0 if the array has an offset, and else from the first.
+static LLVMValueRef index_from_near(Emitter *e, const Place *array, const LLVMValueRef *subscripts,
+                                    bool fit_32_bits) {
     LLVMTypeRef narrow = int_type(e, 32);
-    LLVMValueRef size = i64(e, type_size(array->type)), index = i32(e, 0);
+    LLVMValueRef index = i32(e, 0);
     for (int d = array->rank - 1; d >= 0; d--) {
         const Dimension *dimension = &array->dimensions[d];
         LLVMValueRef lower = array->offset ? i64(e, 0) : dimension->lower;
@@ -167,13 +183,21 @@ static LLVMValueRef address_in_small(Emitter *e, const Place *array, const LLVMV
             fit_32_bits ? minus(e, LLVMBuildTrunc(BUILDER, subscripts[d], narrow, ""),
                                 LLVMBuildTrunc(BUILDER, lower, narrow, ""))
                         : LLVMBuildTrunc(BUILDER, minus(e, subscripts[d], lower), narrow, "");
-        LLVMValueRef stride = LLVMBuildTrunc(
-            BUILDER, LLVMBuildExactSDiv(BUILDER, dimension->stride, size, ""), narrow, "");
-        index = plus(e, index, times(e, steps, stride));
+        index = plus(e, index, times(e, steps, narrow_count(e, array, dimension->stride)));
     }
-    LLVMValueRef origin = array->offset ? LLVMBuildGEP2(BUILDER, int_type(e, 8), array->address,
-                                                        (LLVMValueRef[]){array->offset}, 1, "")
-                                        : array->address;
+    return index;
+}
+
+// An element's address by 32-bit arithmetic, which takes a GPU fewer than half the instructions.
+// `subscripts` are whole but for the first, from which `shift` is split.
+static LLVMValueRef address_in_small(Emitter *e, const Place *array, const LLVMValueRef *subscripts,
+                                     LLVMValueRef shift, bool fit_32_bits) {
+    LLVMValueRef index = array->has_far_origin ? index_from_far(e, array, subscripts)
+                                               : index_from_near(e, array, subscripts, fit_32_bits);
+    LLVMValueRef origin = array->offset && !array->has_far_origin
+                              ? LLVMBuildGEP2(BUILDER, int_type(e, 8), array->address,
+                                              (LLVMValueRef[]){array->offset}, 1, "")
+                              : array->address;
     LLVMValueRef wide = LLVMBuildSExt(BUILDER, index, int_type(e, 64), "");
     LLVMValueRef base = LLVMBuildGEP2(
         BUILDER, LLVMArrayType2(int_type(e, 8), type_size(array->type)), origin, &wide, 1, "");

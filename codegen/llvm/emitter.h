@@ -25,6 +25,7 @@ struct Place {
     LLVMValueRef length;   // of a character type
     LLVMValueRef is_small; // if not NULL, whether it has under CUF_SMALL_ELEMENTS, with its gaps
     LLVMValueRef offset;   // if not NULL, minus the sum of lower * stride
+    bool has_far_origin;   // its bounds, and so that sum, may be far larger than it is
     // If not NULL, the array whose elements these really are; see sequences.c. An array's address
     // is then not one in memory. An element's is, and `position` is the other.
     const Place *sequence;
@@ -138,10 +139,11 @@ struct Emitter {
     Arena *arena;
     const Program *program;
     DeviceIr *device;
-    Map functions; // the Name of an instance to its function
-    Map globals;   // Constant, or saved Symbol, to global variable
-    Map names;     // the address of a Value in memory to its Place's name
-    Map accessors; // Symbol to the name of its Storage's accessor
+    Map functions;  // the Name of an instance to its function
+    Map globals;    // Constant, or saved Symbol, to global variable
+    Map names;      // the address of a Value in memory to its Place's name
+    Map components; // Symbol to its COMPONENT_KIND metadata
+    Map accessors;  // Symbol to the name of its Storage's accessor
     VEC(QueuedFunction) queue;
     DebugInfo *debug; // NULL when none is wanted
     Frame frame;
@@ -202,6 +204,7 @@ bool symbol_has_descriptor(const Symbol *symbol);
 // CUF_STRICT checks a kernel's parameters at the launch, and other addresses where they are read.
 LLVMValueRef barred_if_host(Emitter *e, LLVMValueRef address, Name name); // a generic one
 LLVMValueRef descriptor_new(Emitter *e, int rank);
+bool describes_components(const Emitter *e); // see codegen/target/aliasing/components.c
 Place descriptor_read(Emitter *e, LLVMValueRef descriptor, const Symbol *symbol);
 void descriptor_write(Emitter *e, LLVMValueRef descriptor, const Place *place, bool in_elements);
 LLVMValueRef descriptor_of(Emitter *e, const Expr *expr); // NULL if it has none

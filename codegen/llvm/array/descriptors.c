@@ -1,6 +1,7 @@
 // Pointers and allocatables, which are gfortran's descriptors so that host and device can share
 // them as components. A scalar's descriptor is just its address.
 #include "codegen/llvm/build.h"
+#include "codegen/llvm/kernel/loop_parts.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 
 #include <string.h>
@@ -48,6 +49,29 @@ LLVMValueRef descriptor_new(Emitter *e, int rank) {
     return descriptor;
 }
 
+bool describes_components(const Emitter *e) {
+    return is_for_gpu(e) && pass_is_on(&e->ir.context->options, "components");
+}
+
+static void mark_component(Emitter *e, LLVMValueRef load, const Symbol *component) {
+    LLVMValueRef node = map_get(&e->components, component);
+    if (!node) {
+        LLVMValueRef parts[] = {
+            LLVMMDStringInContext(e->ir.llvm, component->name, strlen(component->name)),
+            i32(e, e->components.entries.count)};
+        node = LLVMMDNodeInContext(e->ir.llvm, parts, COUNT_OF(parts));
+        map_put(e->arena, &e->components, component, node);
+    }
+    LLVMSetMetadata(load, ir_metadata_kind(e->ir.llvm, COMPONENT_KIND), node);
+}
+
+// A device procedure learns that only once it is inlined.
+static LLVMValueRef components_are_small(Emitter *e) {
+    LLVMValueRef call = ir_call_named(&e->ir, COMPONENTS_ARE_SMALL, int_type(e, 1), NULL, 0);
+    ir_mark_pure(LLVMGetCalledValue(call));
+    return call;
+}
+
 Place descriptor_read(Emitter *e, LLVMValueRef descriptor, const Symbol *symbol) {
     // Only the host allocates, so an allocatable's data is global and its descriptor stays put.
     bool allocatable = SYMBOL_HAS(symbol, ALLOCATABLE);
@@ -55,6 +79,9 @@ Place descriptor_read(Emitter *e, LLVMValueRef descriptor, const Symbol *symbol)
     Reader reader = {descriptor, allocatable && in_global};
     LLVMTypeRef word = int_type(e, 64);
     LLVMValueRef address = read_field(e, reader, 0, pointer_type(e, SPACE_GENERIC));
+    bool is_described = allocatable && symbol->kind == SYMBOL_COMPONENT && describes_components(e);
+    if (is_described)
+        mark_component(e, address, symbol);
     if (symbol->kind == SYMBOL_COMPONENT && symbol->memory == MEMORY_HOST)
         address = barred_if_host(e, address, symbol->name);
     Place place = place_contiguous(
@@ -69,6 +96,10 @@ Place descriptor_read(Emitter *e, LLVMValueRef descriptor, const Symbol *symbol)
     LLVMValueRef span = allocatable ? place_element_size(e, &place)
                                     : read_field(e, reader, offsetof(CufDescriptor, span), word);
     place.offset = times(e, read_field(e, reader, offsetof(CufDescriptor, offset), word), span);
+    // The runtime sees the sizes only of the memory that it gives out.
+    place.has_far_origin = is_described && place.rank > 1 && type_size(symbol->type) > 0 &&
+                           (symbol->memory == MEMORY_DEVICE || symbol->memory == MEMORY_MANAGED);
+    place.is_small = place.has_far_origin ? components_are_small(e) : NULL;
     for (int d = 0; d < place.rank; d++) {
         Dimension *dimension = &place.dimensions[d];
         dimension->lower = read_field(e, reader, DIMENSION_FIELD(d, lower), word);
