@@ -19,7 +19,7 @@ static Program *analyse(Context *context, SourceUnit *source, Buffer *nests) {
     timing_begin(context->options.timings, "check");
     sema_finish(context, program);
     timing_end(context->options.timings);
-    nest_plan_spreading(context, program);
+    nest_reshape_kernels(context, program);
     return program;
 }
 

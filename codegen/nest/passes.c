@@ -3,6 +3,7 @@
 #include "codegen/nest/passes.h"
 
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/columns/columns.h"
 #include "codegen/nest/fusion/pass.h"
 #include "codegen/nest/spread/inner_loops.h"
 #include "codegen/nest/spread/spreading.h"
@@ -49,7 +50,9 @@ static const Pass passes[] = {
 
 // These are parts of `fuse`, or work on whole kernels, mostly on LLVM's IR. They ask pass_is_on.
 static const char *const later_passes[] = {
-    "recompute", "work-arrays", "spread", "batches", "polling", "powers", "divisions", "coarsen",
+    "recompute",  "work-arrays", "spread",       "batches", "polling",
+    "powers",     "divisions",   "coarsen",      "columns", "windows",
+    "components", "registers",   "small-arrays", "forward", "early-loads",
 };
 
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable) {
@@ -128,11 +131,21 @@ void nest_run_passes(Context *context, Program *program, Buffer *dump) {
     }
 }
 
-void nest_plan_spreading(Context *context, Program *program) {
-    if (context->error_count || !pass_is_on(&context->options, "spread"))
+static void run_on_kernels(Context *context, Program *program, const char *name,
+                           void pass(Effects *, Program *)) {
+    if (context->error_count || !pass_is_on(&context->options, name))
         return;
     Checker checker = {.context = context, .program = program, .scope = program->global};
-    timing_begin(context->options.timings, "spread");
-    spread_kernels(&(Effects){context, definition_of, .state = &checker}, program);
+    timing_begin(context->options.timings, name);
+    pass(&(Effects){context, definition_of, .state = &checker}, program);
     timing_end(context->options.timings);
+}
+
+static void spread(Effects *effects, Program *program) {
+    spread_kernels(effects, program);
+}
+
+void nest_reshape_kernels(Context *context, Program *program) {
+    run_on_kernels(context, program, "spread", spread);
+    run_on_kernels(context, program, "columns", columns_join);
 }

@@ -12,5 +12,5 @@ void nest_run_passes(Context *context, Program *program, Buffer *dump);
 // those names.
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable);
 
-// Plans how launches may spread the loops of kernels of both kinds, once the checker has finished.
-void nest_plan_spreading(Context *context, Program *program);
+// The passes over the loops inside kernels of both kinds, once the checker has finished.
+void nest_reshape_kernels(Context *context, Program *program);
