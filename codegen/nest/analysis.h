@@ -65,7 +65,6 @@ struct Analysis {
     VEC(Group) groups;
     Map parts;              // each Mention.part to its Group
     VEC(Datum) device_data; // the scalars, elements and work arrays there that the body assigns
-    ExprList leading_reads; // of a nest with planes: those that a group makes first
     bool can_run_again;     // it reads nothing that it stores
 };
 
@@ -144,7 +143,6 @@ void group_planes(Work *work, Nest *nest);
 void map_to_grid(Work *work, Nest *nest);
 void map_to_one_thread(Work *work, Nest *nest);
 void group_iterations(Work *work, Nest *nest);
-int count_body_nodes(const Nest *nest);
 void alternate_sweeps(Work *work, Nest *nest);
 
 // passes/vectors.c

@@ -4,7 +4,8 @@
 #include "rt/core/backend.h"
 #include "rt/include/cufrt_loops.h"
 
-// Enough to fill a GPU. It is the same on all of them, so a reduction's result is too.
+// Enough to fill a GPU; a large nest has a few times as many. It is the same on all of them, so a
+// reduction's result is too.
 enum { MOST_REDUCING_BLOCKS = 1024 };
 
 typedef struct LoopScratch {

@@ -117,10 +117,23 @@ static int64_t tiles_on(const Loop *loop, const int64_t *counts, int axis) {
     return ((counts[axis] - 1) / (loop->block[axis] > 0 ? loop->block[axis] : 1)) + 1;
 }
 
+// A nest's registers may let only a part of its blocks run at once. With more blocks, less of the
+// GPU is idle while the last ones run.
+static int waves_for(const Loop *loop, const int64_t *counts) {
+    enum { LEAST_TILES_EACH = 8, MOST_WAVES = 4, MOST_ACCUMULATORS = 16 };
+    int64_t tiles =
+        tiles_on(loop, counts, 0) * tiles_on(loop, counts, 1) * tiles_on(loop, counts, 2);
+    if (loop->schedule->accumulators > MOST_ACCUMULATORS)
+        return 1;
+    return (int)least(tiles / MOST_REDUCING_BLOCKS / LEAST_TILES_EACH, MOST_WAVES) ?: 1;
+}
+
 static void choose_grid(Loop *loop, const int64_t *counts) {
     int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
     bool walks = loop->schedule->flags & CUF_LOOP_WALKS_TILES;
     int64_t *grid = loop->grid;
+    if (walks)
+        room *= waves_for(loop, counts);
     for (int axis = 0; axis < AXES; axis++) {
         int64_t needed = least(tiles_on(loop, counts, axis), axis ? MAX_GRID_YZ : INT32_MAX);
         grid[axis] = least(grid[axis] == CUF_LOOP_ANY ? needed : least(grid[axis], needed), room);

@@ -142,9 +142,11 @@ static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) 
     if (is_captured && (loop->schedule->flags & CUF_LOOP_REDUCES_ON_HOST))
         cufrt_stop(loop->site, "a captured loop cannot reduce into a host variable, which would "
                                "need its result now; give the variable the device attribute");
+    int64_t waves = loop->grid[0] > 0 ? ((loop->grid[0] - 1) / MOST_REDUCING_BLOCKS) + 1 : 1;
     *waits = staging->count && !is_captured;
-    cufrt_require(cufrt_find_loop_scratch(loop->stream, is_captured, loop->schedule->accumulators,
-                                          lay_out(staging), &scratch),
+    cufrt_require(cufrt_find_loop_scratch(loop->stream, is_captured,
+                                          loop->schedule->accumulators * waves, lay_out(staging),
+                                          &scratch),
                   loop->site, "make room for a reduction");
     return scratch;
 }

@@ -2,15 +2,14 @@
 //
 //     v(i, j, k) = u(i, j, k - 1) + u(i, j, k) + u(i, j, k + 1)
 //
-// takes 10 loads for 8 values of k, in place of 24. The body is repeated for each plane, and LLVM
+// takes 6 loads for 4 values of k, in place of 12. The body is repeated for each plane, and LLVM
 // finds the common loads, so a wrong estimate costs only time.
 #include "codegen/nest/analysis.h"
 
 enum {
-    MOST_PLANES = 8,
-    MOST_REPEATED_NODES = 1600, // for all the planes
-    MOST_READS = 64,            // that are compared with each other
-    SAVED_SHARE = 5,            // at least one load in so many
+    PLANES = 4,      // eight save more loads, but take longer on a GPU
+    MOST_READS = 64, // that are compared with each other
+    SAVED_SHARE = 5, // at least one load in so many
 };
 
 typedef VEC(const Access *) AccessList;
@@ -43,27 +42,6 @@ static int count_saved(Arena *arena, const Nest *nest, AccessList reads, int loo
     return saved;
 }
 
-// The reads that bring each plane from memory: of each array, the one that is furthest ahead among
-// those that planes share, or else the first. They are made before all the rest, which then find
-// the cache filled.
-static ExprList leading_reads(Arena *arena, AccessList reads, int loop) {
-    ExprList leading = {0};
-    for (int are_shared = 1; are_shared >= 0; are_shared--)
-        VEC_EACH (read, reads) {
-            bool follows = false, is_ahead = true;
-            VEC_EACH (other, reads) {
-                follows |= other != read && is_ahead_of(arena, *read, *other, loop);
-                is_ahead &= other == read || !is_ahead_of(arena, *other, *read, loop);
-            }
-            VEC_EACH (element, leading)
-                is_ahead &=
-                    !expr_same((*element)->subscript.base, (*read)->element->subscript.base);
-            if (is_ahead && follows == are_shared)
-                VEC_PUSH(arena, &leading, (*read)->element);
-        }
-    return leading;
-}
-
 void group_planes(Work *work, Nest *nest) {
     Arena *arena = ARENA_OF(&work->checker);
     Schedule *schedule = &nest->schedules[ON_GPU];
@@ -80,9 +58,6 @@ void group_planes(Work *work, Nest *nest) {
             schedule->group_axis = loop;
         }
     }
-    if (!most_saved)
-        return;
-    schedule->group =
-        count_body_nodes(nest) * MOST_PLANES <= MOST_REPEATED_NODES ? MOST_PLANES : MOST_PLANES / 2;
-    nest->analysis->leading_reads = leading_reads(arena, reads, schedule->group_axis);
+    if (most_saved)
+        schedule->group = PLANES;
 }

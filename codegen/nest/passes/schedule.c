@@ -75,10 +75,6 @@ static Survey survey_of(const Nest *nest) {
     return survey;
 }
 
-int count_body_nodes(const Nest *nest) {
-    return survey_of(nest).nodes;
-}
-
 // How the body uses memory.
 typedef struct Traffic {
     int64_t widest;      // element
@@ -143,7 +139,7 @@ static int group_for(const Nest *nest, Traffic traffic) {
     bool is_wide = traffic.widest * 2 >= BYTES_IN_FLIGHT;
     // Such a nest has the registers for only half the threads.
     if (reduces(nest) && nest->loops.count > 1 && nest->accesses.count == 1 &&
-        count_body_nodes(nest) <= MOST_LIGHT_NODES / 2)
+        survey_of(nest).nodes <= MOST_LIGHT_NODES / 2)
         return 2 * MOST_GROUP;
     if (reduces(nest) || !traffic.widest)
         return MOST_GROUP;

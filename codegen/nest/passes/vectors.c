@@ -154,10 +154,8 @@ void hold_elements(Work *work, Nest *nest) {
     const Options *options = &work->checker.context->options;
     Arena *arena = ARENA_OF(&work->checker);
     Schedule *schedule = &nest->schedules[ON_GPU];
-    bool has_planes = schedule->group_axis > 0;
     if (schedule->group == 1 || options->check_bounds || options->check_races ||
-        nest->order != LOOP_PARALLEL ||
-        (!has_planes && !schedule->vectors.count && !stores_conditionally(nest)))
+        nest->order != LOOP_PARALLEL || (!schedule->vectors.count && !stores_conditionally(nest)))
         return;
     int64_t bytes = 0;
     VEC_EACH (access, nest->accesses) {
@@ -166,8 +164,6 @@ void hold_elements(Work *work, Nest *nest) {
             VEC_PUSH(arena, &schedule->held, element);
             continue;
         }
-        if (has_planes && !is_listed(nest->analysis->leading_reads, element))
-            continue;
         ElementUse use = use_of(nest, element);
         if (!is_consecutive(nest->analysis, access) || use.is_disturbed || !use.is_always_used ||
             (use.is_written && !use.is_always_written))
