@@ -264,6 +264,14 @@ static LLVMValueRef add_spreading(const Ir *ir, const DeviceKernel *kernel) {
     return add_constant(ir, RECORD(ir, CufSpreading, fields), RECORD_ALIGNMENT);
 }
 
+static LLVMValueRef add_guessables(const Ir *ir, GuessableList list) {
+    size_t size = list.count * sizeof *list.items; // they have no padding
+    return size ? add_constant(
+                      ir, LLVMConstStringInContext2(ir->llvm, (const char *)list.items, size, true),
+                      RECORD_ALIGNMENT)
+                : NULL;
+}
+
 static LLVMValueRef take_cpu_entry(const Ir *ir, const char *name) {
     LLVMValueRef entry = LLVMGetNamedFunction(ir->module, name);
     if (!LLVMIsDeclaration(entry)) // otherwise it is a partition's
@@ -358,6 +366,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
     const char *const *cpu = image->cpu_entries[index].variants;
     uint32_t tuning = tuning_flags(&ir->context->options, image, procedure);
     FixableList fixables = tuning ? image->ptx.fixables[index] : (FixableList){0};
+    GuessableList guessables = tuning ? image->ptx.guessables[index] : (GuessableList){0};
     _Static_assert(CUF_VARIANT_COUNT == 2, "each variant has its fields below");
     Field fields[] = {
         POINTER(CufKernel, name, add_text(ir, procedure->symbol->name)),
@@ -387,6 +396,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 image->assembly.kernels.count ? image->assembly.kernels.items[index].part : 0),
         POINTER(CufKernel, fixables, add_fixables(ir, fixables)),
         INTEGER(CufKernel, fixable_count, fixables.count),
+        POINTER(CufKernel, guessables, add_guessables(ir, guessables)),
+        INTEGER(CufKernel, guessable_count, guessables.count),
         POINTER(CufKernel, spreading, add_spreading(ir, kernel)),
         POINTER(CufKernel, schedule, add_schedule(ir, procedure->loop)),
     };

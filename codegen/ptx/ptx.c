@@ -1,8 +1,8 @@
 // Gives the device IR its GPU meaning: special registers, shared and constant variables, and an
 // entry for each variant of each kernel.
 #include "codegen/nest/loop_kernel.h"
-#include "codegen/ptx/bitcode.h"
 #include "codegen/ptx/ptx_parts.h"
+#include "codegen/ptx/specialize/bitcode.h"
 
 #include "codegen/target/aliasing/components.h"
 #include "codegen/target/fallbacks.h"
@@ -184,6 +184,10 @@ static void pass_as_bytes(const Ir *ir, LLVMValueRef function, int index,
                                                     target_bytes_type(ir, parameter->bytes)));
     LLVMSetParamAlignment(LLVMGetParam(function, index),
                           parameter->slot ? parameter->slot->alignment : 1);
+    if (!parameter->slot)
+        LLVMAddAttributeAtIndex(
+            function, index + 1,
+            LLVMCreateStringAttribute(ir->llvm, PTX_PADDING, strlen(PTX_PADDING), "", 0));
 }
 
 static void add_launch_bounds(const Ir *ir, LLVMValueRef function, const Procedure *procedure) {

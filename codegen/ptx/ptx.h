@@ -9,6 +9,7 @@ typedef struct PtxLevel {
 } PtxLevel;
 
 typedef VEC(CufFixable) FixableList;
+typedef VEC(CufGuessable) GuessableList;
 
 // The arrays follow those of the DeviceIr.
 typedef struct PtxModule {
@@ -20,7 +21,8 @@ typedef struct PtxModule {
 
     // Empty and NULL if its kernels cannot be specialised.
     Buffer bitcode;
-    FixableList *fixables; // for each kernel
+    FixableList *fixables;     // for each kernel
+    GuessableList *guessables; // likewise
 } PtxModule;
 
 // Turns ir->module, which holds the device IR, into optimised IR for NVPTX.

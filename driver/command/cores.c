@@ -3,8 +3,8 @@
 // the same byte back afterwards. MAKEFLAGS names the server.
 #include "driver/command/cores.h"
 
-#include "driver/command/files.h"
 #include "driver/command/workspace.h"
+#include "rt/core/threads.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -90,28 +90,10 @@ static long lower_to(long count, long limit) {
     return limit > 0 && limit < count ? limit : count;
 }
 
-// The quotas of this process's control group and of those above it, in whole cores.
-static long lower_to_quota(Arena *arena, long count) {
-    Buffer groups = {.arena = arena};
-    const char *line =
-        file_read("/proc/self/cgroup", &groups) ? strstr(buffer_text(&groups), "0::/") : NULL;
-    char *path = line ? arena_copy(arena, line + 3, strcspn(line + 3, "\n")) : NULL;
-    for (char *end = path ? strchr(path, '\0') : NULL; end; end = strrchr(path, '/')) {
-        *end = '\0';
-        Buffer limit = {.arena = arena}; // "150000 100000", or "max 100000"
-        file_read(arena_format(arena, "/sys/fs/cgroup%s/cpu.max", path), &limit);
-        char *rest;
-        long quota = strtol(buffer_text(&limit), &rest, 10), period = strtol(rest, NULL, 10);
-        if (period > 0)
-            count = lower_to(count, (quota + period - 1) / period);
-    }
-    return count;
-}
-
-static long count_allowed_cores(Arena *arena, long online) {
+static long count_allowed_cores(long online) {
     cpu_set_t allowed;
     bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    return lower_to_quota(arena, is_known ? CPU_COUNT(&allowed) : online);
+    return lower_to(is_known ? CPU_COUNT(&allowed) : online, cufrt_core_quota());
 }
 
 // Each thread's stack counts against `ulimit -v`, and must leave room for the work.
@@ -163,7 +145,7 @@ static int open_server(Arena *arena) {
 Cores *cores_open(Arena *arena, int most) {
     long online = sysconf(_SC_NPROCESSORS_ONLN);
     long jobs = strtol(make_option(arena, "-j") ?: "", NULL, 10);
-    long count = lower_to_address_space(most ?: lower_to(count_allowed_cores(arena, online), jobs));
+    long count = lower_to_address_space(most ?: lower_to(count_allowed_cores(online), jobs));
     Pool *pool = count < 2 ? MAP_FAILED
                            : mmap(NULL, sizeof *pool + (count * sizeof *pool->slots),
                                   PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

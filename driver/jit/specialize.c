@@ -1,5 +1,5 @@
 // What libcufjit.so does to specialise a kernel.
-#include "codegen/ptx/specialize.h"
+#include "codegen/ptx/specialize/specialize.h"
 
 #include "frontend/support/diagnostics.h"
 

@@ -2,14 +2,18 @@
 // the gap between launches in a loop, and then sleeps.
 #include "rt/core/threads.h"
 
+#include "rt/core/least.h"
 #include "rt/core/status.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -65,6 +69,37 @@ static int count_own_cores(void) {
     int allowed = count_cores(0), all = count_cores(1);
     long share = (all > allowed ? all : allowed) / count_ranks_on_node();
     return share < 1 ? 1 : share < allowed ? (int)share : allowed;
+}
+
+// Gives the rest of the first line that has that start, or "".
+static char *read_line(const char *path, const char *start, char line[PATH_MAX]) {
+    FILE *file = fopen(path, "re");
+    bool is_found = false;
+    while (file && !is_found && fgets(line, PATH_MAX, file))
+        is_found = strncmp(line, start, strlen(start)) == 0;
+    if (file)
+        fclose(file);
+    line[is_found ? strcspn(line, "\n") : 0] = '\0';
+    return is_found ? line + strlen(start) : line;
+}
+
+int cufrt_core_quota(void) {
+    char own[PATH_MAX], path[2 * PATH_MAX], limit[PATH_MAX];
+    char *group = read_line("/proc/self/cgroup", "0::", own);
+    int64_t cores = INT_MAX;
+    for (char *end = strchr(group, '\0'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
+        char *rest; // of "150000 100000", or "max 100000"
+        long quota = strtol(read_line(path, "", limit), &rest, 10), period = strtol(rest, NULL, 10);
+        if (quota > 0 && period > 0)
+            cores = least(cores, (quota + period - 1) / period);
+    }
+    return (int)cores;
+}
+
+int cufrt_own_core_quota(void) {
+    return (int)(cufrt_core_quota() / count_ranks_on_node());
 }
 
 // The child has none of the threads, but its copies of these may say that they wait or hold.

@@ -9,6 +9,11 @@ enum { MAX_POOL_SIZE = 1024 };
 // CUF_THREADS, or else this process's share of the cores.
 int cufrt_count_threads(void);
 
+// The cores' worth of time that the process's control groups allow, rounded up; or INT_MAX. The
+// second divides it among the node's MPI ranks.
+int cufrt_core_quota(void);
+int cufrt_own_core_quota(void);
+
 void cufrt_start_pool(void); // of that size
 
 // Counts the thread that calls cufrt_share_work.

@@ -7,11 +7,11 @@
 #include "rt/cuda/cuda_c.h"
 #include "rt/cuda/cuda_parts.h"
 #include "rt/cuda/graphs.h"
-#include "rt/cuda/jit/tuner.h"
 #include "rt/cuda/kernels.h"
 #include "rt/cuda/launches/runs.h"
 #include "rt/cuda/modules.h"
 #include "rt/cuda/recycling.h"
+#include "rt/cuda/tuning/tuner.h"
 #include "rt/launch/images.h"
 #include "rt/memory/copy_plan.h"
 

@@ -8,7 +8,7 @@
 enum { CUFJIT_SPECIALIZE_VERSION = 2 };
 
 typedef struct CufjitValue {
-    int64_t parameter; // as in a CufFixable
+    int64_t parameter; // as in a CufFixable; or -1 for the first CufGuessable, and so on
     uint64_t bits;
 } CufjitValue;
 

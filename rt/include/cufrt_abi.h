@@ -143,6 +143,14 @@ typedef struct CufFixable {
     uint64_t mask;
 } CufFixable;
 
+// An integer in memory that a kernel's usual variant only reads. `base` is the offset of a
+// parameter that holds it or its address, or else the index of a CufConstantUse.
+enum { CUF_IN_PARAMETER, CUF_BEHIND_PARAMETER, CUF_IN_CONSTANT };
+typedef struct CufGuessable {
+    int32_t source, base;
+    int32_t offset, size;
+} CufGuessable;
+
 // What specialised copies are made from: the PTX target's module, with libdevice and not yet
 // optimised.
 typedef struct CufBitcode {
@@ -180,7 +188,9 @@ typedef struct CufKernel {
     void *copies;                // the runtime's own
     const CufSchedule *schedule; // of a loop kernel
     int32_t part; // of its image's machine code that has its usual variant; 0 for none
-    const CufSpreading *spreading; // with CUF_KERNEL_SPREADS
+    const CufSpreading *spreading;  // with CUF_KERNEL_SPREADS
+    const CufGuessable *guessables; // with CUF_KERNEL_TUNES
+    int32_t guessable_count;
 } CufKernel;
 
 // Constant data that an image reads. Its PTX has a .const copy by this name, which the runtime

@@ -22,6 +22,7 @@
 // RUN: %{with} CUF_CACHE_SIZE=0 CUF_JIT_LIBRARY=missing ./program alone 2>&1 | count 0
 // RUN: %{with} CUF_CACHE_SIZE=0 ./program waits
 // RUN: %{with} ./program abandons
+// RUN: %{with} CUF_CACHE_DIR=guesses ./program guesses
 // RUN: %{with} CUF_CACHE_DIR=shared FAKE_JIT_COUNT=count sh -c './program rank & ./program rank && wait $!'
 // RUN: grep -x '\.' count
 #include "Inputs/fake_driver.h"
@@ -41,24 +42,28 @@ enum { QUICKER = 1, NO_QUICKER = 2, TINY = 3, CRASHES = 15, NEVER_ENDS = 16 };
 
 typedef struct Arguments {
     int32_t n, step;
+    int *bound;
 } Arguments;
 
 static const CufParameter parameters[] = {
     {.name = "n", .form = CUF_FORM_VALUE, .size = 4, .offset = offsetof(Arguments, n)},
-    {.name = "step", .form = CUF_FORM_VALUE, .size = 4, .offset = offsetof(Arguments, step)}};
+    {.name = "step", .form = CUF_FORM_VALUE, .size = 4, .offset = offsetof(Arguments, step)},
+    {.name = "bound", .form = CUF_FORM_ADDRESS, .offset = offsetof(Arguments, bound)}};
 static const CufFixable fixables[] = {{1, offsetof(Arguments, n), 4, UINT64_MAX},
                                       {2, offsetof(Arguments, step), 4, UINT64_MAX}};
+static const CufGuessable guessable = {CUF_BEHIND_PARAMETER, offsetof(Arguments, bound), 0, 4};
 
 static CufImage image;
 static CufKernel kernel = {.name = "timed",
                            .image = &image,
                            .ptx_entries = {"timed", "timed"},
                            .parameters = parameters,
-                           .parameter_count = 2,
+                           .parameter_count = 3,
                            .parameter_bytes = sizeof(Arguments),
                            .flags = CUF_KERNEL_TUNES,
                            .fixables = fixables,
-                           .fixable_count = 2};
+                           .fixable_count = 2,
+                           .guessables = &guessable};
 static CufImage image = {.abi_version = CUF_ABI_VERSION,
                          .source_path = "a.cuf",
                          .ptx = "ordinary",
@@ -66,7 +71,7 @@ static CufImage image = {.abi_version = CUF_ABI_VERSION,
                          .kernel_count = 1,
                          .bitcode = &(CufBitcode){.bytes = "bitcode", .size = 7}};
 
-static int last_n, last_block, launches, executions;
+static int last_n, last_block, launches, executions, *bound;
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the stand-in finds it with dlsym
 bool timed(void) {
@@ -98,7 +103,7 @@ static const char *run(int n) {
     last_block = blocks[cufrt_knob(&kernel, KNOB_BLOCK, 3, work)];
     launches++;
     cuf_push_launch_(INT(work / last_block), INT(last_block), 0, NULL, "test.cuf:4");
-    cuf_launch(&kernel, (void *[]){&n, &launches});
+    cuf_launch(&kernel, (void *[]){&n, &launches, bound});
     return *(const char **)fake("fake_module_text");
 }
 
@@ -140,6 +145,23 @@ static void test_second_run(void) {
     for (int i = 0; i < 100; i++)
         EXPECT(!is_ordinary(run(QUICKER)) && is_ordinary(run(NO_QUICKER)) && !cuf_is_tuning());
     EXPECT(FAKE(loads) == 2 && waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
+}
+
+static void test_guesses(void) {
+    kernel.flags |= CUF_KERNEL_LIMITS_REGISTERS;
+    kernel.guessable_count = 1;
+    upload(bound = allocate_ints(CUF_MEMORY_DEVICE, 1), &(int){7}, 1);
+    EXPECT(strstr(settle(QUICKER), "n=1 g=7 block"));
+    for (int value = 7; value <= 8; value++) { // as a later run would start
+        EXPECT(cuf_device_reset() == 0);
+        upload(bound = allocate_ints(CUF_MEMORY_DEVICE, 1), &value, 1);
+        EXPECT(is_ordinary(run(QUICKER)) == (value == 8));
+    }
+    EXPECT(strstr(settle(QUICKER), "n=1 g=8 block"));
+    upload(bound, &(int){9}, 1);
+    while (strstr(run(QUICKER), "g=8"))
+        usleep(100);
+    EXPECT(strstr(settle(QUICKER), "n=1 block"));
 }
 
 // A load would wait for the device, so it is left until the program has done that.
@@ -215,6 +237,8 @@ int main(int count, char **words) {
         test_waits();
     } else if (strcmp(part, "abandons") == 0) {
         test_abandoning();
+    } else if (strcmp(part, "guesses") == 0) {
+        test_guesses();
     } else if (strcmp(part, "off") == 0) {
         EXPECT(is_ordinary(settle(QUICKER)) && last_block == 128 && FAKE(records) == 0);
     } else if (strcmp(part, "alone") == 0) {

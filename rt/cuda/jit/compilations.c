@@ -187,9 +187,18 @@ static void *work(void *unused) {
 }
 
 // Half of the cores, since the others may be their twins. Even with none to spare there is one
-// worker, whose priority gives it a seventieth of a busy core.
+// worker, whose priority gives it a seventieth of a busy core. But under a quota, all that it took
+// would be lost to the program.
+static int count_most_workers(void) {
+    static int most = -1;
+    if (most < 0)
+        most = (int)least(least((cufrt_count_threads() + 1) / 2, MOST_WORKERS),
+                          (cufrt_own_core_quota() ?: 1) - 1);
+    return most;
+}
+
 void cufrt_compile_later(Compilation *compilation) {
-    int most = (int)least((cufrt_count_threads() + 1) / 2, MOST_WORKERS);
+    int most = count_most_workers();
     pthread_mutex_lock(&lock);
     compilation->next = unfinished;
     unfinished = compilation;
@@ -197,6 +206,7 @@ void cufrt_compile_later(Compilation *compilation) {
         worker_count += cufrt_try_background_thread(work, NULL, 0) == 0;
     if (!worker_count) {
         dequeue(compilation);
+        compilation->cause = strdup("there is no core to compile it on");
         compilation->is_done = true;
     }
     pthread_cond_broadcast(&changed);

@@ -27,7 +27,7 @@ bool cufjit_specialize(const CufjitSpecialization *wanted, char **text) {
     fputs("copy", stream);
     for (const CufjitValue *each = wanted->values; each < wanted->values + wanted->value_count;
          each++) {
-        fprintf(stream, " %c=%d", "anm"[each->parameter], (int)each->bits);
+        fprintf(stream, " %c=%d", "ganm"[each->parameter + 1], (int)each->bits);
         done &= each->bits != NOT_COMPILED;
         if (each->bits == NOT_LOADED)
             fputs(" wrong", stream);

@@ -1,6 +1,6 @@
-#include "rt/cuda/jit/probes.h"
+#include "rt/cuda/tuning/probes.h"
 
-#include "rt/cuda/jit/budget.h"
+#include "rt/cuda/tuning/budget.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // An image has one file, which is read at its first launch, since to open one for each kernel would
 // be slow on a cluster. Two processes that write at once may lose a line, which is then timed
 // again.
-#include "rt/cuda/jit/choices.h"
+#include "rt/cuda/tuning/choices.h"
 
 #include "rt/core/devices.h"
 #include "rt/core/own_thread.h"

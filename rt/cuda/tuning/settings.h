@@ -2,8 +2,8 @@
 // each knob in turn challenges the best so far. Callers hold one lock between them.
 #pragma once
 
-#include "rt/cuda/jit/choices.h"
-#include "rt/cuda/jit/probes.h"
+#include "rt/cuda/tuning/choices.h"
+#include "rt/cuda/tuning/probes.h"
 #include "rt/launch/knobs.h"
 
 typedef struct Settings {

@@ -1,7 +1,8 @@
-#include "codegen/ptx/specialize.h"
+#include "codegen/ptx/specialize/specialize.h"
 
-#include "codegen/ptx/bitcode.h"
 #include "codegen/ptx/ptx_parts.h"
+#include "codegen/ptx/specialize/bitcode.h"
+#include "codegen/ptx/specialize/guesses.h"
 #include "frontend/support/diagnostics.h"
 
 #include <string.h>
@@ -26,6 +27,20 @@ static void fix_parameter(LLVMValueRef parameter, uint64_t bits) {
         LLVMReplaceAllUsesWith(parameter, LLVMConstInt(type, bits, false));
     else if (bits == 0)
         LLVMSetParamAlignment(parameter, FIXED_ALIGNMENT);
+}
+
+// The guesses are found first, since a constant subscript would add to them.
+static void fix_values(const Ir *ir, LLVMValueRef entry, const CufjitSpecialization *wanted) {
+    GuessList guesses = guesses_find(ir, entry);
+    for (const CufjitValue *each = wanted->values; each < wanted->values + wanted->value_count;
+         each++) {
+        int64_t index = -1 - each->parameter;
+        if (index < 0)
+            fix_parameter(LLVMGetParam(entry, each->parameter), each->bits);
+        else if (index < guesses.count)
+            guesses.items[index].value = LLVMConstInt(guesses.items[index].type, each->bits, false);
+    }
+    guesses_assume(ir, entry, guesses);
 }
 
 static LLVMValueRef expand_to_extent(const Ir *ir, LLVMValueRef call, const void *extent) {
@@ -70,8 +85,7 @@ static bool specialize(Ir ir, void *state) {
         diag_internal(ir.context, NOWHERE, "the bitcode has no '%s'", wanted->entry);
         return false;
     }
-    for (size_t i = 0; i < wanted->value_count; i++)
-        fix_parameter(LLVMGetParam(entry, wanted->values[i].parameter), wanted->values[i].bits);
+    fix_values(&ir, entry, wanted);
     if (settings->block[0])
         fix_block(&ir, entry, settings->block);
 

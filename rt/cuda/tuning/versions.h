@@ -1,11 +1,11 @@
-// A copy is a kernel with some of its values fixed. Its versions differ in their limits on
-// registers. Each is compiled, loaded, and timed against the best so far, which at first is the
+// A copy is a kernel with some of its values fixed or guessed. Its versions differ in their limits
+// on registers. Each is compiled, loaded, and timed against the best so far, which at first is the
 // ordinary kernel. Callers hold one lock between them, and the device's context is current.
 #pragma once
 
 #include "rt/cuda/jit/compilations.h"
-#include "rt/cuda/jit/probes.h"
 #include "rt/cuda/jit/registers.h"
+#include "rt/cuda/tuning/probes.h"
 
 // It is never unloaded, because a graph or a stream may hold it.
 typedef struct Version {
@@ -31,11 +31,12 @@ typedef struct Copy {
     Duel duel;
     struct Copy *_Atomic next_to_load;
 
-    uint64_t block; // 0 for any
-    int count;
+    _Atomic bool is_retired;
+    uint64_t block;   // 0 for any
+    int count, total; // the values that a launch must have come first, and then the guesses
     struct Fixed {
-        CufFixable place;
-        int index; // of that among the kernel's
+        CufFixable place; // not of a guess
+        int index;        // among the kernel's fixables, and after them its guessables
         uint64_t bits;
     } fixed[];
 } Copy;
@@ -73,6 +74,5 @@ bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Tria
 void cufrt_load_versions(int device, const Launch *launch);
 bool cufrt_has_versions_to_load(void); // any thread may ask
 
-void cufrt_note_poller(void); // a kernel that may wait for the host is about to run
-
-void cufrt_free_copy(Copy *copy);
+// No launch takes it from now on. It comes before the copy is freed.
+void cufrt_retire_copy(Copy *copy);

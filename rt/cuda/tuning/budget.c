@@ -1,4 +1,4 @@
-#include "rt/cuda/jit/budget.h"
+#include "rt/cuda/tuning/budget.h"
 
 #include "rt/core/threads.h"
 

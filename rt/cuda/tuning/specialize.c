@@ -1,10 +1,13 @@
 // A launch's values are one for each of the kernel's CufFixables, and then its block's shape.
 // Whatever goes wrong here, the ordinary kernel runs.
-#include "rt/cuda/jit/specialize.h"
+#include "rt/cuda/tuning/specialize.h"
 
 #include "rt/core/capture.h"
-#include "rt/cuda/jit/choices.h"
+#include "rt/core/threads.h"
 #include "rt/cuda/jit/jit.h"
+#include "rt/cuda/tuning/budget.h"
+#include "rt/cuda/tuning/choices.h"
+#include "rt/cuda/tuning/idleness.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +30,7 @@ static uint64_t bits_at(const Launch *launch, const CufFixable *place) {
 }
 
 static bool fits(const Copy *copy, const Launch *launch) {
-    if (copy->block && copy->block != cufrt_pack_block(launch->block))
+    if (copy->is_retired || (copy->block && copy->block != cufrt_pack_block(launch->block)))
         return false;
     for (int i = 0; i < copy->count; i++)
         if (bits_at(launch, &copy->fixed[i].place) != copy->fixed[i].bits)
@@ -51,10 +54,55 @@ bool cufrt_choose_copy(const Copies *copies, const Launch *launch, DriverFunctio
     return copy || copies->is_closed;
 }
 
-// ---- Making one ----
+// ---- Guesses ----
+
+static bool guesses_rightly(const Copy *copy, const Readings *readings) {
+    for (int i = copy->count; i < copy->total; i++)
+        if (!cufrt_is_steady(readings, copy->fixed[i].index - copy->kernel->fixable_count,
+                             copy->fixed[i].bits))
+            return false;
+    return true;
+}
+
+static void read_memory(Copies *copies, int device, const Launch *launch) {
+    cufrt_take_readings(&copies->readings, device, launch);
+    for (int i = 0; i < copies->count; i++)
+        if (!guesses_rightly(copies->items[i], &copies->readings))
+            cufrt_retire_copy(copies->items[i]);
+}
+
+// For a launch that is about to wait for a load anyway.
+static void read_memory_now(Copies *copies, int device, const Launch *launch) {
+    if (cufrt_count_guessables(launch) && !cufrt_is_captured(launch->stream) &&
+        cufrt_can_await_device())
+        read_memory(copies, device, launch);
+}
+
+void cufrt_review_guesses(Copies *copies, int device, const Launch *launch) {
+    enum { READ_NANOSECONDS = 10 * 1000, LEAST_PERIOD = 10 * 1000 * 1000, REVIEWS = 16 };
+    int count = cufrt_count_guessables(launch);
+    const Copy *copy = count ? cufrt_find_copy(copies, launch) : NULL;
+    if (copy ? copy->total == copy->count || (copy->is_settled && !copy->best)
+             : !count || copies->is_closed)
+        return;
+    int64_t now = cufrt_nanoseconds(), last = copies->readings.time;
+    copies->first_review = copies->first_review ?: now;
+    bool is_due = !last || (now - last > LEAST_PERIOD && now - last > cufrt_tuning_age() / REVIEWS);
+    if (!is_due || !cufrt_can_afford((int64_t)count * READ_NANOSECONDS) ||
+        !cufrt_await_device(device, launch, now - (last ?: copies->first_review)))
+        return;
+    cufrt_charge((int64_t)count * READ_NANOSECONDS);
+    read_memory(copies, device, launch);
+}
+
+// ---- Making a copy ----
+
+static int count_values(const Launch *launch) {
+    return launch->kernel->fixable_count + cufrt_count_guessables(launch);
+}
 
 static Copy *new_copy(int device, const Launch *launch, bool is_eager) {
-    Copy *copy = calloc(1, sizeof *copy + (launch->kernel->fixable_count * sizeof *copy->fixed));
+    Copy *copy = calloc(1, sizeof *copy + (count_values(launch) * sizeof *copy->fixed));
     if (copy) {
         copy->device = device;
         copy->kernel = launch->kernel;
@@ -64,8 +112,17 @@ static Copy *new_copy(int device, const Launch *launch, bool is_eager) {
     return copy;
 }
 
+// In the order of their indices.
 static void fix(Copy *copy, int index, uint64_t bits) {
-    copy->fixed[copy->count++] = (struct Fixed){copy->kernel->fixables[index], index, bits};
+    copy->fixed[copy->total++] = (struct Fixed){.index = index, .bits = bits};
+    if (index < copy->kernel->fixable_count)
+        copy->fixed[copy->count++].place = copy->kernel->fixables[index];
+}
+
+static void guess(Copy *copy, const Readings *readings, int count) {
+    for (int i = 0; readings->items && i < count; i++)
+        if (!readings->items[i].varies)
+            fix(copy, copy->kernel->fixable_count + i, readings->items[i].bits);
 }
 
 static void add(Copies *copies, Copy *copy) {
@@ -104,7 +161,9 @@ void cufrt_specialize_now(Copies *copies, int device, const Launch *launch, int 
         observe(copies, device, launch, cufrt_is_captured(launch->stream) ? 1 : launches, true);
     if (!copy)
         return;
-    if (copy->count || copy->block)
+    read_memory_now(copies, device, launch);
+    guess(copy, &copies->readings, cufrt_count_guessables(launch));
+    if (copy->total || copy->block)
         cufrt_make_copy_now(copy);
     add(copies, copy);
     if (!copy->best)
@@ -113,8 +172,12 @@ void cufrt_specialize_now(Copies *copies, int device, const Launch *launch, int 
 
 Copy *cufrt_specialize_later(Copies *copies, int device, const Launch *launch, int64_t priority) {
     Copy *copy = cufrt_find_copy(copies, launch);
-    if (copy || copies->is_closed || !(copy = observe(copies, device, launch, HOT_REPEATS, false)))
+    int guessables = cufrt_count_guessables(launch);
+    if (copy || copies->is_closed ||
+        (guessables && !copies->readings.time && cufrt_can_await_device()) ||
+        !(copy = observe(copies, device, launch, HOT_REPEATS, false)))
         return copy;
+    guess(copy, &copies->readings, guessables);
     cufrt_make_copy_later(copy, priority);
     add(copies, copy);
     if (cufrt_jit_is_missing())
@@ -128,7 +191,7 @@ void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is
         return;
     const CufKernel *kernel = launch->kernel;
     Subject subject = {device, kernel, launch->variant, cufrt_kind_of_verdict(is_eager)};
-    int most = FIRST_VALUE + (2 * kernel->fixable_count), count;
+    int most = FIRST_VALUE + (2 * count_values(launch)), count;
     uint64_t numbers[most];
     for (const char *place = NULL;
          (count = cufrt_recall(subject, &place, numbers, most)) >= FIRST_VALUE;) {
@@ -138,10 +201,13 @@ void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is
         Verdict verdict;
         memcpy(&verdict, numbers, sizeof verdict);
         copy->block = verdict.block;
-        for (int i = FIRST_VALUE; i + 1 < count && numbers[i] < (size_t)kernel->fixable_count;
+        for (int i = FIRST_VALUE; i + 1 < count && numbers[i] < (size_t)count_values(launch);
              i += 2)
             fix(copy, (int)numbers[i], numbers[i + 1]);
-        if (fits(copy, launch)) {
+        bool suits = fits(copy, launch);
+        if (suits && copy->total > copy->count && !copies->readings.time)
+            read_memory_now(copies, device, launch);
+        if (suits && guesses_rightly(copy, &copies->readings)) {
             cufrt_restore_copy(copy, verdict);
             add(copies, copy);
             return;
@@ -151,7 +217,10 @@ void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is
 }
 
 void cufrt_free_copies(Copies *copies) {
-    for (int i = 0; i < copies->count; i++)
-        cufrt_free_copy(copies->items[i]);
+    for (int i = 0; i < copies->count; i++) {
+        cufrt_retire_copy(copies->items[i]);
+        free(copies->items[i]);
+    }
+    free(copies->readings.items);
     cufrt_end_stability(&copies->stability);
 }

@@ -1,6 +1,6 @@
 // Each side has launches in a row, so both meet every step of a short cycle, such as the stages of
 // a time step. They are compared by their least times, since other work can only add to one.
-#include "rt/cuda/jit/duels.h"
+#include "rt/cuda/tuning/duels.h"
 
 enum { LAUNCHES = 6, FIRST_LAUNCHES = 2 }; // of each side; of a challenger that may be far slower
 

@@ -2,8 +2,9 @@
 // cufrt_choose_copy may be called without the lock that the callers hold between them.
 #pragma once
 
-#include "rt/cuda/jit/stability.h"
-#include "rt/cuda/jit/versions.h"
+#include "rt/cuda/tuning/readings.h"
+#include "rt/cuda/tuning/stability.h"
+#include "rt/cuda/tuning/versions.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +15,8 @@ typedef struct Copies {
     atomic_bool is_closed; // there will be no more
     Copy *items[MOST_COPIES];
     Stability stability;
+    Readings readings;
+    int64_t first_review;
 } Copies;
 
 // Replaces the ordinary `function` if a copy is in use for this launch. Returns false if none fits
@@ -25,6 +28,9 @@ void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is
 
 // Makes a copy, and waits for it, if this is that many launches with the same values.
 void cufrt_specialize_now(Copies *copies, int device, const Launch *launch, int launches);
+
+// For a hot launch. Now and then it reads what the copies guess, and retires those that are wrong.
+void cufrt_review_guesses(Copies *copies, int device, const Launch *launch);
 
 // Returns the copy that fits a hot launch. If there is none, and the launch's values have come
 // often enough, it starts one.

@@ -3,7 +3,9 @@
 
 #include "codegen/ptx/ptx.h"
 
-// The module is ready to be optimised. Sets the bitcode and the fixables.
+#define PTX_PADDING "cuf.padding" // marks a parameter of an entry that has no slot
+
+// The module is ready to be optimised. Sets the bitcode, the fixables and the guessables.
 void ptx_keep_bitcode(const Ir *ir, const DeviceIr *device, PtxModule *ptx);
 
 // Sets ir->module to the entry and what it needs. If `is_linked`, other images may call any of the

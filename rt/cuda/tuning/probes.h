@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rt/cuda/driver.h"
-#include "rt/cuda/jit/duels.h"
+#include "rt/cuda/tuning/duels.h"
 
 // How long a kernel's launches of one size take.
 typedef struct Pace {

@@ -1,16 +1,14 @@
-#include "rt/cuda/jit/versions.h"
+#include "rt/cuda/tuning/versions.h"
 
-#include "rt/core/capture.h"
 #include "rt/core/threads.h"
-#include "rt/cuda/jit/budget.h"
-#include "rt/cuda/jit/choices.h"
 #include "rt/cuda/jit/jit_cache.h"
 #include "rt/cuda/modules.h"
-#include "rt/cuda/recycling.h"
+#include "rt/cuda/tuning/budget.h"
+#include "rt/cuda/tuning/choices.h"
+#include "rt/cuda/tuning/idleness.h"
 #include "rt/launch/linking.h"
 #include "rt/launch/schedules.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,11 +19,10 @@ enum {
     MILLISECOND = 1000 * 1000,
     COMPILE_NANOSECONDS = 5000,    // that the driver takes for each byte of PTX
     QUICK_LOAD = 25 * MILLISECOND, // any from the driver's cache
-    LEAST_PATIENCE = 20 * MILLISECOND,
 };
 
 static Copy *_Atomic to_load; // those that have a version with a compilation
-static bool has_poller, has_driver_forgotten;
+static bool has_driver_forgotten;
 
 // ---- The log ----
 
@@ -55,6 +52,8 @@ static void log_version(const Copy *copy, const Version *version, const char *fo
             fprintf(stderr, " %s=%" PRId64, parameter->name,
                     (int64_t)(copy->fixed[i].bits << spare) >> spare);
     }
+    if (copy->total > copy->count)
+        fprintf(stderr, " guesses=%d", copy->total - copy->count);
     if (copy->block)
         fprintf(stderr, " block=%dx%dx%d", extent_of(copy, 0), extent_of(copy, 1),
                 extent_of(copy, 2));
@@ -74,12 +73,15 @@ static void log_version(const Copy *copy, const Version *version, const char *fo
 static Version *add_version(Copy *copy, int registers) {
     Version *version = &copy->versions[copy->version_count++];
     version->registers = registers;
-    Compilation *compilation = cufrt_new_compilation(copy->kernel, copy->variant, copy->count);
+    Compilation *compilation = cufrt_new_compilation(copy->kernel, copy->variant, copy->total);
     if (!(version->compilation = compilation))
         return version;
     compilation->registers = registers;
     for (int i = 0; i < copy->count; i++)
         compilation->values[i] = (CufjitValue){copy->fixed[i].place.parameter, copy->fixed[i].bits};
+    for (int i = copy->count; i < copy->total; i++)
+        compilation->values[i] = (CufjitValue){
+            copy->kernel->fixable_count - copy->fixed[i].index - 1, copy->fixed[i].bits};
     for (int axis = 0; axis < 3; axis++)
         compilation->wanted.settings.block[axis] = extent_of(copy, axis);
     return version;
@@ -126,7 +128,8 @@ static int64_t load(Copy *copy, Version *version) {
     Status status = compilation->ptx ? load_text(copy, version, compilation->ptx)
                                      : cufrt_explain(STATUS_NOT_SUPPORTED, "%s",
                                                      compilation->cause ?: "out of memory");
-    const char *success = compilation->was_cached ? "from the cache" : "compiled";
+    bool is_new = !compilation->was_cached || (version->registers && !version->is_trusted);
+    const char *success = is_new ? "compiled" : "from the cache";
     log_version(copy, version, "%s", status ? cufrt_detail(status) : success);
     cufrt_forget_detail();
     cufrt_free_compilation(compilation);
@@ -146,30 +149,6 @@ static int64_t expected_load(const Copy *copy, const Compilation *compilation) {
     return (int64_t)bytes * COMPILE_NANOSECONDS;
 }
 
-void cufrt_note_poller(void) {
-    has_poller = true;
-}
-
-// A load waits for all the device's work. That would never end if some of it waited for this
-// thread, as a kernel that polls may, or one of NCCL's or of CUDA C.
-static bool can_await_device(void) {
-    static bool has_nccl;
-    has_nccl = has_nccl || dlopen("libnccl.so.2", RTLD_LAZY | RTLD_NOLOAD);
-    return !has_poller && !has_nccl && !cufrt_has_foreign_user();
-}
-
-// To wait also ends any overlap of the host's work with the device's. So that is put off for a
-// while, in the hope of an idle stream, and more rarely done as the run goes on.
-static bool await_device(int device, const Launch *launch, int64_t waited) {
-    if (!launch)
-        return true;
-    if (cufrt_is_capturing(device) || cufrt_is_captured(launch->stream))
-        return false;
-    bool is_overdue = waited > LEAST_PATIENCE && waited > cufrt_tuning_age() / 4;
-    return (is_overdue || !cufrt_driver.cuStreamQuery(launch->stream)) && can_await_device() &&
-           !IN_CONTEXT(device, cuStreamSynchronize(launch->stream));
-}
-
 // Returns whether any is left.
 static bool load_compiled(Copy *copy, const Launch **launch) {
     bool is_left = false;
@@ -182,8 +161,8 @@ static bool load_compiled(Copy *copy, const Launch **launch) {
             if (!each->compilation->ptx) {
                 load(copy, each);
             } else if (cufrt_can_afford(each->load_nanoseconds) &&
-                       await_device(copy->device, *launch,
-                                    cufrt_nanoseconds() - each->compiled_at)) {
+                       (!*launch || cufrt_await_device(copy->device, *launch,
+                                                       cufrt_nanoseconds() - each->compiled_at))) {
                 cufrt_charge(load(copy, each));
                 *launch = NULL;
             }
@@ -245,7 +224,7 @@ void cufrt_restore_copy(Copy *copy, Verdict verdict) {
     Version *version = add_trusted_version(copy, (int)verdict.registers);
     version->load_nanoseconds = (int64_t)verdict.load_nanoseconds;
     if (version->compilation && version->load_nanoseconds < QUICK_LOAD && !has_driver_forgotten &&
-        can_await_device() && cufrt_find_compiled(version->compilation))
+        cufrt_can_await_device() && cufrt_find_compiled(version->compilation))
         has_driver_forgotten = load(copy, version) > QUICK_LOAD;
     else
         compile_later(copy, version, INT64_MAX);
@@ -258,15 +237,15 @@ static void remember(const Copy *copy) {
     const Version *best = copy->best;
     Verdict verdict = {copy->is_settled, best != NULL, best ? best->registers : 0,
                        best ? best->load_nanoseconds : 0, copy->block};
-    uint64_t numbers[FIRST_VALUE + (2 * copy->count)];
+    uint64_t numbers[FIRST_VALUE + (2 * copy->total)];
     memcpy(numbers, &verdict, sizeof verdict);
-    for (int i = 0; i < copy->count; i++) {
+    for (int i = 0; i < copy->total; i++) {
         numbers[FIRST_VALUE + (2 * i)] = copy->fixed[i].index;
         numbers[FIRST_VALUE + (2 * i) + 1] = copy->fixed[i].bits;
     }
     cufrt_remember(
         (Subject){copy->device, copy->kernel, copy->variant, cufrt_kind_of_verdict(copy->is_eager)},
-        numbers, FIRST_VALUE + (2 * copy->count));
+        numbers, FIRST_VALUE + (2 * copy->total));
 }
 
 // They follow the first versions of other kernels, which usually gain more.
@@ -323,10 +302,12 @@ bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Tria
     return false;
 }
 
-void cufrt_free_copy(Copy *copy) {
+void cufrt_retire_copy(Copy *copy) {
+    copy->is_retired = true;
     if (*link_to(copy))
         stop_loading(link_to(copy));
-    for (int i = 0; i < copy->version_count; i++)
-        cufrt_free_compilation(copy->versions[i].compilation);
-    free(copy);
+    for (Version *each = copy->versions; each < copy->versions + copy->version_count; each++) {
+        cufrt_free_compilation(each->compilation);
+        each->compilation = NULL;
+    }
 }

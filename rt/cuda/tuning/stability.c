@@ -1,4 +1,4 @@
-#include "rt/cuda/jit/stability.h"
+#include "rt/cuda/tuning/stability.h"
 
 #include <stdlib.h>
 #include <string.h>

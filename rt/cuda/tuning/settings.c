@@ -1,4 +1,4 @@
-#include "rt/cuda/jit/settings.h"
+#include "rt/cuda/tuning/settings.h"
 
 #include "rt/cuda/jit/jit_cache.h"
 

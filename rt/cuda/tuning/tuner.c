@@ -5,16 +5,17 @@
 //     timed at ever longer intervals -> hot -> knobs (settings.c) -> copies (specialize.c)
 //
 // A visit waits neither for a compiler nor for another thread, and does only what budget.c allows.
-#include "rt/cuda/jit/tuner.h"
+#include "rt/cuda/tuning/tuner.h"
 
 #include "rt/core/capture.h"
 #include "rt/core/least.h"
 #include "rt/core/threads.h"
 #include "rt/core/traps.h"
-#include "rt/cuda/jit/budget.h"
-#include "rt/cuda/jit/settings.h"
-#include "rt/cuda/jit/specialize.h"
 #include "rt/cuda/recycling.h"
+#include "rt/cuda/tuning/budget.h"
+#include "rt/cuda/tuning/idleness.h"
+#include "rt/cuda/tuning/settings.h"
+#include "rt/cuda/tuning/specialize.h"
 #include "rt/include/cufrt.h"
 #include "rt/launch/linking.h"
 
@@ -191,6 +192,7 @@ static bool improve(Visit *visit, int64_t heat) {
         return false;
     Copies *copies = &visit->tuned->variants[launch->variant];
     bool is_eager = visit->tuned->eager_launches;
+    cufrt_review_guesses(copies, visit->device, launch);
     cufrt_recall_copy(copies, visit->device, launch, is_eager);
     Copy *copy = is_eager ? cufrt_find_copy(copies, launch)
                           : cufrt_specialize_later(copies, visit->device, launch, heat);
