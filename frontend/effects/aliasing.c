@@ -127,6 +127,11 @@ bool is_in_possible_view(const Expr *designator) {
     return false;
 }
 
+bool may_be_view_in_any_file(const Symbol *allocatable) {
+    return allocatable->may_be_view || allocatable->kind == SYMBOL_COMPONENT ||
+           allocatable->is_dummy || allocatable->owner->kind == SCOPE_MODULE;
+}
+
 bool may_have_alias(const Expr *designator) {
     Exposure exposure = exposure_of(designator);
     return exposure.pointer || exposure.target || exposure.anything ||

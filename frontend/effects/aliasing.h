@@ -12,6 +12,9 @@ bool may_overlap_variable(const Expr *designator, const Symbol *variable);
 // Whether C_F_POINTER may have aimed its array at other data, whatever that is declared to be.
 bool is_in_possible_view(const Expr *designator);
 
+// Whether it may have done so to this allocatable variable or component, in any file.
+bool may_be_view_in_any_file(const Symbol *allocatable);
+
 // Whether a name other than its own, and than those that ASSOCIATE gives it, may reach it.
 bool may_have_alias(const Expr *designator);
 

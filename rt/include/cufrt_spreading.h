@@ -10,6 +10,8 @@
 // out. So with 0 it does all its work in the user's grid.
 enum { CUF_SPREAD_PHASE_SHIFT = 4 };
 
+enum { CUF_IS_STORED = 1 << 8 }; // in CufParameter.aliasing, of such a kernel's arrays
+
 enum { CUF_TRIP_SCALE = 1024 };
 
 // `factor` times the integer of `size` bytes, 4 or 8, at `offset` among the parameter bytes.

@@ -2,6 +2,7 @@
 
 #include "rt/core/devices.h"
 #include "rt/core/ordering.h"
+#include "rt/include/cufrt_spreading.h"
 #include "rt/launch/redirections.h"
 #include "rt/launch/schedules.h"
 #include "rt/memory/lost_memory.h"
@@ -198,6 +199,20 @@ bool cufrt_has_overlapping_views(const Launch *launch) {
             if (bytes_meet(own, bytes_of(launch, other, true)))
                 return true;
         }
+    }
+    return false;
+}
+
+bool cufrt_has_stored_alias(const Launch *launch) {
+    const CufKernel *kernel = launch->kernel;
+    const CufParameter *end = kernel->parameters + kernel->parameter_count;
+    for (const CufParameter *stored = kernel->parameters; stored < end; stored++) {
+        if (!(stored->aliasing & CUF_IS_STORED))
+            continue;
+        Bytes own = bytes_of(launch, stored, false);
+        for (const CufParameter *other = kernel->parameters; other < end; other++)
+            if (other != stored && bytes_meet(own, bytes_of(launch, other, false)))
+                return true;
     }
     return false;
 }

@@ -15,6 +15,9 @@ Status cufrt_check_addresses(const Launch *launch);
 // Whether C_F_POINTER has made some of them overlap in a way that the usual variant does not allow.
 bool cufrt_has_overlapping_views(const Launch *launch);
 
+// Whether an array with CUF_IS_STORED overlaps another, as far as is known without a search.
+bool cufrt_has_stored_alias(const Launch *launch);
+
 // The stream that cudaforSetDefaultStream has given the first of the kernel's arrays to have one.
 Stream cufrt_tied_stream(CufKernel *kernel, void *const *arguments);
 

@@ -4,12 +4,14 @@
 #include "rt/core/least.h"
 #include "rt/include/cufrt_spreading.h"
 #include "rt/launch/knobs.h"
+#include "rt/launch/parameters.h"
 #include "rt/launch/schedules.h"
 
 #include <stdatomic.h>
 
 enum {
     WAVES = 8,               // of threads that fill the device, so that the last one matters little
+    IDLE_SHARE = 4,          // registers often let it hold only one in so many
     LEAST_PART_COST = 32,    // against that of starting a thread
     LEAST_PHASED_COST = 400, // of a thread, against that of another launch
     GUESSED_TRIPS = 32,
@@ -57,14 +59,17 @@ static int bits_of(int64_t parts) {
     return parts > 1 ? 63 - __builtin_clzll(parts) : 0;
 }
 
-// A count of trips that is only a guess may leave most parts empty, so those take just the room
-// that would be idle. Phases are worth their launches only then, too.
+// What parts repeat costs nothing while most of the device would be idle. A count of trips that is
+// only a guess may leave most parts empty, so those do no more than fill it. Phases are worth their
+// launches only until then, too.
 static int64_t parts_to_fill(const CufSpreading *spreading, int64_t trips, int64_t threads) {
     int64_t cost = trips * spreading->trip_cost, room = capacity();
     if (spreading->phases > 1 && (cost < LEAST_PHASED_COST || threads > room))
         return 1;
-    return least(least(trips, cost / (LEAST_PART_COST + (2 * spreading->repeated_cost))),
-                 (spreading->trips_are_known ? WAVES * room : room) / threads);
+    int64_t idle = room / IDLE_SHARE / threads;
+    int64_t busy = least(cost / (LEAST_PART_COST + (2 * spreading->repeated_cost)),
+                         (spreading->trips_are_known ? WAVES * room : room) / threads);
+    return least(least(trips, cost / LEAST_PART_COST), idle > busy ? idle : busy);
 }
 
 // These are a gain even on a full device.
@@ -94,9 +99,11 @@ static int32_t *word_of(const Launch *launch) {
     return (int32_t *)((char *)launch->parameters + launch->kernel->spreading->word_offset);
 }
 
-// Only the usual variant is sure that no two of its arrays overlap.
+// Only the usual variant is sure that no array is a view of another. Programs also give one array
+// to two dummies, which is wrong but works while each thread keeps its order.
 void cufrt_choose_parts(const Launch *launch) {
-    if (launch->variant != CUF_VARIANT_USUAL || !cufrt_has_gpu_schedule(launch->kernel))
+    if (launch->variant != CUF_VARIANT_USUAL || !cufrt_has_gpu_schedule(launch->kernel) ||
+        cufrt_has_stored_alias(launch))
         return;
     int64_t forced = cufrt_forced("parts", cufrt_forced("large", 0) ? FORCED_PARTS : 0);
     *word_of(launch) = (int)least(forced ? bits_of(forced) : choose_bits(launch),

@@ -2,8 +2,10 @@
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/defaults.h"
 #include "codegen/llvm/kernel/loop_parts.h"
+#include "codegen/nest/spread/spreading.h"
 #include "codegen/target/target.h"
 #include "frontend/ast/linkage.h"
+#include "rt/include/cufrt_spreading.h"
 
 typedef struct Signature {
     DeviceKernel kernel;
@@ -99,9 +101,7 @@ static uint32_t view_kind(const Procedure *procedure, const KernelParameter *par
     if (SYMBOL_HAS(symbol, POINTER))
         return CUF_MAY_POINT;
     const Symbol *named = symbol->stands_for ? expr_whole_symbol(symbol->stands_for) : symbol;
-    bool others_can_aim_it =
-        named->kind == SYMBOL_COMPONENT || named->is_dummy || named->owner->kind == SCOPE_MODULE;
-    return others_can_aim_it || named->may_be_view ? CUF_MAY_BORROW : 0;
+    return may_be_view_in_any_file(named) ? CUF_MAY_BORROW : 0;
 }
 
 static void find_views(Emitter *e, Signature *signature) {
@@ -120,6 +120,13 @@ static void find_views(Emitter *e, Signature *signature) {
             kernel->takes_views |= view != other && other->rank &&
                                    (view->aliasing & (CUF_MAY_BORROW | CUF_MAY_POINT)) &&
                                    ((view->aliasing | other->aliasing) & CUF_TAKEN_AS_DISTINCT);
+}
+
+static void mark_stored(DeviceKernel *kernel) {
+    VEC_EACH (parameter, kernel->parameters)
+        VEC_EACH (data, kernel->procedure->spreading->written)
+            if (expr_root_symbol(*data) == parameter->symbol)
+                parameter->aliasing |= CUF_IS_STORED;
 }
 
 // Only the runtime knows how much memory is behind a dummy that is passed as an address.
@@ -150,6 +157,8 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
     if (procedure->loop)
         find_aliases(&signature);
     find_views(e, &signature);
+    if (procedure->spreading)
+        mark_stored(&signature.kernel);
     if (e->ir.context->options.check_bounds)
         add_rooms(e, &signature);
     signature.kernel.spread_slot = signature.kernel.slots.count;

@@ -150,7 +150,7 @@ static void find_index(Expr **expr, void *state) {
     expr_visit_operands(*expr, find_index, state);
 }
 
-bool expr_names(Expr *expr, const Expr *index) {
+static bool expr_names(Expr *expr, const Expr *index) {
     IndexSearch search = {.index = index};
     find_index(&expr, &search);
     return search.is_found;

@@ -21,8 +21,6 @@ int64_t cost_of_statement(const Stmt *stmt, int64_t trips);
 int64_t cost_of_trip(const Stmt *loop);
 bool has_unknown_trips(const Stmt *stmt);
 
-bool expr_names(Expr *expr, const Expr *index);
-
 // Whether consecutive trips mostly use consecutive elements of shared arrays.
 bool runs_along_first_index(const Flow *flow, const Stmt *loop);
 

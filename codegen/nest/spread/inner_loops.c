@@ -14,7 +14,7 @@
 #include "codegen/nest/spread/costs.h"
 #include "frontend/sema/rules/host_data.h"
 
-enum { COST_OF_CHEAP_LINES = 8, COST_OF_LIGHT_BODY = 200 };
+enum { COST_OF_CHEAP_LINES = 8 };
 
 // The lines of a body, and the loop that ends it.
 typedef struct Candidate {
@@ -23,17 +23,16 @@ typedef struct Candidate {
     bool is_along_first_index;
 } Candidate;
 
-static bool find_candidate(const Nest *nest, Candidate *candidate) {
+static bool find_candidate(const Analysis *analysis, StmtList body, Candidate *candidate) {
     Level level = {0};
-    VEC_EACH (stmt, nest->body)
+    VEC_EACH (stmt, body)
         if (stmt_is_executable(*stmt) && (*stmt)->kind != STMT_CONTINUE)
-            VEC_PUSH(ARENA_OF(&nest->analysis->checker), &level.lines, *stmt);
+            VEC_PUSH(ARENA_OF(&analysis->checker), &level.lines, *stmt);
     if (!level.lines.count || !is_long_loop(VEC_LAST(level.lines)))
         return false;
     level.loop = level.lines.items[--level.lines.count];
-    const Flow *flow = nest->analysis->flow;
-    *candidate = (Candidate){level, map_get(&flow->extents, level.loop),
-                             runs_along_first_index(flow, level.loop)};
+    *candidate = (Candidate){level, map_get(&analysis->flow->extents, level.loop),
+                             runs_along_first_index(analysis->flow, level.loop)};
     return true;
 }
 
@@ -75,6 +74,31 @@ static bool has_host_limits(const Nest *nest, const Candidate *candidate) {
     return has;
 }
 
+static bool may_be_view(const Expr *data) {
+    for (; data; data = expr_base(data)) {
+        const Symbol *whole = expr_whole_symbol(data);
+        if (whole && (SYMBOL_HAS(whole, POINTER) ||
+                      (SYMBOL_HAS(whole, ALLOCATABLE) && may_be_view_in_any_file(whole))))
+            return true;
+    }
+    return false;
+}
+
+// Only a launch can tell whether C_F_POINTER has made two arrays overlap, which is too late here.
+static bool may_store_to_view(const Nest *nest, const Candidate *candidate) {
+    const Analysis *analysis = nest->analysis;
+    STEPS_EACH (store, analysis->flow, candidate->extent->all) {
+        if (!step_writes(store) || is_private_data(store->data))
+            continue;
+        VEC_EACH (group, analysis->groups)
+            if (group->source->rank && role_of(group) == DATUM_IN_PLACE &&
+                !designator_covers(group->datum.key, store->data, SUBSCRIPTS_ARE_FIXED) &&
+                (may_be_view(store->data) || may_be_view(group->datum.key)))
+                return true;
+    }
+    return false;
+}
+
 static bool is_independent(Work *work, const Nest *nest, const Candidate *candidate,
                            ExprList reduced) {
     Analysis *analysis = nest->analysis;
@@ -93,25 +117,9 @@ static bool is_independent(Work *work, const Nest *nest, const Candidate *candid
 
 // ---- Whether it gains ----
 
-// Whether its iterations have an element in common that those of no other thread have.
-static bool shares_loads(const Nest *nest, const Candidate *candidate) {
-    const Analysis *analysis = nest->analysis;
-    const Extent *around = map_get(&analysis->flow->extents, nest->innermost);
-    Changes inside =
-        changes_in(ARENA_OF(&analysis->checker), analysis->flow, candidate->extent->all);
-    STEPS_EACH (step, analysis->flow, steps_of_body(around)) {
-        bool is_shared = step->kind == STEP_READ && !is_private_data(step->data) &&
-                         is_invariant(&inside, step->data);
-        VEC_EACH (loop, nest->loops)
-            is_shared = is_shared && expr_names(step->data, loop->control.variable);
-        if (is_shared)
-            return true;
-    }
-    return false;
-}
-
-// Only `interchange` can take the loop off the axis that coalesces. There a thread does better to
-// keep a few trips of a heavy body, as pieces.c lets it; but that cannot spread a reduction.
+// Off the first index, a loop is often a short one over species. A launch can tell, so that is left
+// to pieces.c, unless there is a reduction, which that cannot spread. And only `interchange` can
+// take such a loop off the axis that coalesces.
 static bool gains(const Options *options, const Nest *nest, const Candidate *candidate,
                   bool reduces) {
     int64_t repeated = 0;
@@ -122,11 +130,14 @@ static bool gains(const Options *options, const Nest *nest, const Candidate *can
     const LaunchRequest *asked = &nest->launch;
     if (asked->grid[0] || asked->grid[1] || asked->grid[2])
         return false;
-    bool is_light =
-        cost_of_trip(candidate->level.loop) <= COST_OF_LIGHT_BODY && !shares_loads(nest, candidate);
+    Candidate next;
+    bool leads_to_first_index =
+        nest->loops.count + 1 < LOOP_AXES &&
+        find_candidate(nest->analysis, candidate->level.loop->loop.body, &next) &&
+        next.is_along_first_index;
     return candidate->is_along_first_index ||
            (pass_is_on(options, "interchange") && !asked->block[0] && !asked->block[1] &&
-            !asked->block[2] && (reduces || is_light));
+            !asked->block[2] && (reduces || leads_to_first_index));
 }
 
 // ---- The nest ----
@@ -167,13 +178,14 @@ void share_inner_loops(Work *work, Nest *nest) {
     if (!nest->analysis->host || !options->optimization || options->check_races)
         return;
     Candidate candidate;
-    while (nest->loops.count < LOOP_AXES && find_candidate(nest, &candidate)) {
+    while (nest->loops.count < LOOP_AXES &&
+           find_candidate(nest->analysis, nest->body, &candidate)) {
         const Stmt *loop = candidate.level.loop;
         const Expr *index = loop->loop.controls.items[0].variable;
         ExprList reduced = {0};
         if (!has_simple_data(nest, index, &reduced) || !has_host_limits(nest, &candidate) ||
             !gains(options, nest, &candidate, reduced.count) ||
-            !is_independent(work, nest, &candidate, reduced))
+            may_store_to_view(nest, &candidate) || !is_independent(work, nest, &candidate, reduced))
             return;
         add_level(nest, candidate.level);
         analyse_again(work, nest);

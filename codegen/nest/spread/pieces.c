@@ -378,6 +378,7 @@ static int64_t cost_for_each_trip(const Leaf *leaf) {
 // Returns NULL if too little of the work would be spread.
 static Spreading *collect_pieces(const Planner *planner, Survey survey) {
     Spreading *spreading = ARENA_NEW(planner->arena, Spreading);
+    spreading->written = planner->written;
     const Leaf *heaviest = NULL;
     int64_t spread = 0, confined = 0, most = 0;
     VEC_EACH (leaf, planner->leaves) {

@@ -45,8 +45,9 @@ typedef struct TripEstimate {
 } TripEstimate;
 
 struct Spreading {
-    Map pieces; // Stmt to Piece; its loop has the same one
-    Map stores; // each of a WarmUp, to its Piece
+    Map pieces;       // Stmt to Piece; its loop has the same one
+    Map stores;       // each of a WarmUp, to its Piece
+    ExprList written; // the shared data that the kernel assigns
     int phases;
     unsigned spread_phases; // a bit for each that has a spread loop
     // Neighbouring threads take neighbouring trips of one of the user's, so that accesses along the
