@@ -64,7 +64,8 @@ static int bits_of(int64_t parts) {
 // launches only until then, too.
 static int64_t parts_to_fill(const CufSpreading *spreading, int64_t trips, int64_t threads) {
     int64_t cost = trips * spreading->trip_cost, room = capacity();
-    if (spreading->phases > 1 && (cost < LEAST_PHASED_COST || threads > room))
+    int64_t sure_cost = spreading->trips_are_known ? cost : GUESSED_LANES * spreading->trip_cost;
+    if (spreading->phases > 1 && (sure_cost < LEAST_PHASED_COST || threads > room))
         return 1;
     int64_t idle = room / IDLE_SHARE / threads;
     int64_t busy = least(cost / (LEAST_PART_COST + (2 * spreading->repeated_cost)),
@@ -74,7 +75,8 @@ static int64_t parts_to_fill(const CufSpreading *spreading, int64_t trips, int64
 
 // These are a gain even on a full device.
 static int64_t parts_to_coalesce(const CufSpreading *spreading, int64_t trips) {
-    if (!spreading->is_cyclic || (spreading->phases > 1 && trips < WARP_SIZE))
+    if (!spreading->is_cyclic ||
+        (spreading->phases > 1 && (trips < WARP_SIZE || !spreading->trips_are_known)))
         return 1;
     return least(least(trips, spreading->trips_are_known ? WARP_SIZE : GUESSED_LANES),
                  WARP_SIZE * trips * spreading->trip_cost / (8 * spreading->repeated_cost + 1));
@@ -87,8 +89,8 @@ static int choose_bits(const Launch *launch) {
     int coalescing = bits_of(parts_to_coalesce(spreading, trips));
     int bits = filling > coalescing ? filling : coalescing;
     int more = (int)least(bits + 2, bits_of(trips));
-    if (!more)
-        return 0;
+    if (!more || spreading->phases > 1) // the tuner would time only the first phase
+        return bits;
     int settings[] = {bits, more, 0, bits / 2};
     int count = bits > 1 ? 4 : 2 + bits;
     return settings[cufrt_knob(launch->kernel, KNOB_PARTS, count,

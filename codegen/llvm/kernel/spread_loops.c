@@ -4,7 +4,7 @@
 #include "codegen/nest/spread/spreading.h"
 #include "rt/include/cufrt_spreading.h"
 
-enum { X, Z = 2 };
+enum { X = 0, Z = 2 };
 
 static LLVMValueRef part_bits(Emitter *e) {
     return both(e, e->frame.spread_word, i32(e, (1 << CUF_SPREAD_PHASE_SHIFT) - 1));

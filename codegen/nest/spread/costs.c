@@ -211,7 +211,7 @@ static void add_term(Estimator *estimator, TripTerm term) {
 static bool add_variable(Estimator *estimator, const Expr *variable, int64_t factor) {
     if (variable->symbol->is_dummy && SYMBOL_HAS(variable->symbol, VALUE)) {
         add_term(estimator, (TripTerm){variable->symbol, -1, factor});
-        return true;
+        return variable->type.kind >= 4;
     }
     VEC_EACH (step, estimator->flow->steps) {
         if (!step_writes(*step) || !expr_same((*step)->data, variable))
@@ -237,7 +237,8 @@ static bool add_inquiry(Estimator *estimator, const Expr *call, int64_t factor) 
                             : arguments.items[0]->rank != 1))
         return false;
     const Symbol *array = arguments.items[0]->symbol;
-    bool is_given = array->is_dummy && array->shape.kind == SHAPE_ASSUMED_SHAPE;
+    bool is_given = array->is_dummy && (array->shape.kind == SHAPE_ASSUMED_SHAPE ||
+                                        array->shape.kind == SHAPE_DEFERRED);
     VEC_EACH (capture, estimator->kernel->facts.captures)
         is_given |= *capture == array && array->shape.kind == SHAPE_DEFERRED;
     if (id == INTRINSIC_LBOUND)
