@@ -186,7 +186,8 @@ static LLVMValueRef declare_locator(const Ir *ir, const Symbol *variable) {
                            LLVMFunctionType(LLVMVoidTypeInContext(ir->llvm), &pointer, 1, false));
 }
 
-static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parameter) {
+static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parameter,
+                                     bool only_reads) {
     const Symbol *symbol = parameter->symbol;
     CufSource source = parameter->source;
     Field fields[] = {
@@ -196,7 +197,7 @@ static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parame
         INTEGER(CufParameter, rank, parameter->rank),
         INTEGER(CufParameter, size, parameter->size),
         INTEGER(CufParameter, offset, parameter->offset),
-        INTEGER(CufParameter, aliasing, parameter->aliasing),
+        INTEGER(CufParameter, aliasing, parameter->aliasing | (only_reads ? CUF_ONLY_READ : 0)),
         POINTER(CufParameter, variable,
                 source == CUF_FROM_VARIABLE ? records_variable(ir, symbol) : NULL),
         POINTER(CufParameter, locator,
@@ -205,11 +206,12 @@ static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parame
     return RECORD(ir, CufParameter, fields);
 }
 
-static LLVMValueRef add_parameters(const Ir *ir, const DeviceKernel *kernel) {
+static LLVMValueRef add_parameters(const Ir *ir, const DeviceKernel *kernel, Footprint footprint) {
     int count = kernel->parameters.count;
     LLVMValueRef *parameters = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, count);
     for (int i = 0; i < count; i++)
-        parameters[i] = parameter_record(ir, &kernel->parameters.items[i]);
+        parameters[i] = parameter_record(ir, &kernel->parameters.items[i],
+                                         footprint.is_confined && footprint.only_reads[i]);
     return add_array(ir, parameters, count);
 }
 
@@ -367,6 +369,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
     uint32_t tuning = tuning_flags(&ir->context->options, image, procedure);
     FixableList fixables = tuning ? image->ptx.fixables[index] : (FixableList){0};
     GuessableList guessables = tuning ? image->ptx.guessables[index] : (GuessableList){0};
+    Footprint footprint = image->ptx.footprints ? image->ptx.footprints[index] : (Footprint){0};
     _Static_assert(CUF_VARIANT_COUNT == 2, "each variant has its fields below");
     Field fields[] = {
         POINTER(CufKernel, name, add_text(ir, procedure->symbol->name)),
@@ -375,7 +378,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         POINTER(CufKernel, ptx_entries[1], add_text(ir, ptx[1])),
         POINTER(CufKernel, cpu_entries[0], take_cpu_entry(ir, cpu[0])),
         POINTER(CufKernel, cpu_entries[1], take_cpu_entry(ir, cpu[1])),
-        POINTER(CufKernel, parameters, add_parameters(ir, kernel)),
+        POINTER(CufKernel, parameters, add_parameters(ir, kernel, footprint)),
         INTEGER(CufKernel, parameter_count, kernel->parameters.count),
         INTEGER(CufKernel, parameter_bytes, kernel->parameter_bytes),
         INTEGER(
@@ -384,6 +387,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
              ~(uint32_t)CUF_KERNEL_SYNCHRONIZES) |
                 (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
                 (cpu_takes_gpu_schedules(&ir->context->options) ? CUF_KERNEL_HAS_GPU_SCHEDULE : 0) |
+                (footprint.is_confined ? CUF_KERNEL_IS_CONFINED : 0) |
                 (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
                 tuning),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
@@ -578,7 +582,7 @@ bool records_define(const Ir *ir, const Image *image) {
         POINTER(CufImage, imports, add_imports(ir, device)),
         POINTER(CufImage, module_table,
                 device->module_table ? records_variable(ir, device->module_table) : NULL),
-        POINTER(CufImage, module_data, add_parameters(ir, &device->module_data)),
+        POINTER(CufImage, module_data, add_parameters(ir, &device->module_data, (Footprint){0})),
         INTEGER(CufImage, module_data_count, device->module_data.parameters.count),
         INTEGER(CufImage, flags,
                 CUF_IMAGE_AWAITS_ROOM | CUF_IMAGE_RAISES_TARGET | (polls ? CUF_IMAGE_POLLS : 0) |

@@ -360,7 +360,7 @@ static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *
 }
 
 bool ptx_prepare(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
-    *ptx = (PtxModule){0};
+    *ptx = (PtxModule){.footprints = ptx_new_footprints(&ir->context->arena, device)};
     if (!check_limits(ir->context, device) || !ptx_level_start(ir->context, device, &ptx->level))
         return false;
     LLVMTargetMachineRef machine = ptx_select(ir, ptx->level);
@@ -374,6 +374,7 @@ bool ptx_prepare(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
 bool ptx_finish(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
     if (!ptx_optimize(ir, ptx->level))
         return false;
+    TIMED(ir->context, "overlap", (ptx_find_footprints(ir, device, ptx), true));
     ptx_finish_services(ir, device, ptx);
     return ptx_level_finish(ir, &ptx->level);
 }

@@ -11,6 +11,12 @@ typedef struct PtxLevel {
 typedef VEC(CufFixable) FixableList;
 typedef VEC(CufGuessable) GuessableList;
 
+// What a kernel's usual variant does to memory; see CUF_KERNEL_IS_CONFINED.
+typedef struct Footprint {
+    bool is_confined;
+    bool *only_reads; // for each KernelParameter
+} Footprint;
+
 // The arrays follow those of the DeviceIr.
 typedef struct PtxModule {
     PtxLevel level;
@@ -18,6 +24,7 @@ typedef struct PtxModule {
     const char **constants; // the names of their .const copies
     bool has_services;
     bool *reads_stack_size; // for each kernel
+    Footprint *footprints;  // likewise; NULL with no PTX
 
     // Empty and NULL if its kernels cannot be specialised.
     Buffer bitcode;

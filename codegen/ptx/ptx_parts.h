@@ -49,6 +49,12 @@ void ptx_unwrap_approximations(const Ir *ir); // once optimised
 void ptx_define_services(const Ir *ir);
 void ptx_finish_services(const Ir *ir, const DeviceIr *device, PtxModule *ptx); // once optimised
 
+// ---- footprints.c ----
+
+Footprint *ptx_new_footprints(Arena *arena, const DeviceIr *device);
+void ptx_find_footprints(const Ir *ir, const DeviceIr *device,
+                         const PtxModule *ptx); // once optimised
+
 // ---- local_arrays.c ----
 
 void ptx_prepare_local_arrays(const Ir *ir, LLVMValueRef function); // before it is optimised

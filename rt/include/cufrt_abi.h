@@ -84,6 +84,10 @@ typedef struct CufArray {
 // and either is taken as distinct.
 enum { CUF_MAY_BORROW = 1, CUF_MAY_POINT = 2, CUF_TAKEN_AS_DISTINCT = 4 };
 
+// The usual variant of a kernel with CUF_KERNEL_IS_CONFINED uses only the allocations that its
+// parameters point into, and does not write through one that has this.
+enum { CUF_ONLY_READ = 1 << 9, CUF_KERNEL_IS_CONFINED = 1 << 29 };
+
 typedef struct CufParameter {
     const char *name;
     int32_t source; // CufSource

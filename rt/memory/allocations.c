@@ -131,6 +131,10 @@ bool cufrt_find_allocation(const void *address, Allocation *found) {
     return true;
 }
 
+uint64_t cufrt_count_allocation_changes(void) {
+    return changes;
+}
+
 static bool drop_at(Table *table, const void *address) {
     pthread_mutex_lock(&lock);
     Entry *entry = find(table, address);

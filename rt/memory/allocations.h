@@ -45,6 +45,9 @@ Status cufrt_list_allocation(const Allocation *allocation);
 // Finds the allocation that holds the address.
 bool cufrt_find_allocation(const void *address, Allocation *found);
 
+// While it stays the same, so does what the above finds.
+uint64_t cufrt_count_allocation_changes(void);
+
 // Returns whether an allocation began at the address.
 bool cufrt_unlist_allocation(const void *address);
 

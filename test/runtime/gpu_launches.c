@@ -71,13 +71,15 @@ static void test_loops(void) {
     check();
 }
 
-// An upload needs no wait, and a download is a kernel until kernels use other streams.
+// An upload needs no wait, and a download after a kernel is a kernel, until kernels use other streams.
 static void test_small_copies(bool has_streams) {
     int *data = allocate_ints(CUF_MEMORY_DEVICE, 1);
     for (int value = 0; value < 110; value++) {
         EXPECT(COUNTED(host_waits, upload(data, &value, 1)) == 0);
+        run(&first, 1);
         int launches = COUNTED(launches, EXPECT(fetch(data) == value));
         EXPECT(value < 100 || launches == !has_streams);
+        EXPECT(COUNTED(launches, EXPECT(fetch(data) == value)) == 0);
     }
     cuf_free(data);
 }
@@ -91,7 +93,7 @@ static void test_short_runs(void) {
         check();
         BATCH(loop(1, 3, false));
     }
-    EXPECT(FAKE(replays) == replays + 8);
+    EXPECT(FAKE(replays) == replays + 9);
 }
 
 // Each time, some launches are held when the other work comes.
@@ -130,6 +132,70 @@ static void test_interruptions(void) {
     cuf_end_batch_("");
     EXPECT(COUNTED(launches, run(&first, 1)) == 1);
     check();
+}
+
+static int last_marked;
+
+bool mark(int *const *data, const void *constant);
+bool mark(int *const *data, const void *constant) {
+    (void)constant;
+    **data = ++last_marked;
+    return true;
+}
+
+// Whether the stand-in, which reverses what it may, ran the launches in order after a large one.
+static bool keeps_order(CufKernel *kernel, int *const data[6]) {
+    cuf_begin_batch_();
+    run_in(NULL, &second, 1 << 14, 2);
+    for (int i = 0; i < 6; i++)
+        launch(kernel, INT(1), INT(1), 0, data[i]);
+    cuf_end_batch_("");
+    check();
+    bool is_in_order = true;
+    for (int i = 1; i < 6; i++)
+        is_in_order &= *data[i - 1] < *data[i];
+    return is_in_order;
+}
+
+static void test_overlap(void) {
+    static CufKernel writer, reader, opaque;
+    static const CufParameter read = {"a", .form = CUF_FORM_ADDRESS, .aliasing = CUF_ONLY_READ};
+    writer = simple_kernel(&image, "mark$1", NULL, CUF_KERNEL_IS_CONFINED);
+    reader = simple_kernel(&image, "mark$2", NULL, CUF_KERNEL_IS_CONFINED);
+    reader.parameters = &read;
+    opaque = simple_kernel(&image, "mark$3", NULL, 0);
+    int *apart[6], *together[6];
+    for (int i = 0; i < 6; i++) {
+        apart[i] = allocate_ints(CUF_MEMORY_DEVICE, 6);
+        together[i] = apart[0] + i;
+    }
+    for (int i = 0; i < 5; i++) {
+        EXPECT(keeps_order(&writer, apart) == (i < 3));
+        EXPECT(keeps_order(&reader, together) == (i < 3));
+        EXPECT(keeps_order(&opaque, apart));
+    }
+    EXPECT(keeps_order(&writer, together) && keeps_order(&writer, apart));
+}
+
+// Some neighbours among these are independent, though all are in one allocation.
+static void test_overlapping_copies(void) {
+    static const int moves[][2] = {{4, 0}, {5, 1}, {0, 1}, {1, 2}, {2, 3}, {3, 4}};
+    int *ring = allocate_ints(CUF_MEMORY_DEVICE, 12), wanted[12], found[12];
+    for (int i = 0; i < 12; i++)
+        wanted[i] = i;
+    upload(ring, wanted, 12);
+    int replays = FAKE(replays);
+    cuf_begin_batch_();
+    for (int i = 0; i < 6 * 203; i++) {
+        int to = moves[i % 6][0], from = moves[i % 6][1];
+        cuf_assign_section_(STRIDED(ring + to, 2, 6), CUF_MEMORY_DEVICE, STRIDED(ring + from, 2, 6),
+                            CUF_MEMORY_DEVICE, "");
+        wanted[to] = wanted[from];
+        wanted[to + 6] = wanted[from + 6];
+    }
+    cuf_end_batch_("");
+    download(found, ring, 12);
+    EXPECT(FAKE(replays) > replays && memcmp(found, wanted, sizeof found) == 0);
 }
 
 static void test_limits(void) {
@@ -196,6 +262,8 @@ int main(int argc, char **argv) {
     test_interruptions();
     test_small_copies(true);
     test_constants();
+    test_overlap();
+    test_overlapping_copies();
     test_limits();
     test_threads();
     return 0;

@@ -149,10 +149,10 @@ static void test_constant(void) {
     for (int i = 1; i < POLLER; i++)
         EXPECT(run(i, CUF_VARIANT_USUAL) == 7);
     EXPECT(assign(8) == with_one + 1);
-    int before = FAKE(copies);
+    int before = FAKE(copies) + FAKE(launches);
     for (int i = 1; i < POLLER; i++)
         EXPECT(run(i, CUF_VARIANT_USUAL) == 8);
-    EXPECT(FAKE(copies) == before + POLLER - 1); // of the results
+    EXPECT(FAKE(copies) + FAKE(launches) == before + (2 * (POLLER - 1))); // with their results
 }
 
 static void test_graph_loads_readers(void) {

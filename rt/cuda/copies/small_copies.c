@@ -5,6 +5,7 @@
 #include "rt/cuda/copies/staging.h"
 #include "rt/cuda/copies/strided.h"
 #include "rt/cuda/launches/submit.h"
+#include "rt/launch/batches.h"
 #include "rt/launch/polling.h"
 #include "rt/memory/allocations.h"
 #include "rt/memory/copy_plan.h"
@@ -54,13 +55,15 @@ static Status copy_and_wait(int device, void *target, const void *source, size_t
     return cufrt_driver.cuStreamSynchronize(stream);
 }
 
-// Beside another stream's kernels, ours might wait long for room to load or to run.
+// With no kernel to follow, the copy engine is quicker. And beside another stream's kernels, ours
+// might wait long for room to load or to run.
 static bool suits_kernel(int device, const CopyPlan *plan, Stream stream) {
     Allocation source;
     int unit = cufrt_plan_alignment(plan);
     return plan->width <= MOST_POLLED_BYTES && (unit >= 4 || unit == plan->width) && !stream &&
-           !cufrt_kernels_use_streams() && !cufrt_has_foreign_user() &&
-           cufrt_find_allocation(plan->source, &source) && source.device == device;
+           !cufrt_batching.has_waited && !cufrt_kernels_use_streams() &&
+           !cufrt_has_foreign_user() && cufrt_find_allocation(plan->source, &source) &&
+           source.device == device;
 }
 
 static Status download(int device, void *buffer, const void *source, size_t size, Stream stream) {

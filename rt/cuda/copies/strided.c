@@ -6,6 +6,7 @@
 
 #include "rt/core/devices.h"
 #include "rt/memory/copy_plan.h"
+#include "rt/memory/section.h"
 
 #include <assert.h>
 #include <string.h>
@@ -108,10 +109,17 @@ static const char ptx[] =
 
 // The image is not registered, so nothing loads it ahead of its use.
 static CufImage image;
+static const CufParameter addresses[] = {
+    {"target", .form = CUF_FORM_ADDRESS, .offset = offsetof(StridedParameters, target)},
+    {"source", .form = CUF_FORM_ADDRESS, .offset = offsetof(StridedParameters, source),
+     .aliasing = CUF_ONLY_READ}};
 #define DESCRIBE(entry, most_axes)                                                                 \
     {.name = (entry),                                                                              \
      .image = &image,                                                                              \
      .ptx_entries = {entry, entry},                                                                \
+     .parameters = addresses,                                                                      \
+     .parameter_count = 2,                                                                         \
+     .flags = CUF_KERNEL_IS_CONFINED,                                                              \
      .parameter_bytes = offsetof(StridedParameters, axes[most_axes])}
 static CufKernel single = DESCRIBE("cuf_strided", FEW_AXES),
                  grouped = DESCRIBE("cuf_strided_groups", STRIDED_AXES);
@@ -152,8 +160,7 @@ static Status launch(int device, const CopyPlan *plan, const Pattern *pattern, S
         }
         return STATUS_OK;
     }
-    StridedParameters parameters; // a graph compares all the bytes that the lesser kernel takes
-    memset(&parameters, 0, single.parameter_bytes);
+    StridedParameters parameters = {0}; // a graph compares all its bytes
     parameters.target = plan->target;
     parameters.source = pattern ? NULL : plan->source;
     parameters.count = count;
@@ -181,4 +188,31 @@ Status cufrt_launch_strided(int device, const CopyPlan *plan, const Pattern *pat
     if (plan->width > units.width || !plan->rank)
         cufrt_add_axis(&units, (Axis){plan->width / units.width, units.width, units.width});
     return launch(device, &units, pattern, stream);
+}
+
+// ---- Dependences ----
+
+bool cufrt_is_strided_kernel(const CufKernel *kernel) {
+    return kernel->image == &image;
+}
+
+static Section side_of(const StridedParameters *given, bool is_source) {
+    Section side = {.address = is_source ? given->source : given->target,
+                    .element_size = given->unit,
+                    .rank = (int)given->rank};
+    for (int i = 0; i < side.rank; i++) {
+        side.extents[i] = given->axes[i].extent;
+        side.strides[i] = is_source ? given->axes[i].source_stride : given->axes[i].target_stride;
+    }
+    return side;
+}
+
+static bool may_write(const StridedParameters *writer, const StridedParameters *other,
+                      bool its_source) {
+    Section written = side_of(writer, false), used = side_of(other, its_source);
+    return used.address && cufrt_may_overlap(&written, &used);
+}
+
+bool cufrt_strided_are_independent(const StridedParameters *a, const StridedParameters *b) {
+    return !may_write(a, b, false) && !may_write(a, b, true) && !may_write(b, a, true);
 }

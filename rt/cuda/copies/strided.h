@@ -19,3 +19,7 @@ typedef struct StridedParameters {
 
 Status cufrt_launch_strided(int device, const CopyPlan *plan, const Pattern *pattern,
                             Stream stream);
+
+// Of two launches of that kernel: whether neither writes a byte that the other uses.
+bool cufrt_is_strided_kernel(const CufKernel *kernel);
+bool cufrt_strided_are_independent(const StridedParameters *a, const StridedParameters *b);

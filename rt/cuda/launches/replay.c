@@ -1,6 +1,7 @@
-// The graph is a chain of kernels. It is built node by node, since a capture would need a stream
-// of its own and would not tell which node is which.
+// The graph has a node for each launch, and edges only where their order matters.
 #include "rt/cuda/launches/replay.h"
+
+#include "rt/memory/allocations.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,8 @@ struct Replay {
     Graph graph; // its nodes name those of the executable
     ExecutableGraph executable;
     char *bytes; // the parameters that the executable has, laid out as in the run
+    RunOrder order;
+    uint64_t allocation_changes; // when that was last found to serve those parameters
     DriverNode nodes[];
 };
 
@@ -36,40 +39,65 @@ static Status set_node(Replay *replay, Run *run, int index) {
     return STATUS_OK;
 }
 
-// A write of constant data ends a run, so a kernel that reads some may start early here.
-static Status build(Replay *replay, Run *run) {
+// A kernel that follows just one may start early, even if it reads constant data: a write of that
+// ends a run.
+static Status add_edges(Replay *replay, const Run *run, int index) {
     static const DriverEdge plain, early = {.from_port = DRIVER_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                             .type = DRIVER_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    LaunchSet nearest = replay->order.nearest[index];
+    bool starts_early =
+        (run->launches[index]->flags & SUBMISSION_MAY_START_EARLY) && !(nearest & (nearest - 1));
+    for (int i = 0; i < index; i++)
+        if ((nearest >> i) & 1U)
+            TRY(cufrt_driver.cuGraphAddDependencies(replay->graph, &replay->nodes[i],
+                                                    &replay->nodes[index],
+                                                    starts_early ? &early : &plain, 1));
+    return STATUS_OK;
+}
+
+static Status build(Replay *replay, Run *run) {
     TRY(cufrt_driver.cuGraphCreate(&replay->graph, 0));
-    for (int i = 0; i < run->count; i++) {
-        TRY(set_node(replay, run, i));
-        if (i)
-            TRY(cufrt_driver.cuGraphAddDependencies(
-                replay->graph, &replay->nodes[i - 1], &replay->nodes[i],
-                run->launches[i]->flags & SUBMISSION_MAY_START_EARLY ? &early : &plain, 1));
-    }
+    for (int i = 0; i < run->count; i++)
+        TRY(set_node(replay, run, i) ?: add_edges(replay, run, i));
     ExecutableGraph executable;
     TRY(cufrt_driver.cuGraphInstantiateWithFlags(&executable, replay->graph, 0));
     replay->executable = executable;
     return STATUS_OK;
 }
 
-Replay *cufrt_build_replay(Run *run) {
+Replay *cufrt_build_replay(Run *run, bool may_overlap) {
     size_t head = sizeof(Replay) + (run->count * sizeof(DriverNode));
     Replay *replay = calloc(1, head + run->offsets[run->count]);
     if (!replay)
         return NULL;
     replay->bytes = (char *)replay + head;
+    replay->allocation_changes = cufrt_count_allocation_changes();
+    cufrt_order_run(run, may_overlap, &replay->order);
     if (!build(replay, run))
         return replay;
     cufrt_destroy_replay(replay);
     return NULL;
 }
 
+static bool has_changed(const Replay *replay, const Run *run, int index) {
+    return memcmp(replay->bytes + run->offsets[index], run->bytes + run->offsets[index],
+                  run->launches[index]->parameter_bytes) != 0;
+}
+
+bool cufrt_replay_serves(Replay *replay, const Run *run) {
+    if (!replay->order.overlapped)
+        return true;
+    uint64_t changes = cufrt_count_allocation_changes();
+    bool is_same = replay->allocation_changes == changes;
+    replay->allocation_changes = changes;
+    for (int i = 0; is_same && i < run->count; i++)
+        is_same = !has_changed(replay, run, i);
+    return is_same || cufrt_order_serves(run, &replay->order);
+}
+
 Status cufrt_launch_replay(Replay *replay, Run *run) {
     for (int i = 0; i < run->count; i++)
-        if (memcmp(replay->bytes + run->offsets[i], run->bytes + run->offsets[i],
-                   run->launches[i]->parameter_bytes) != 0)
+        if (has_changed(replay, run, i))
             TRY(set_node(replay, run, i));
     return cufrt_driver.cuGraphLaunch(replay->executable, run->launches[0]->stream);
 }

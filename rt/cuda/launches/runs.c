@@ -13,7 +13,8 @@
 // another, its launches are sent one by one after all.
 //
 // A graph costs the GPU 2 us more than its kernels do in a stream. It is therefore used only where
-// the GPU would otherwise wait for the host, as far as the kernels' sizes tell.
+// the GPU would otherwise wait for the host, as far as the kernels' sizes tell, or where it lets
+// enough small kernels overlap.
 #include "rt/cuda/launches/runs.h"
 
 #include "rt/core/devices.h"
@@ -36,24 +37,25 @@ enum {
     MOST_LAUNCH_BYTES = 4096, // of parameters
 };
 
-// As measured on an H200. A thread is taken to move a few words.
+// In nanoseconds, as measured on an H200.
 enum {
-    HOST_NANOSECONDS = 2600,
-    KERNEL_NANOSECONDS = 800,
-    THREADS_PER_NANOSECOND = 160,
-    SHORT_BACKLOG = 4 * HOST_NANOSECONDS,
-    MOST_BACKLOG = 1000 * 1000, // not every wait is seen, so a longer one is forgotten
+    GRAPH_COST = 2000,
+    HOLDING_COST = 400, // for each launch, if the GPU has nothing else to do
+    OVERLAP_GAIN = 1300,
+    SHORT_BACKLOG = 10000,
 };
 
 typedef struct Branch {
     Submission launch;
     struct Branch *parent, *next_in_bucket;
-    bool leads_to_graph;
-    int sightings; // of the run that ends here, where a graph would have been quicker; or REFUSED
+    bool leads_to_graph[2]; // if the GPU keeps up with the host, and if it is behind
+
+    // Of the run that ends here.
+    int sightings;
+    int overlapped; // as in a RunOrder; 0 once its parameters have ruled that out
+    bool is_refused;
     Replay *replay;
 } Branch;
-
-enum { REFUSED = -1 };
 
 // One for each device. A thread has its lock from the start of a run to the end, and the launches
 // of other threads meanwhile are sent at once.
@@ -124,37 +126,48 @@ static Status send_held(Recorder *recorder) {
     return status;
 }
 
+// The GPU may be idle though it is thought to be behind, so holding has some cost then too.
 static bool suits_graph(const Recorder *recorder) {
-    return recorder->run.count >= (recorder->follows_wait ? LEAST_AFTER_WAIT : LEAST_LAUNCHES) &&
-           recorder->excess < 0 && !recorder->is_behind && recorder->last->sightings != REFUSED;
-}
-
-static void note_sighting(Branch *last) {
-    if (last->sightings < SIGHTINGS && ++last->sightings == SIGHTINGS)
-        for (Branch *branch = last; branch; branch = branch->parent)
-            branch->leads_to_graph = true;
+    const Branch *last = recorder->last;
+    int count = recorder->run.count, holding = count * HOLDING_COST;
+    if (last->sightings < SIGHTINGS || last->is_refused)
+        return false;
+    if (last->overlapped * OVERLAP_GAIN >
+        GRAPH_COST + (recorder->is_behind ? holding / 8 : holding))
+        return true;
+    return !recorder->is_behind && recorder->excess < 0 &&
+           count >= (recorder->follows_wait ? LEAST_AFTER_WAIT : LEAST_LAUNCHES);
 }
 
 static bool replay(Recorder *recorder) {
     Branch *last = recorder->last;
+    if (last->replay && !cufrt_replay_serves(last->replay, &recorder->run)) {
+        cufrt_destroy_replay(last->replay);
+        last->replay = NULL;
+        last->overlapped = 0;
+    }
     if (!last->replay) {
-        last->replay = cufrt_build_replay(&recorder->run);
+        last->replay = cufrt_build_replay(&recorder->run, last->overlapped > 0);
         recorder->node_count += recorder->run.count;
     }
-    if (last->replay && !cufrt_launch_replay(last->replay, &recorder->run))
-        return true;
-    last->sightings = REFUSED;
-    return false;
+    last->is_refused = !last->replay || cufrt_launch_replay(last->replay, &recorder->run);
+    return !last->is_refused;
 }
 
 static Status end_run(Recorder *recorder) {
+    Branch *last = recorder->last;
+    if (!last)
+        return STATUS_OK;
+    if (last->sightings < SIGHTINGS && ++last->sightings == SIGHTINGS) {
+        RunOrder order;
+        cufrt_order_run(&recorder->run, true, &order);
+        last->overlapped = order.overlapped;
+    }
     if (!suits_graph(recorder))
         return send_held(recorder);
-    if (recorder->last->sightings == SIGHTINGS && !recorder->sent && replay(recorder))
-        return STATUS_OK;
-    if (recorder->last->sightings != REFUSED)
-        note_sighting(recorder->last);
-    return send_held(recorder);
+    for (; last && !last->leads_to_graph[recorder->is_behind]; last = last->parent)
+        last->leads_to_graph[recorder->is_behind] = true;
+    return !recorder->sent && replay(recorder) ? STATUS_OK : send_held(recorder);
 }
 
 Status cufrt_flush_run(void) {
@@ -226,29 +239,19 @@ static bool continues_run(const Recorder *recorder, int device, const Submission
            !(run->count >= LEAST_CUT_LAUNCHES && is_same(launch, run->launches[0]));
 }
 
-// How much longer the GPU takes over it than the host does.
-static int64_t excess_of(const Submission *launch) {
-    double threads = 1;
-    for (int axis = 0; axis < 3; axis++)
-        threads *= (double)launch->grid[axis] * launch->block[axis];
-    double nanoseconds = threads / THREADS_PER_NANOSECOND;
-    return (nanoseconds < MOST_BACKLOG ? (int64_t)nanoseconds : MOST_BACKLOG) + KERNEL_NANOSECONDS -
-           HOST_NANOSECONDS;
-}
-
 static Status add_to_run(Recorder *recorder, const Submission *launch, void *parameters) {
     Run *run = &recorder->run;
     Branch *branch = find_branch(recorder, launch);
-    if (branch && branch->leads_to_graph && !recorder->sent && !recorder->is_behind) {
-        memcpy(run->bytes + run->offsets[run->count], parameters, launch->parameter_bytes);
-    } else {
+    memcpy(run->bytes + run->offsets[run->count], parameters, launch->parameter_bytes);
+    if (recorder->sent || !branch || !branch->leads_to_graph[recorder->is_behind]) {
         TRY(send_held(recorder));
         TRY(cufrt_submit(recorder->device, launch, parameters));
         recorder->sent++;
     }
     recorder->last = branch ?: add_branch(recorder, launch);
     run->launches[run->count] = &recorder->last->launch;
-    run->offsets[run->count + 1] = run->offsets[run->count] + launch->parameter_bytes;
+    run->offsets[run->count + 1] =
+        run->offsets[run->count] + ((launch->parameter_bytes + 15) & -16U);
     run->count++;
     return STATUS_OK;
 }
@@ -260,8 +263,8 @@ Status cufrt_queue_launch(int device, const Submission *submission, void *parame
         TRY(cufrt_flush_run());
     if (may_hold && !open)
         begin_run(device);
-    int64_t excess = excess_of(submission), backlog = cufrt_batching.backlog + excess;
-    cufrt_batching.backlog = backlog > 0 ? least(backlog, MOST_BACKLOG) : 0;
+    int64_t excess = cufrt_excess_of(submission), backlog = cufrt_batching.backlog + excess;
+    cufrt_batching.backlog = backlog > 0 ? least(backlog, MOST_EXCESS) : 0; // some waits are unseen
     cufrt_batching.has_waited = false;
     if (!open)
         return cufrt_submit(device, submission, parameters);

@@ -1,8 +1,10 @@
 #include "rt/cuda/launches/submit.h"
 
+#include "rt/core/least.h"
+
 #include <stdatomic.h>
 
-_Static_assert(sizeof(Submission) == 56, "it has no padding");
+_Static_assert(sizeof(Submission) == 64, "it has no padding");
 
 enum { REMEMBERED_STREAMS = 8 };
 
@@ -31,17 +33,29 @@ Submission cufrt_describe_launch(int device, const Launch *launch, DriverFunctio
     const int32_t *grid = launch->grid, *block = launch->block;
     if (launch->stream && !uses_streams)
         uses_streams = true;
-    return (Submission){function,
-                        launch->stream,
-                        {grid[0], grid[1], grid[2]},
-                        {block[0], block[1], block[2]},
-                        launch->dynamic_shared_bytes,
-                        kernel->parameter_bytes,
-                        (kernel->flags & CUF_KERNEL_COOPERATIVE ? SUBMISSION_IS_COOPERATIVE : 0) |
-                            (may_start_early && begins_by_waiting(device, kernel)
-                                 ? SUBMISSION_MAY_START_EARLY
-                                 : 0) |
-                            (kernel->image->constant_count ? SUBMISSION_READS_CONSTANTS : 0)};
+    return (Submission){
+        function,
+        (kernel->flags & CUF_KERNEL_IS_CONFINED) && launch->variant == CUF_VARIANT_USUAL ? kernel
+                                                                                         : NULL,
+        launch->stream,
+        {grid[0], grid[1], grid[2]},
+        {block[0], block[1], block[2]},
+        launch->dynamic_shared_bytes,
+        kernel->parameter_bytes,
+        (kernel->flags & CUF_KERNEL_COOPERATIVE ? SUBMISSION_IS_COOPERATIVE : 0) |
+            (may_start_early && begins_by_waiting(device, kernel) ? SUBMISSION_MAY_START_EARLY
+                                                                  : 0) |
+            (kernel->image->constant_count ? SUBMISSION_READS_CONSTANTS : 0)};
+}
+
+// As measured on an H200. A thread is taken to move a few words.
+int64_t cufrt_excess_of(const Submission *launch) {
+    enum { HOST_NANOSECONDS = 2600, KERNEL_NANOSECONDS = 800, THREADS_PER_NANOSECOND = 160 };
+    const unsigned *grid = launch->grid, *block = launch->block;
+    int64_t blocks = least((int64_t)grid[0] * grid[1] * grid[2], INT32_MAX);
+    return least((blocks * block[0] * block[1] * block[2] / THREADS_PER_NANOSECOND) +
+                     KERNEL_NANOSECONDS - HOST_NANOSECONDS,
+                 MOST_EXCESS);
 }
 
 // A kernel's wait does not cover its loads of constant data. So in each stream, the first kernel

@@ -6,6 +6,7 @@
 // All but the values of its parameters. It has no padding, so two can be compared as bytes.
 typedef struct Submission {
     DriverFunction function;
+    const CufKernel *confined; // its record, if it reaches only what its parameters point to
     Stream stream;
     unsigned grid[3], block[3], shared_bytes;
     uint32_t parameter_bytes;
@@ -23,6 +24,11 @@ enum {
 Submission cufrt_describe_launch(int device, const Launch *launch, DriverFunction function,
                                  bool may_start_early);
 Status cufrt_submit(int device, const Submission *submission, void *parameters);
+
+// An estimate from its size of how much longer the GPU takes over it than the host takes to send
+// it, in nanoseconds, up to MOST_EXCESS.
+enum { MOST_EXCESS = 1000 * 1000 };
+int64_t cufrt_excess_of(const Submission *launch);
 
 // After work that may write constant data has been put in a stream.
 void cufrt_note_constant_write(void);

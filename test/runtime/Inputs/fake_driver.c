@@ -32,6 +32,7 @@ enum {
     DEVICES = 2,
     CONSTANT_BYTES = 64,
     PARAMETER_BYTES = 2048,
+    INLINE_BYTES = 4096,
     PAGE_BYTES = 4096,
     MEMORY_BYTES = 1 << 30
 };
@@ -80,14 +81,15 @@ typedef struct Work {
     CUDA_MEMCPY3D copy;
     int unit; // of a fill, whose value is in `bytes`
     CUfunction function;
-    char bytes[PARAMETER_BYTES];
+    char bytes[INLINE_BYTES]; // or parameters
 } Work;
 
-// Only those that are built node by node have any, and they are chains.
+// Only those that are built node by node have any.
 enum { MOST_NODES = 128 };
 struct CUgraph_st {
-    int count, edges;
+    int count;
     Work nodes[MOST_NODES];
+    bool follows[MOST_NODES][MOST_NODES];
 };
 struct CUgraphExec_st {
     CUgraph source;
@@ -430,7 +432,6 @@ static CUresult fill(CUdeviceptr address, unsigned value, int unit, size_t count
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) { NOT_LEGACY_IN_CAPTURE(stream); return fill(to, value, 1, count); }
 CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) { NOT_LEGACY_IN_CAPTURE(stream); return fill(to, value, 2, count); }
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) { NOT_LEGACY_IN_CAPTURE(stream); return fill(to, value, 4, count); }
-CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) { NOT_LEGACY_IN_CAPTURE(stream); return submit((Work){.copy = {.dstDevice = to, .srcDevice = from, .WidthInBytes = size, .Height = 1, .Depth = 1}}); }
 
 CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link) { RULE((*link = malloc(sizeof **link))); (*link)->joined = open_memstream(&(*link)->text, &(*link)->size); return state(); }
 CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name, unsigned count, CUjit_option *options, void **values) { DOES_ARITHMETIC; note_text(data); return fputs(data, link->joined) < 0; }
@@ -481,8 +482,18 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) { CUstream
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags) { return GIVE(graph, calloc(1, sizeof **graph)); }
 CUresult cuGraphDestroy(CUgraph graph) { free(graph); return state(); }
 CUresult cuGraphExecDestroy(CUgraphExec executable) { fake_executables--; free(executable); return CUDA_SUCCESS; }
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) { fake_replays++; for (int i = 0; executable && i < executable->copy.count; i++) submit(executable->copy.nodes[i]); return state(); }
 // clang-format on
+
+// A little pageable data is read at once.
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    NOT_LEGACY_IN_CAPTURE(stream);
+    Work work = {.copy = {.dstDevice = to, .srcDevice = from, .WidthInBytes = size}};
+    if (size <= INLINE_BYTES && !memory_at(from).type && memory_at(to).type == CU_MEMORYTYPE_DEVICE)
+        memcpy(work.bytes, (const void *)from, work.unit = (int)size);
+    else
+        work.copy.Height = work.copy.Depth = 1;
+    return submit(work);
+}
 
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
     RULE(c->srcMemoryType == CU_MEMORYTYPE_UNIFIED && c->dstMemoryType == CU_MEMORYTYPE_UNIFIED);
@@ -492,6 +503,25 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
     RULE(c->srcPitch <= INT32_MAX && c->dstPitch <= INT32_MAX);
     RULE(c->Height <= c->srcHeight && c->Height <= c->dstHeight && c->Depth > 0);
     return submit((Work){.copy = *c});
+}
+
+static void submit_node(const struct CUgraph_st *graph, int node, bool *is_done) {
+    if (is_done[node])
+        return;
+    is_done[node] = true;
+    for (int earlier = node - 1; earlier >= 0; earlier--)
+        if (graph->follows[node][earlier])
+            submit_node(graph, earlier, is_done);
+    submit(graph->nodes[node]);
+}
+
+// The nodes run last to first, as far as the edges allow.
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+    bool is_done[MOST_NODES] = {0};
+    fake_replays++;
+    for (int node = executable ? executable->copy.count - 1 : -1; node >= 0; node--)
+        submit_node(&executable->copy, node, is_done);
+    return state();
 }
 
 static Work kernel_work(CUfunction function, void **parameters, void **extra) {
@@ -537,14 +567,13 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                                 const CUgraphEdgeData *edges, size_t count) {
-    RULE(count == 1 && (Work *)*from == &graph->nodes[graph->edges++] &&
-         (Work *)*to == (Work *)*from + 1);
+    RULE(count == 1 && (Work *)*from < (Work *)*to);
+    graph->follows[(Work *)*to - graph->nodes][(Work *)*from - graph->nodes] = true;
     return state();
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags) {
-    RULE(!graph->count || graph->edges == graph->count - 1);
     if (fake_refuses_graphs)
         return CUDA_ERROR_OUT_OF_MEMORY;
     fake_executables++;
