@@ -38,6 +38,10 @@ static bool always_marks;
 
 static atomic_bool has_first_thread, always_waits, has_host_observer, has_managed_memory;
 
+// There has been work in another stream than the default, or in one that is not known, since
+// cufrt_defer_device_wait last had its caller wait.
+static atomic_bool has_other_streams;
+
 // What the host has waited for. It holds until there is other work than an assignment.
 static _Thread_local struct {
     bool holds, is_whole_device;
@@ -168,6 +172,7 @@ static bool may_be_unfinished(void) {
 Status cufrt_finish_assignments(void) {
     admit_thread();
     awaited.holds = false;
+    atomic_store_explicit(&has_other_streams, true, memory_order_relaxed);
     return may_be_unfinished() ? LOCKED(finish()) : STATUS_OK;
 }
 
@@ -176,6 +181,8 @@ Status cufrt_finish_assignments_beyond(int device) {
 }
 
 Status cufrt_follow_assignments(int device, Stream stream) {
+    if (stream)
+        atomic_store_explicit(&has_other_streams, true, memory_order_relaxed);
     if (is_locked || (cufrt_is_assigning && stream == current.stream))
         return STATUS_OK;
     if (!admit_thread())
@@ -300,4 +307,12 @@ Status cufrt_end_assignment(Status status, bool is_opaque) {
         !always_waits)
         return STATUS_OK;
     return LOCKED(leave_unfinished());
+}
+
+bool cufrt_defer_device_wait(void) {
+    if (atomic_exchange(&has_other_streams, false) || !admit_thread() || cufrt_has_observers() ||
+        cufrt_facts.launches_wait || cufrt_is_assigning)
+        return false;
+    cufrt_begin_assignment(NULL);
+    return cufrt_end_assignment(STATUS_OK, false) == STATUS_OK;
 }

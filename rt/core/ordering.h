@@ -19,6 +19,11 @@ void cufrt_note_operand(const void *address);
 // reach memory by a pointer that is not among its parameters.
 Status cufrt_end_assignment(Status status, bool is_opaque);
 
+// Before a wait for the whole device that only keeps freed memory from being used too soon. If all
+// the unfinished work is in the default stream, and the host cannot see it, that work counts as an
+// assignment, and this returns true. Otherwise the caller must wait.
+bool cufrt_defer_device_wait(void);
+
 // ---- What must follow one ----
 
 // Comes before any work is put in a stream of a GPU, and makes that stream follow. The host waits

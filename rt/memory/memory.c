@@ -122,6 +122,12 @@ Status cufrt_allocate_temporary(size_t size, Stream stream, void **address) {
                ?: cufrt_add_borrow(*address);
 }
 
+// A procedure with a local array would otherwise wait at every return.
+static bool must_wait_for(const Allocation *allocation) {
+    return allocation->owner != OWNER_ASSIGNMENT &&
+           !(allocation->owner == OWNER_FORTRAN && cufrt_defer_device_wait());
+}
+
 static Status give_back(const Allocation *allocation) {
     if (cufrt_is_exiting())
         return STATUS_OK;
@@ -133,7 +139,7 @@ static Status give_back(const Allocation *allocation) {
              allocation->device == cufrt_device())
         return cufrt_backend->recycle(allocation->device, given,
                                       allocation->padding + allocation->size,
-                                      allocation->owner != OWNER_ASSIGNMENT);
+                                      must_wait_for(allocation));
     return cufrt_backend->release(cufrt_device(), backing(allocation->memory), given);
 }
 

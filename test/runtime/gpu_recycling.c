@@ -54,6 +54,21 @@ static void test_wait(void) {
     EXPECT(cuf_stream_query_(LONG(stream)) == 0 && held() > 0);
 }
 
+// Another stream then follows the default one, as it does an assignment.
+static void test_no_wait(void) {
+    Stream stream;
+    int *kept = allocate_bytes(4), *a = allocate_bytes(4);
+    EXPECT(cuf_stream_create(&stream) == 0);
+    cuf_free(allocate_bytes(4));
+    int waits = FAKE(host_waits), stream_waits = FAKE(stream_waits);
+    EXPECT(cuf_memset_async_(INTS(a, 1), INT(7), INT(1), LONG(0)) == 0);
+    cuf_free(a);
+    EXPECT(cuf_memset_async_(INTS(kept, 1), INT(7), INT(1), LONG(stream)) == 0);
+    EXPECT(FAKE(host_waits) == waits && FAKE(stream_waits) == stream_waits + 1);
+    cuf_free(kept);
+    EXPECT(FAKE(host_waits) == waits + 1);
+}
+
 static void test_bounds(void) {
     enum { COUNT = 1000 };
     static int *arrays[COUNT];
@@ -128,6 +143,7 @@ int main(int count, char **words) {
     }
     test_sizes();
     test_wait();
+    test_no_wait();
     test_bounds();
     test_capture();
     test_threads();
