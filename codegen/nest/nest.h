@@ -180,6 +180,7 @@ struct Nest {
     bool scans; // see SCAN_THREAD_BITS
     LaunchRequest launch;
     bool is_assignment; // to the program, it is complete when its statement ends
+    bool is_small;      // the host launches it only with too few iterations for groups
     uint32_t declines;  // the CUF_LOOP_DECLINES flags, if the host can run its statements unfused
 
     // From the passes.

@@ -355,6 +355,7 @@ static void write_instance(Body *body, StmtList *all) {
     if (distance_is_zero(body->instance))
         store_registers(body, &statements);
     enter_statement(b, member->stmt);
+    body->writer->tests_indices |= !runs->value;
     if (!runs->value)
         statements = list_of(b, make_if(b, runs, statements));
     VEC_EACH (stmt, statements)

@@ -243,7 +243,8 @@ typedef struct Writer {
     Builder *b;
     const Plan *plan;
     Expr *index[MAX_RANK], *lane;
-    bool is_flat; // one loop takes the elements of whole arrays in order
+    bool is_flat;       // one loop takes the elements of whole arrays in order
+    bool tests_indices; // the body does, to keep an instance within its box or its lane
     VEC(Invariant) invariants;
     ExprList results; // of the reduction intrinsics, as the host finds them after the launch
 } Writer;

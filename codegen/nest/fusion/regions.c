@@ -170,8 +170,19 @@ static uint32_t find_overlaps(const Plan *plan, const ArrayUse *store) {
     return flags;
 }
 
-static uint32_t reasons_to_decline(const Window *window, const Plan *plan) {
-    uint32_t flags = window->may_wait_longer ? CUF_LOOP_DECLINES_WAITING : 0;
+// On the CPU a launch is cheap, a transfer is quicker than a loop, and tests of the indices give
+// every vector a mask.
+static bool is_only_for_gpu(const Writer *writer) {
+    bool only_transfers = true;
+    VEC_EACH (part, writer->plan->parts)
+        only_transfers &= part->member->is_transfer;
+    return only_transfers || writer->tests_indices;
+}
+
+static uint32_t reasons_to_decline(const Window *window, const Writer *writer) {
+    const Plan *plan = writer->plan;
+    uint32_t flags = (window->may_wait_longer ? CUF_LOOP_DECLINES_WAITING : 0) |
+                     (is_only_for_gpu(writer) ? CUF_LOOP_DECLINES | CUF_LOOP_DECLINES_CPU : 0);
     VEC_EACH (part, plan->parts) {
         flags |= part->member->nest ? 0 : CUF_LOOP_DECLINES;
         VEC_EACH (use, part->uses)
@@ -340,7 +351,7 @@ const Region *write_region(Fuser *fuser, const Window *window, const Plan *plan)
     if (!analyse(fuser->work, plan, nest))
         return NULL;
     VEC_LAST(*b->actions)->message = later_lines(b->arena, window->members);
-    nest->declines = reasons_to_decline(window, plan);
+    nest->declines = reasons_to_decline(window, &writer);
     if (nest->declines || !condition->value) {
         add_fallback(&writer, window, &fused, outcomes);
     } else {
