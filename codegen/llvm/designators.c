@@ -2,6 +2,7 @@
 #include "codegen/llvm/array/sequences.h"
 #include "codegen/llvm/build.h"
 #include "codegen/llvm/checks.h"
+#include "codegen/target/aliasing/slices.h"
 
 #include <stdlib.h>
 
@@ -269,12 +270,37 @@ static Place apply_subscripts(Emitter *e, const Place *array, const Expr *expr) 
     return place.rank ? place : sequence_resolve(e, place);
 }
 
+// Only in a kernel's own statements does a name keep one array and one set of bounds throughout.
+static LLVMValueRef slice_of(Emitter *e, const Expr *element) {
+    const Symbol *array = expr_whole_symbol(element->subscript.base);
+    const Options *options = &e->ir.context->options;
+    if (!array || !e->frame.procedure || !e->frame.procedure->is_kernel || array->selector ||
+        array->cray_pointer || SYMBOL_HAS(array, POINTER) ||
+        (array->memory != MEMORY_DEVICE && array->memory != MEMORY_MANAGED) ||
+        !pass_is_on(options, "updates"))
+        return NULL;
+    ExprList subscripts = element->subscript.subscripts;
+    int dimension = subscripts.count - 1;
+    int64_t constant = 0;
+    while (dimension && !expr_integer_value(subscripts.items[dimension], &constant))
+        dimension--;
+    for (int i = 0; dimension && i < e->frame.procedure->dummies.count; i++)
+        if (e->frame.procedure->dummies.items[i] == array)
+            return slices_tag(&e->ir, i, dimension, constant);
+    for (int i = 0; dimension && i < e->frame.procedure->facts.captures.count; i++)
+        if (e->frame.procedure->facts.captures.items[i] == array)
+            return slices_tag(&e->ir, -1 - i, dimension, constant);
+    return NULL;
+}
+
 static Place place_of_subscript(Emitter *e, const Expr *expr) {
     const Expr *base = expr->subscript.base;
     if (base->kind != EXPR_COMPONENT) {
         Place array = place_or_nothing(e, base);
         check_exists(e, base, &array);
-        return apply_subscripts(e, &array, expr);
+        Place place = apply_subscripts(e, &array, expr);
+        place.slice = place.rank ? NULL : slice_of(e, expr);
+        return place;
     }
     Place object = place_of(e, base->component.base);
     Place array = place_of_component(e, &object, base->component.symbol);

@@ -35,8 +35,9 @@ struct Place {
     int64_t most_elements; // 0 when no bound is known
     bool contiguous;       // known to be
     bool is_volatile, is_texture;
-    const char *name; // of the variable, for reports; may be NULL
-    int alignment;    // of a scalar, if it is known to pass its type's
+    const char *name;   // of the variable, for reports; may be NULL
+    LLVMValueRef slice; // of an element; see target/aliasing/slices.h. May be NULL
+    int alignment;      // of a scalar, if it is known to pass its type's
 };
 
 // A number or logical is `ref` itself. For a character or derived type, `ref` is its address.

@@ -1,6 +1,7 @@
 // Data in memory: making room for it, finding its elements, loading and storing them.
 #include "codegen/llvm/array/sequences.h"
 #include "codegen/llvm/build.h"
+#include "codegen/target/aliasing/slices.h"
 #include "frontend/ast/constant.h"
 
 // A temporary whose size is only bounded gets that much room if it is no more than this.
@@ -148,6 +149,8 @@ static LLVMValueRef as_access(Emitter *e, LLVMValueRef instruction, const Place 
     LLVMSetAlignment(instruction,
                      (unsigned)(place->alignment ? place->alignment : type_alignment(place->type)));
     LLVMSetVolatile(instruction, place->is_volatile);
+    if (place->slice)
+        slices_mark(&e->ir, instruction, place->slice);
     return site_mark_access(e, instruction, place);
 }
 

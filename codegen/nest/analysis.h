@@ -65,6 +65,7 @@ struct Analysis {
     VEC(Group) groups;
     Map parts;              // each Mention.part to its Group
     VEC(Datum) device_data; // the scalars, elements and work arrays there that the body assigns
+    bool is_light;          // an iteration loads too little to keep memory busy
     bool can_run_again;     // it reads nothing that it stores
 };
 
@@ -129,6 +130,8 @@ bool has_plain_assignments(const Datum *datum); // so the last can be found with
 
 // passes/accesses.c
 void find_accesses(Work *work, Nest *nest);
+
+int count_loops_in(const Access *access); // of Nest.loops, by its estimates
 
 // Whether `later` is, by their estimates, what `access` names so many steps of the index on.
 bool is_shifted(Arena *arena, const Access *access, const Access *later, int loop, int64_t steps);

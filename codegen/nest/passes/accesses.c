@@ -88,6 +88,13 @@ static void note_assignment(Walk *walk, const Expr *target, Expr *value) {
     map_put(walk->arena, &walk->scalars, target->symbol, estimate);
 }
 
+int count_loops_in(const Access *access) {
+    unsigned loops = 0;
+    for (int d = 0; d < access->element->subscript.subscripts.count; d++)
+        loops |= access->estimates[d].loops;
+    return __builtin_popcount(loops);
+}
+
 bool is_shifted(Arena *arena, const Access *access, const Access *later, int loop, int64_t steps) {
     bool is = expr_same(access->element->subscript.base, later->element->subscript.base);
     for (int d = 0; is && d < access->element->subscript.subscripts.count; d++) {

@@ -27,13 +27,6 @@ static int64_t stride_rank(const Access *access, int loop) {
     return INT64_MAX;
 }
 
-static int count_loops_in(const Access *access) {
-    unsigned loops = 0;
-    for (int d = 0; d < access->element->subscript.subscripts.count; d++)
-        loops |= access->estimates[d].loops;
-    return __builtin_popcount(loops);
-}
-
 // Which of `count` loops to put first; on a tie, the earliest. An access that fewer loops move than
 // another's is mostly in the cache, and has no vote. A scattered store costs twice a load.
 static int elect(const Nest *nest, const int *loops, int count) {

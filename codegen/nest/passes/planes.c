@@ -45,7 +45,7 @@ static int count_saved(Arena *arena, const Nest *nest, AccessList reads, int loo
 void group_planes(Work *work, Nest *nest) {
     Arena *arena = ARENA_OF(&work->checker);
     Schedule *schedule = &nest->schedules[ON_GPU];
-    if (schedule->group_axis != ANY_AXIS)
+    if (schedule->group_axis != ANY_AXIS || !nest->analysis->is_light)
         return;
     AccessList reads = distinct_reads(arena, nest);
     int most_saved = 0, last = nest->loops.count > LOOP_AXES ? 1 : nest->loops.count - 1;

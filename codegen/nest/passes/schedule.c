@@ -9,6 +9,7 @@ enum {
     LARGE_BLOCK_THREADS = 512,
     MOST_GROUP = 4,
     BYTES_IN_FLIGHT = 16, // of loads, that each thread needs for memory to run at full speed
+    ENOUGH_BYTES = 40,    // of all arrays, past which a group only costs registers
     MOST_LIGHT_NODES = 120,
     LEAST_GROUPED_ITERATIONS = 1 << 19, // fewer would leave a GPU short of threads
     MOST_GROUPED_NODES = 400, // the body is repeated, and a larger one hides its own latency
@@ -78,6 +79,7 @@ static Survey survey_of(const Nest *nest) {
 // How the body uses memory.
 typedef struct Traffic {
     int64_t widest;      // element
+    int64_t fresh_bytes; // that an iteration loads, and its neighbours do not
     bool is_consecutive; // all of it, so that it can be in vectors
     bool is_indirect;    // a subscript is read from an array
     bool is_transposed;  // the innermost index is in a later subscript, and not the first
@@ -94,6 +96,25 @@ static bool has_innermost_index(const Affine *subscript) {
         if (subscript->is_known && !term->loop)
             return true;
     return false;
+}
+
+// As `q(i, j, 2)` and `q(i + 1, j, 2)` are, but not `q(i, j, 3)`.
+static bool are_of_one_field(const Access *a, const Access *b) {
+    const Expr *x = a->element, *y = b->element;
+    bool are = expr_same(x->subscript.base, y->subscript.base);
+    for (int d = 0; are && d < x->subscript.subscripts.count; d++)
+        are = a->estimates[d].loops || !d ||
+              expr_same(x->subscript.subscripts.items[d], y->subscript.subscripts.items[d]);
+    return are;
+}
+
+static bool loads_fresh_data(const Nest *nest, const Access *access) {
+    bool does =
+        access->reads &&
+        count_loops_in(access) >= (nest->loops.count < LOOP_AXES ? nest->loops.count : LOOP_AXES);
+    for (const Access *other = nest->accesses.items; does && other < access; other++)
+        does = !other->reads || !are_of_one_field(access, other);
+    return does;
 }
 
 static void add_traffic(const Nest *nest, const Access *access, Traffic *traffic) {
@@ -113,6 +134,7 @@ static void add_traffic(const Nest *nest, const Access *access, Traffic *traffic
                                         element->subscript.subscripts.items[0]);
     }
     int64_t size = type_size(element->type);
+    traffic->fresh_bytes += loads_fresh_data(nest, access) ? size : 0;
     traffic->widest = size > traffic->widest ? size : traffic->widest;
     traffic->is_consecutive &= is_consecutive(nest->analysis, access);
     expr_visit_subscripts(element, find_element, &traffic->is_indirect);
@@ -137,6 +159,8 @@ static bool finds_last_assignment(const Nest *nest) {
 // vectors that are wider than one access would store half of each sector at a time.
 static int group_for(const Nest *nest, Traffic traffic) {
     bool is_wide = traffic.widest * 2 >= BYTES_IN_FLIGHT;
+    if (traffic.fresh_bytes >= ENOUGH_BYTES && !traffic.is_transposed)
+        return traffic.fresh_bytes >= ENOUGH_BYTES * 3 / 2 ? 1 : 2;
     // Such a nest has the registers for only half the threads.
     if (reduces(nest) && nest->loops.count > 1 && nest->accesses.count == 1 &&
         survey_of(nest).nodes <= MOST_LIGHT_NODES / 2)
@@ -173,6 +197,7 @@ void group_iterations(Work *work, Nest *nest) {
     if (schedule->group > 1 && schedule->axes > 1 && !traffic.is_transposed &&
         !finds_last_assignment(nest))
         schedule->group_axis = ANY_AXIS;
+    nest->analysis->is_light = traffic.fresh_bytes < ENOUGH_BYTES;
     schedule->least_grouped = LEAST_GROUPED_ITERATIONS;
     schedule->grouped_block_threads = BLOCK_THREADS;
     if (traffic.is_transposed && schedule->group == 2)
