@@ -105,6 +105,10 @@ static bool add_machine_code(Arena *arena, const DeviceObject *object, Image *im
                  (AssembledKernel){usual, general == usual ? NULL : general,
                                    device->kernels.items[i].procedure->facts.calls_external, 0});
     }
+    for (int i = 0; i < device->kernels.count; i++)
+        if (image->ptx.entries[i].coarse)
+            VEC_PUSH(arena, &assembly->kernels,
+                     (AssembledKernel){.usual = image->ptx.entries[i].coarse});
     for (int i = 0; i < device->constants.count; i++)
         VEC_PUSH(arena, &assembly->variables, image->ptx.constants[i]);
     VEC_PUSH(arena, &assembly->variables, CUF_SERVICES_NAME);

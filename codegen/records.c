@@ -359,9 +359,58 @@ static uint32_t tuning_flags(const Options *options, const Image *image, const P
            (options->register_limit || kernel->launch_bounds[1] ? CUF_KERNEL_LIMITS_REGISTERS : 0);
 }
 
+static int part_of(const Assembly *assembly, const char *entry) {
+    VEC_EACH (kernel, assembly->kernels)
+        if (kernel->usual == entry)
+            return kernel->part;
+    return 0;
+}
+
+static const char *record_name(const Ir *ir, const char *entry) {
+    return arena_format(&ir->context->arena, "%s.kernel", entry);
+}
+
+static LLVMValueRef add_coarsening(const Ir *ir, CufCoarsening how) {
+    Field fields[] = {
+        INTEGER(CufCoarsening, axis, how.axis),
+        INTEGER(CufCoarsening, factor, how.factor),
+        INTEGER(CufCoarsening, block_extent, how.block_extent),
+        INTEGER(CufCoarsening, largest_block, how.largest_block),
+    };
+    return add_constant(ir, RECORD(ir, CufCoarsening, fields), RECORD_ALIGNMENT);
+}
+
+// A launch has been checked, and its parameters laid out, before it comes to this one.
+static LLVMValueRef define_coarse_kernel(const Ir *ir, const Image *image, int index,
+                                         Footprint footprint, bool is_gpu) {
+    const EntryNames *names = is_gpu ? &image->ptx.entries[index] : &image->cpu_entries[index];
+    if (!names->coarse)
+        return NULL;
+    const DeviceKernel *kernel = &image->device->kernels.items[index];
+    uint32_t tuning = is_gpu ? tuning_flags(&ir->context->options, image, kernel->procedure) : 0;
+    FixableList fixables = tuning ? image->ptx.fixables[index] : (FixableList){0};
+    LLVMValueRef ptx = is_gpu ? add_text(ir, names->coarse) : NULL;
+    Field fields[] = {
+        POINTER(CufKernel, name, add_text(ir, kernel->procedure->symbol->name)),
+        POINTER(CufKernel, image, records_image(ir)),
+        POINTER(CufKernel, ptx_entries[0], ptx),
+        POINTER(CufKernel, ptx_entries[1], ptx),
+        POINTER(CufKernel, cpu_entries[0], is_gpu ? NULL : take_cpu_entry(ir, names->coarse)),
+        POINTER(CufKernel, parameters, add_parameters(ir, kernel, footprint)),
+        INTEGER(CufKernel, parameter_count, kernel->parameters.count),
+        INTEGER(CufKernel, parameter_bytes, cuf_coarse_parameter_bytes(kernel->parameter_bytes)),
+        INTEGER(CufKernel, flags, tuning | (footprint.is_confined ? CUF_KERNEL_IS_CONFINED : 0)),
+        INTEGER(CufKernel, part, part_of(&image->assembly, names->coarse)),
+        POINTER(CufKernel, fixables, add_fixables(ir, fixables)),
+        INTEGER(CufKernel, fixable_count, fixables.count),
+        POINTER(CufKernel, coarsening, add_coarsening(ir, names->coarsening)),
+    };
+    return add_data(ir, record_name(ir, names->coarse), RECORD(ir, CufKernel, fields),
+                    RECORD_ALIGNMENT);
+}
+
 static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                                   LLVMValueRef launcher) {
-    Arena *arena = &ir->context->arena;
     const DeviceKernel *kernel = &image->device->kernels.items[index];
     const Procedure *procedure = kernel->procedure;
     const char *const *ptx = image->ptx.entries[index].variants;
@@ -370,6 +419,8 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
     FixableList fixables = tuning ? image->ptx.fixables[index] : (FixableList){0};
     GuessableList guessables = tuning ? image->ptx.guessables[index] : (GuessableList){0};
     Footprint footprint = image->ptx.footprints ? image->ptx.footprints[index] : (Footprint){0};
+    LLVMValueRef coarse[] = {define_coarse_kernel(ir, image, index, footprint, false),
+                             define_coarse_kernel(ir, image, index, footprint, true)};
     _Static_assert(CUF_VARIANT_COUNT == 2, "each variant has its fields below");
     Field fields[] = {
         POINTER(CufKernel, name, add_text(ir, procedure->symbol->name)),
@@ -388,6 +439,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 (ir->context->options.check_races ? CUF_KERNEL_CHECKS_RACES : 0) |
                 (cpu_takes_gpu_schedules(&ir->context->options) ? CUF_KERNEL_HAS_GPU_SCHEDULE : 0) |
                 (footprint.is_confined ? CUF_KERNEL_IS_CONFINED : 0) |
+                (coarse[0] || coarse[1] ? CUF_KERNEL_COARSENS : 0) |
                 (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
                 tuning),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),
@@ -396,8 +448,9 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         INTEGER(CufKernel, cluster[0], procedure->cluster_dims[0]),
         INTEGER(CufKernel, cluster[1], procedure->cluster_dims[1]),
         INTEGER(CufKernel, cluster[2], procedure->cluster_dims[2]),
-        INTEGER(CufKernel, part,
-                image->assembly.kernels.count ? image->assembly.kernels.items[index].part : 0),
+        INTEGER(CufKernel, part, part_of(&image->assembly, ptx[0])),
+        POINTER(CufKernel, coarse_kernels[0], coarse[0]),
+        POINTER(CufKernel, coarse_kernels[1], coarse[1]),
         POINTER(CufKernel, fixables, add_fixables(ir, fixables)),
         INTEGER(CufKernel, fixable_count, fixables.count),
         POINTER(CufKernel, guessables, add_guessables(ir, guessables)),
@@ -405,8 +458,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         POINTER(CufKernel, spreading, add_spreading(ir, kernel)),
         POINTER(CufKernel, schedule, add_schedule(ir, procedure->loop)),
     };
-    return add_data(ir, arena_format(arena, "%s.kernel", ptx[0]), RECORD(ir, CufKernel, fields),
-                    RECORD_ALIGNMENT);
+    return add_data(ir, record_name(ir, ptx[0]), RECORD(ir, CufKernel, fields), RECORD_ALIGNMENT);
 }
 
 // Returns the record of the kernel that it launches.
@@ -559,9 +611,14 @@ bool records_define(const Ir *ir, const Image *image) {
         defined &= define_variable(ir, device->module_table);
     define_exports(ir, image->program);
     define_adapters(ir, image);
-    LLVMValueRef *kernels = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, device->kernels.count);
+    int kernel_count = device->kernels.count;
+    LLVMValueRef *kernels = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, 2 * kernel_count);
     for (int i = 0; i < device->kernels.count; i++)
         kernels[i] = define_launcher(ir, image, i);
+    for (int i = 0; i < device->kernels.count; i++)
+        if (image->ptx.entries[i].coarse)
+            kernels[kernel_count++] =
+                LLVMGetNamedGlobal(ir->module, record_name(ir, image->ptx.entries[i].coarse));
     int machine_code_count;
     LLVMValueRef machine_codes = add_machine_codes(ir, &image->assembly, &machine_code_count);
     bool polls = image->assembly.ptx && strstr(image->assembly.ptx, CUF_POLL_MARK);
@@ -571,8 +628,8 @@ bool records_define(const Ir *ir, const Image *image) {
         INTEGER(CufImage, reads_last_error, image->program->reads_last_error),
         POINTER(CufImage, source_path, add_text(ir, image->source_path)),
         POINTER(CufImage, ptx, add_text(ir, image->assembly.ptx)),
-        POINTER(CufImage, kernels, add_array(ir, kernels, device->kernels.count)),
-        INTEGER(CufImage, kernel_count, device->kernels.count),
+        POINTER(CufImage, kernels, add_array(ir, kernels, kernel_count)),
+        INTEGER(CufImage, kernel_count, kernel_count),
         INTEGER(CufImage, constant_count, constant_use_count(image)),
         POINTER(CufImage, constants, add_constant_uses(ir, image)),
         INTEGER(CufImage, shared_bytes, image->cpu_shared_bytes),

@@ -261,7 +261,7 @@ static const char *add_entry(const Ir *ir, const DeviceKernel *kernel, int varia
         waits_allow_aliases(ir, runner);
     target_call(ir, runner, arguments, count);
     LLVMBuildRetVoid(ir->builder);
-    return name;
+    return arena_format(arena, "%s", target_name_of(entry));
 }
 
 typedef LLVMValueRef Runners[CUF_VARIANT_COUNT];
@@ -274,7 +274,7 @@ static EntryNames add_entries(const Ir *ir, const DeviceKernel *kernel, const Ru
         target_add_string_attribute(ir, LLVMGetNamedFunction(ir->module, usual), CPU_GENERAL_ENTRY,
                                     general);
     }
-    return (EntryNames){{[CUF_VARIANT_USUAL] = usual, [CUF_VARIANT_GENERAL] = general}};
+    return (EntryNames){.variants = {[CUF_VARIANT_USUAL] = usual, [CUF_VARIANT_GENERAL] = general}};
 }
 
 // A kernel's variants share its flags, so fibers run both or neither.
@@ -317,6 +317,17 @@ static uint32_t shape_rows(const Ir *ir, LLVMTargetMachineRef machine, const Dev
     return flags | (shape_axis(ir, machine, kernel, runners, 0) ? CUF_KERNEL_RUNS_ROWS : 0);
 }
 
+// Its runner calls the body, and so runs no rows.
+static void add_coarse_entry(const Ir *ir, LLVMTargetMachineRef machine, DeviceKernel kernel,
+                             LLVMValueRef thread_function, EntryNames *names) {
+    names->coarsening = cpu_coarsen(ir, machine, &kernel, thread_function);
+    if (!names->coarsening.factor)
+        return;
+    Runners runners = {add_runner(ir, &kernel, CUF_VARIANT_USUAL)};
+    shape_rows(ir, machine, &kernel, runners);
+    names->coarse = add_entry(ir, &kernel, CUF_VARIANT_USUAL, runners[CUF_VARIANT_USUAL]);
+}
+
 // Any kernel may call a procedure that was not inlined.
 static void add_turns(const Ir *ir, const DeviceIr *device, Runners *runners) {
     Map never_spins = {0};
@@ -351,14 +362,20 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
                 device->kernels.items[k].takes_views ||
                 cpu_takes_gpu_schedules(&ir->context->options))
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
+    LLVMValueRef *threads = ARENA_ARRAY(arena, LLVMValueRef, device->kernels.count);
+    for (int k = 0; k < device->kernels.count; k++)
+        threads[k] = cpu_add_thread_function(ir, &device->kernels.items[k]);
     cpu_locate_waits(ir, true);
     cpu_check_races(ir, true);
     if (!target_inline(ir, machine, false))
         return false;
     EACH_FUNCTION(function, ir->module)
     waits_make_polls_volatile(ir, function);
-    for (int k = 0; k < device->kernels.count; k++)
+    for (int k = 0; k < device->kernels.count; k++) {
         describe_components(ir, &device->kernels.items[k], runners[k][CUF_VARIANT_USUAL]);
+        if (threads[k])
+            describe_components(ir, &device->kernels.items[k], threads[k]);
+    }
     components_finish(ir);
     if (!votes_give_masks(ir, machine, false))
         return false;
@@ -378,8 +395,11 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
     target_expand_calls(ir, CPU_SHARED_VARIABLE, expand_shared_variable, NULL);
 
     EntryNames *entries = ARENA_ARRAY(arena, EntryNames, device->kernels.count);
-    for (int k = 0; k < device->kernels.count; k++)
+    for (int k = 0; k < device->kernels.count; k++) {
         entries[k] = add_entries(ir, &device->kernels.items[k], runners[k]);
+        if (threads[k])
+            add_coarse_entry(ir, machine, device->kernels.items[k], threads[k], &entries[k]);
+    }
     image->cpu_entries = entries;
 
     // A large frame must not step over the guard page of a thread's small stack.

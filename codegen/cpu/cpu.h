@@ -42,6 +42,12 @@ bool cpu_ignores_blocks(const Ir *ir, const RowLoop *loop);
 void cpu_lengthen_row(const Ir *ir, const RowLoop *loop, int axis); // see CUF_KERNEL_RUNS_ROWS
 bool cpu_is_exact_arithmetic(LLVMValueRef value); // +, - or * that cannot overflow
 
+// coarse_kernels.c. The first comes before inlining, and may give NULL. The second takes its
+// function, and turns `kernel` into the coarse copy, unless the factor that it returns is 0.
+LLVMValueRef cpu_add_thread_function(const Ir *ir, const DeviceKernel *kernel);
+CufCoarsening cpu_coarsen(const Ir *ir, LLVMTargetMachineRef machine, DeviceKernel *kernel,
+                          LLVMValueRef function);
+
 // guards.c. `loop` is of no use afterwards.
 void cpu_bound_row(const Ir *ir, const RowLoop *loop);
 

@@ -5,6 +5,7 @@
 // variant of a kernel that has two.
 #include "codegen/cpu/cpu.h"
 
+#include "codegen/target/arithmetic/arithmetic.h"
 #include "codegen/target/contraction.h"
 #include "codegen/target/fallbacks.h"
 
@@ -58,7 +59,11 @@ static void widen_byte_divisions(const Ir *ir, LLVMValueRef function) {
 }
 
 static bool optimize_fully(const Ir *ir, LLVMTargetMachineRef machine) {
-    return fallbacks_optimize(ir, machine, false) && forward_stores(ir, machine);
+    if (!fallbacks_optimize(ir, machine, false) || !forward_stores(ir, machine))
+        return false;
+    if (cpu_takes_gpu_schedules(&ir->context->options))
+        divisions_expand(ir);
+    return true;
 }
 
 static bool optimize_wide(const Ir *ir, LLVMTargetMachineRef machine) {

@@ -50,8 +50,12 @@ static LLVMModuleRef share_entries(const Ir *ir, const Image *image) {
     LLVMSetTarget(rest, LLVMGetTarget(ir->module));
     LLVMSetDataLayout(rest, LLVMGetDataLayoutStr(ir->module));
     for (int k = 0; k < image->device->kernels.count; k++)
-        for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++) {
-            const char *name = image->cpu_entries[k].variants[variant];
+        for (int variant = 0; variant <= CUF_VARIANT_COUNT; variant++) {
+            const EntryNames *names = &image->cpu_entries[k];
+            const char *name =
+                variant < CUF_VARIANT_COUNT ? names->variants[variant] : names->coarse;
+            if (!name)
+                continue;
             LLVMValueRef entry = LLVMGetNamedFunction(ir->module, name);
             LLVMSetVisibility(entry, LLVMHiddenVisibility);
             if (!LLVMGetNamedFunction(rest, name))

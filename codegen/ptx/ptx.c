@@ -49,11 +49,8 @@ static const char *name_symbol(const Ir *ir, LLVMValueRef symbol, const char *wa
 
 static LLVMValueRef expand_index(const Ir *ir, LLVMValueRef call, const void *unused) {
     (void)unused;
-    static const char *const registers[] = {"tid", "ctaid", "ntid", "nctaid"};
     IndexWord word = target_index_word(call);
-    const char *name = arena_format(&ir->context->arena, "llvm.nvvm.read.ptx.sreg.%s.%c",
-                                    registers[word.number / 3], "xyz"[word.number % 3]);
-    LLVMValueRef index = ir_call_named(ir, name, LLVMTypeOf(call), NULL, 0);
+    LLVMValueRef index = ptx_read_index(ir, word.number);
     LLVMAddCallSiteAttribute(index, LLVMAttributeReturnIndex,
                              LLVMCreateConstantRangeAttribute(ir->llvm, attribute_kind("range"), 32,
                                                               &(uint64_t){word.first},
@@ -375,6 +372,7 @@ bool ptx_finish(const Ir *ir, const DeviceIr *device, PtxModule *ptx) {
     if (!ptx_optimize(ir, ptx->level))
         return false;
     TIMED(ir->context, "overlap", (ptx_find_footprints(ir, device, ptx), true));
+    ptx_run_last_passes(ir, device, ptx);
     ptx_finish_services(ir, device, ptx);
     return ptx_level_finish(ir, &ptx->level);
 }

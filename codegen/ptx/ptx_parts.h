@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/ptx/ptx.h"
+#include "codegen/target/coarsening/coarsening.h"
 
 enum { FIXED_ALIGNMENT = 16 }; // what a specialised kernel may know of an address
 
@@ -62,6 +63,18 @@ void ptx_prepare_local_arrays(const Ir *ir, LLVMValueRef function); // before it
 // ---- early_loads.c ----
 
 void ptx_load_early(const Ir *ir, LLVMValueRef function); // once it is optimised
+
+// ---- last_passes.c and coarse_kernels.c ----
+
+// It gives the module's entries their coarse copies, and expands divisions.
+void ptx_run_last_passes(const Ir *ir, const DeviceIr *device, const PtxModule *ptx);
+
+Coarsened ptx_coarsen(const Ir *ir, LLVMValueRef entry, CufCoarsening wanted); // see coarsen
+
+// The entry that a coarse one is made from, and how. Any other gives itself, and a factor of 0.
+const char *ptx_original_entry(Arena *arena, const char *entry, CufCoarsening *how);
+
+LLVMValueRef ptx_read_index(const Ir *ir, int word); // of CufThread
 
 // ---- yields.c ----
 

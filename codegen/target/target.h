@@ -3,10 +3,13 @@
 
 #include "codegen/target/backend.h"
 #include "codegen/target/device_module.h"
+#include "rt/include/cufrt_coarsening.h"
 
-// One for each of a kernel's variants.
+// One for each of a kernel's variants, and one for its coarse copy.
 typedef struct EntryNames {
     const char *variants[CUF_VARIANT_COUNT];
+    const char *coarse; // or NULL
+    CufCoarsening coarsening;
 } EntryNames;
 
 #define EACH_FUNCTION(function, module)                                                            \

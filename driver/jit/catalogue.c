@@ -65,6 +65,11 @@ static void walk_kernel(Walk *walk, KernelEntry *entry) {
     WALK_NUMBER(walk, entry->max_threads);
     for (int i = 0; i < COUNT_OF(entry->cluster); i++)
         WALK_NUMBER(walk, entry->cluster[i]);
+    walk_text(walk, &entry->coarse_entry);
+    WALK_NUMBER(walk, entry->coarsening.axis);
+    WALK_NUMBER(walk, entry->coarsening.factor);
+    WALK_NUMBER(walk, entry->coarsening.block_extent);
+    WALK_NUMBER(walk, entry->coarsening.largest_block);
     if (!walk->written)
         kernel->parameters = ARENA_ARRAY(walk->arena, CufjitParameter, kernel->parameter_count);
     for (int i = 0; i < kernel->parameter_count; i++)
@@ -190,7 +195,9 @@ static void add_kernel(Context *context, CufjitProgram *described, const DeviceK
                                     ptx->has_services || kernel_sets_defaults(procedure)},
                          .flags = records_kernel_flags(procedure, ptx->reads_stack_size[index]),
                          .static_shared_bytes = kernel->static_shared_bytes,
-                         .max_threads = procedure->launch_bounds[0]};
+                         .max_threads = procedure->launch_bounds[0],
+                         .coarse_entry = ptx->entries[index].coarse ?: "",
+                         .coarsening = ptx->entries[index].coarsening};
     memcpy(entry.cluster, procedure->cluster_dims, sizeof entry.cluster);
     VEC_PUSH(&context->arena, &described->kernels, entry);
 }

@@ -8,6 +8,7 @@
 #include "driver/jit/include/cufjit.h"
 #include "frontend/support/buffer.h"
 #include "rt/core/status.h"
+#include "rt/include/cufrt_coarsening.h"
 
 #include <fenv.h>
 #include <stdatomic.h>
@@ -28,6 +29,8 @@ typedef struct KernelEntry {
     CufjitKernel public; // first, so that a pointer to it leads here
     uint32_t flags;
     int static_shared_bytes, max_threads, cluster[3];
+    const char *coarse_entry; // "" for none
+    CufCoarsening coarsening;
 } KernelEntry;
 
 typedef struct VariableEntry {

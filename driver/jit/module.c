@@ -44,6 +44,17 @@ static CufKernel *kernel_record(CufjitModule *module, int index) {
     return kernel;
 }
 
+static CufKernel *coarse_record(CufjitModule *module, CufKernel *kernel, const KernelEntry *entry) {
+    CufKernel *coarse = ARENA_NEW(&module->arena, CufKernel);
+    *coarse = *kernel;
+    coarse->ptx_entries[CUF_VARIANT_USUAL] = entry->coarse_entry;
+    coarse->ptx_entries[CUF_VARIANT_GENERAL] = entry->coarse_entry;
+    coarse->parameter_bytes = cuf_coarse_parameter_bytes(kernel->parameter_bytes);
+    coarse->coarsening = &entry->coarsening;
+    kernel->flags |= CUF_KERNEL_COARSENS;
+    return kernel->coarse_kernels[true] = coarse;
+}
+
 static void make_records(CufjitModule *module) {
     const CufjitProgram *program = module->program;
     Arena *arena = &module->arena;
@@ -52,7 +63,7 @@ static void make_records(CufjitModule *module) {
     module->bindings = ARENA_ARRAY(arena, CufjitData, count);
     module->variables_of_kernels = ARENA_ARRAY(arena, int *, program->kernels.count);
     CufConstantUse *constants = ARENA_ARRAY(arena, CufConstantUse, count);
-    CufKernel **kernels = ARENA_ARRAY(arena, CufKernel *, program->kernels.count);
+    CufKernel **kernels = ARENA_ARRAY(arena, CufKernel *, 2 * program->kernels.count);
     module->image = (CufImage){.abi_version = CUF_ABI_VERSION,
                                .source_path = VEC_LAST(program->sources).name,
                                .ptx = program->ptx,
@@ -70,6 +81,10 @@ static void make_records(CufjitModule *module) {
     }
     for (int i = 0; i < program->kernels.count; i++)
         kernels[i] = kernel_record(module, i);
+    for (int i = 0; i < program->kernels.count && cufrt_on_gpu(); i++)
+        if (*program->kernels.items[i].coarse_entry)
+            kernels[module->image.kernel_count++] =
+                coarse_record(module, kernels[i], &program->kernels.items[i]);
 }
 
 static CufMemory memory_of(const VariableEntry *variable) {

@@ -166,8 +166,9 @@ typedef struct CufBitcode {
 } CufBitcode;
 
 typedef struct CufImage CufImage;
-typedef struct CufSchedule CufSchedule;   // see cufrt_loops.h
-typedef struct CufSpreading CufSpreading; // see cufrt_spreading.h
+typedef struct CufSchedule CufSchedule;     // see cufrt_loops.h
+typedef struct CufCoarsening CufCoarsening; // see cufrt_coarsening.h
+typedef struct CufSpreading CufSpreading;   // see cufrt_spreading.h
 
 // The function that a kernel's host stub calls, here only as a name for the kernel.
 typedef void CufLauncher(void);
@@ -195,6 +196,8 @@ typedef struct CufKernel {
     const CufSpreading *spreading;  // with CUF_KERNEL_SPREADS
     const CufGuessable *guessables; // with CUF_KERNEL_TUNES
     int32_t guessable_count;
+    struct CufKernel *coarse_kernels[2]; // with CUF_KERNEL_COARSENS: for the CPU and a GPU, or NULL
+    const CufCoarsening *coarsening;     // of one of those
 } CufKernel;
 
 // Constant data that an image reads. Its PTX has a .const copy by this name, which the runtime

@@ -1,6 +1,7 @@
 // Checks a launch, and hands it to the backend. Once a kernel has run, this allocates nothing.
 #include "rt/core/errors.h"
 #include "rt/core/trace.h"
+#include "rt/launch/coarsening.h"
 #include "rt/launch/images.h"
 #include "rt/launch/linking.h"
 #include "rt/launch/loops.h"
@@ -176,6 +177,8 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
     }
     if (kernel->flags & CUF_KERNEL_SPREADS)
         cufrt_choose_parts(&launch);
+    if (kernel->flags & CUF_KERNEL_COARSENS)
+        cufrt_coarsen(&launch);
     return start(&launch, configuration->site);
 }
 

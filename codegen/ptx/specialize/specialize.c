@@ -3,6 +3,7 @@
 #include "codegen/ptx/ptx_parts.h"
 #include "codegen/ptx/specialize/bitcode.h"
 #include "codegen/ptx/specialize/guesses.h"
+#include "codegen/target/arithmetic/arithmetic.h"
 #include "frontend/support/diagnostics.h"
 
 #include <string.h>
@@ -73,14 +74,23 @@ static bool optimize(const Ir *ir, PtxLevel level, LLVMValueRef entry) {
     return folded && ptx_optimize(ir, level);
 }
 
+static bool replace_with_coarse(const Ir *ir, LLVMValueRef entry, CufCoarsening wanted) {
+    const char *obstacle = ptx_coarsen(ir, entry, wanted).obstacle;
+    if (obstacle)
+        diag_error(ir->context, NOWHERE, "its threads cannot be merged, because %s", obstacle);
+    LLVMDeleteFunction(entry);
+    return !obstacle;
+}
+
 static bool specialize(Ir ir, void *state) {
     const Job *job = state;
     const CufjitSpecialization *wanted = job->wanted;
     const CufjitSettings *settings = &wanted->settings;
-    if (!ptx_read_bitcode(&ir, wanted->bitcode, wanted->bitcode_size, wanted->entry,
-                          settings->is_linked))
+    CufCoarsening coarsening;
+    const char *name = ptx_original_entry(&ir.context->arena, wanted->entry, &coarsening);
+    if (!ptx_read_bitcode(&ir, wanted->bitcode, wanted->bitcode_size, name, settings->is_linked))
         return false;
-    LLVMValueRef entry = LLVMGetNamedFunction(ir.module, wanted->entry);
+    LLVMValueRef entry = LLVMGetNamedFunction(ir.module, name);
     if (!entry) {
         diag_internal(ir.context, NOWHERE, "the bitcode has no '%s'", wanted->entry);
         return false;
@@ -93,6 +103,10 @@ static bool specialize(Ir ir, void *state) {
     if (!optimize(&ir, ptx.level, entry))
         return false;
     ptx_load_early(&ir, entry);
+    coarsening.block_extent = settings->block[coarsening.axis];
+    if (coarsening.factor && !replace_with_coarse(&ir, entry, coarsening))
+        return false;
+    divisions_expand(&ir);
     delete_unused_variables(&ir);
     return backend_verify(&ir) && ptx_level_finish(&ir, &ptx.level) &&
            ptx_emit(&ir, &ptx, job->ptx);

@@ -10,7 +10,7 @@ void powers_simplify(const Ir *ir, bool is_gpu);
 
 // The pass `divisions`, once, on a module that has been optimised. The CPU target runs it only to
 // test it.
-void divisions_expand(const Ir *ir, bool is_gpu);
+void divisions_expand(const Ir *ir);
 
 // What those did to a kernel's entry, as lines for -Minfo.
 StringList arithmetic_remarks(const Ir *ir, LLVMValueRef entry);

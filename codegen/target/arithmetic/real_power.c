@@ -89,24 +89,6 @@ static LLVMValueRef exponential(const Ir *ir, Pair x) {
                                LLVMBuildAdd(builder, real_high_word(ir, result), scale, ""));
 }
 
-// With the builder in its first block.
-static LLVMValueRef begin_like(const Ir *ir, LLVMValueRef pow, const char *name,
-                               const char *inlining) {
-    LLVMValueRef function = LLVMAddFunction(ir->module, name, LLVMGlobalGetValueType(pow));
-    LLVMSetLinkage(function, LLVMInternalLinkage);
-    ir_mark_pure(function);
-    ir_add_attribute(function, LLVMAttributeFunctionIndex, inlining);
-    LLVMSetCurrentDebugLocation2(ir->builder, NULL);
-    LLVMPositionBuilderAtEnd(ir->builder, LLVMAppendBasicBlockInContext(ir->llvm, function, ""));
-    return function;
-}
-
-static void return_call(const Ir *ir, LLVMValueRef callee) {
-    LLVMValueRef arguments[2];
-    LLVMGetParams(LLVMGetBasicBlockParent(LLVMGetInsertBlock(ir->builder)), arguments);
-    LLVMBuildRet(ir->builder, target_call(ir, callee, arguments, COUNT_OF(arguments)));
-}
-
 static void continue_if(const Ir *ir, LLVMValueRef condition, LLVMBasicBlockRef otherwise) {
     LLVMBasicBlockRef next = LLVMInsertBasicBlockInContext(ir->llvm, otherwise, "");
     LLVMBuildCondBr(ir->builder, condition, next, otherwise);
@@ -137,17 +119,22 @@ static void define_body(const Ir *ir, LLVMValueRef function, LLVMBasicBlockRef u
     LLVMBuildRet(builder, power);
 }
 
+// Inlined at each use, it would cost a long kernel more in the instruction cache than its calls do.
 LLVMValueRef real_power_function(const Ir *ir, LLVMValueRef pow) {
     static const char name[] = "cuf.real_power";
-    LLVMValueRef function = LLVMGetNamedFunction(ir->module, name);
+    LLVMValueRef function = LLVMGetNamedFunction(ir->module, name), arguments[2];
     if (function)
         return function;
-    LLVMValueRef outlined = begin_like(ir, pow, "cuf.unusual_power", "noinline");
-    return_call(ir, pow);
-    function = begin_like(ir, pow, name, "noinline");
+    function = LLVMAddFunction(ir->module, name, LLVMGlobalGetValueType(pow));
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    ir_mark_pure(function);
+    ir_add_attribute(function, LLVMAttributeFunctionIndex, "noinline");
+    LLVMSetCurrentDebugLocation2(ir->builder, NULL);
+    LLVMPositionBuilderAtEnd(ir->builder, LLVMAppendBasicBlockInContext(ir->llvm, function, ""));
     LLVMBasicBlockRef unusual = LLVMAppendBasicBlockInContext(ir->llvm, function, "");
     define_body(ir, function, unusual);
     LLVMPositionBuilderAtEnd(ir->builder, unusual);
-    return_call(ir, outlined);
+    LLVMGetParams(function, arguments);
+    LLVMBuildRet(ir->builder, target_call(ir, pow, arguments, COUNT_OF(arguments)));
     return function;
 }

@@ -1,0 +1,9 @@
+// The launch of a kernel's coarse copy; see codegen/target/coarsening/coarsening.h.
+#pragma once
+
+#include "rt/core/backend.h"
+#include "rt/include/cufrt_coarsening.h"
+
+// For a kernel with CUF_KERNEL_COARSENS, once its launch has been checked. If the copy suits, this
+// changes the launch's kernel and grid, and adds a parameter.
+void cufrt_coarsen(Launch *launch);
