@@ -50,9 +50,9 @@ static const Pass passes[] = {
 
 // These are parts of `fuse`, or work on whole kernels, mostly on LLVM's IR. They ask pass_is_on.
 static const char *const later_passes[] = {
-    "recompute",  "work-arrays", "spread",       "batches", "overlap",     "polling",
-    "updates",    "powers",      "divisions",    "coarsen", "columns",     "windows",
-    "components", "registers",   "small-arrays", "forward", "early-loads",
+    "recompute",  "work-arrays", "spread",    "batches",  "overlap", "polling",
+    "updates",    "powers",      "divisions", "coarsen",  "columns", "windows",
+    "components", "registers",   "unroll",    "pipeline",
 };
 
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable) {

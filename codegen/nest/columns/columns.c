@@ -267,6 +267,13 @@ static void join_in_procedure(Effects *effects, Program *program, Procedure *pro
         join_in_loop_kernel(&joiner, (LoopKernel *)procedure->loop);
     else
         procedure->joined = join_among(&joiner, procedure->unit->statements);
+    Unit *joined = ARENA_NEW(&context->arena, Unit);
+    *joined = *procedure->unit;
+    joined->statements = procedure->loop ? joined->statements : procedure->joined;
+    if (pass_is_on(&context->options, "unroll")) {
+        joiner.flow = joiner.builder.locals.count ? flow_of_unit(effects, joined) : joiner.flow;
+        bound_short_loops(&joiner, joined->statements);
+    }
     VEC_EACH (local, joiner.builder.locals)
         VEC_PUSH(&context->arena, &procedure->scope->declared, *local);
 }

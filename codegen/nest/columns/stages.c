@@ -46,7 +46,9 @@ static Expr *first_element(Expr *designator) {
     return element;
 }
 
-Expr *element_of_step(const Step *step) {
+Expr *element_of_step(const Joiner *joiner, const Step *step) {
+    if (stays_in_first_dimension(joiner->effects, step))
+        return step->expr;
     Expr *element = first_element(step->data), *written = first_element(step->expr);
     return element && written &&
                    element->subscript.subscripts.items == written->subscript.subscripts.items
@@ -85,7 +87,7 @@ static void add_use(Joiner *joiner, Item *item, const Step *step, int direction)
     bool is_in_body = item->loop && is_within(steps_of_body(extent_of(joiner, item->loop)), step);
     use->writes |= step_writes(step);
     use->is_read_in_heading |= item->loop && !is_in_body && !step_writes(step);
-    const Expr *element = is_in_body ? element_of_step(step) : NULL;
+    const Expr *element = is_in_body ? element_of_step(joiner, step) : NULL;
     unsigned dimensions = 0;
     for (int d = 0; element && d < element->subscript.subscripts.count; d++) {
         Position level = position_of(element->subscript.subscripts.items[d]);

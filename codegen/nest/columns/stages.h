@@ -1,4 +1,4 @@
-// What the files of the passes `columns` and `windows` share.
+// What the files of the passes `columns`, `windows` and `unroll` share.
 //
 // A *run* is consecutive statements that can become one loop. Its loops over the column's levels
 // are *stages*, and the rest move in front. Offsets, delays and slots count in the direction of the
@@ -66,10 +66,23 @@ static inline LoopControl *control_of(const Item *stage) {
     return stage->loop->loop.controls.items;
 }
 
-// The first subscripts of the data that a step uses, if the statement itself has them.
-Expr *element_of_step(const Step *step);
+// The first subscripts of the data that a step uses, if the statement itself has them. A callee may
+// use other elements along the first dimension, if that subscript is constant.
+Expr *element_of_step(const Joiner *joiner, const Step *step);
+
+// ---- sequences.c ----
+
+// Whether the step passes an element to an array, and the callee stays in that element's column.
+bool stays_in_first_dimension(Effects *effects, const Step *step);
+
+// ---- bounds.c ----
+
+void bound_short_loops(Joiner *joiner, StmtList statements); // the pass `unroll`
 
 // ---- windows.c ----
+
+// Its elements have no values on entry, and no other name.
+bool is_scratch_array(const Joiner *joiner, const Symbol *array);
 
 // Of the joined loop, whose index is a stage's plus its delay.
 typedef struct Range {

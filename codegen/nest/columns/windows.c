@@ -39,10 +39,9 @@ typedef struct Window {
 
 // ---- Which arrays ----
 
-// Its elements have no values on entry, and no other name.
-static bool is_scratch(const Joiner *joiner, const Expr *data) {
-    const Symbol *array = data->kind == EXPR_VARIABLE ? data->symbol : NULL;
-    return array && is_private_data(data) && !may_have_alias(data) && !array->is_dummy &&
+bool is_scratch_array(const Joiner *joiner, const Symbol *array) {
+    const Expr *data = &(Expr){.kind = EXPR_VARIABLE, .symbol = (Symbol *)array};
+    return is_private_data(data) && !may_have_alias(data) && !array->is_dummy &&
            !array->is_result && !array->selector && !array->value_on_entry &&
            array->owner->procedure == joiner->procedure && !map_get(&joiner->kept, array) &&
            array->shape.kind == SHAPE_EXPLICIT && array->type.category != TYPE_DERIVED &&
@@ -106,8 +105,9 @@ static bool add_reference(Joiner *joiner, const Run *run, Range range, Window *w
         window->filling = (Stmt *)step->stmt;
         return true;
     }
-    Expr *element = element_of_step(step);
-    if (!element || expr_whole_symbol(element->subscript.base) != window->array)
+    Expr *element = element_of_step(joiner, step);
+    if (!element || (!window->dimension && step->data->kind == EXPR_VARIABLE) ||
+        expr_whole_symbol(element->subscript.base) != window->array)
         return false;
     Expr *subscript = element->subscript.subscripts.items[window->dimension];
     int64_t slot;
@@ -244,7 +244,8 @@ StmtList shrink_to_windows(Joiner *joiner, const Run *run, Range range, bool *ha
     Map seen = {0};
     VEC_EACH (item, run->items)
         VEC_EACH (use, item->uses)
-            if (!item->is_dead && use->dimensions && use->writes && is_scratch(joiner, use->data) &&
+            if (!item->is_dead && use->dimensions && use->writes &&
+                use->data->kind == EXPR_VARIABLE && is_scratch_array(joiner, use->data->symbol) &&
                 !map_get(&seen, use->data->symbol)) {
                 map_put(arena, &seen, use->data->symbol, use);
                 VEC_PUSH(arena, &windows,
