@@ -1,6 +1,7 @@
 #include "codegen/report.h"
 
 #include "codegen/nest/loop_kernel.h"
+#include "codegen/nest/tiles/tiling.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -11,7 +12,8 @@ static void start_line(Buffer *text, const Procedure *kernel) {
     Location at = kernel->symbol->location;
     buffer_format(text, "%s:%d: info: ", at.file->path, at.line);
     if (kernel->loop)
-        buffer_add_text(text, kernel->loop->nest->is_assignment ? "array kernel" : "loop kernel");
+        buffer_format(text, "%s%s kernel", kernel->loop->tiling ? "tiled " : "",
+                      kernel->loop->nest->is_assignment ? "array" : "loop");
     else
         buffer_format(text, "kernel '%s'", kernel->symbol->name);
 }
@@ -91,6 +93,15 @@ static void report_mapping(Buffer *text, const LoopKernel *kernel) {
         report_variable(text, kernel, *variable);
 }
 
+static void report_loop(Context *context, Buffer *text, const LoopKernel *kernel) {
+    const Nest *nest = kernel->nest;
+    (nest->is_assignment ? report_array_statement : report_mapping)(text, kernel);
+    if (nest->tiling)
+        add_line(text, kernel, describe_tiling(context, nest), "");
+    else if (nest->tiling_obstacle && !nest->is_assignment)
+        add_line(text, kernel, "has no tiles, since ", nest->tiling_obstacle);
+}
+
 // ---- What ptxas said ----
 
 // The number before `unit`, which ptxas leaves out when it is 0.
@@ -123,9 +134,8 @@ static void report_resources(Buffer *text, const Procedure *kernel, const EntryN
 void report_kernels(Context *context, const Image *image, Buffer *text) {
     for (int i = 0; i < image->device->kernels.count; i++) {
         const Procedure *kernel = image->device->kernels.items[i].procedure;
-        if (kernel->loop && context->options.report_loops)
-            (kernel->loop->nest->is_assignment ? report_array_statement
-                                               : report_mapping)(text, kernel->loop);
+        if (kernel->loop && !kernel->loop->tiling && context->options.report_loops)
+            report_loop(context, text, kernel->loop);
         if (!kernel->loop && procedure_takes_turns(kernel) && context->options.report_loops) {
             start_line(text, kernel);
             buffer_format(text, " on the CPU: %s\n",

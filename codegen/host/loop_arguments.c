@@ -151,6 +151,15 @@ static const char *guarded_value(const Guards *guards, const char *text, Type ty
     return value;
 }
 
+const char *loop_limit(Site *site, const StatementText *text, Expr *limit) {
+    Guards guards = {.site = site};
+    site->text = text;
+    lower_value(site, limit);
+    guard_value(&limit, &guards);
+    const char *value = site_read(site, limit);
+    return guards.tests.count ? guarded_value(&guards, value, limit->type) : value;
+}
+
 // The launcher takes the address of a scalar, and of an array's descriptor.
 static const char *guarded_address(Guards *guards, Expr *source, Symbol *dummy) {
     Site *site = guards->site;

@@ -2,6 +2,7 @@
 #include "codegen/host/loop_arguments.h"
 #include "codegen/host/lowering.h"
 #include "codegen/host/runtime/routines.h"
+#include "codegen/nest/tiles/tiling.h"
 #include "rt/include/cufrt_loops.h"
 
 // The expressions come from several statements, and each is read from its own.
@@ -29,7 +30,9 @@ static void add_shape(Site *site, const StatementText *directive, Expr *const *s
 }
 
 int launch_integers(const LoopKernel *kernel) {
-    size_t bytes = sizeof(CufLoopLaunch) + (kernel->loops.count * sizeof(struct CufLoopLimits));
+    const Tiling *tiling = kernel->nest->tiling;
+    int loops = kernel->loops.count + (tiling ? tiling->loops.count : 0);
+    size_t bytes = sizeof(CufLoopLaunch) + (loops * sizeof(struct CufLoopLimits));
     return (int)(bytes / sizeof(int64_t));
 }
 
@@ -46,6 +49,13 @@ static const char *launch_of(Site *site, const Nest *nest) {
         buffer_format(&list, ", %s", value_in(site, loop->text, loop->control.first, NULL));
         buffer_format(&list, ", %s", value_in(site, loop->text, loop->control.last, NULL));
         buffer_format(&list, ", %s", value_in(site, loop->text, loop->control.step, "1"));
+    }
+    for (int i = 0; nest->tiling && i < nest->tiling->loops.count; i++) {
+        const Stmt *inner = nest->tiling->loops.items[i].stmt;
+        const LoopControl *control = &inner->loop.controls.items[0];
+        buffer_format(&list, ", %s", loop_limit(site, inner->text, control->first));
+        buffer_format(&list, ", %s", loop_limit(site, inner->text, control->last));
+        buffer_format(&list, ", %s", value_in(site, inner->text, control->step, "1"));
     }
     buffer_add_char(&list, ')');
     return buffer_text(&list);

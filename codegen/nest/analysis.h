@@ -154,6 +154,11 @@ void hold_elements(Work *work, Nest *nest);
 bool is_consecutive(const Analysis *analysis, const Access *access); // along the innermost loop
 bool stores_conditionally(const Nest *nest); // an element that some iterations leave as it is
 
+// tiles/products.c, tiles/transposes.c, tiles/columns.c. The first that suits a nest takes it.
+void tile_products(Work *work, Nest *nest);
+void tile_transposes(Work *work, Nest *nest);
+void tile_columns(Work *work, Nest *nest);
+
 // passes/outline.c
 void outline_nest(Work *work, Nest *nest);
 

@@ -1,5 +1,6 @@
 // Regions as text, for --dump-nests. What no pass has filled in yet is left out.
 #include "codegen/nest/analysis.h"
+#include "codegen/nest/tiles/tiling.h"
 #include "frontend/ast/print.h"
 
 #include <inttypes.h>
@@ -143,6 +144,7 @@ static void dump_nest(Printer *out, const Nest *nest) {
         dump_access(out, nest, access);
     for (ScheduleTarget target = 0; target < SCHEDULE_TARGETS; target++)
         dump_schedule(out, nest, target);
+    dump_tiling(out, nest);
     if (nest->kernel)
         dump_kernel(out, nest->kernel);
     out->depth--;

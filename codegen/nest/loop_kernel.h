@@ -45,6 +45,7 @@ struct LoopKernel {
     LoopVariableList variables;
     Map assignments;
     Schedule schedules[SCHEDULE_TARGETS];
+    const Tiling *tiling; // only in Nest.tiled_kernel, which obeys it in place of those
 
     Symbol *scratch;
     Symbol *pass;        // a CufLoopPass; NULL if there is only the parallel one

@@ -162,6 +162,7 @@ enum {
 
 typedef struct Region Region;
 typedef struct Analysis Analysis;
+typedef struct Tiling Tiling;
 
 struct Nest {
     Region *region;
@@ -196,6 +197,8 @@ struct Nest {
     bool can_run_in_order; // so its kernel has a copy of the loops for one thread
     bool stores_last;      // an iteration ends with its only store, so aliases cannot matter to it
     Schedule schedules[SCHEDULE_TARGETS];
-    LoopKernel *kernel;
+    Tiling *tiling;              // NULL if it has none; see tiles/tiling.h
+    const char *tiling_obstacle; // if one would have paid
+    LoopKernel *kernel, *tiled_kernel;
 };
 typedef VEC(Nest *) NestList;

@@ -1,7 +1,7 @@
 // What generated code knows of launching a loop kernel. It is part of the ABI of cufrt_abi.h.
 #pragma once
 
-#include "cufrt_abi.h"
+#include "cufrt_tiles.h"
 
 // The last two have one thread. A review follows each parallel pass.
 typedef enum CufLoopPass { CUF_PASS_PARALLEL, CUF_PASS_IN_ORDER, CUF_PASS_REVIEW } CufLoopPass;
@@ -42,6 +42,7 @@ struct CufSchedule {
     int32_t block_threads, grouped_block_threads, block_width;
 
     int32_t cpu_group;
+    const CufTiling *tiling; // NULL if it has no tiled kernel
 };
 
 #define CUF_LOOP_ANY (-INT64_MAX) // `*`
@@ -53,7 +54,7 @@ struct CufLoopLimits {
 typedef struct CufLoopLaunch {
     int64_t grid[3], block[3];
     int64_t shared_bytes, stream;
-    struct CufLoopLimits limits[]; // the innermost first
+    struct CufLoopLimits limits[]; // the innermost first; and then CufTiling.inner_loops
 } CufLoopLaunch;
 
 // As cuf_launch, but the first two arguments are a CufLoopLaunch and the site. The kernel's first

@@ -217,6 +217,15 @@ bool cufrt_has_stored_alias(const Launch *launch) {
     return false;
 }
 
+bool cufrt_suits_usual_variant(CufKernel *kernel, void *const *arguments) {
+    _Alignas(16) char parameters[kernel->parameter_bytes];
+    Launch launch = {.kernel = kernel, .parameters = parameters};
+    return !cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
+                                 sizeof parameters, arguments) &&
+           launch.variant == CUF_VARIANT_USUAL &&
+           !((kernel->flags & CUF_KERNEL_TAKES_VIEWS) && cufrt_has_overlapping_views(&launch));
+}
+
 static bool is_on_other_device(const void *address) {
     Allocation allocation;
     return cufrt_find_allocation(address, &allocation) && allocation.memory >= CUF_MEMORY_DEVICE &&

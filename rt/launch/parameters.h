@@ -18,6 +18,9 @@ bool cufrt_has_overlapping_views(const Launch *launch);
 // Whether an array with CUF_IS_STORED overlaps another, as far as is known without a search.
 bool cufrt_has_stored_alias(const Launch *launch);
 
+// Whether a launch with these arguments could take the usual variant.
+bool cufrt_suits_usual_variant(CufKernel *kernel, void *const *arguments);
+
 // The stream that cudaforSetDefaultStream has given the first of the kernel's arrays to have one.
 Stream cufrt_tied_stream(CufKernel *kernel, void *const *arguments);
 

@@ -24,6 +24,7 @@ SUMMARY = re.compile(r"^(\d+) programs, \d+ differ$", re.MULTILINE)
 SCHEDULES = [
     "",
     "large",
+    "large,rows=8",
     "large,knobs=1,parts=2,axis=0,width=8",
     "large,knobs=2,parts=16,axis=1,threads=64",
     "large,knobs=3,parts=1,axis=2,width=128",

@@ -3,6 +3,7 @@
 #include "codegen/llvm/defaults.h"
 #include "codegen/llvm/kernel/loop_parts.h"
 #include "codegen/nest/spread/spreading.h"
+#include "codegen/nest/tiles/tiling.h"
 #include "codegen/target/target.h"
 #include "frontend/ast/linkage.h"
 #include "rt/include/cufrt_spreading.h"
@@ -12,6 +13,10 @@ typedef struct Signature {
     VEC(LLVMTypeRef) types; // `thread`, then one for each slot
     VEC(int) first_slots;   // of each parameter
 } Signature;
+
+static bool is_tiled(const Procedure *kernel) {
+    return kernel->loop && kernel->loop->tiling;
+}
 
 static void add_slot(Emitter *e, Signature *signature, LLVMTypeRef type, int size, Slot slot) {
     DeviceKernel *kernel = &signature->kernel;
@@ -129,6 +134,21 @@ static void mark_stored(DeviceKernel *kernel) {
                 parameter->aliasing |= CUF_IS_STORED;
 }
 
+// Tiles take any two arrays as distinct, which the launch must test where that is not known. And a
+// barrier would not order the accesses to one that is `noalias`.
+static void guard_tiles(Signature *signature, const Tiling *tiling) {
+    DeviceKernel *kernel = &signature->kernel;
+    for (int i = 0; i < kernel->parameters.count; i++) {
+        KernelParameter *parameter = &kernel->parameters.items[i];
+        Slot *slot = &kernel->slots.items[signature->first_slots.items[i]];
+        if (parameter->rank && !slot->unaliased) {
+            parameter->aliasing |= CUF_MAY_POINT | CUF_TAKEN_AS_DISTINCT;
+            kernel->takes_views = true;
+        }
+        slot->unaliased &= !is_handed_over(tiling, parameter->symbol);
+    }
+}
+
 // Only the runtime knows how much memory is behind a dummy that is passed as an address.
 static void add_rooms(Emitter *e, Signature *signature) {
     DeviceKernel *kernel = &signature->kernel;
@@ -157,6 +177,8 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
     if (procedure->loop)
         find_aliases(&signature);
     find_views(e, &signature);
+    if (is_tiled(procedure))
+        guard_tiles(&signature, procedure->loop->tiling);
     if (procedure->spreading)
         mark_stored(&signature.kernel);
     if (e->ir.context->options.check_bounds)
@@ -266,6 +288,11 @@ static const char *add_variant(Emitter *e, const Signature *signature, LLVMValue
 static void add_variants(Emitter *e, Signature *signature) {
     DeviceKernel *kernel = &signature->kernel;
     LLVMValueRef common = add_common_body(e, signature);
+    if (is_tiled(kernel->procedure)) {
+        kernel->bodies[CUF_VARIANT_USUAL] = kernel->bodies[CUF_VARIANT_GENERAL] =
+            add_variant(e, signature, common, true, true);
+        return;
+    }
     VEC_EACH (parameter, kernel->parameters)
         kernel->has_strides |= has_unknown_stride(parameter);
     bool varies =

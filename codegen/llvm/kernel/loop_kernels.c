@@ -42,7 +42,7 @@ static LLVMValueRef block_index(Emitter *e, const LoopKernel *kernel, int axis) 
                   minus(e, last, index), index);
 }
 
-static void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip) {
+void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip) {
     int64_t constant = 1;
     bool step_is_constant =
         !loop->control->step || expr_integer_value(loop->control->step, &constant);
@@ -478,6 +478,10 @@ static LLVMValueRef pass_is(Emitter *e, const LoopKernel *kernel, CufLoopPass pa
 }
 
 void emit_loop_kernel(Emitter *e, const LoopKernel *kernel) {
+    if (kernel->tiling) {
+        emit_tiled_kernel(e, kernel);
+        return;
+    }
     start_loop_variables(e, kernel);
     start_reductions(e, kernel);
     if (kernel->nest->order == LOOP_IN_ORDER) {

@@ -92,6 +92,12 @@ struct LoopState {
     bool is_in_order;
 };
 
+// loop_kernels.c. Trips count from 0.
+void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip);
+
+// tiles/lockstep.c
+void emit_tiled_kernel(Emitter *e, const LoopKernel *kernel);
+
 // loop_variables.c. Iterations are numbered in the order of the serial loops, from 0.
 bool keeps_last_values(const LoopKernel *kernel);
 LLVMBasicBlockRef open_if_present(Emitter *e, const Symbol *symbol); // so that it has an address

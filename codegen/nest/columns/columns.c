@@ -285,6 +285,8 @@ void columns_join(Effects *effects, Program *program) {
         return;
     Map procedures = {0};
     VEC_EACH (kernel, program->kernels) {
+        if ((*kernel)->loop && (*kernel)->loop->tiling) // which names the loops that it has
+            continue;
         map_put(&effects->context->arena, &procedures, *kernel, *kernel);
         VEC_EACH (callee, (*kernel)->facts.callees)
             map_put(&effects->context->arena, &procedures, *callee, *callee);

@@ -4,6 +4,7 @@
 // private array is a local of the kernel, unless it is small and its first value is read.
 #include "codegen/nest/analysis.h"
 #include "codegen/nest/passes/arrays.h"
+#include "codegen/nest/tiles/tiling.h"
 #include "frontend/ast/copy.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/rules/host_data.h"
@@ -396,7 +397,18 @@ static Outliner start_kernel(Work *work, const Nest *nest) {
     return outliner;
 }
 
-void outline_nest(Work *work, Nest *nest) {
+// It has the same dummies as the ordinary kernel.
+static void give_tiling(Outliner *outliner) {
+    Context *context = outliner->checker.context;
+    Procedure *procedure = outliner->kernel->procedure;
+    outliner->kernel->tiling = copy_tiling(&outliner->copy, outliner->nest->tiling);
+    procedure->symbol->name =
+        context_name(context, arena_format(&context->arena, "%s_tiled", procedure->symbol->name));
+    procedure->launch_bounds[0] =
+        context->options.register_limit ? 0 : tiling_threads(outliner->nest->tiling);
+}
+
+static LoopKernel *outline(Work *work, Nest *nest, bool is_tiled) {
     Context *context = work->checker.context;
     int errors = context->error_count;
     Outliner outliner = start_kernel(work, nest);
@@ -415,12 +427,22 @@ void outline_nest(Work *work, Nest *nest) {
     // What could not be captured has been reported, and must not be again.
     nest->has_errors = context->error_count > errors;
     if (nest->has_errors)
-        return;
+        return NULL;
     copy_nest(&outliner);
+    if (is_tiled)
+        give_tiling(&outliner);
     VEC_EACH (variable, kernel->variables)
         if ((*variable)->own && nest->order != LOOP_IN_ORDER)
             kernel->accumulators += loop_variable_accumulators(*variable);
-    nest->kernel = kernel;
     VEC_PUSH(&context->arena, &work->checker.program->kernels, kernel->procedure);
     VEC_PUSH(&context->arena, &work->checker.program->device_procedures, kernel->procedure);
+    return kernel;
+}
+
+// The ordinary kernel's record names the tiled one's, so that comes first.
+void outline_nest(Work *work, Nest *nest) {
+    if (nest->tiling)
+        nest->tiled_kernel = outline(work, nest, true);
+    if (!nest->has_errors)
+        nest->kernel = outline(work, nest, false);
 }

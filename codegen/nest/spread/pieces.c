@@ -482,7 +482,8 @@ void spread_kernels(Effects *effects, const Program *program) {
         bool has_long_loop = false;
         VEC_EACH (stmt, kernel->unit->statements)
             find_long_loop(*stmt, &has_long_loop);
-        if (has_long_loop && (!kernel->loop || kernel->loop->nest->analysis->host))
+        if (has_long_loop &&
+            (!kernel->loop || (kernel->loop->nest->analysis->host && !kernel->loop->tiling)))
             kernel->spreading = plan(effects, kernel);
     }
 }
