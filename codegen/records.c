@@ -376,6 +376,7 @@ static LLVMValueRef add_coarsening(const Ir *ir, CufCoarsening how) {
         INTEGER(CufCoarsening, factor, how.factor),
         INTEGER(CufCoarsening, block_extent, how.block_extent),
         INTEGER(CufCoarsening, largest_block, how.largest_block),
+        INTEGER(CufCoarsening, alternates, pass_is_on(&ir->context->options, "sweeps")),
     };
     return add_constant(ir, RECORD(ir, CufCoarsening, fields), RECORD_ALIGNMENT);
 }

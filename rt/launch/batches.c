@@ -16,9 +16,8 @@ void cuf_begin_batch_(void) {
 // A launch is held only if the same has succeeded before, so a failure is an earlier kernel's
 // fault.
 void cuf_end_batch_(const char *site) {
-    if (!cufrt_batching.depth || --cufrt_batching.depth)
-        return;
-    Status status = cufrt_flush_launches();
+    cufrt_batching.depth -= cufrt_batching.depth > 0;
+    Status status = cufrt_batching.depth ? STATUS_OK : cufrt_flush_launches();
     if (status && cufrt_program_reads_last_error())
         cufrt_answer(status);
     else if (status)

@@ -4,6 +4,6 @@
 #include "rt/core/backend.h"
 #include "rt/include/cufrt_coarsening.h"
 
-// For a kernel with CUF_KERNEL_COARSENS, once its launch has been checked. If the copy suits, this
+// For a hand-written kernel, once its launch has been checked. If it has a copy that suits, this
 // changes the launch's kernel and grid, and adds a parameter.
 void cufrt_coarsen(Launch *launch);

@@ -18,6 +18,7 @@ enum { MAX_PARAMETER_BYTES = 32764, MAX_NESTED_LAUNCHES = 16 };
 
 typedef struct Configuration {
     int64_t grid[3], block[3];
+    bool has_chevrons;
     bool fills_device; // the grid is `*`
     int64_t shared_bytes;
     Stream stream;
@@ -68,6 +69,7 @@ void cuf_push_launch_(const CufDescriptor *grid, const CufDescriptor *block, int
     read_shape(threads, block, site);
     cufrt_push_launch(blocks, threads, shared_bytes,
                       stream ? (Stream)*stream : cufrt_default_stream(), site);
+    pushed[pushed_count - 1].has_chevrons = true;
     pushed[pushed_count - 1].fills_device = !grid;
 }
 
@@ -177,7 +179,7 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
     }
     if (kernel->flags & CUF_KERNEL_SPREADS)
         cufrt_choose_parts(&launch);
-    if (kernel->flags & CUF_KERNEL_COARSENS)
+    if ((kernel->flags & CUF_KERNEL_COARSENS) || configuration->has_chevrons)
         cufrt_coarsen(&launch);
     return start(&launch, configuration->site);
 }

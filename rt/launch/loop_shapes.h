@@ -15,7 +15,7 @@ typedef struct Loop {
     const char *site;
     int32_t group_axis;
     int variant; // the general one if the grid is too small for the nest, or the nest too large
-    bool is_large, ended_at_start; // the second is of the last large one
+    bool is_large;
 } Loop;
 
 // Fills in each `*` of the grid and the block. Returns false when there is no iteration.

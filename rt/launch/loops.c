@@ -202,9 +202,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     if (schedule->group_axes)
         arguments[count++] = &loop->group_axis;
     bool alternates = schedule->flags & CUF_LOOP_ALTERNATES;
-    int64_t is_backward = alternates && loop->is_large && !loop->ended_at_start;
-    if (loop->is_large)
-        loop->ended_at_start = is_backward;
+    int64_t is_backward = loop->is_large && cufrt_sweeps_backward(alternates);
     if (alternates)
         arguments[count++] = &is_backward;
     for (int i = count; i < kernel->parameter_count; i++)

@@ -18,3 +18,8 @@ int64_t cufrt_forced(const char *name, int64_t otherwise) {
     }
     return otherwise;
 }
+
+bool cufrt_sweeps_backward(bool can) {
+    static _Thread_local bool did;
+    return did = can && !did;
+}

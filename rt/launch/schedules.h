@@ -9,3 +9,7 @@ static inline bool cufrt_has_gpu_schedule(const CufKernel *kernel) {
 
 // The value that CUF_SCHEDULE gives to the name, as in "large,planes=3"; 1 for a name alone.
 int64_t cufrt_forced(const char *name, int64_t otherwise);
+
+// For each large launch. Returns whether it is to take its blocks last to first, as it is if it can
+// and this thread's last one did not. It then starts with what the cache still has.
+bool cufrt_sweeps_backward(bool can);

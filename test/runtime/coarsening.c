@@ -10,7 +10,12 @@
 static CufImage image = {.abi_version = CUF_ABI_VERSION};
 static CufCoarsening how = {.axis = 1, .factor = 4};
 static CufKernel coarse = {.image = &image, .parameter_bytes = 12, .coarsening = &how};
-static CufKernel kernel = {.image = &image, .parameter_bytes = 5, .coarse_kernels = {&coarse}};
+static CufKernel kernel = {.image = &image,
+                           .parameter_bytes = 5,
+                           .flags = CUF_KERNEL_COARSENS,
+                           .coarse_kernels = {&coarse}};
+
+static bool is_backward;
 
 // The copy's blocks on its axis; 0 if the launch is left as it was.
 static int blocks_of(Launch launch) {
@@ -20,7 +25,8 @@ static int blocks_of(Launch launch) {
     cufrt_coarsen(&launch);
     bool is_coarse = launch.kernel == &coarse;
     EXPECT(parameters[0] == 7 && parameters[1] == (is_coarse ? 0xff : -1));
-    EXPECT(is_coarse ? parameters[2] == extent : launch.grid[1] == extent);
+    is_backward = is_coarse && parameters[2] == -1 - extent;
+    EXPECT(is_coarse ? is_backward || parameters[2] == extent : launch.grid[1] == extent);
     return is_coarse ? launch.grid[1] : 0;
 }
 
@@ -33,6 +39,14 @@ int main(void) {
     EXPECT(!BLOCKS(15, 64) && !BLOCKS(5, 1024));
     EXPECT(!BLOCKS(16, 64, .variant = CUF_VARIANT_GENERAL));
     EXPECT(!BLOCKS(16, 64, .dynamic_shared_bytes = 8));
+    EXPECT(BLOCKS(16, 64) && !is_backward);
+
+    // A small launch does not count, and a large one of the original goes forwards.
+    how.alternates = true;
+    EXPECT(BLOCKS(16, 64) && is_backward);
+    EXPECT(!BLOCKS(1, 64) && BLOCKS(16, 64) && !is_backward);
+    EXPECT(BLOCKS(16, 64) && !BLOCKS(5, 1024) && BLOCKS(16, 64) && is_backward);
+
     how.largest_block = 64;
     EXPECT(BLOCKS(16, 64) && !BLOCKS(16, 128));
     how.block_extent = 2;

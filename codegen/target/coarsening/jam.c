@@ -335,15 +335,26 @@ static LLVMValueRef begin_function(const Kernel *kernel) {
     return function;
 }
 
+// The last parameter is the user's grid on the axis, with all its bits flipped for a backward
+// sweep.
+static void read_words(Jam *jam) {
+    LLVMValueRef *words = jam->words, given = LLVMGetLastParam(jam->function);
+    LLVMValueRef flips = LLVMBuildAShr(BUILDER, given, target_int32(jam->ir, 31), "");
+    for (int word = 0; word < WORD_COUNT; word++)
+        words[word] = jam->kernel->words->read(jam->ir, word);
+    for (int axis = 0; axis < 3; axis++)
+        words[WORD_BLOCK + axis] =
+            LLVMBuildAdd(BUILDER, LLVMBuildXor(BUILDER, words[WORD_BLOCK + axis], flips, ""),
+                         LLVMBuildAnd(BUILDER, words[WORD_GRID_SIZE + axis], flips, ""), "");
+    words[WORD_GRID_SIZE + jam->lanes->axis] = LLVMBuildXor(BUILDER, given, flips, "");
+}
+
 LLVMValueRef lanes_jam(const Lanes *lanes, int factor) {
     assert(factor > 1 && factor <= MOST_LANES && !((unsigned)factor & (unsigned)(factor - 1)));
     const Kernel *kernel = lanes->kernel;
     Jam jam = {lanes, kernel, kernel->ir, factor, .function = begin_function(kernel)};
     jam.alone = LLVMAppendBasicBlockInContext(kernel->ir->llvm, jam.function, "");
-    for (int word = 0; word < WORD_COUNT; word++)
-        jam.words[word] = word == WORD_GRID_SIZE + lanes->axis
-                              ? LLVMGetLastParam(jam.function)
-                              : kernel->words->read(kernel->ir, word);
+    read_words(&jam);
     run_in_step(&jam);
     run_alone(&jam);
     LLVMClearInsertionPosition(kernel->ir->builder);

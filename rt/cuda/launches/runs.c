@@ -158,11 +158,12 @@ static Status end_run(Recorder *recorder) {
     Branch *last = recorder->last;
     if (!last)
         return STATUS_OK;
-    if (last->sightings < SIGHTINGS && ++last->sightings == SIGHTINGS) {
+    if (last->sightings == SIGHTINGS - 1) {
         RunOrder order;
         cufrt_order_run(&recorder->run, true, &order);
         last->overlapped = order.overlapped;
     }
+    last->sightings += last->sightings < SIGHTINGS;
     if (!suits_graph(recorder))
         return send_held(recorder);
     for (; last && !last->leads_to_graph[recorder->is_behind]; last = last->parent)
