@@ -6,6 +6,7 @@
 #include "codegen/llvm/defaults.h"
 #include "codegen/nest/loop_kernel.h"
 #include "codegen/nest/spread/spreading.h"
+#include "codegen/nest/tiles/tiling.h"
 #include "frontend/ast/constant.h"
 #include "frontend/ast/linkage.h"
 #include "frontend/sema/rules/host_data.h"
@@ -327,8 +328,38 @@ static unsigned group_axes(const LoopKernel *kernel) {
     return axes;
 }
 
-static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
-    if (!kernel)
+static const char *record_name(const Ir *ir, const char *entry) {
+    return arena_format(&ir->context->arena, "%s.kernel", entry);
+}
+
+static LLVMValueRef add_tiling(const Ir *ir, const Image *image, const Nest *nest) {
+    const Tiling *tiling = nest->tiling;
+    if (!tiling)
+        return NULL;
+    int index = 0;
+    while (image->device->kernels.items[index].procedure != nest->tiled_kernel->procedure)
+        index++;
+    Field fields[] = {
+        POINTER(CufTiling, kernel,
+                LLVMGetNamedGlobal(
+                    ir->module,
+                    record_name(ir, image->ptx.entries[index].variants[CUF_VARIANT_USUAL]))),
+        INTEGER(CufTiling, kind, tiling->kind),
+        INTEGER(CufTiling, x, tiling->x),
+        INTEGER(CufTiling, y, tiling->y),
+        INTEGER(CufTiling, shared_bytes, tiling->shared_bytes),
+        INTEGER(CufTiling, inner_loops, tiling->loops.count),
+        INTEGER(CufTiling, paying_loops, paying_loops(tiling)),
+        INTEGER(CufTiling, least_trips, tiling->least_trips),
+        INTEGER(CufTiling, depth, tiling->depth),
+        INTEGER(CufTiling, rows, tiling->rows),
+        INTEGER(CufTiling, most_columns, tiling->most_columns),
+    };
+    return add_constant(ir, RECORD(ir, CufTiling, fields), RECORD_ALIGNMENT);
+}
+
+static LLVMValueRef add_schedule(const Ir *ir, const Image *image, const LoopKernel *kernel) {
+    if (!kernel || kernel->tiling)
         return NULL;
     const Schedule *gpu = &kernel->schedules[ON_GPU];
     Field fields[] = {
@@ -347,6 +378,7 @@ static LLVMValueRef add_schedule(const Ir *ir, const LoopKernel *kernel) {
         INTEGER(CufSchedule, grouped_block_threads, gpu->grouped_block_threads),
         INTEGER(CufSchedule, block_width, gpu->block_width),
         INTEGER(CufSchedule, cpu_group, kernel->schedules[ON_CPU].group),
+        POINTER(CufSchedule, tiling, add_tiling(ir, image, kernel->nest)),
     };
     return add_constant(ir, RECORD(ir, CufSchedule, fields), RECORD_ALIGNMENT);
 }
@@ -364,10 +396,6 @@ static int part_of(const Assembly *assembly, const char *entry) {
         if (kernel->usual == entry)
             return kernel->part;
     return 0;
-}
-
-static const char *record_name(const Ir *ir, const char *entry) {
-    return arena_format(&ir->context->arena, "%s.kernel", entry);
 }
 
 static LLVMValueRef add_coarsening(const Ir *ir, CufCoarsening how) {
@@ -457,7 +485,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
         POINTER(CufKernel, guessables, add_guessables(ir, guessables)),
         INTEGER(CufKernel, guessable_count, guessables.count),
         POINTER(CufKernel, spreading, add_spreading(ir, kernel)),
-        POINTER(CufKernel, schedule, add_schedule(ir, procedure->loop)),
+        POINTER(CufKernel, schedule, add_schedule(ir, image, procedure->loop)),
     };
     return add_data(ir, record_name(ir, ptx[0]), RECORD(ir, CufKernel, fields), RECORD_ALIGNMENT);
 }

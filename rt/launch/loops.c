@@ -8,6 +8,7 @@
 #include "rt/launch/flights.h"
 #include "rt/launch/loop_scratch.h"
 #include "rt/launch/loop_shapes.h"
+#include "rt/launch/loop_tiles.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/polling.h"
 #include "rt/launch/schedules.h"
@@ -108,6 +109,16 @@ static void push_pass(const Loop *loop, bool is_parallel) {
     cufrt_push_launch(is_parallel ? loop->grid : one, block,
                       loop->shared_bytes > bytes ? loop->shared_bytes : bytes, loop->stream,
                       loop->site);
+}
+
+static bool launch_tiles(const Loop *loop, const CufLoopLaunch *launch, void *const *arguments) {
+    const CufTiling *tiling = loop->schedule->tiling;
+    if (!tiling)
+        return false;
+    int64_t trips[tiling->inner_loops + 1];
+    for (int i = 0; i < tiling->inner_loops; i++)
+        trips[i] = trip_count(launch->limits[loop->schedule->depth + i], loop->site);
+    return cufrt_launch_tiles(loop, trips, arguments);
 }
 
 static void launch_passes(const Loop *loop, CufKernel *kernel, void *const *arguments,
@@ -245,7 +256,8 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     if (is_assignment)
         cufrt_begin_assignment(loop->stream);
     uint64_t mark = cufrt_flight_mark();
-    launch_passes(loop, kernel, arguments, &pass);
+    if (pass != CUF_PASS_PARALLEL || !launch_tiles(loop, launch, arguments))
+        launch_passes(loop, kernel, arguments, &pass);
     if (polls && cufrt_flight_mark() == mark) { // the launch failed, and left its last error
         polls = false;
         staging.changed = 0;
