@@ -58,6 +58,22 @@ static void widen_byte_divisions(const Ir *ir, LLVMValueRef function) {
     }
 }
 
+// Selecting instructions the quick way, LLVM 22's x86 backend folds the load of a real into a blend
+// that reads 16 bytes, which may run off the end of an array. It leaves a volatile load alone.
+static void keep_loads_from_blends(LLVMValueRef function) {
+    if (!fallback_is_marked(function))
+        return;
+    for (LLVMValueRef at = target_first_instruction(function); at;
+         at = target_next_instruction(at)) {
+        LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(at));
+        if (!LLVMIsASelectInst(at) || (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind))
+            continue;
+        for (int i = 1; i <= 2; i++)
+            if (LLVMIsALoadInst(LLVMGetOperand(at, i)))
+                LLVMSetVolatile(LLVMGetOperand(at, i), true);
+    }
+}
+
 static bool optimize_fully(const Ir *ir, LLVMTargetMachineRef machine) {
     if (!fallbacks_optimize(ir, machine, false) || !forward_stores(ir, machine))
         return false;
@@ -75,8 +91,10 @@ static bool optimize_wide(const Ir *ir, LLVMTargetMachineRef machine) {
     if (!optimize_fully(ir, machine))
         return false;
     cpu_settle_vector_maths(ir);
-    EACH_FUNCTION(function, ir->module)
-    widen_byte_divisions(ir, function);
+    EACH_FUNCTION(function, ir->module) {
+        widen_byte_divisions(ir, function);
+        keep_loads_from_blends(function);
+    }
     return true;
 }
 

@@ -28,6 +28,10 @@ void fallback_unmark(LLVMValueRef function) {
     LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, mark, strlen(mark));
 }
 
+bool fallback_is_marked(LLVMValueRef function) {
+    return LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, mark, strlen(mark));
+}
+
 bool fallback_suits(const Ir *ir, const DeviceKernel *kernel) {
     return ir->context->options.optimization && !kernel->polls &&
            !procedure_takes_turns(kernel->procedure);
@@ -35,8 +39,7 @@ bool fallback_suits(const Ir *ir, const DeviceKernel *kernel) {
 
 static bool run_on_fallbacks(const Ir *ir, LLVMTargetMachineRef machine, const char *passes) {
     EACH_FUNCTION(function, ir->module) {
-        if (!LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, mark,
-                                           strlen(mark)))
+        if (!fallback_is_marked(function))
             continue;
         target_remove_attribute(function, "optnone");
         if (!backend_run_function_passes(ir, machine, function, passes))

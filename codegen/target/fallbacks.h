@@ -8,6 +8,7 @@
 
 void fallback_mark(const Ir *ir, LLVMValueRef function);
 void fallback_unmark(LLVMValueRef function);
+bool fallback_is_marked(LLVMValueRef function);
 
 // Whether a kernel's general variant is one. Threads that work together need the full pipeline: on
 // the CPU to be vectorised, and on a GPU to keep their tiles and fragments in registers.
