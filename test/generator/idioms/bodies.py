@@ -283,11 +283,16 @@ class Body:
         self.privates = privates
 
     def loop(
-        self, axis: Axis, span: Span, lines: list[str], is_backward: bool = False
+        self,
+        axis: Axis,
+        span: Span,
+        lines: list[str],
+        is_backward: bool = False,
+        is_whole: bool = False,
     ) -> list[str]:
         """Now and then it takes only some of its trips, unless the body is plain."""
         first, last, step = str(1 - span.before), (axis.extent + span.after).text, 1
-        if not self.is_plain and self.chance(0.3):
+        if not self.is_plain and not is_whole and self.chance(0.3):
             outer = self.pick(list(self.mapped)).index
             match self.pick(["exit", "cycle", "triangle", "step"]):
                 case "triangle":
@@ -420,28 +425,50 @@ def inner_sum(b: Body, axis: Axis) -> list[str]:
     return [before, *b.loop(axis, WHOLE, lines, b.chance(0.1)), *after]
 
 
+def local_array(b: Body, axis: Axis, is_backward: bool) -> tuple[Array, list[str]]:
+    """A new one, with a level to spare at each end, and the statements that give it values."""
+    room = {axis: Span(1, 1)}
+    name = b.declare(b.real, "w", f"(0:{axis.extent.most + 1})")
+    local = Array(Variable(name, b.real, dimensions(room)), Role.LOCAL, room, room)
+    is_filled, span = b.chance(0.3), WHOLE
+    if is_filled:
+        before = [f"{name} = {b.literal(b.pick([0, 0, 0.7]))}"]
+        span = b.pick([WHOLE, Span(-1, 0), Span(0, -1), Span(-2, -1)])
+    else:
+        before = [b.store(local, b.term(0), {axis: end}) for end in ("0", (axis.extent + 1).text)]
+    with b.inside(axis, span):
+        value = b.term(1)
+        if b.chance(0.4):
+            other = b.pick([-1, 1]) if is_filled else 1 if is_backward else -1
+            value = Term(f"{b.read(local, {axis: other})} + {value}", 1 + value.gain)
+        line = f"if ({b.condition()}) " * (is_filled and b.chance(0.3)) + b.store(local, value)
+    return local, [*before, *b.loop(axis, span, [line], is_backward, is_whole=not is_filled)]
+
+
 def column(b: Body, axis: Axis) -> list[str]:
-    """Loops that pass their results on in local arrays, of which a window or all may be live."""
-    lines, room = [], {axis: Span(1, 1)}
+    """Loops that pass their results on in arrays, of which a few levels or all may be live."""
+    lines, is_backward = [], b.chance(0.2)
+    b.reach = b.pick([0, 0.4, 0.4])
     for _ in range(b.pick([1, 1, 2, 3])):
-        name = b.declare(b.real, "w", f"(0:{axis.extent.most + 1})")
-        local = Array(Variable(name, b.real, dimensions(room)), Role.LOCAL, room, room)
-        ends = [b.store(local, b.term(0), {axis: end}) for end in ("0", (axis.extent + 1).text)]
-        with b.inside(axis, WHOLE):
-            value = b.term(1)
-            if b.chance(0.4):
-                value = Term(f"{b.read(local, {axis: -1})} + {value}", 1 + value.gain)
-            body = [b.store(local, value)]
-        is_plain, b.is_plain = b.is_plain, True
-        lines += [*ends, *b.loop(axis, WHOLE, body)]
-        b.is_plain = is_plain
+        local, defining = local_array(b, axis, is_backward != b.chance(0.08))
         b.operands += [local] * 2
-    with b.inside(axis, WHOLE):
+        lines += [*defining, *b.temporary()]
+        if b.chance(0.15):
+            with b.inside(axis, WHOLE):
+                passed = b.target(Role.STATE, may_exist=False)
+                line = b.store(passed, b.term(1))
+            lines += b.loop(axis, WHOLE, [line], is_backward)
+            b.operands.append(passed)
+    span = b.pick([WHOLE, WHOLE, Span(-1, 0), Span(0, 1)])
+    with b.inside(axis, span):
         array = b.target(Role.STATE, may_exist=False)
         last, rest = b.read(local), b.term(1)
-        body = [b.store(array, Term(f"{last} - {rest}", 1 + rest.gain))]
+        line = b.store(array, Term(f"{last} - {rest}", 1 + rest.gain))
+    lines += b.loop(axis, span, [line], is_backward != b.chance(0.08))
+    if b.chance(0.25):
+        lines.append(b.store(b.target(Role.STATE, may_exist=False), b.read(local)))
     b.data.assigned(array, array.room)
-    return [*lines, *b.loop(axis, WHOLE, body, b.chance(0.2))]
+    return lines
 
 
 def two_deep(b: Body, outer: Axis, inner: Axis) -> list[str]:
@@ -449,10 +476,10 @@ def two_deep(b: Body, outer: Axis, inner: Axis) -> list[str]:
     with b.inside(outer, WHOLE):
         if b.chance(0.7):
             b.mapped[outer] = WHOLE
-        lines = b.pick([independent, independent, recurrence, inner_sum])(b, inner)
+        lines = b.pick(INNER_LOOPS)(b, inner)
         b.mapped.pop(outer, None)
     return b.loop(outer, WHOLE, lines)
 
 
 INNER_LOOPS: list[Callable[[Body, Axis], list[str]]] = [independent] * 3
-INNER_LOOPS += [recurrence, recurrence, inner_sum, inner_sum, column]
+INNER_LOOPS += [recurrence, recurrence, inner_sum, inner_sum, column, column]

@@ -166,6 +166,7 @@ class Steps:
         )
         self.forms = [usual] * 30 + others
         self.margin = 0  # how far beyond the grid the next step runs
+        self.has_shrunk = False  # since the step before
         self.limit = ""  # a variable that holds the end of a loop
 
     def box(self, axes: list[Axis]) -> Box:
@@ -202,6 +203,8 @@ class Steps:
 
     def assignment(self, role: Role) -> list[str]:
         body = self.body(self.pick(self.forms), self.data.axes)
+        if self.has_shrunk:
+            body.reach = 0.8
         return self.run(body, pointwise(body, role))
 
     def inner_loops(self) -> list[str]:
@@ -265,7 +268,7 @@ class Steps:
     def chain(self, count: int, is_last: bool = True) -> list[str]:
         """Its margin shrinks, so that a step can read around what the one before gave."""
         lines: list[str] = []
-        self.margin = self.pick([0, 0, 1, 1, 2])
+        self.margin = self.pick([0, 0, 1, 1, 1, 2])
         for left in reversed(range(count)):
             if lines and self.chance(0.2):
                 lines += self.reduction()
@@ -275,7 +278,8 @@ class Steps:
                 is_work = (left or not is_last) and self.chance(0.7)
                 lines += self.assignment(Role.WORK if is_work else Role.STATE)
             lines += self.between()
-            self.margin -= self.margin >= 0 and self.chance(0.6 if self.margin else 0.1)
+            self.has_shrunk = self.margin >= 0 and self.chance(0.7 if self.margin else 0.1)
+            self.margin -= self.has_shrunk
         return lines
 
     def time_loop(self) -> list[str]:
