@@ -85,7 +85,7 @@ static void run_constructors(void) {
 }
 
 // The entry point of the file.
-_Noreturn void cufjit_serve(void);
+_Noreturn void cufjit_serve(void); // NOLINT(misc-use-internal-linkage): the link names it
 __attribute__((force_align_arg_pointer)) void cufjit_serve(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "cufjit");

@@ -37,13 +37,14 @@ Compilation *cufrt_new_compilation(const CufKernel *kernel, int variant, int val
         return NULL;
     const CufImage *image = kernel->image;
     const CufBitcode *bitcode = image->bitcode;
-    compilation->wanted = (CufjitSpecialization){
-        .settings = {image->import_count > 0, bitcode->architecture, bitcode->ptx_version},
-        .bitcode = bitcode->bytes,
-        .bitcode_size = bitcode->size,
-        .entry = kernel->ptx_entries[variant],
-        .values = compilation->values,
-        .value_count = value_count};
+    compilation->wanted = (CufjitSpecialization){.settings = {.is_linked = image->import_count > 0,
+                                                              .architecture = bitcode->architecture,
+                                                              .ptx_version = bitcode->ptx_version},
+                                                 .bitcode = bitcode->bytes,
+                                                 .bitcode_size = bitcode->size,
+                                                 .entry = kernel->ptx_entries[variant],
+                                                 .values = compilation->values,
+                                                 .value_count = value_count};
     Digest library = cufrt_find_jit(bitcode);
     compilation->key = image->abi_version > 1
                            ? cufrt_digest(library, bitcode->digest, sizeof bitcode->digest)

@@ -3,6 +3,7 @@
 #include "rt/core/threads.h"
 #include "rt/memory/allocations.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,7 @@ static bool read_bits(int device, const Launch *launch, const CufGuessable *plac
 
 void cufrt_take_readings(Readings *readings, int device, const Launch *launch) {
     int count = cufrt_count_guessables(launch);
+    assert(count > 0);
     bool is_first = !readings->items;
     readings->time = cufrt_nanoseconds();
     if (is_first && !(readings->items = calloc(count, sizeof *readings->items)))

@@ -145,7 +145,10 @@ static Size *size_of(int device, CufKernel *kernel, int64_t work) {
     if (!tuned->sizes[number] && (size = calloc(1, sizeof *size))) {
         size->interval = 1;
         size->first_seen = cufrt_tuning_age();
-        cufrt_recall_settings(&size->settings, device, kernel, number);
+        if (tuned->eager_launches) // each setting would wait for a copy of its own
+            size->settings.knob = KNOB_COUNT;
+        else
+            cufrt_recall_settings(&size->settings, device, kernel, number);
         tuned->sizes[number] = size;
     }
     pthread_mutex_unlock(&lock);
