@@ -171,8 +171,10 @@ static void test_waits(void) {
     for (int64_t start = cufrt_nanoseconds(); cufrt_nanoseconds() - start < 300 * 1000 * 1000;)
         run_for(QUICKER, 10);
     EXPECT(FAKE(loads) == 1);
-    for (; FAKE(loads) == 1; run_for(QUICKER, 10))
+    while (FAKE(loads) == 1) {
+        run_for(QUICKER, 10);
         EXPECT(cuf_device_synchronize() == 0);
+    }
 
     // A capture has neither events nor challengers.
     Stream stream;

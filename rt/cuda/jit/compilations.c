@@ -18,8 +18,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
+    LOWEST_PRIORITY = 19,
     MOST_WORKERS = 6,                      // each process takes some 200 MB
     RETRY_NANOSECONDS = 100 * 1000 * 1000, // after another process had the claim
     IDLE_RETRIES = 20,                     // for which a worker outlives its last compilation
@@ -120,7 +122,7 @@ bool cufrt_find_compiled(Compilation *compilation) {
 }
 
 void cufrt_compile_now(Compilation *compilation) {
-    Jit jit = {.is_urgent = true};
+    Jit jit = {0};
     compile(compilation, &jit);
     cufrt_stop_jit(&jit);
     compilation->is_done = true;
@@ -161,6 +163,7 @@ static void dequeue(const Compilation *compilation) {
 
 static void *work(void *unused) {
     Jit jit = {0};
+    setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY); // on Linux, of this thread alone
     pthread_mutex_lock(&lock);
     for (int retries = 0; unfinished || retries < IDLE_RETRIES; retries++) {
         Compilation *compilation = most_wanted();

@@ -21,7 +21,7 @@
 
 #define LIBRARY_NAME "libcufjit.so"
 
-enum { LOWEST_PRIORITY = 19, WATCH_MILLISECONDS = 5 };
+enum { WATCH_MILLISECONDS = 5 };
 
 static struct {
     char path[PATH_MAX]; // empty until it is chosen
@@ -125,8 +125,6 @@ static bool start(Jit *jit) {
         return false;
     }
     prlimit(jit->process, RLIMIT_CORE, &(struct rlimit){0}, NULL);
-    if (!jit->is_urgent)
-        setpriority(PRIO_PROCESS, jit->process, LOWEST_PRIORITY);
     return true;
 }
 

@@ -1,6 +1,6 @@
 // libcufjit.so as a process of its own. Unlike a thread it can be stopped at any moment, it cannot
-// crash the program, and it keeps LLVM out of the program's memory. It ends with the thread that
-// started it.
+// crash the program, and it keeps LLVM out of the program's memory. It has the priority of the
+// thread that started it, and ends with that thread.
 #pragma once
 
 #include "rt/core/status.h"
@@ -16,7 +16,6 @@ Digest cufrt_find_jit(const CufBitcode *bitcode);
 
 // Zero it, and it starts at the first request.
 typedef struct Jit {
-    bool is_urgent; // otherwise it has the lowest priority
     bool has_answered;
     pid_t process;
     int socket;

@@ -2,9 +2,9 @@
 // a time step. They are compared by their least times, since other work can only add to one.
 #include "rt/cuda/tuning/duels.h"
 
-enum { LAUNCHES = 6, FIRST_LAUNCHES = 2 }; // of each side; of a challenger that may be far slower
+enum { LAUNCHES = 6, FIRST_LAUNCHES = 2 }; // of each side; of a challenger, if that settles it
 
-static const double winning_ratio = 0.98, hopeless_ratio = 1.25;
+static const double winning_ratio = 0.98, clear_ratio = 0.9, hopeless_ratio = 1.25;
 
 void cufrt_restart_duel(Duel *duel) {
     *duel = (Duel){.number = duel->number + 1};
@@ -19,8 +19,7 @@ Side cufrt_next_side(const Duel *duel) {
     if (duel->records[INCUMBENT].launched < LAUNCHES)
         return INCUMBENT;
     int most = has_first_times(duel) ? LAUNCHES : FIRST_LAUNCHES;
-    return duel->records[INCUMBENT].timed && duel->records[CHALLENGER].launched < most ? CHALLENGER
-                                                                                       : NEITHER;
+    return duel->records[CHALLENGER].launched < most ? CHALLENGER : NEITHER;
 }
 
 static int64_t excess(const Duel *duel, double each, int64_t work) {
@@ -28,9 +27,8 @@ static int64_t excess(const Duel *duel, double each, int64_t work) {
     return lost > 0 ? (int64_t)(lost * (double)work) : 0;
 }
 
-int64_t cufrt_challengers_risk(const Duel *duel, int64_t work) {
-    const struct Record *own = &duel->records[CHALLENGER];
-    return excess(duel, own->timed ? own->least : 1.5 * duel->records[INCUMBENT].least, work);
+int64_t cufrt_challengers_risk(const Duel *duel, int64_t usual, int64_t work) {
+    return has_first_times(duel) ? excess(duel, duel->records[CHALLENGER].least, work) : usual / 2;
 }
 
 int64_t cufrt_note_time(Duel *duel, Side side, int64_t nanoseconds, int64_t work) {
@@ -51,7 +49,7 @@ Side cufrt_winner(const Duel *duel) {
     double own = duel->records[CHALLENGER].least, other = duel->records[INCUMBENT].least;
     if (own > hopeless_ratio * other)
         return INCUMBENT;
-    if (duel->records[CHALLENGER].timed < LAUNCHES)
+    if (duel->records[CHALLENGER].timed < LAUNCHES && own >= clear_ratio * other)
         return NEITHER;
     return own < winning_ratio * other ? CHALLENGER : INCUMBENT;
 }

@@ -21,8 +21,8 @@ void cufrt_restart_duel(Duel *duel);
 // Whose launch to time next; NEITHER while it waits for times. The caller counts it in `launched`.
 Side cufrt_next_side(const Duel *duel);
 
-// The nanoseconds that a launch of the challenger may lose.
-int64_t cufrt_challengers_risk(const Duel *duel, int64_t work);
+// The nanoseconds that a launch of the challenger may lose, where one usually takes so many.
+int64_t cufrt_challengers_risk(const Duel *duel, int64_t usual, int64_t work);
 
 // For a time below 0, the launch does not count. Returns the nanoseconds that it lost.
 int64_t cufrt_note_time(Duel *duel, Side side, int64_t nanoseconds, int64_t work);

@@ -14,11 +14,15 @@ void cufrt_note_poller(void) {
     has_poller = true;
 }
 
+bool cufrt_has_poller(void) {
+    return has_poller;
+}
+
 // A kernel that polls may be waiting for this thread, and so may one of NCCL's or of CUDA C.
 bool cufrt_can_await_device(void) {
-    if (!has_poller && !cufrt_has_foreign_user())
-        has_poller = dlopen("libnccl.so.2", RTLD_LAZY | RTLD_NOLOAD);
-    return !has_poller && !cufrt_has_foreign_user();
+    static bool has_nccl;
+    return !has_poller && !cufrt_has_foreign_user() && !has_nccl &&
+           !(has_nccl = dlopen("libnccl.so.2", RTLD_LAZY | RTLD_NOLOAD));
 }
 
 // To wait ends any overlap of the host's work with the device's. So it is put off for a while, in

@@ -5,6 +5,7 @@
 #include "rt/cuda/driver.h"
 
 void cufrt_note_poller(void); // a kernel that may wait for the host is about to run
+bool cufrt_has_poller(void);
 
 // Whether a wait is sure to end.
 bool cufrt_can_await_device(void);

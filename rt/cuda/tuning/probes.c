@@ -18,7 +18,7 @@ static struct Probes {
 
 static int64_t risk_of(const Trial *trial) {
     return trial->duel && trial->side == CHALLENGER
-               ? cufrt_challengers_risk(trial->duel, trial->work)
+               ? cufrt_challengers_risk(trial->duel, trial->pace->nanoseconds, trial->work)
                : 0;
 }
 
@@ -69,7 +69,7 @@ static void note_pace(Pace *pace, int64_t nanoseconds) {
 static void finish(struct Probes *probes, Probe *probe, int64_t nanoseconds) {
     const Trial *trial = &probe->trial;
     cufrt_charge(-probe->risk);
-    if (trial->pace && nanoseconds > 0)
+    if (trial->pace && !trial->duel && nanoseconds > 0)
         note_pace(trial->pace, nanoseconds);
     if (trial->duel && trial->duel->number == probe->duel_number)
         cufrt_charge(cufrt_note_time(trial->duel, trial->side, nanoseconds, trial->work));

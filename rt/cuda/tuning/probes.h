@@ -14,7 +14,7 @@ typedef struct Pace {
 // Where a time goes.
 typedef struct Trial {
     Pace *pace;
-    Duel *duel; // may be NULL
+    Duel *duel; // or NULL, and it then goes to the pace
     Side side;
     int64_t work;
     const CufImage *image; // whose state those are in

@@ -65,8 +65,9 @@ bool cufrt_improve_settings(Settings *settings, int device, const Knobs *knobs, 
     return true;
 }
 
-bool cufrt_plan_settings(Settings *settings, int64_t work) {
-    Trial trial = {.duel = &settings->duel, .side = cufrt_next_side(&settings->duel), .work = work};
+bool cufrt_plan_settings(Settings *settings, Trial trial) {
+    trial.duel = &settings->duel;
+    trial.side = cufrt_next_side(trial.duel);
     if (settings->knob == KNOB_COUNT || trial.side == NEITHER || !cufrt_can_afford_trial(&trial))
         return false;
     settings->next = settings_of(settings, trial.side).all;

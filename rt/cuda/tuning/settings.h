@@ -23,4 +23,4 @@ bool cufrt_improve_settings(Settings *settings, int device, const Knobs *knobs, 
 
 // After that, and after any probe has started: gives the next launch the settings to time. Returns
 // whether there are any.
-bool cufrt_plan_settings(Settings *settings, int64_t work);
+bool cufrt_plan_settings(Settings *settings, Trial trial);

@@ -252,13 +252,11 @@ static Probe *pay_visit(Visit *visit) {
         busy_until = cufrt_nanoseconds() + BUSY_TIME;
     Trial *trial = &visit->trial;
     bool is_wanted = can_time && (trial->duel || (!heat && wants_sample(size)));
-    if (trial->duel) // a size that has been hot stays so, however quick it becomes
-        trial->pace = NULL;
     Probe *probe =
         is_wanted && cufrt_can_afford_trial(trial) ? cufrt_start_probe(visit->device, trial) : NULL;
 
     size->settings.next = size->settings.best;
-    if ((is_busy && cufrt_plan_settings(&size->settings, trial->work)) || (probe && trial->duel))
+    if ((is_busy && cufrt_plan_settings(&size->settings, *trial)) || (probe && trial->duel))
         size->quiet_visits = 0;
     size->interval = choose_interval(size, heat);
     size->countdown = size->interval - 1;
@@ -288,7 +286,8 @@ static void choose_function(int device, Tuned *tuned, const Launch *launch,
     if (cufrt_choose_copy(copies, launch, function) || !tuned->eager_launches)
         return;
     pthread_mutex_lock(&lock);
-    if (!cufrt_choose_copy(copies, launch, function)) {
+    bool may_wait = (launch->kernel->flags & CUF_KERNEL_SPECIALIZES) || !cufrt_has_poller();
+    if (may_wait && !cufrt_choose_copy(copies, launch, function)) {
         cufrt_specialize_now(copies, device, launch, tuned->eager_launches);
         cufrt_choose_copy(copies, launch, function);
     }
