@@ -469,6 +469,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 (cpu_takes_gpu_schedules(&ir->context->options) ? CUF_KERNEL_HAS_GPU_SCHEDULE : 0) |
                 (footprint.is_confined ? CUF_KERNEL_IS_CONFINED : 0) |
                 (coarse[0] || coarse[1] ? CUF_KERNEL_COARSENS : 0) |
+                (kernel->has_components ? CUF_KERNEL_HAS_COMPONENTS : 0) |
                 (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
                 tuning),
         INTEGER(CufKernel, static_shared_bytes, kernel->static_shared_bytes),

@@ -51,6 +51,9 @@ bool waits_reads_invariant_data(LLVMValueRef load) {
     if (!LLVMIsALoadInst(load) || LLVMGetVolatile(load) ||
         LLVMGetOrdering(load) != LLVMAtomicOrderingNotAtomic)
         return false;
+    if (LLVMGetMetadata(load,
+                        ir_metadata_kind(LLVMGetTypeContext(LLVMTypeOf(load)), "invariant.load")))
+        return true;
     LLVMValueRef base = base_of(load);
     LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(load));
     for (unsigned i = 0; i < LLVMCountParams(function); i++)

@@ -132,6 +132,9 @@ enum { CUF_KERNEL_SPREADS = 1 << 27 }; // a launch may add blocks that share its
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
 enum { CUF_KERNEL_HAS_GPU_SCHEDULE = 1 << 22 }; // on the CPU target too
 
+// Its usual variant takes no allocatable component to be a view, or to have CUF_SMALL_ELEMENTS.
+enum { CUF_KERNEL_HAS_COMPONENTS = 1 << 15 };
+
 // The usual variant is for launches in which every CufArray that is present has a first stride
 // equal to its element size. On a GPU, also no array of rank 2 or more spans CUF_SMALL_ELEMENTS,
 // the grid covers a loop kernel that has no reduction, and a nest has at most 2^30 tiles, and as

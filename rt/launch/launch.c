@@ -165,7 +165,7 @@ static Status launch_kernel(CufKernel *kernel, const Configuration *configuratio
     TRY(cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
                              kernel->parameter_bytes, arguments));
     TRY(cufrt_check_addresses(&launch));
-    if ((kernel->flags & CUF_KERNEL_TAKES_VIEWS) && cufrt_has_overlapping_views(&launch))
+    if (cufrt_needs_general_variant(&launch))
         launch.variant = CUF_VARIANT_GENERAL;
     if (configuration->fills_device)
         TRY(cufrt_backend->count_resident_blocks(cufrt_device(), &launch, &launch.grid[0]));

@@ -185,7 +185,7 @@ static bool bytes_meet(Bytes a, Bytes b) {
     return a.begin < b.end && b.begin < a.end;
 }
 
-bool cufrt_has_overlapping_views(const Launch *launch) {
+static bool has_overlapping_views(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
     const CufParameter *end = kernel->parameters + kernel->parameter_count;
     uint32_t kinds = CUF_MAY_POINT | (cufrt_borrow_count ? CUF_MAY_BORROW : 0);
@@ -217,13 +217,18 @@ bool cufrt_has_stored_alias(const Launch *launch) {
     return false;
 }
 
+bool cufrt_needs_general_variant(const Launch *launch) {
+    uint32_t flags = launch->kernel->flags;
+    return ((flags & CUF_KERNEL_HAS_COMPONENTS) && (cufrt_borrow_count || cufrt_large_count)) ||
+           ((flags & CUF_KERNEL_TAKES_VIEWS) && has_overlapping_views(launch));
+}
+
 bool cufrt_suits_usual_variant(CufKernel *kernel, void *const *arguments) {
     _Alignas(16) char parameters[kernel->parameter_bytes];
     Launch launch = {.kernel = kernel, .parameters = parameters};
     return !cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
                                  sizeof parameters, arguments) &&
-           launch.variant == CUF_VARIANT_USUAL &&
-           !((kernel->flags & CUF_KERNEL_TAKES_VIEWS) && cufrt_has_overlapping_views(&launch));
+           launch.variant == CUF_VARIANT_USUAL && !cufrt_needs_general_variant(&launch);
 }
 
 static bool is_on_other_device(const void *address) {

@@ -12,8 +12,9 @@ Status cufrt_put_parameters(Launch *launch, const CufParameter *parameters, int 
 // also tells an assignment of them.
 Status cufrt_check_addresses(const Launch *launch);
 
-// Whether C_F_POINTER has made some of them overlap in a way that the usual variant does not allow.
-bool cufrt_has_overlapping_views(const Launch *launch);
+// Whether C_F_POINTER may have made data overlap, or a component may be large, in a way that the
+// usual variant does not allow.
+bool cufrt_needs_general_variant(const Launch *launch);
 
 // Whether an array with CUF_IS_STORED overlaps another, as far as is known without a search.
 bool cufrt_has_stored_alias(const Launch *launch);

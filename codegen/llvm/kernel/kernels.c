@@ -52,6 +52,25 @@ static void add_value_slots(Emitter *e, Signature *signature, const KernelParame
                  (Slot){.alignment = sizeof(int32_t)});
 }
 
+static bool has_allocatable_component(Type type) {
+    if (type.category != TYPE_DERIVED || !type.derived)
+        return false;
+    VEC_EACH (component, type.derived->components)
+        if (SYMBOL_HAS(*component, ALLOCATABLE) ||
+            (!symbol_is_indirect(*component) && has_allocatable_component((*component)->type)))
+            return true;
+    return false;
+}
+
+// Device data that is assigned a structure only shows that one's components. A kernel's own dummies
+// are distinct by Fortran's rules.
+static bool owns_components(const Procedure *kernel, const KernelParameter *parameter) {
+    const Symbol *symbol = parameter->symbol;
+    return (parameter->source == CUF_FROM_ARGUMENT && !kernel->loop) ||
+           (symbol->stands_for ? expr_memory(symbol->stands_for) : symbol->memory) ==
+               MEMORY_MANAGED;
+}
+
 static void add_parameter(Emitter *e, Signature *signature, const Symbol *symbol,
                           CufSource source) {
     int64_t size = type_size(symbol->type);
@@ -74,11 +93,14 @@ static void add_parameter(Emitter *e, Signature *signature, const Symbol *symbol
         address.unaliased =
             SYMBOL_HAS(symbol, TEXTURE) ||
             !(symbol->attributes & (ATTR_BIT(TARGET) | ATTR_BIT(POINTER) | ATTR_BIT(VOLATILE)));
+        address.owns_components = owns_components(signature->kernel.procedure, &parameter);
         add_slot(e, signature, pointer_type(e, SPACE_GLOBAL), sizeof(void *), address);
         for (int i = 0; is_array_form(parameter.form) && i < 1 + (3 * parameter.rank); i++)
             add_slot(e, signature, int_type(e, 64), sizeof(int64_t), word);
     }
     parameter.offset = signature->kernel.slots.items[first].offset;
+    signature->kernel.has_components |=
+        describes_components(e) && has_allocatable_component(symbol->type);
     VEC_PUSH(e->arena, &signature->kernel.parameters, parameter);
     VEC_PUSH(e->arena, &signature->first_slots, first);
 }
@@ -296,7 +318,7 @@ static void add_variants(Emitter *e, Signature *signature) {
     VEC_EACH (parameter, kernel->parameters)
         kernel->has_strides |= has_unknown_stride(parameter);
     bool varies =
-        kernel->has_strides || kernel->takes_views ||
+        kernel->has_strides || kernel->takes_views || kernel->has_components ||
         (LLVMGetFirstUse(LLVMGetLastParam(common)) && e->ir.context->options.optimization);
     kernel->bodies[CUF_VARIANT_GENERAL] = add_variant(e, signature, common, false, !varies);
     kernel->bodies[CUF_VARIANT_USUAL] = varies ? add_variant(e, signature, common, true, false)
