@@ -9,7 +9,7 @@
 
 enum { GROUP_BYTES = 128 }; // they wait in registers
 
-static bool becomes_branch(LLVMValueRef instruction) {
+bool ptx_becomes_branch(LLVMValueRef instruction) {
     if (!LLVMIsAIntrinsicInst(instruction))
         return LLVMGetInstructionOpcode(instruction) == LLVMFDiv;
     const char *name = target_name_of(LLVMGetCalledValue(instruction));
@@ -17,7 +17,7 @@ static bool becomes_branch(LLVMValueRef instruction) {
 }
 
 // A call that may stop the thread may be what guards a load.
-static bool may_not_return(LLVMValueRef instruction) {
+bool ptx_may_not_return(LLVMValueRef instruction) {
     if (!LLVMIsACallInst(instruction))
         return false;
     LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(instruction));
@@ -73,10 +73,10 @@ void ptx_load_early(const Ir *ir, LLVMValueRef function) {
             } else {
                 group = (Group){.end = next, .bytes = bytes};
             }
-        } else if (LLVMIsATerminatorInst(at) || may_not_return(at)) {
+        } else if (LLVMIsATerminatorInst(at) || ptx_may_not_return(at)) {
             group = (Group){0};
         } else if (group.end) {
-            group.has_branch |= becomes_branch(at);
+            group.has_branch |= ptx_becomes_branch(at);
             map_put(&ir->context->arena, &group.later, at, at);
         }
     }

@@ -23,6 +23,31 @@ static void add_to_call(const Ir *ir, LLVMValueRef call, const char *name) {
                              LLVMCreateEnumAttribute(ir->llvm, kind, 0));
 }
 
+LLVMValueRef ptx_build_assembly(const Ir *ir, LLVMTypeRef result, const char *text,
+                                LLVMValueRef *operands, int count, bool has_effects) {
+    Buffer constraints = {.arena = &ir->context->arena};
+    if (LLVMGetTypeKind(result) != LLVMVoidTypeKind)
+        buffer_format(&constraints, "=%s", register_of(result));
+    LLVMTypeRef *types = ARENA_ARRAY(constraints.arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++) {
+        types[i] = LLVMTypeOf(operands[i]);
+        buffer_format(&constraints, "%s%s", constraints.length ? "," : "", register_of(types[i]));
+    }
+    if (has_effects)
+        buffer_format(&constraints, "%s~{memory}", constraints.length ? "," : "");
+
+    LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
+    LLVMValueRef assembly =
+        LLVMGetInlineAsm(type, text, strlen(text), buffer_text(&constraints), constraints.length,
+                         has_effects, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(ir->builder, type, assembly, operands, count, "");
+    add_to_call(ir, call, "nounwind");
+    add_to_call(ir, call, "willreturn");
+    if (!has_effects)
+        add_to_call(ir, call, "memory"); // none
+    return call;
+}
+
 // An operand that the text does not mention is left out, so that what computes it can go.
 static void replace(const Ir *ir, LLVMValueRef instruction, LLVMValueRef node, bool has_effects) {
     Arena *arena = &ir->context->arena;
@@ -34,35 +59,17 @@ static void replace(const Ir *ir, LLVMValueRef instruction, LLVMValueRef node, b
 
     LLVMTypeRef result = LLVMTypeOf(instruction);
     int first = LLVMGetTypeKind(result) != LLVMVoidTypeKind;
-    Buffer constraints = {.arena = arena};
-    if (first)
-        buffer_format(&constraints, "=%s", register_of(result));
     VEC(LLVMValueRef) operands = {0};
-    VEC(LLVMTypeRef) types = {0};
     for (char *at = text; (at = strchr(at, '$')); at++) {
         if (at[1] - '0' < first)
             continue;
         LLVMValueRef operand = LLVMGetOperand(instruction, at[1] - '0' - first);
         at[1] = (char)('0' + first + operands.count);
         VEC_PUSH(arena, &operands, operand);
-        VEC_PUSH(arena, &types, LLVMTypeOf(operand));
-        buffer_format(&constraints, "%s%s", constraints.length ? "," : "",
-                      register_of(LLVMTypeOf(operand)));
     }
-    if (has_effects)
-        buffer_format(&constraints, "%s~{memory}", constraints.length ? "," : "");
-
-    LLVMTypeRef type = LLVMFunctionType(result, types.items, types.count, false);
-    LLVMValueRef assembly =
-        LLVMGetInlineAsm(type, text, length, buffer_text(&constraints), constraints.length,
-                         has_effects, false, LLVMInlineAsmDialectATT, false);
     LLVMPositionBuilderBefore(ir->builder, instruction);
     LLVMValueRef call =
-        LLVMBuildCall2(ir->builder, type, assembly, operands.items, operands.count, "");
-    add_to_call(ir, call, "nounwind");
-    add_to_call(ir, call, "willreturn");
-    if (!has_effects)
-        add_to_call(ir, call, "memory"); // none
+        ptx_build_assembly(ir, result, text, operands.items, operands.count, has_effects);
     LLVMReplaceAllUsesWith(instruction, call);
     LLVMInstructionEraseFromParent(instruction);
 }

@@ -1,8 +1,12 @@
 // Our passes over optimised IR, and what -Minfo says of them.
 #include "codegen/ptx/ptx_parts.h"
 
+#include "codegen/nest/loop_kernel.h"
+#include "codegen/ptx/threads/threads.h"
 #include "codegen/target/arithmetic/arithmetic.h"
 #include "frontend/support/diagnostics.h"
+
+#include <limits.h>
 
 static void report(const Ir *ir, const Procedure *kernel, const char *text) {
     if (!ir->context->options.report_loops)
@@ -46,11 +50,41 @@ static void add_coarse_entry(const Ir *ir, const DeviceKernel *kernel, LLVMValue
     }
 }
 
+// That one of its blocks can have; INT_MAX if nothing says.
+static int most_threads(const Procedure *kernel) {
+    if (kernel->launch_bounds[0] || !kernel->loop)
+        return kernel->launch_bounds[0] ?: INT_MAX;
+    int64_t threads = 1;
+    for (int axis = 0; axis < LOOP_AXES; axis++) {
+        const Expr *given = kernel->loop->nest->launch.block[axis];
+        int64_t extent = 1;
+        if (given && (!expr_integer_value(given, &extent) || extent > MOST_LIMITED_THREADS))
+            return INT_MAX;
+        threads *= extent > 1 ? extent : 1;
+    }
+    return (int)threads; // a `*` adds no more than makes MOST_LIMITED_THREADS
+}
+
+static void tune_threads(const Ir *ir, const Procedure *kernel, LLVMValueRef entry) {
+    Arena *arena = &ir->context->arena;
+    int loops = ptx_pipeline_loops(ir, entry);
+    if (loops)
+        report(
+            ir, kernel,
+            arena_format(arena, "loads a trip ahead in %d loop%s", loops, loops == 1 ? "" : "s"));
+    int limit = ptx_limit_registers(ir, entry, most_threads(kernel));
+    if (limit)
+        report(ir, kernel, arena_format(arena, "is limited to %d registers", limit));
+}
+
 void ptx_run_last_passes(const Ir *ir, const DeviceIr *device, const PtxModule *ptx) {
     for (int i = 0; i < device->kernels.count; i++)
         if (usual_entry(ir, ptx, i))
             add_coarse_entry(ir, &device->kernels.items[i], usual_entry(ir, ptx, i),
                              &ptx->entries[i]);
+    for (int i = 0; i < device->kernels.count; i++)
+        if (usual_entry(ir, ptx, i))
+            tune_threads(ir, device->kernels.items[i].procedure, usual_entry(ir, ptx, i));
     divisions_expand(ir);
     for (int i = 0; i < device->kernels.count; i++) {
         LLVMValueRef entry = usual_entry(ir, ptx, i);

@@ -76,6 +76,9 @@ const char *ptx_original_entry(Arena *arena, const char *entry, CufCoarsening *h
 
 LLVMValueRef ptx_read_index(const Ir *ir, int word); // of CufThread
 
+bool ptx_becomes_branch(LLVMValueRef instruction); // in ptxas's code
+bool ptx_may_not_return(LLVMValueRef instruction);
+
 // ---- yields.c ----
 
 #define PTX_WAITS_FOR_ITSELF "cuf.waits_for_itself" // marks a kernel that never waits for the host
@@ -84,6 +87,10 @@ void ptx_make_waits_yield(const Ir *ir, LLVMValueRef function); // once inlined
 // ---- instructions.c ----
 
 void ptx_use_own_instructions(const Ir *ir);
+
+// In the text, $0, $1 and so on are the result, if any, and the operands.
+LLVMValueRef ptx_build_assembly(const Ir *ir, LLVMTypeRef result, const char *text,
+                                LLVMValueRef *operands, int count, bool has_effects);
 
 // ---- wmma.c ----
 

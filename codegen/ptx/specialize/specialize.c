@@ -3,6 +3,7 @@
 #include "codegen/ptx/ptx_parts.h"
 #include "codegen/ptx/specialize/bitcode.h"
 #include "codegen/ptx/specialize/guesses.h"
+#include "codegen/ptx/threads/threads.h"
 #include "codegen/target/arithmetic/arithmetic.h"
 #include "frontend/support/diagnostics.h"
 
@@ -106,6 +107,12 @@ static bool specialize(Ir ir, void *state) {
     coarsening.block_extent = settings->block[coarsening.axis];
     if (coarsening.factor && !replace_with_coarse(&ir, entry, coarsening))
         return false;
+    if (!coarsening.factor) {
+        ptx_pipeline_loops(&ir, entry);
+        if (settings->block[0])
+            ptx_limit_registers(&ir, entry,
+                                settings->block[0] * settings->block[1] * settings->block[2]);
+    }
     divisions_expand(&ir);
     delete_unused_variables(&ir);
     return backend_verify(&ir) && ptx_level_finish(&ir, &ptx.level) &&
