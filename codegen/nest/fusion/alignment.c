@@ -65,7 +65,7 @@ static bool move_together(const Plan *plan, Affine a, Affine b, Term *moved, Aff
 }
 
 Relationship relationship_of(const Plan *plan, const ArrayUse *first, const ArrayUse *second) {
-    Relationship found = {.is_same_element = true};
+    Relationship found = {.is_same_element = true, .may_be_same_element = true};
     unsigned loops = 0;
     for (int d = 0; d < first->reference->rank; d++) {
         Term moved;
@@ -75,6 +75,7 @@ Relationship relationship_of(const Plan *plan, const ArrayUse *first, const Arra
         if (!affine_is_constant(gap, &elements) || elements < -INT32_MAX || elements > INT32_MAX ||
             (moves ? elements % moved.factor : elements)) {
             found.is_same_element = false;
+            found.may_be_same_element &= !gap.is_known;
         } else if (moves && !(loops >> (unsigned)moved.loop & 1U)) {
             loops |= 1U << (unsigned)moved.loop;
             found.distance.trips[moved.loop] = elements / moved.factor;
@@ -84,6 +85,7 @@ Relationship relationship_of(const Plan *plan, const ArrayUse *first, const Arra
     }
     found.has_distance = loops + 1 == 1U << (unsigned)plan->depth;
     found.is_same_element &= found.has_distance;
+    found.may_be_same_element &= found.has_distance;
     return found;
 }
 

@@ -1,10 +1,11 @@
 // Estimates what an iteration costs, and finds the statements that keep a body from being fused.
 // A long inner loop is one: it outweighs what fusion saves, and later passes want it to themselves.
+#include "codegen/nest/spread/costs.h"
 #include "codegen/nest/fusion/fusion.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 
 enum { ACCESS = 2, DIVISION = 12, FUNCTION = 40 };
-enum { MOST_TRIPS = 8, MOST_NODES = 1000 };
+enum { MOST_TRIPS = 8, TRIPS_OF_SHORT_LOOP = 4, MOST_NODES = 1000 };
 
 static const char has_long_loop[] = "it has a long inner loop", is_large[] = "its body is large";
 
@@ -15,7 +16,10 @@ typedef struct Survey {
     StmtList around; // the constructs in the body that it is in
     bool is_in_callee, has_array_loops;
     const char **obstacle;
+    const Nest *nest; // NULL for an array statement
 } Survey;
+
+// ---- Expressions ----
 
 static int operations_of_intrinsic(const Expr *call) {
     switch (call->intrinsic.which->id) {
@@ -96,17 +100,48 @@ static void survey_expr(Expr **slot, void *state) {
     expr_visit_operands(expr, survey_expr, &survey);
 }
 
-// 0 if it is not constant.
-static int64_t trips_of(const Stmt *loop) {
-    const LoopControl *control = loop->loop.controls.items;
-    int64_t first, last, step = 1;
-    if (loop->loop.controls.count != 1 || !expr_integer_value(control->first, &first) ||
-        !expr_integer_value(control->last, &last) ||
-        (control->step && !expr_integer_value(control->step, &step)) || !step)
-        return 0;
-    __int128 trips = ((__int128)last - first + step) / step;
-    return trips < 1 ? 1 : trips > MOST_TRIPS ? 0 : (int64_t)trips;
+// ---- Short loops ----
+
+// As in `w(i, j, k, m)`, `w(1 - l, j)`, `w(n + l, j)` and `w(i + l, j)`; but not `w(i, j, l)`.
+static bool suggests_few_trips(const Nest *nest, const Access *access, int d, const Term *term) {
+    bool does = term->factor < 0 || (nest->loops.count >= LOOP_AXES &&
+                                     access->element->subscript.subscripts.count > LOOP_AXES);
+    VEC_EACH (other, access->subscripts[d].terms)
+        does |= other != term && (other->loop != NO_LOOP || other->scales.count);
+    return does && !term->scales.count;
 }
+
+// Programs loop over their variables, a halo or a stencil up to a limit that is read at run time.
+// The stores that the loop moves decide, or if there are none, the loads. A table has no say.
+static bool seems_short(const Nest *nest, const Expr *index) {
+    int votes[2][2] = {0};
+    VEC_EACH (access, nest->accesses) {
+        int rank = access->element->subscript.subscripts.count;
+        for (int d = 0; d < rank && rank >= nest->loops.count; d++)
+            VEC_EACH (term, access->subscripts[d].terms)
+                if (term->loop >= nest->loops.count &&
+                    nest->inner_loops.items[term->loop - nest->loops.count].control.variable ==
+                        index)
+                    votes[access->writes][suggests_few_trips(nest, access, d, term)]++;
+    }
+    const int *deciding = votes[votes[true][false] || votes[true][true]];
+    return deciding[true] && !deciding[false];
+}
+
+// 0 for a long loop.
+static int trips_of(const Survey *survey, const Stmt *loop) {
+    if (loop->loop.controls.count != 1)
+        return 0;
+    int64_t trips = constant_trips(loop);
+    if (trips != TRIPS_UNKNOWN)
+        return trips > MOST_TRIPS ? 0 : (int)trips ?: 1;
+    return survey->nest && survey->nest->loops.count > 1 &&
+                   seems_short(survey->nest, loop->loop.controls.items[0].variable)
+               ? TRIPS_OF_SHORT_LOOP
+               : 0;
+}
+
+// ---- Statements ----
 
 static bool is_inside(const Survey *survey, const Stmt *construct) {
     VEC_EACH (outer, survey->around)
@@ -127,7 +162,7 @@ static bool has_constant_shapes(const Scope *scope) {
 static const char *obstacle_of(const Survey *survey, const Stmt *stmt) {
     static const char is_not_simple[] = "its body has more than assignments, tests and calls";
     bool is_loop = stmt->kind == STMT_DO || stmt->kind == STMT_DO_CONCURRENT;
-    if ((is_loop && !trips_of(stmt)) || stmt->kind == STMT_FORALL)
+    if ((is_loop && !trips_of(survey, stmt)) || stmt->kind == STMT_FORALL)
         return has_long_loop;
     switch (stmt->kind) {
     case STMT_ASSIGNMENT:
@@ -152,18 +187,18 @@ static void survey_stmt(Stmt *stmt, void *state) {
     if (*survey.obstacle)
         return;
     stmt_visit_expressions(stmt, survey_expr, &survey);
-    survey.copies *= stmt->kind == STMT_DO ? (int)trips_of(stmt) : 1;
+    survey.copies *= stmt->kind == STMT_DO ? trips_of(&survey, stmt) : 1;
     if (survey.copies > MOST_NODES)
         *survey.obstacle = is_large;
     VEC_PUSH(ARENA_OF(&survey.work->checker), &survey.around, stmt);
     stmt_visit_children(stmt, survey_stmt, &survey);
 }
 
-const char *add_cost_of_statements(Work *work, StmtList statements, Cost *cost) {
+const char *add_cost_of_nest(Work *work, const Nest *nest, Cost *cost) {
     const char *obstacle = NULL;
-    VEC_EACH (stmt, statements)
-        survey_stmt(*stmt,
-                    &(Survey){work, cost, 1, .has_array_loops = true, .obstacle = &obstacle});
+    VEC_EACH (stmt, nest->iteration)
+        survey_stmt(*stmt, &(Survey){work, cost, 1, .has_array_loops = true, .obstacle = &obstacle,
+                                     .nest = nest});
     return obstacle;
 }
 

@@ -63,7 +63,7 @@ static void compare_uses(Plan *plan, ArrayUse *first, ArrayUse *second,
         return;
     Relationship relationship = relationship_of(plan, first, second);
     if (!a->writes && !b->writes) {
-        if (relationship.is_same_element)
+        if (relationship.may_be_same_element)
             join_families(plan, first->part, second->part);
         return;
     }
@@ -139,22 +139,30 @@ static void find_supplier(const Plan *plan, ArrayUse *read, DependenceList depen
 
 // `instance` is that of the read's own part.
 bool is_in_register(const ArrayUse *read, Distance instance) {
-    return read->supplier &&
-           (read->is_covered || !distance_is_zero(distance_sum(instance, read->distance)));
+    return read->supplier && (read->is_covered || read->supplier->is_dropped ||
+                              !distance_is_zero(distance_sum(instance, read->distance)));
 }
 
 // A store that nothing at all reads stays, since the program may be timing it.
 static bool can_drop(const Plan *plan, const ArrayUse *store) {
-    bool is_read = false;
+    bool is_read = false, is_covered = true;
     VEC_EACH (part, plan->parts)
         VEC_EACH (use, part->uses) {
             if (!share_array(use, store))
                 continue;
-            if (!use->element && !use->is_covered)
+            if (!use->element && !use->supplier)
                 return false;
-            is_read |= use->is_covered;
+            is_read |= use->supplier != NULL;
+            is_covered &= use->is_covered || !use->supplier;
         }
-    return is_read && may_be_dead(plan->fuser, store->reference->array);
+    if (!is_read || !may_be_dead(plan->fuser, store->reference->array))
+        return false;
+    VEC_EACH (part, plan->parts)
+        VEC_EACH (use, part->uses)
+            if (!is_covered && use->element == use && share_array(use, store) &&
+                !has_fixed_reach(plan, use->reference))
+                return false;
+    return true;
 }
 
 // ---- Instances ----
@@ -177,10 +185,8 @@ static bool add_instance(const Plan *plan, Part *part, Distance distance) {
 // The parts after it have theirs.
 static void find_instances(Plan *plan, Part *part) {
     part->has_effect = part->member->reduces;
-    VEC_EACH (use, part->uses) {
-        use->is_dropped = use->element == use && can_drop(plan, use);
-        part->has_effect |= use->reference->writes && !(use->element && use->element->is_dropped);
-    }
+    VEC_EACH (use, part->uses)
+        part->has_effect |= use->reference->writes && !is_of_dropped_store(use);
     if (part->has_effect)
         add_instance(plan, part, (Distance){0});
     VEC_EACH (instance, part->instances)
@@ -220,6 +226,9 @@ void order_parts(Plan *plan) {
     VEC_EACH (part, plan->parts)
         VEC_EACH (use, part->uses)
             find_supplier(plan, use, dependences);
+    VEC_EACH (part, plan->parts)
+        VEC_EACH (use, part->uses)
+            use->is_dropped = use->element == use && can_drop(plan, use);
     for (int i = plan->parts.count - 1; i >= 0 && !plan->obstacle; i--)
         find_instances(plan, &plan->parts.items[i]);
     VEC_EACH (dependence, dependences)

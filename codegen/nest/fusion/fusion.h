@@ -98,13 +98,17 @@ Affine lower_bound_form(Fuser *fuser, const Stmt *stmt, Expr *array, int dimensi
 Affine extent_form(Fuser *fuser, const Stmt *stmt, Expr *array, int dimension);
 bool is_bound(const Expr *unknown); // a lower bound or an extent
 bool has_bound(Affine form);
-int64_t typical_value(Affine form); // a guess, to tell which conditions are likely to hold
+
+// A guess, to tell which conditions are likely to hold. Each unknown but a lower bound is an
+// extent.
+enum { TYPICAL_EXTENT = 100 };
+int64_t typical_value(Affine form);
 
 // The host variable that has an unknown's value, as an integer(8).
 Expr *evaluate_unknown(Builder *b, const Fuser *fuser, Expr *unknown);
 
 // costs.c. Each returns what keeps the code from being fused, or NULL.
-const char *add_cost_of_statements(Work *work, StmtList statements, Cost *cost);
+const char *add_cost_of_nest(Work *work, const Nest *nest, Cost *cost);
 const char *add_cost_of_expr(Work *work, Expr *expr, Cost *cost);
 
 // loops.c
@@ -168,6 +172,7 @@ typedef struct Plan {
     // What the host tests. The forms in the parts rely on it.
     VEC(Affine) zeros, naturals; // these are not negative
     VEC(Substitution) substitutions;
+    bool is_small;    // it saves only launches, so it is for few iterations
     bool tests_sizes; // so that the boxes are not too unlike
     bool has_one_box; // for all the parts that have an effect
 
@@ -183,8 +188,9 @@ bool is_within_halo(Affine gap); // a small constant
 
 // How two uses of one array are related.
 typedef struct Relationship {
-    bool has_distance;    // they can meet only if the first is made `distance` from the second
-    bool is_same_element; // and then they do
+    bool has_distance;        // they can meet only if the first is made `distance` from the second
+    bool is_same_element;     // and then they do
+    bool may_be_same_element; // but for subscripts that are not known
     Distance distance;
 } Relationship;
 Relationship relationship_of(const Plan *plan, const ArrayUse *first, const ArrayUse *second);
@@ -212,6 +218,12 @@ static inline bool distance_is_zero(Distance distance) {
     return distance_same(distance, (Distance){0});
 }
 
+// Whether it is such a store, or reads what one computes.
+static inline bool is_of_dropped_store(const ArrayUse *use) {
+    const ArrayUse *store = use->supplier ?: use->element;
+    return store && store->is_dropped;
+}
+
 static inline bool share_array(const ArrayUse *a, const ArrayUse *b) {
     return expr_same(a->reference->array, b->reference->array);
 }
@@ -224,11 +236,12 @@ enum {
     MOST_WASTE = 2,
     MOST_WASTE_IN_LANES = 4,
     FEW_ITERATIONS = 1 << 12,
-    MOST_LANE_ITERATIONS = 1 << 19, // with more, a launch costs next to nothing
+    MOST_SMALL_ITERATIONS = 1 << 19, // with more, a launch costs next to nothing
 };
 
 // work_arrays.c
 bool may_be_dead(Fuser *fuser, const Expr *array);
+bool has_fixed_reach(const Plan *plan, const ArrayReference *store); // of one that may be
 void note_supplied_reads(Fuser *fuser, const Plan *plan);
 bool revive_work_arrays(Fuser *fuser); // those with other reads; returns whether there were any
 

@@ -311,7 +311,7 @@ const char *read_loop_kernel(Fuser *fuser, Member *member) {
         !nest->is_free_of_side_effects
             ? "it has output, an atomic or a call of unknown code"
             : obstacle_in_variables(&reader)
-                  ?: add_cost_of_statements(fuser->work, nest->iteration, &member->cost)
+                  ?: add_cost_of_nest(fuser->work, nest, &member->cost)
                   ?: read_loops(&reader)
                   ?: add_references(&reader);
     if (obstacle)

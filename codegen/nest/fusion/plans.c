@@ -7,6 +7,7 @@ enum {
     MOST_NODES = 700,
     MOST_UNRELATED_NODES = 200, // with only launches to save
     OPERATIONS_PER_BYTE = 5,    // that a GPU does in the time that it takes to move one
+    BYTES_OF_DROPPED = 16,      // a store and a load; a narrower type has quicker arithmetic too
     LAUNCHES_PER_PASS = 4,      // a pass over an array counts as so many
 };
 static const double chance_of_guess = 0.7;
@@ -42,44 +43,70 @@ static const char *obstacle_between(const Member *a, const Member *b) {
 
 // ---- Boxes ----
 
-static double typical_size(const Plan *plan, const Part *part, double *extents) {
-    enum { TYPICAL_EXTENT = 100 };
-    double size = 1;
-    for (int loop = 0; loop < plan->depth; loop++) {
-        int64_t last;
-        bool is_constant = affine_is_constant(
-            affine_difference(plan->arena, part->box[loop].high, part->box[loop].low), &last);
-        double extent = is_constant ? (double)last + 1 : TYPICAL_EXTENT;
-        extents[loop] = extent > extents[loop] ? extent : extents[loop];
-        size *= extent;
+static bool is_constant_with(const Plan *plan, Affine form, int64_t factor, const Term *unknown) {
+    Affine multiple = affine_of_term(plan->arena, (Term){factor, unknown->scales, NO_LOOP});
+    return affine_is_constant(affine_sum(plan->arena, form, multiple), &(int64_t){0});
+}
+
+// As `ng` in `do i = 1 - ng, 0`; or where it ends the loop over i of one slab and that over j of
+// another, and no part is a cube of it.
+static bool is_halo_width(const Plan *plan, const Term *unknown) {
+    unsigned ended = 0;
+    bool ends_several = false;
+    VEC_EACH (part, plan->parts) {
+        int ends = 0;
+        for (int loop = 0; loop < plan->depth; loop++) {
+            Interval box = part->member->box[loop];
+            if (is_constant_with(plan, box.low, 1, unknown))
+                return true;
+            if (is_constant_with(plan, box.high, -1, unknown)) {
+                ended |= 1U << (unsigned)loop;
+                ends++;
+            }
+        }
+        ends_several |= ends > 1;
     }
-    return size;
+    return plan->depth > 2 && __builtin_popcount(ended) > 1 && !ends_several;
+}
+
+static double typical_extent(const Plan *plan, Interval box) {
+    enum { TYPICAL_HALO = 3 };
+    Affine last = affine_difference(plan->arena, box.high, box.low);
+    double extent = 1;
+    VEC_EACH (term, last.terms) {
+        if (term->scales.count && !is_halo_width(plan, term))
+            return TYPICAL_EXTENT;
+        extent += (double)term->factor * (term->scales.count ? TYPICAL_HALO : 1);
+    }
+    return extent;
 }
 
 // As the host's test is likely to find.
 static bool have_like_sizes(const Plan *plan) {
     double extents[MAX_RANK] = {0}, least = (double)INT64_MAX, all = 1;
+    bool is_constant = true;
     VEC_EACH (part, plan->parts) {
-        double size = part->has_effect ? typical_size(plan, part, extents) : least;
-        least = size < least ? size : least;
+        double size = 1;
+        for (int loop = 0; loop < plan->depth && part->has_effect; loop++) {
+            double extent = typical_extent(plan, part->box[loop]);
+            extents[loop] = extent > extents[loop] ? extent : extents[loop];
+            size *= extent;
+            is_constant &= affine_is_constant(part->box[loop].high, &(int64_t){0});
+        }
+        least = part->has_effect && size < least ? size : least;
     }
     for (int loop = 0; loop < plan->depth; loop++)
         all *= extents[loop];
-    bool is_constant = true;
-    VEC_EACH (part, plan->parts)
-        for (int loop = 0; loop < plan->depth; loop++)
-            is_constant &= affine_is_constant(part->box[loop].high, &(int64_t){0});
     return (is_constant && all <= FEW_ITERATIONS) ||
            all <= least * (plan->lanes > 1 ? MOST_WASTE_IN_LANES : MOST_WASTE);
 }
 
-// Returns how many loops have limits that differ by more than a halo.
-static int compare_boxes(Plan *plan) {
-    int far = 0;
+// Returns whether some limits differ by more than a halo.
+static bool compare_boxes(Plan *plan) {
+    bool are_near = true;
     plan->has_one_box = true;
     for (int loop = 0; loop < plan->depth; loop++) {
         const Interval *first = NULL;
-        bool is_near = true;
         VEC_EACH (part, plan->parts) {
             if (!part->has_effect)
                 continue;
@@ -87,19 +114,17 @@ static int compare_boxes(Plan *plan) {
             Affine low = affine_difference(plan->arena, part->box[loop].low, first->low),
                    high = affine_difference(plan->arena, part->box[loop].high, first->high);
             plan->has_one_box &= !low.terms.count && !high.terms.count;
-            is_near &= is_within_halo(low) && is_within_halo(high);
+            are_near &= is_within_halo(low) && is_within_halo(high);
         }
-        far += !is_near;
     }
-    return far;
+    return !are_near;
 }
 
 // A thread's loads could not pass its stores to the same array, so such parts get threads of their
 // own, as do those with different boxes.
 static void choose_lanes(Plan *plan) {
-    bool can = plan->depth < MAX_RANK && (plan->has_parts_apart || !plan->has_one_box);
-    VEC_EACH (part, plan->parts)
-        can &= !part->member->reduces && !has_grid(part->member);
+    bool can = plan->depth < MAX_RANK && (plan->has_parts_apart || !plan->has_one_box) &&
+               !has_grid(plan->parts.items[0].member);
     int lanes = 0;
     VEC_EACH (part, plan->parts) {
         const Part *first = &plan->parts.items[part->family];
@@ -115,7 +140,7 @@ static bool finds_earlier(const Plan *plan, const ArrayUse *use, bool is_store) 
     for (const Part *part = plan->parts.items; part < use->part; part++)
         VEC_EACH (earlier, part->uses)
             if (share_array(earlier, use) && (earlier->reference->writes || !is_store) &&
-                relationship_of(plan, earlier, use).is_same_element)
+                relationship_of(plan, earlier, use).may_be_same_element)
                 return true;
     return false;
 }
@@ -138,7 +163,8 @@ static int64_t count_recomputed_bytes(const Plan *plan, const ArrayUse *store) {
     VEC_EACH (part, plan->parts)
         VEC_EACH (use, part->uses)
             if (use->supplier == store && !distance_is_zero(use->distance))
-                return type_size(store->reference->expr->type) * (1 + store->is_dropped);
+                return store->is_dropped ? BYTES_OF_DROPPED
+                                         : type_size(store->reference->expr->type);
     return 0;
 }
 
@@ -180,25 +206,27 @@ static bool has_only_whole_transfers(const Plan *plan) {
 
 static const char *weigh(Plan *plan) {
     int nodes = 0, passes = 0, effects = 0;
+    bool reduces = false;
     VEC_EACH (part, plan->parts) {
         nodes += part->member->cost.nodes * part->instances.count;
         passes += count_saved_passes(plan, part);
         effects += part->has_effect;
+        reduces |= part->member->reduces;
     }
-    int far = compare_boxes(plan);
+    bool are_far = compare_boxes(plan);
     plan->lanes = 1;
-    if (!passes)
+    plan->is_small = !passes && !reduces;
+    if (plan->is_small)
         choose_lanes(plan);
-    plan->tests_sizes = far || plan->lanes > 1;
-    plan->is_guess |= plan->tests_sizes;
+    plan->tests_sizes = are_far || plan->is_small;
+    plan->is_guess |= are_far || plan->lanes > 1;
     plan->benefit = ((LAUNCHES_PER_PASS * passes) + plan->parts.count - 1) *
                     (plan->is_guess ? chance_of_guess : 1);
     if (nodes > MOST_NODES)
         return "the body would be too large";
     if (repeats_too_much(plan))
         return "computing the neighbours again would cost more than loading them";
-    // Thick faces in three dimensions, whose boxes together would span the volume, differ so.
-    if ((plan->tests_sizes && !have_like_sizes(plan)) || (!passes && far > 1 && plan->depth > 2) ||
+    if ((are_far && !have_like_sizes(plan)) ||
         (!plan->has_one_box && has_grid(plan->parts.items[0].member)))
         return "their limits differ too much";
     if (!effects || reduces_alone(plan) ||

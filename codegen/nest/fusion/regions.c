@@ -107,14 +107,14 @@ static Expr *test_sizes(Writer *writer, LoopControlList loops) {
     all = let(b, all);
     Expr *waste = make_integer(b, plan->lanes > 1 ? MOST_WASTE_IN_LANES : MOST_WASTE);
     VEC_EACH (part, plan->parts)
-        if (part->has_effect)
+        if (part->has_effect && !plan->has_one_box)
             are_like = make_operation(
                 b, are_like, OP_AND,
                 make_operation(b, all, OP_LE,
                                make_product(b, count_iterations(writer, part), waste)));
-    if (plan->lanes > 1)
+    if (plan->is_small)
         are_like =
-            make_operation(b, are_like, OP_AND, compared(b, all, OP_LE, MOST_LANE_ITERATIONS));
+            make_operation(b, are_like, OP_AND, compared(b, all, OP_LT, MOST_SMALL_ITERATIONS));
     return make_operation(b, compared(b, all, OP_LE, FEW_ITERATIONS), OP_OR, are_like);
 }
 
@@ -149,18 +149,13 @@ static bool may_be_given_twice(const Expr *array) {
            (symbol_is_indirect(symbol) && symbol->owner->kind == SCOPE_MODULE);
 }
 
-static bool is_dead(const ArrayUse *use) {
-    const ArrayUse *store = use->supplier ?: use->element;
-    return store && store->is_dropped;
-}
-
 static uint32_t find_overlaps(const Plan *plan, const ArrayUse *store) {
     uint32_t flags = 0;
     const Expr *array = store->reference->array;
     VEC_EACH (part, plan->parts)
         VEC_EACH (use, part->uses) {
             const Expr *other = use->reference->array;
-            if (share_array(use, store) || is_dead(use))
+            if (share_array(use, store) || is_of_dropped_store(use))
                 continue;
             if (may_overlap(array, other))
                 flags |= CUF_LOOP_DECLINES | CUF_LOOP_DECLINES_POINTERS;
@@ -186,7 +181,8 @@ static uint32_t reasons_to_decline(const Window *window, const Writer *writer) {
     VEC_EACH (part, plan->parts) {
         flags |= part->member->nest ? 0 : CUF_LOOP_DECLINES;
         VEC_EACH (use, part->uses)
-            flags |= use->reference->writes && !is_dead(use) ? find_overlaps(plan, use) : 0;
+            flags |=
+                use->reference->writes && !is_of_dropped_store(use) ? find_overlaps(plan, use) : 0;
     }
     return flags;
 }
@@ -348,6 +344,7 @@ const Region *write_region(Fuser *fuser, const Window *window, const Plan *plan)
     if (condition->value && !condition->value->elements[0].logical)
         return NULL;
     Nest *nest = write_nest(&writer, loops, condition);
+    nest->is_small = plan->is_small;
     if (!analyse(fuser->work, plan, nest))
         return NULL;
     VEC_LAST(*b->actions)->message = later_lines(b->arena, window->members);

@@ -167,7 +167,9 @@ static void fuse_run(Fuser *fuser, const Run *run) {
         if (!items[first].members.count || first <= end)
             continue;
         Window window;
-        if (before >= 0 && context->options.report_loops)
+        if (before >= 0 && context->options.report_loops &&
+            !(items[first].members.items[0]->is_transfer &&
+              items[end].members.items[0]->is_transfer))
             report_unfused(context, items[first].stmt, items[end].stmt,
                            plan_window(fuser, arena, run, before, first, &window)->obstacle
                                ?: "other neighbours gain more");

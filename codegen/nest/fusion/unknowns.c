@@ -147,7 +147,6 @@ static bool is_lower_bound(const Expr *unknown) {
 }
 
 int64_t typical_value(Affine form) {
-    enum { TYPICAL_EXTENT = 100 };
     uint64_t sum = 0;
     VEC_EACH (term, form.terms) {
         uint64_t product = term->factor;

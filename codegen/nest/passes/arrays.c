@@ -136,24 +136,25 @@ void check_host_array(Nest *nest, const Group *group) {
 
 // ---- Declared bounds ----
 
-// A search for a change to what a bound was computed from, on the way to the loop.
+// A search of some steps for a change to what a bound is computed from.
 typedef struct BoundCheck {
-    const Analysis *analysis;
-    StepList earlier;
+    const Unit *host;
+    StepList steps;
     bool holds;
 } BoundCheck;
 
-static StepList steps_before(const Analysis *analysis) {
-    Arena *arena = ARENA_OF(&analysis->checker);
+static StepList steps_from(Arena *arena, Step *start, bool goes_back) {
     StepList steps = {0};
     Map seen = {0};
-    VEC_PUSH(arena, &steps, analysis->innermost->body_end);
-    for (int i = 0; i < steps.count; i++)
-        VEC_EACH (before, steps.items[i]->previous)
-            if (!map_get(&seen, *before)) {
-                map_put(arena, &seen, *before, *before);
-                VEC_PUSH(arena, &steps, *before);
+    VEC_PUSH(arena, &steps, start);
+    for (int i = 0; i < steps.count; i++) {
+        StepList neighbours = goes_back ? steps.items[i]->previous : steps.items[i]->next;
+        VEC_EACH (step, neighbours)
+            if (!map_get(&seen, *step)) {
+                map_put(arena, &seen, *step, *step);
+                VEC_PUSH(arena, &steps, *step);
             }
+    }
     return steps;
 }
 
@@ -177,16 +178,23 @@ static void check_bound(Expr **slot, void *state) {
         expr_visit_operands(expr, check_bound, check);
         return;
     }
-    const Unit *host = check->analysis->host;
+    const Unit *host = check->host;
     bool callees_may_change =
         may_have_alias(expr) || goes_through_pointer(expr) || !host_is_out_of_reach(expr) ||
         (!SYMBOL_HAS(root, INTENT_IN) && (root->owner != host->scope || host->contained.count));
-    VEC_EACH (step, check->earlier)
+    VEC_EACH (step, check->steps)
         if (step_writes(*step) ? may_overlap((*step)->data, expr)
                                : (*step)->kind == STEP_UNKNOWN ||
                                      ((*step)->kind == STEP_HOST_CALL && callees_may_change))
             check->holds = false;
     expr_visit_subscripts(expr, check_bound, check);
+}
+
+bool keeps_value_after(Arena *arena, const Unit *host, Step *start, ExprList values) {
+    BoundCheck check = {host, steps_from(arena, start, false), true};
+    VEC_EACH (value, values)
+        check_bound(value, &check);
+    return check.holds;
 }
 
 // The bound of `w(n)` is what n was on entry, which a loop up to n covers only if n is still that.
@@ -195,7 +203,9 @@ static Expr *bound_in_loop(const Analysis *analysis, const Symbol *array, Expr *
         return bound;
     if (!analysis->host || array->owner->procedure != analysis->host->procedure)
         return NULL;
-    BoundCheck check = {analysis, steps_before(analysis), true};
+    BoundCheck check = {
+        analysis->host,
+        steps_from(ARENA_OF(&analysis->checker), analysis->innermost->body_end, true), true};
     check_bound(&bound, &check);
     return check.holds ? bound : NULL;
 }

@@ -17,3 +17,6 @@ void examine_host_array(Work *work, Nest *nest, Datum *datum);
 
 // For the group of a device array that has its steps. It may join Analysis.device_data.
 void examine_device_array(Work *work, Nest *nest, Group *group);
+
+// Whether nothing changes these host integers from a step of the unit until it returns.
+bool keeps_value_after(Arena *arena, const Unit *host, Step *start, ExprList values);

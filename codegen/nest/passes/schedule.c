@@ -187,7 +187,8 @@ void group_iterations(Work *work, Nest *nest) {
     const Options *options = &work->checker.context->options;
     Schedule *schedule = &nest->schedules[ON_GPU];
     Survey survey = survey_of(nest);
-    if (!schedule->axes || survey.nodes > MOST_GROUPED_NODES || !options->optimization)
+    if (!schedule->axes || survey.nodes > MOST_GROUPED_NODES || nest->is_small ||
+        !options->optimization)
         return;
     Traffic traffic = {.is_consecutive = true};
     VEC_EACH (access, nest->accesses)
