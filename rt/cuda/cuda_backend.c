@@ -12,6 +12,7 @@
 #include "rt/cuda/modules.h"
 #include "rt/cuda/recycling.h"
 #include "rt/cuda/tuning/tuner.h"
+#include "rt/launch/coarsening.h"
 #include "rt/launch/images.h"
 #include "rt/memory/copy_plan.h"
 
@@ -254,13 +255,18 @@ static Status launch_kernel(int device, const Launch *launch) {
     DriverFunction function;
     TRY(cufrt_make_current(device));
     TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
-    Probe *probe = calls_cuda_c(launch->kernel) ? NULL : cufrt_tune(device, launch, &function);
-    if (!probe)
+    Choice choice = calls_cuda_c(launch->kernel) ? (Choice){0} : cufrt_tune(device, launch);
+    function = choice.function ?: function;
+    if (!choice.probe && !choice.factor)
         return launch_function(device, launch, function);
-    Launch timed = *launch;
-    cufrt_begin_timing(device, probe, &timed);
-    Status status = launch_function(device, &timed, function);
-    cufrt_end_timing(device, probe, &timed, status);
+    Launch own = *launch;
+    if (choice.factor)
+        cufrt_change_factor(&own, choice.factor);
+    if (choice.probe)
+        cufrt_begin_timing(device, choice.probe, &own);
+    Status status = launch_function(device, &own, function);
+    if (choice.probe)
+        cufrt_end_timing(device, choice.probe, &own, status);
     return status;
 }
 

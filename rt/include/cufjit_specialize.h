@@ -17,6 +17,7 @@ typedef struct CufjitSettings {
     int32_t is_linked; // to other images, which may call its procedures
     int32_t architecture, ptx_version;
     int32_t block[3]; // zeros for any
+    int32_t factor;   // of a coarse copy, if not that in its name
 } CufjitSettings;
 
 typedef struct CufjitSpecialization {

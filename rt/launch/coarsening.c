@@ -19,12 +19,20 @@ static int64_t threads_of(const Launch *launch) {
     return least((int64_t)grid[0] * grid[1] * grid[2], INT32_MAX) * block[0] * block[1] * block[2];
 }
 
+static int32_t blocks_for(int32_t extent, int factor) {
+    return ((extent - 1) / factor) + 1;
+}
+
 // At most a fifth of the lanes may be beyond the grid.
-static bool is_quicker(const Launch *launch, const CufCoarsening *how, int64_t blocks) {
-    const int32_t *grid = launch->grid, *block = launch->block;
+static bool is_filled(int32_t extent, int factor) {
+    return INT64_C(4) * blocks_for(extent, factor) * factor <= INT64_C(5) * extent;
+}
+
+static bool is_quicker(const Launch *launch, const CufCoarsening *how) {
+    const int32_t *block = launch->block;
     int threads = block[0] * block[1] * block[2];
     int64_t work = threads_of(launch);
-    if (work < LEAST_THREADS || 4 * blocks * how->factor > 5 * (int64_t)grid[how->axis])
+    if (work < LEAST_THREADS || !is_filled(launch->grid[how->axis], how->factor))
         return false;
     bool is_likely = !how->largest_block || threads <= how->largest_block;
     return is_likely != cufrt_knob(launch->kernel, KNOB_COARSENING, 2, work);
@@ -36,15 +44,14 @@ static bool take_copy(Launch *launch) {
     if (!coarse || !is_allowed(launch, coarse->coarsening))
         return false;
     int32_t *extent = &launch->grid[coarse->coarsening->axis];
-    int32_t blocks = ((*extent - 1) / coarse->coarsening->factor) + 1;
-    if (!cufrt_forced("large", false) && !is_quicker(launch, coarse->coarsening, blocks))
+    if (!cufrt_forced("large", false) && !is_quicker(launch, coarse->coarsening))
         return false;
     char *parameters = launch->parameters;
     memset(parameters + kernel->parameter_bytes, 0,
            coarse->parameter_bytes - kernel->parameter_bytes);
     int32_t last = cufrt_sweeps_backward(coarse->coarsening->alternates) ? -1 - *extent : *extent;
     memcpy(parameters + coarse->parameter_bytes - sizeof last, &last, sizeof last);
-    *extent = blocks;
+    *extent = blocks_for(*extent, coarse->coarsening->factor);
     launch->kernel = coarse;
     return true;
 }
@@ -53,4 +60,19 @@ void cufrt_coarsen(Launch *launch) {
     if (!((launch->kernel->flags & CUF_KERNEL_COARSENS) && take_copy(launch)) &&
         threads_of(launch) >= LEAST_THREADS)
         cufrt_sweeps_backward(false);
+}
+
+static int32_t users_extent(const Launch *launch) {
+    int32_t last;
+    memcpy(&last, (char *)launch->parameters + launch->kernel->parameter_bytes - sizeof last,
+           sizeof last);
+    return last < 0 ? -1 - last : last;
+}
+
+bool cufrt_suits_factor(const Launch *launch, int factor) {
+    return is_filled(users_extent(launch), factor);
+}
+
+void cufrt_change_factor(Launch *launch, int factor) {
+    launch->grid[launch->kernel->coarsening->axis] = blocks_for(users_extent(launch), factor);
 }

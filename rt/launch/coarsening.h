@@ -7,3 +7,8 @@
 // For a hand-written kernel, once its launch has been checked. If it has a copy that suits, this
 // changes the launch's kernel and grid, and adds a parameter.
 void cufrt_coarsen(Launch *launch);
+
+// These two are for a launch of a coarse copy, and a specialised one with another factor. The first
+// says whether that would have few enough lanes beyond the grid, and the second changes the grid.
+bool cufrt_suits_factor(const Launch *launch, int factor);
+void cufrt_change_factor(Launch *launch, int factor);

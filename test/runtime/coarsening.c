@@ -26,6 +26,12 @@ static int blocks_of(Launch launch) {
     bool is_coarse = launch.kernel == &coarse;
     EXPECT(parameters[0] == 7 && parameters[1] == (is_coarse ? 0xff : -1));
     is_backward = is_coarse && parameters[2] == -1 - extent;
+    if (is_coarse) { // as for a specialised copy with another factor
+        Launch other = launch;
+        cufrt_change_factor(&other, 2);
+        EXPECT(other.grid[1] == (extent + 1) / 2 &&
+               cufrt_suits_factor(&other, 8) == (extent == 16));
+    }
     EXPECT(is_coarse ? is_backward || parameters[2] == extent : launch.grid[1] == extent);
     return is_coarse ? launch.grid[1] : 0;
 }

@@ -22,6 +22,7 @@
 // RUN: %{with} CUF_CACHE_SIZE=0 CUF_JIT_LIBRARY=missing ./program alone 2>&1 | count 0
 // RUN: %{with} CUF_CACHE_SIZE=0 ./program waits
 // RUN: %{with} ./program abandons
+// RUN: %{with} CUF_CACHE_DIR=factors ./program factors
 // RUN: %{with} CUF_CACHE_DIR=guesses ./program guesses
 // RUN: %{with} CUF_CACHE_DIR=shared FAKE_JIT_COUNT=count sh -c './program rank & ./program rank && wait $!'
 // RUN: grep -x '\.' count
@@ -30,6 +31,7 @@
 #include "rt/core/ordering.h"
 #include "rt/core/threads.h"
 #include "rt/include/cufrt.h"
+#include "rt/include/cufrt_coarsening.h"
 #include "rt/launch/knobs.h"
 
 #include <errno.h>
@@ -85,6 +87,8 @@ static int microseconds_of(const char *text) {
     int ordinary = last_block == 128 ? 1000 : last_block == 256 ? 900 : 2000;
     if (!strstr(text, "copy"))
         return ordinary;
+    if (strstr(text, "factor=2"))
+        return ordinary / 4;
     if (last_n == NO_QUICKER)
         return ordinary * 99 / 100;
     return strstr(text, ".maxnreg 80\n{") && !strstr(text, "128\n") ? ordinary * 2 / 5
@@ -164,6 +168,15 @@ static void test_guesses(void) {
     EXPECT(strstr(settle(QUICKER), "n=1 block"));
 }
 
+// A coarse copy's parameters end with the user's extent.
+static void test_factors(void) {
+    kernel.flags |= CUF_KERNEL_LIMITS_REGISTERS;
+    kernel.coarsening = &(CufCoarsening){.axis = 1, .factor = 4};
+    bound = (int *)(UINT64_C(16) << 32U);
+    EXPECT(strstr(settle(QUICKER), "factor=2") && FAKE(loads) == 4);
+    EXPECT(cuf_device_reset() == 0 && strstr(run(QUICKER), "factor=2"));
+}
+
 // A load would wait for the device, so it is left until the program has done that.
 static void test_waits(void) {
     kernel.flags |= CUF_KERNEL_LIMITS_REGISTERS;
@@ -241,6 +254,8 @@ int main(int count, char **words) {
         test_abandoning();
     } else if (strcmp(part, "guesses") == 0) {
         test_guesses();
+    } else if (strcmp(part, "factors") == 0) {
+        test_factors();
     } else if (strcmp(part, "off") == 0) {
         EXPECT(is_ordinary(settle(QUICKER)) && last_block == 128 && FAKE(records) == 0);
     } else if (strcmp(part, "alone") == 0) {

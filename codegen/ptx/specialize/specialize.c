@@ -75,12 +75,17 @@ static bool optimize(const Ir *ir, PtxLevel level, LLVMValueRef entry) {
     return folded && ptx_optimize(ir, level);
 }
 
-static bool replace_with_coarse(const Ir *ir, LLVMValueRef entry, CufCoarsening wanted) {
-    const char *obstacle = ptx_coarsen(ir, entry, wanted).obstacle;
-    if (obstacle)
-        diag_error(ir->context, NOWHERE, "its threads cannot be merged, because %s", obstacle);
+// The runtime knows it by that name, whatever its factor.
+static bool replace_with_coarse(const Ir *ir, LLVMValueRef entry, CufCoarsening wanted,
+                                const char *name) {
+    Coarsened result = ptx_coarsen(ir, entry, wanted);
     LLVMDeleteFunction(entry);
-    return !obstacle;
+    if (result.function)
+        LLVMSetValueName2(result.function, name, strlen(name));
+    else
+        diag_error(ir->context, NOWHERE, "its threads cannot be merged, because %s",
+                   result.obstacle);
+    return result.function;
 }
 
 static bool specialize(Ir ir, void *state) {
@@ -105,7 +110,8 @@ static bool specialize(Ir ir, void *state) {
         return false;
     ptx_load_early(&ir, entry);
     coarsening.block_extent = settings->block[coarsening.axis];
-    if (coarsening.factor && !replace_with_coarse(&ir, entry, coarsening))
+    coarsening.factor = settings->factor ?: coarsening.factor;
+    if (coarsening.factor && !replace_with_coarse(&ir, entry, coarsening, wanted->entry))
         return false;
     if (!coarsening.factor) {
         ptx_pipeline_loops(&ir, entry);

@@ -46,11 +46,11 @@ Copy *cufrt_find_copy(const Copies *copies, const Launch *launch) {
     return NULL;
 }
 
-bool cufrt_choose_copy(const Copies *copies, const Launch *launch, DriverFunction *function) {
+bool cufrt_choose_copy(const Copies *copies, const Launch *launch, const Version **version) {
     const Copy *copy = cufrt_find_copy(copies, launch);
     const Version *best = copy ? copy->best : NULL;
     if (cufrt_suits(best, launch))
-        *function = best->function;
+        *version = best;
     return copy || copies->is_closed;
 }
 

@@ -19,9 +19,9 @@ typedef struct Copies {
     int64_t first_review;
 } Copies;
 
-// Replaces the ordinary `function` if a copy is in use for this launch. Returns false if none fits
+// Sets `version` if a copy is in use for this launch. Returns false if none fits
 // it, and one could still be made.
-bool cufrt_choose_copy(const Copies *copies, const Launch *launch, DriverFunction *function);
+bool cufrt_choose_copy(const Copies *copies, const Launch *launch, const Version **version);
 
 // Takes on what an earlier run chose for a launch like this one.
 void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is_eager);

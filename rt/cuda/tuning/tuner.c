@@ -172,7 +172,7 @@ typedef struct Visit {
     Tuned *tuned; // of the launch's own kernel
     Size *size;
     Trial trial;
-    DriverFunction challenger;
+    const Version *challenger;
 } Visit;
 
 // The size's part of the GPU's time, in millionths; 0 unless it is hot.
@@ -280,41 +280,38 @@ static bool is_due(Size *size) {
     return left <= 0;
 }
 
-static void choose_function(int device, Tuned *tuned, const Launch *launch,
-                            DriverFunction *function) {
+static const Version *choose_version(int device, Tuned *tuned, const Launch *launch) {
     Copies *copies = &tuned->variants[launch->variant];
-    if (cufrt_choose_copy(copies, launch, function) || !tuned->eager_launches)
-        return;
+    const Version *version = NULL;
+    if (cufrt_choose_copy(copies, launch, &version) || !tuned->eager_launches)
+        return version;
     pthread_mutex_lock(&lock);
     bool may_wait = (launch->kernel->flags & CUF_KERNEL_SPECIALIZES) || !cufrt_has_poller();
-    if (may_wait && !cufrt_choose_copy(copies, launch, function)) {
+    if (may_wait && !cufrt_choose_copy(copies, launch, &version)) {
         cufrt_specialize_now(copies, device, launch, tuned->eager_launches);
-        cufrt_choose_copy(copies, launch, function);
+        cufrt_choose_copy(copies, launch, &version);
     }
     pthread_mutex_unlock(&lock);
+    return version;
 }
 
-Probe *cufrt_tune(int device, const Launch *launch, DriverFunction *function) {
+Choice cufrt_tune(int device, const Launch *launch) {
     Tuned *tuned = is_off ? NULL : tuned_of(device, launch->kernel);
     if (!tuned)
-        return NULL;
+        return (Choice){0};
     Knobs knobs = cufrt_take_knobs(launch);
     Size *size = size_of(device, knobs.kernel, knobs.work);
     Probe *probe = NULL;
+    const Version *version = NULL;
     if (size && is_due(size) && pthread_mutex_trylock(&lock) == 0) {
-        Visit visit = {
-            device, launch,
-            knobs,  tuned,
-            size,   .trial = {.pace = &size->pace, .work = knobs.work, .image = knobs.image}};
+        Trial trial = {.pace = &size->pace, .work = knobs.work, .image = knobs.image};
+        Visit visit = {device, launch, knobs, tuned, size, trial, NULL};
         probe = visit_safely(&visit);
         pthread_mutex_unlock(&lock);
-        if (probe && visit.challenger) {
-            *function = visit.challenger;
-            return probe;
-        }
+        version = probe ? visit.challenger : NULL;
     }
-    choose_function(device, tuned, launch, function);
-    return probe;
+    version = version ?: choose_version(device, tuned, launch);
+    return version ? (Choice){version->function, version->factor, probe} : (Choice){.probe = probe};
 }
 
 void cufrt_begin_timing(int device, const Probe *probe, Launch *launch) {

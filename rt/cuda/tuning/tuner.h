@@ -6,10 +6,16 @@
 
 typedef struct Probe Probe;
 
-// Before each launch, with the device's context current. It may replace the ordinary `function`.
-// If it returns a probe, the launch is to be made between the next two. The first gives the launch
-// a `start`, for the caller to record.
-Probe *cufrt_tune(int device, const Launch *launch, DriverFunction *function);
+// It is all zeros for a launch that is to be made as it stands.
+typedef struct Choice {
+    DriverFunction function; // in place of the ordinary one
+    int factor;              // in place of that of a coarse copy
+    Probe *probe;
+} Choice;
+
+// Before each launch, with the device's context current. If there is a probe, the launch is to be
+// made between the next two. The first gives the launch a `start`, for the caller to record.
+Choice cufrt_tune(int device, const Launch *launch);
 void cufrt_begin_timing(int device, const Probe *probe, Launch *launch);
 void cufrt_end_timing(int device, Probe *probe, const Launch *launch, Status status);
 

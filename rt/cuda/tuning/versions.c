@@ -6,6 +6,7 @@
 #include "rt/cuda/tuning/budget.h"
 #include "rt/cuda/tuning/choices.h"
 #include "rt/cuda/tuning/idleness.h"
+#include "rt/launch/coarsening.h"
 #include "rt/launch/linking.h"
 #include "rt/launch/schedules.h"
 
@@ -59,6 +60,8 @@ static void log_version(const Copy *copy, const Version *version, const char *fo
                 extent_of(copy, 2));
     if (version->registers)
         fprintf(stderr, " registers=%d", version->registers);
+    if (version->factor)
+        fprintf(stderr, " factor=%d", version->factor);
     fputs(": ", stderr);
     va_list arguments;
     va_start(arguments, format);
@@ -70,13 +73,15 @@ static void log_version(const Copy *copy, const Version *version, const char *fo
 
 // ---- Compiling ----
 
-static Version *add_version(Copy *copy, int registers) {
+static Version *add_version(Copy *copy, int registers, int factor) {
     Version *version = &copy->versions[copy->version_count++];
     version->registers = registers;
+    version->factor = factor;
     Compilation *compilation = cufrt_new_compilation(copy->kernel, copy->variant, copy->total);
     if (!(version->compilation = compilation))
         return version;
     compilation->registers = registers;
+    compilation->wanted.settings.factor = factor;
     for (int i = 0; i < copy->count; i++)
         compilation->values[i] = (CufjitValue){copy->fixed[i].place.parameter, copy->fixed[i].bits};
     for (int i = copy->count; i < copy->total; i++)
@@ -192,8 +197,8 @@ bool cufrt_has_versions_to_load(void) {
 
 // ---- Starting a copy ----
 
-static Version *add_trusted_version(Copy *copy, int registers) {
-    Version *version = add_version(copy, registers);
+static Version *add_trusted_version(Copy *copy, int registers, int factor) {
+    Version *version = add_version(copy, registers, factor);
     version->is_trusted = true;
     copy->judged_count = 1;
     return version;
@@ -204,8 +209,18 @@ static int forced_registers(const Copy *copy) {
                                                              : (int)cufrt_forced("registers", 0);
 }
 
+// Only a kernel of this version has the field.
+static int factor_of(const CufKernel *kernel) {
+    return (kernel->flags & CUF_KERNEL_TUNES) && kernel->coarsening ? kernel->coarsening->factor
+                                                                    : 0;
+}
+
+static int forced_factor(const Copy *copy) {
+    return factor_of(copy->kernel) ? (int)cufrt_forced("factor", 0) : 0;
+}
+
 void cufrt_make_copy_now(Copy *copy) {
-    Version *version = add_trusted_version(copy, forced_registers(copy));
+    Version *version = add_trusted_version(copy, forced_registers(copy), forced_factor(copy));
     if (!version->compilation)
         return;
     cufrt_compile_now(version->compilation);
@@ -213,7 +228,7 @@ void cufrt_make_copy_now(Copy *copy) {
 }
 
 void cufrt_make_copy_later(Copy *copy, int64_t priority) {
-    compile_later(copy, add_version(copy, forced_registers(copy)), priority);
+    compile_later(copy, add_version(copy, forced_registers(copy), forced_factor(copy)), priority);
 }
 
 // If one load is slow, the driver's cache has lost them, and the rest are compiled again.
@@ -221,7 +236,7 @@ void cufrt_restore_copy(Copy *copy, Verdict verdict) {
     copy->is_settled = verdict.is_final || !verdict.has_won;
     if (!verdict.has_won)
         return;
-    Version *version = add_trusted_version(copy, (int)verdict.registers);
+    Version *version = add_trusted_version(copy, (int)verdict.registers, (int)verdict.factor);
     version->load_nanoseconds = (int64_t)verdict.load_nanoseconds;
     if (version->compilation && version->load_nanoseconds < QUICK_LOAD && !has_driver_forgotten &&
         cufrt_can_await_device() && cufrt_find_compiled(version->compilation))
@@ -235,8 +250,12 @@ void cufrt_restore_copy(Copy *copy, Verdict verdict) {
 static void remember(const Copy *copy) {
     enum { FIRST_VALUE = sizeof(Verdict) / sizeof(uint64_t) };
     const Version *best = copy->best;
-    Verdict verdict = {copy->is_settled, best != NULL, best ? best->registers : 0,
-                       best ? best->load_nanoseconds : 0, copy->block};
+    Verdict verdict = {copy->is_settled,
+                       best != NULL,
+                       best ? best->registers : 0,
+                       best ? best->factor : 0,
+                       best ? best->load_nanoseconds : 0,
+                       copy->block};
     uint64_t numbers[FIRST_VALUE + (2 * copy->total)];
     memcpy(numbers, &verdict, sizeof verdict);
     for (int i = 0; i < copy->total; i++) {
@@ -249,15 +268,20 @@ static void remember(const Copy *copy) {
 }
 
 // They follow the first versions of other kernels, which usually gain more.
-static void add_limits(Copy *copy, const Launch *launch, int64_t priority) {
-    copy->has_limits = true;
+static void add_rivals(Copy *copy, const Launch *launch, int64_t priority) {
+    enum { LEAST_FACTOR = 2, MOST_FACTOR = 8 };
+    copy->has_rivals = true;
+    int usual = factor_of(copy->kernel), factors[MOST_FACTORS] = {usual / 2, 2 * usual};
+    for (const int *each = factors; each < factors + MOST_FACTORS; each++)
+        if (*each >= LEAST_FACTOR && *each <= MOST_FACTOR && cufrt_suits_factor(launch, *each))
+            compile_later(copy, add_version(copy, 0, *each), priority / 4);
     if (copy->kernel->flags & CUF_KERNEL_LIMITS_REGISTERS)
         return;
     int limits[MOST_REGISTER_LIMITS];
     int count =
         cufrt_choose_register_limits(copy->device, copy->versions[0].function, launch, limits);
     for (int i = 0; i < count; i++)
-        compile_later(copy, add_version(copy, limits[i]), priority / 4);
+        compile_later(copy, add_version(copy, limits[i], 0), priority / 4);
 }
 
 static void judge(Copy *copy, const Version *version, Side winner) {
@@ -275,14 +299,14 @@ static void judge(Copy *copy, const Version *version, Side winner) {
 }
 
 bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Trial *trial,
-                        DriverFunction *challenger) {
+                        const Version **challenger) {
     copy->pace = copy->pace ?: trial->pace;
     if (copy->is_settled || copy->pace != trial->pace)
         return false;
     if (copy->versions[0].compilation)
         return true;
-    if (copy->versions[0].function && !copy->has_limits)
-        add_limits(copy, launch, priority);
+    if (copy->versions[0].function && !copy->has_rivals)
+        add_rivals(copy, launch, priority);
     while (copy->judged_count < copy->version_count) {
         const Version *version = &copy->versions[copy->judged_count];
         if (version->compilation)
@@ -291,7 +315,7 @@ bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Tria
         if (winner == NEITHER) {
             trial->side = cufrt_next_side(&copy->duel);
             trial->duel = trial->side == NEITHER ? NULL : &copy->duel;
-            *challenger = trial->side == CHALLENGER ? version->function : NULL;
+            *challenger = trial->side == CHALLENGER ? version : NULL;
             return true;
         }
         judge(copy, version, winner);

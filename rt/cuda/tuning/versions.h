@@ -7,9 +7,11 @@
 #include "rt/cuda/jit/registers.h"
 #include "rt/cuda/tuning/probes.h"
 
+enum { MOST_FACTORS = 2 };
+
 // It is never unloaded, because a graph or a stream may hold it.
 typedef struct Version {
-    int registers;            // 0 for the compiler's choice
+    int registers, factor;    // 0 for the compiler's choice
     bool is_trusted;          // it is taken without being timed
     Compilation *compilation; // until it is loaded, or has failed
     int64_t load_nanoseconds; // expected, once it is compiled
@@ -24,9 +26,9 @@ typedef struct Copy {
     CufKernel *kernel;
     bool is_eager; // it was asked for, by -gpu=specialize or CUF_SPECIALIZE
 
-    Version versions[1 + MOST_REGISTER_LIMITS];
+    Version versions[1 + MOST_FACTORS + MOST_REGISTER_LIMITS];
     int version_count, judged_count;
-    bool has_limits, is_settled;
+    bool has_rivals, is_settled;
     const Pace *pace; // of the launches that time it
     Duel duel;
     struct Copy *_Atomic next_to_load;
@@ -52,7 +54,7 @@ static inline bool cufrt_suits(const Version *version, const Launch *launch) {
 
 // What an earlier run found. It is stored as numbers, before the copy's values.
 typedef struct Verdict {
-    uint64_t is_final, has_won, registers, load_nanoseconds, block;
+    uint64_t is_final, has_won, registers, factor, load_nanoseconds, block;
 } Verdict;
 
 static inline const char *cufrt_kind_of_verdict(bool is_eager) {
@@ -67,7 +69,7 @@ void cufrt_restore_copy(Copy *copy, Verdict verdict);
 // For a hot launch that the copy fits. It may give the trial a duel, and with the challenger's side
 // also sets `challenger`. Returns false once there is no more to do.
 bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Trial *trial,
-                        DriverFunction *challenger);
+                        const Version **challenger);
 
 // Loads the versions that are compiled, if this is a time for it. `launch` is about to be made, or
 // is NULL if the program has just waited for the whole device.

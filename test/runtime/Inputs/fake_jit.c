@@ -37,6 +37,8 @@ bool cufjit_specialize(const CufjitSpecialization *wanted, char **text) {
             pause();
     }
     fprintf(stream, " block=%d", wanted->settings.block[0]);
+    if (wanted->settings.factor)
+        fprintf(stream, " factor=%d", wanted->settings.factor);
     if (strcmp(wanted->entry, "timed") == 0)
         fputs("\n.entry timed()\n.maxnreg 128\n{\n}", stream);
     fclose(stream);
