@@ -24,7 +24,8 @@ typedef enum CufTilingKind {
 enum {
     CUF_TILE_DEPTH = 4,
     CUF_COLUMN_THREADS = 128,
-    CUF_MOST_COLUMNS = 64, // of a block
+    CUF_MOST_COLUMNS = 64,      // of a block
+    CUF_LEAST_STORED_TRIPS = 8, // CufTiling.least_trips of columns that store; others need more
     CUF_TRANSPOSE_THREADS = 256,
     CUF_PRODUCT_WIDTH = 16,
     CUF_PRODUCT_HEIGHT = 8,

@@ -1,6 +1,7 @@
 #include "rt/launch/loop_tiles.h"
 
 #include "rt/core/least.h"
+#include "rt/launch/knobs.h"
 #include "rt/launch/loops.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/schedules.h"
@@ -10,9 +11,12 @@ enum {
     LEAST_TRANSPOSED = 3 << 17,
     LEAST_MULTIPLIED = 1 << 17,
     LEAST_JAMMED = 1 << 19,
-    WANTED_COLUMN_BLOCKS = 768,
+    WANTED_COLUMN_BLOCKS = 384, // and twice as many where a block has few registers
+    LIGHT_SHARED_BYTES = 12 * 1024,
+    LEAST_LOADED_ROWS = 16,
     LEAST_JOINED_COLUMNS = 16, // of a block, so that it loads whole lines of the cache
     SQUARE_SIDE = 32,
+    COLUMN_SETTINGS = 3,
 };
 
 typedef struct Shape {
@@ -29,28 +33,40 @@ static int64_t parts_of(int64_t count, int64_t part) {
     return ((count - 1) / part) + 1;
 }
 
-// With few columns a block takes fewer, and more of their rows.
-static Shape shape_of_columns(const CufTiling *tiling, Extents extents) {
+// With few columns a block takes fewer, and more of their rows. A short column takes fewer rows, if
+// that wastes less of its last set; but stores gain from long runs.
+static int64_t rows_for(const CufTiling *tiling, Extents extents) {
     int64_t elements = (int64_t)CUF_COLUMN_THREADS * tiling->depth, rows = tiling->rows;
-    int64_t least_rows = elements / CUF_MOST_COLUMNS, most_rows = CUF_COLUMN_THREADS;
-    int64_t best_rows = tiling->most_columns ? elements / LEAST_JOINED_COLUMNS : most_rows;
-    while (rows < best_rows && extents.all * rows < WANTED_COLUMN_BLOCKS * elements)
+    int64_t most = tiling->most_columns ? elements / LEAST_JOINED_COLUMNS : CUF_COLUMN_THREADS;
+    int64_t blocks =
+        (int64_t)WANTED_COLUMN_BLOCKS * (tiling->shared_bytes > LIGHT_SHARED_BYTES ? 1 : 2);
+    if (rows > LEAST_LOADED_ROWS && tiling->least_trips > CUF_LEAST_STORED_TRIPS &&
+        8 * parts_of(extents.trips, rows / 2) < 14 * parts_of(extents.trips, rows))
+        rows /= 2;
+    while (rows < most && extents.all * rows < blocks * elements)
         rows *= 2;
-    int64_t wanted = cufrt_forced("rows", least(rows, extents.trips));
-    for (rows = least_rows; rows < least(wanted, most_rows);)
+    return least(rows, extents.trips);
+}
+
+static Shape shape_of_columns(const CufTiling *tiling, Extents extents, int setting) {
+    int64_t elements = (int64_t)CUF_COLUMN_THREADS * tiling->depth,
+            usual = rows_for(tiling, extents);
+    const int64_t choices[COLUMN_SETTINGS] = {usual, usual * 2, usual / 2};
+    int64_t rows = elements / CUF_MOST_COLUMNS;
+    while (rows < least(cufrt_forced("rows", choices[setting]), CUF_COLUMN_THREADS))
         rows *= 2;
     return (Shape){{parts_of(extents.all, elements / rows), 1, 1},
                    {rows, CUF_COLUMN_THREADS / rows, 1},
                    !tiling->most_columns || extents.all <= tiling->most_columns};
 }
 
-// Of blocks that take so many iterations of the loops x and y. Half of their threads must have
+// Of blocks that take so many iterations of the loops x and y. A third of their threads must have
 // work.
 static Shape shape_of_planes(Extents extents, int64_t width, int64_t height, int64_t least_all) {
     Shape shape = {.grid = {parts_of(extents.x, width), parts_of(extents.y, height),
                             extents.all / extents.x / extents.y}};
     shape.pays = extents.all >= least_all &&
-                 2 * extents.x * extents.y > shape.grid[0] * width * shape.grid[1] * height;
+                 3 * extents.x * extents.y > shape.grid[0] * width * shape.grid[1] * height;
     return shape;
 }
 
@@ -86,7 +102,7 @@ static Shape shape_of_jam(Extents extents) {
 
 static Shape shape_of(const CufTiling *tiling, Extents extents) {
     switch ((CufTilingKind)tiling->kind) {
-    case CUF_TILES_OF_COLUMNS: return shape_of_columns(tiling, extents);
+    case CUF_TILES_OF_COLUMNS: return shape_of_columns(tiling, extents, 0);
     case CUF_TILES_TRANSPOSED: return shape_of_transpose(extents);
     case CUF_TILES_OF_PRODUCT: return shape_of_product(extents);
     case CUF_TILES_JAMMED: break;
@@ -121,6 +137,12 @@ bool cufrt_launch_tiles(const Loop *loop, const int64_t *trips, void *const *arg
         shape.grid[1] > MAX_GRID_YZ || shape.grid[2] > MAX_GRID_YZ ||
         !cufrt_suits_usual_variant(tiling->kernel, arguments))
         return false;
+    // This takes the place of the knobs that the ordinary kernel has offered.
+    bool has_rows = tiling->kind == CUF_TILES_OF_COLUMNS;
+    int setting = cufrt_knob(tiling->kernel, KNOB_BLOCK, has_rows ? COLUMN_SETTINGS : 1,
+                             extents.all * (extents.trips ?: 1));
+    if (setting)
+        shape = shape_of_columns(tiling, extents, setting);
     cufrt_push_launch(shape.grid, shape.block, tiling->shared_bytes, loop->stream, loop->site);
     cufrt_launch(tiling->kernel, arguments, CUF_VARIANT_USUAL);
     return true;

@@ -12,18 +12,18 @@
 #include "frontend/effects/dependence.h"
 
 enum {
-    MOST_SPREAD = 8,        // of a tile's shifts
-    LEAST_COLUMN_GAP = 8,   // in elements; nearer columns share their sectors
-    LEAST_STORED_TRIPS = 8, // a store that does not join costs far more than such a load
+    MOST_SPREAD = 8,         // of a tile's shifts
+    LEAST_COLUMN_GAP = 8,    // in elements; nearer columns share their sectors
+    LEAST_LOADED_TRIPS = 12, // a load that does not join costs far less than such a store
     LEAST_LOADED_BYTES = 128,
     // Of a trip, for each of its tiles. Only a few threads of a block compute, and fewer as it has
     // more rows.
-    LIGHT_COST = 4,
-    MIDDLING_COST = 15,
+    LIGHT_COST = 15,
     MOST_COST = 40,
     // Where accesses join already.
-    MOST_JOINED_COLUMNS = 1 << 14,
-    LEAST_JOINED_TRIPS = 64,
+    MOST_JOINED_COLUMNS = 1 << 15,
+    MOST_JOINED_STORED_COLUMNS = 1 << 17, // since a load cannot pass the trip before's stores
+    LEAST_JOINED_TRIPS = 24,
     MOST_JOINED_LOOPS = 2,
     BYTES_IN_FLIGHT = 128, // of a thread
 };
@@ -44,13 +44,15 @@ typedef struct Sweep {
     const Extent *extent;
     Changes changes;
     UsageList uses;
+    bool skips; // a CYCLE may end a trip early
 } Sweep;
 
 // ---- One tile ----
 
-static bool has_near_columns(const Tiler *tiler, const Access *access) {
-    VEC_EACH (term, access->estimates[0].terms)
-        if (term->loop != NO_LOOP && term->loop < tiler->nest->loops.count && !term->scales.count &&
+// As in a stencil's `a(i + l)`, whose elements are in the cache.
+static bool has_near_columns(const Affine *subscript, int loop) {
+    VEC_EACH (term, subscript->terms)
+        if (term->loop != NO_LOOP && term->loop != loop && !term->scales.count &&
             term->factor > -LEAST_COLUMN_GAP && term->factor < LEAST_COLUMN_GAP)
             return true;
     return false;
@@ -67,9 +69,10 @@ static bool classify(const Tiler *tiler, const Sweep *sweep, const Usage *use, T
             moving++;
             tile->dimension = d;
         }
-    tile->direction = unit_stride(tiler, &use->access->subscripts[tile->dimension],
-                                  loop_number(tiler, sweep->stmt));
-    if (moving != 1 || !tile->direction)
+    const Affine *subscript = &use->access->subscripts[tile->dimension];
+    int loop = loop_number(tiler, sweep->stmt);
+    tile->direction = unit_stride(tiler, subscript, loop);
+    if (moving != 1 || !tile->direction || has_near_columns(subscript, loop))
         return false;
     if (!(variation_of_place(tiler, &tiler->analysis->changes, use) &
           (WITH_MAPPED | WITH_OTHERS))) {
@@ -77,8 +80,7 @@ static bool classify(const Tiler *tiler, const Sweep *sweep, const Usage *use, T
         return !step_writes(use->step);
     }
     tile->kind = tile->dimension ? TILE_ACROSS : TILE_ALONG;
-    return tile->dimension ? runs_along(tiler, use->access, 0)
-                           : !has_near_columns(tiler, use->access);
+    return !tile->dimension || runs_along(tiler, use->access, 0);
 }
 
 static bool find_shift(Arena *arena, const Tile *tile, const Access *first, const Access *access,
@@ -146,14 +148,15 @@ static bool gather_tile(const Tiler *tiler, const Columns *columns, const Sweep 
         VEC_PUSH(tiler->arena, &tile->shifts, shift);
         tile->least_shift = shift < tile->least_shift ? shift : tile->least_shift;
         tile->most_shift = shift > tile->most_shift ? shift : tile->most_shift;
-        bool is_certain = is_certain_in(sweep->extent, use->step);
+        bool is_certain = !sweep->skips && is_certain_in(sweep->extent, use->step);
         if (step_writes(use->step)) {
             if (tile->is_stored && tile->stored_shift != shift)
                 return false;
             tile->is_stored = true;
             tile->stored_shift = assigned = shift;
             has_assigned |= is_certain;
-            is_certain = always_assigns(tiler, sweep->stmt->loop.body, use->access->element);
+            is_certain = !sweep->skips &&
+                         always_assigns(tiler, sweep->stmt->loop.body, use->access->element);
             is_always_stored |= is_certain;
         } else if (!has_assigned || shift != assigned) {
             most_read = shift > most_read ? shift : most_read;
@@ -163,9 +166,6 @@ static bool gather_tile(const Tiler *tiler, const Columns *columns, const Sweep 
     }
     tile->is_loaded = !is_always_stored || most_read >= tile->stored_shift;
     tile->may_be_unused = least_certain > tile->least_shift || most_certain < tile->most_shift;
-    VEC_EACH (use, columns->uses)
-        tile->is_handed_over |= step_writes(use->step) &&
-                                may_share_memory(use->step->data, first->element->subscript.base);
     return tile->most_shift - tile->least_shift <= MOST_SPREAD &&
            (!tile->is_stored || is_always_stored || is_own_column(tiler, columns, tile)) &&
            (!tile->may_be_unused || can_test_bounds(tiler, tile)) &&
@@ -198,7 +198,7 @@ static TileList choose_tiles(Tiler *tiler, Columns *columns, const Sweep *sweep)
             columns->stores |= tile.is_stored;
         } else if (suits && tile.kind == TILE_COMMON) {
             continue; // it stays in the cache
-        } else if (!step_writes(use->step) || gains) {
+        } else if (!step_writes(use->step) || (gains && tile.kind == TILE_ALONG)) {
             refuse_tiles(tiler, "'%s' cannot be in a tile", text_of_use(tiler, use));
         }
     }
@@ -221,7 +221,7 @@ static void tile_loop(Tiler *tiler, Stmt *loop, void *state) {
         const Extent *extent = extent_in(tiler, loop);
         StepRange trips = {extent->heading.end, extent->all.end};
         Sweep sweep = {loop, extent, changes_in(tiler->arena, tiler->analysis->flow, trips),
-                       uses_in(tiler, trips)};
+                       uses_in(tiler, trips), has_jump(loop)};
         TileList tiles = choose_tiles(tiler, columns, &sweep);
         if (is_open)
             tiler->tiling.loops.items[number].tiles = tiles;
@@ -320,6 +320,34 @@ static void check_rounding(Tiler *tiler) {
 
 // ---- The nest ----
 
+static void find_long_loop(Stmt *stmt, void *found) {
+    *(bool *)found |= stmt->kind == STMT_DO && !is_short(stmt);
+    stmt_visit_children(stmt, find_long_loop, found);
+}
+
+// A last `if (wet(j)) then` around the loops becomes a CYCLE, after which a thread has no column.
+static void open_masks(Tiler *tiler) {
+    StmtList *body = &tiler->tiling.body;
+    while (body->count && VEC_LAST(*body)->kind == STMT_IF && VEC_LAST(*body)->arms.count == 1) {
+        Arm arm = VEC_LAST(*body)->arms.items[0];
+        bool has_loop = false;
+        find_long_loop(VEC_LAST(*body), &has_loop);
+        if (!has_loop || !variation_of(tiler, &tiler->analysis->changes, arm.condition))
+            return;
+        Stmt *test = ARENA_NEW(tiler->arena, Stmt), *cycle = ARENA_NEW(tiler->arena, Stmt);
+        *test = (Stmt){STMT_IF, VEC_LAST(*body)->text, .span = VEC_LAST(*body)->span};
+        *cycle = (Stmt){STMT_CYCLE, test->text, .span = test->span,
+                        .leave.construct = (Stmt *)tiler->nest->innermost};
+        VEC_PUSH(tiler->arena, &test->arms,
+                 (Arm){arm.text, arm.location, .condition = arm.condition});
+        VEC_PUSH(tiler->arena, &test->arms, (Arm){arm.text, .location = arm.location});
+        VEC_PUSH(tiler->arena, &VEC_LAST(test->arms).body, cycle);
+        VEC_LAST(*body) = test;
+        VEC_EACH (stmt, arm.body)
+            VEC_PUSH(tiler->arena, body, *stmt);
+    }
+}
+
 typedef struct Strays {
     const Tiling *tiling;
     bool found;
@@ -351,19 +379,18 @@ static void place_tiles(Tiler *tiler) {
 static void choose_sizes(Tiling *tiling, const Columns *columns) {
     int bytes = columns->most_row_bytes ?: 1;
     tiling->depth = CUF_TILE_DEPTH;
-    tiling->rows = columns->most_cost <= LIGHT_COST      ? CUF_COLUMN_THREADS / 2
-                   : columns->most_cost <= MIDDLING_COST ? CUF_COLUMN_THREADS / 4
-                                                         : CUF_COLUMN_THREADS / 8;
-    tiling->least_trips = LEAST_STORED_TRIPS;
-    if (!columns->stores && LEAST_LOADED_BYTES / bytes > tiling->least_trips)
-        tiling->least_trips = LEAST_LOADED_BYTES / bytes;
+    tiling->rows = CUF_COLUMN_THREADS / (columns->most_cost <= LIGHT_COST ? 4 : 8);
+    tiling->least_trips = columns->stores ? CUF_LEAST_STORED_TRIPS
+                          : bytes * LEAST_LOADED_TRIPS < LEAST_LOADED_BYTES
+                              ? LEAST_LOADED_BYTES / bytes
+                              : LEAST_LOADED_TRIPS;
     if (columns->along)
         return;
     while (tiling->depth < CUF_MOST_COLUMNS / 4 && 2 * tiling->depth * bytes <= BYTES_IN_FLIGHT)
         tiling->depth *= 2;
     tiling->rows = 4 * tiling->depth; // for a warp of columns
     tiling->least_trips = LEAST_JOINED_TRIPS;
-    tiling->most_columns = MOST_JOINED_COLUMNS;
+    tiling->most_columns = columns->stores ? MOST_JOINED_STORED_COLUMNS : MOST_JOINED_COLUMNS;
 }
 
 void tile_columns(Work *work, Nest *nest) {
@@ -371,6 +398,7 @@ void tile_columns(Work *work, Nest *nest) {
     if (!nest->inner_loops.count || !start_tiling(work, nest, CUF_TILES_OF_COLUMNS, &tiler))
         return;
     Columns columns = {&work->effects, .uses = uses_in(&tiler, nest->analysis->outermost->all)};
+    open_masks(&tiler);
     visit_common_loops(&tiler, tiler.tiling.body, tile_loop, &columns);
     if (!columns.along && (!columns.across || !columns.is_serial))
         return;

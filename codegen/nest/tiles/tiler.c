@@ -220,11 +220,31 @@ bool start_tiling(Work *work, Nest *nest, CufTilingKind kind, Tiler *tiler) {
     return true;
 }
 
-static void find_jump(Stmt *stmt, void *found) {
+typedef struct Jumps {
+    const Tiling *tiling; // NULL if every jump counts
+    const Stmt *cycled;   // the loop whose CYCLE does not
+    bool found;
+} Jumps;
+
+// A thread of columns can leave its iteration between tiled loops, and any trip of one.
+static void find_jump(Stmt *stmt, void *state) {
+    Jumps *jumps = state;
     StmtKind kind = stmt->kind;
-    *(bool *)found |= kind == STMT_EXIT || kind == STMT_CYCLE || kind == STMT_GOTO ||
-                      kind == STMT_ARITHMETIC_IF || kind == STMT_RETURN || kind == STMT_STOP;
-    stmt_visit_children(stmt, find_jump, found);
+    const Stmt *around = jumps->cycled;
+    const TiledLoop *loop = jumps->tiling ? tiled_loop_of(jumps->tiling, stmt) : NULL;
+    jumps->found |= kind == STMT_EXIT || (kind == STMT_CYCLE && stmt->leave.construct != around) ||
+                    kind == STMT_GOTO || kind == STMT_ARITHMETIC_IF || kind == STMT_RETURN ||
+                    kind == STMT_STOP;
+    if (loop && loop->tiles.count)
+        jumps->cycled = stmt;
+    stmt_visit_children(stmt, find_jump, jumps);
+    jumps->cycled = around;
+}
+
+bool has_jump(Stmt *stmt) {
+    Jumps jumps = {0};
+    find_jump(stmt, &jumps);
+    return jumps.found;
 }
 
 // The order of a reduction would depend on which kernel ran. Only columns have one copy of the
@@ -257,10 +277,12 @@ static bool check_nest(Tiler *tiler) {
             return refuse_tiles(tiler, "the directive gives a grid");
     if (!nest->is_free_of_side_effects)
         return refuse_tiles(tiler, "it has side effects");
-    bool jumps = false;
+    Jumps jumps = {0};
+    if (tiler->tiling.kind == CUF_TILES_OF_COLUMNS)
+        jumps = (Jumps){&tiler->tiling, .cycled = nest->innermost};
     VEC_EACH (stmt, nest->iteration)
         find_jump(*stmt, &jumps);
-    if (jumps)
+    if (jumps.found)
         return refuse_tiles(tiler, "it has an EXIT, a CYCLE or another jump");
     STEPS_EACH (step, tiler->analysis->flow, tiler->analysis->outermost->all) {
         const Symbol *root = step_accesses(step) ? expr_root_symbol(step->data) : NULL;
@@ -271,12 +293,24 @@ static bool check_nest(Tiler *tiler) {
            (nest->order == LOOP_PARALLEL || refuse_tiles(tiler, "it checks its reads"));
 }
 
+static void list_handed_over(Tiler *tiler, TileList tiles) {
+    VEC_EACH (tile, tiles) {
+        Expr *array = tile->elements.items[0]->subscript.base;
+        if (tile->kind != TILE_HELD &&
+            may_change(&tiler->analysis->changes, flow_resolve(tiler->arena, array)))
+            VEC_PUSH(tiler->arena, &tiler->tiling.handed_over, array);
+    }
+}
+
 void finish_tiling(Tiler *tiler) {
     Nest *nest = tiler->nest;
     if (tiler->obstacle || !check_nest(tiler)) {
         nest->tiling_obstacle = nest->tiling_obstacle ?: tiler->obstacle;
         return;
     }
+    list_handed_over(tiler, tiler->tiling.tiles);
+    VEC_EACH (loop, tiler->tiling.loops)
+        list_handed_over(tiler, loop->tiles);
     nest->tiling = ARENA_NEW(tiler->arena, Tiling);
     *nest->tiling = tiler->tiling;
     nest->tiling_obstacle = NULL;

@@ -46,6 +46,7 @@ const char *text_of_use(const Tiler *tiler, const Usage *use);
 
 const Extent *extent_in(const Tiler *tiler, const Stmt *stmt);
 bool is_counted_do(const Stmt *stmt);
+
 int loop_number(const Tiler *tiler, const Stmt *loop); // as in Term.loop
 bool is_short(const Stmt *loop);                       // so that LLVM unrolls it
 

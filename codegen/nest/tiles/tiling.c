@@ -41,10 +41,9 @@ unsigned paying_loops(const Tiling *tiling) {
 }
 
 bool is_handed_over(const Tiling *tiling, const Symbol *array) {
-    VEC_EACH (loop, tiling->loops)
-        VEC_EACH (tile, loop->tiles)
-            if (tile->is_handed_over && expr_root_symbol(tile->elements.items[0]) == array)
-                return true;
+    VEC_EACH (handed, tiling->handed_over)
+        if (expr_root_symbol(*handed) == array)
+            return true;
     return false;
 }
 
@@ -66,6 +65,7 @@ Tiling *copy_tiling(TreeCopy *copy, const Tiling *tiling) {
     own->body = copy_statements(copy, tiling->body);
     own->scope = tiling->scope ? map_get(&copy->copies, tiling->scope) : NULL;
     own->tiles = copy_tiles(copy, tiling->tiles);
+    own->handed_over = copy_expressions(copy, tiling->handed_over);
     own->loops = (__typeof__(own->loops)){0};
     VEC_EACH (loop, tiling->loops)
         VEC_PUSH(copy->arena, &own->loops,

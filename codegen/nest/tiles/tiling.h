@@ -34,8 +34,7 @@ typedef struct Tile {
     int dimension, direction;
     VEC(int) shifts;
     int least_shift, most_shift, stored_shift;
-    bool may_be_unused;  // so only what is within the array's bounds may be moved
-    bool is_handed_over; // one thread may read what another has stored in the array
+    bool may_be_unused; // so only what is within the array's bounds may be moved
 } Tile;
 typedef VEC(Tile) TileList;
 
@@ -53,6 +52,7 @@ struct Tiling {
     Scope *scope;         // if `body` is that of a BLOCK
     VEC(TiledLoop) loops; // an outer one comes first
     TileList tiles;       // for the whole of `body`, or of the innermost of `loops`
+    ExprList handed_over; // arrays in which one thread may read what another has stored
     int shared_bytes;
     int least_trips, depth, rows, most_columns; // as in CufTiling
 };
@@ -83,9 +83,10 @@ static inline int column_table_bytes(const Tile *tile) {
 
 const TiledLoop *tiled_loop_of(const Tiling *tiling, const Stmt *stmt); // NULL if it is none
 bool has_tiled_loop(const Tiling *tiling, Stmt *stmt);                  // it, or one inside it
+bool has_jump(Stmt *stmt);                                              // such as a CYCLE, in it
 int tiling_threads(const Tiling *tiling);                               // of a block
 unsigned paying_loops(const Tiling *tiling);                            // as in CufTiling
-bool is_handed_over(const Tiling *tiling, const Symbol *array);         // by any tile
+bool is_handed_over(const Tiling *tiling, const Symbol *array);
 Tiling *copy_tiling(TreeCopy *copy, const Tiling *tiling);
 
 // "tiles 'i' and 'j', with 'a' in shared memory".

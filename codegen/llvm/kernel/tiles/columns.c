@@ -18,7 +18,7 @@
 
 typedef struct Block {
     LLVMValueRef rows, columns;
-    LLVMValueRef is_owner;
+    LLVMValueRef is_owner; // a variable, which a CYCLE of the iteration clears
 } Block;
 
 // A tile while its loop runs.
@@ -42,6 +42,7 @@ static void close_owners(Emitter *e, const Lockstep *step, LLVMBasicBlockRef oth
     LLVMBasicBlockRef done = new_block(e, "owned");
     LLVMBuildBr(BUILDER, done);
     start_block(e, others);
+    set(e, ((const Block *)step->state)->is_owner, bit(e, false));
     VEC_EACH (entry, e->frame.variables.entries) {
         const Symbol *symbol = entry->key;
         const Place *place = &((const Variable *)entry->value)->place;
@@ -61,10 +62,21 @@ static void close_owners(Emitter *e, const Lockstep *step, LLVMBasicBlockRef oth
     fall_into(e, done);
 }
 
+// A block whose last column has gone must not even read what is common to all.
 static void emit_for_owners(Emitter *e, Lockstep *step, StmtList statements) {
-    LLVMBasicBlockRef others = open_if(e, ((const Block *)step->state)->is_owner);
+    const Block *block = step->state;
+    LLVMBasicBlockRef others = open_if(e, get(e, block->is_owner));
+    set_leaves(e, step->kernel->nest->innermost, NULL, others);
     emit_statements(e, statements);
     close_owners(e, step, others);
+    bool may_cycle = false;
+    VEC_EACH (stmt, statements)
+        may_cycle |= has_jump(*stmt);
+    if (!may_cycle)
+        return;
+    LLVMValueRef own = LLVMBuildZExt(BUILDER, get(e, block->is_owner), int_type(e, 32), "");
+    LLVMValueRef any = ir_call_named(&e->ir, "cuf_device_syncthreads_or", int_type(e, 32), &own, 1);
+    continue_if(e, LLVMBuildIsNotNull(BUILDER, any, ""), e->frame.exit);
 }
 
 // ---- Windows ----
@@ -152,7 +164,8 @@ static void publish_columns(Emitter *e, const Lockstep *step, WindowList windows
         LLVMBasicBlockRef after = open_if(e, compare(e, LLVMIntSLT, step->thread, listed));
         LLVMValueRef slot = offset_slot(e, window, step->thread).address;
         set(e, slot, i64(e, NO_COLUMN));
-        continue_if(e, block->is_owner, after);
+        if (window->tile->kind != TILE_COMMON)
+            continue_if(e, get(e, block->is_owner), after);
         LLVMValueRef offset = locate_column(e, window);
         set(e, slot, offset);
         for (int s = 0; s < window->halo; s++)
@@ -237,7 +250,7 @@ static void store_rows(Emitter *e, const Lockstep *step, WindowList windows, LLV
 static void run_trips(Emitter *e, Lockstep *step, const TiledLoop *loop, WindowList windows,
                       const Trips *trips, LLVMValueRef start) {
     const Block *block = step->state;
-    LLVMBasicBlockRef others = open_if(e, block->is_owner);
+    LLVMBasicBlockRef others = open_if(e, get(e, block->is_owner));
     VEC_EACH (window, windows)
         for (int s = 0; s < window->halo; s++)
             move_element(e, slot_of(e, window, step->thread, i32(e, s)), window->carried[s]);
@@ -253,7 +266,10 @@ static void run_trips(Emitter *e, Lockstep *step, const TiledLoop *loop, WindowL
             redirect_element(e, tile->elements.items[i], place);
         }
     }
+    LLVMBasicBlockRef next = new_block(e, "next");
+    set_leaves(e, loop->stmt, NULL, next);
     emit_statements(e, loop->stmt->loop.body);
+    fall_into(e, next);
     e->frame.vectors = (Map){0};
     debug_at(e, loop->stmt->span.location);
     steps_close(e, &rows);
@@ -299,8 +315,9 @@ void emit_column_tiles(Emitter *e, const LoopKernel *kernel) {
     }
     LLVMValueRef column =
         plus(e, times(e, narrow_word(e, PREDEFINED_BLOCK_IDX, 0), block.columns), step.thread);
-    block.is_owner = both(e, compare(e, LLVMIntSLT, step.thread, block.columns),
-                          compare(e, LLVMIntSLT, column, total));
+    block.is_owner = stack_variable(e, int_type(e, 1),
+                                    both(e, compare(e, LLVMIntSLT, step.thread, block.columns),
+                                         compare(e, LLVMIntSLT, column, total)));
     step.state = &block;
     step.emit_run = emit_for_owners;
     step.emit_loop = emit_sweep;
