@@ -19,7 +19,7 @@ from elementals import (
     structure,
 )
 from hazards import HAZARDS
-from idioms.steps import THEMES, Steps
+from idioms.steps import THEMES, USUAL_THEMES, Steps
 from model import Stuck
 from nests import Nest, nest
 from runner import MARK, Outcome, Runner, agrees, command_line, execute, positive, try_seeds
@@ -43,7 +43,7 @@ ORACLE_FLAGS = ["-O0", "-fno-frontend-optimize", "-ffree-line-length-none", "-w"
 def hazard_of(seed: int, options: argparse.Namespace) -> str:
     random = Random(-seed - 0.5)
     if options.idioms is not None:
-        return str(random.choice(options.idioms or THEMES))
+        return str(random.choice(options.idioms or USUAL_THEMES))
     if options.arrays or options.hazard:
         return str(random.choice(options.hazard or [ORDINARY]))
     return random.choice(list(HAZARDS)) if random.random() < 0.25 else ORDINARY
@@ -211,7 +211,7 @@ def main() -> int:
     kinds.add_argument(
         "--idioms",
         nargs="*",
-        choices=sorted(set(THEMES)),
+        choices=list(THEMES),
         help="the shapes that the optimiser acts on: all, or those of these themes",
     )
     parser.add_argument("--nests", type=positive, help="nests in each program")

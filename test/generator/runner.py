@@ -25,9 +25,9 @@ SCHEDULES = [
     "",
     "large",
     "large,rows=8",
-    "large,knobs=1,parts=2,axis=0,width=8",
-    "large,knobs=2,parts=16,axis=1,threads=64",
-    "large,knobs=3,parts=1,axis=2,width=128",
+    "large,knobs=1,parts=2,axis=0,width=8,tiles=0",
+    "large,knobs=2,parts=16,axis=1,threads=64,rows=8",
+    "large,knobs=3,parts=1,axis=2,width=128,rows=128",
 ]
 
 Outcome = tuple[int, str]  # a command's status and output

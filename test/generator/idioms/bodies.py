@@ -308,6 +308,9 @@ class Body:
         return [f"do {axis.index} = {limits}", *indented(lines), "end do"]
 
 
+InnerLoop = Callable[[Body, Axis], list[str]]
+
+
 def clamped(b: Body, value: Term) -> str:
     """A small whole number, so that any order of a sum gives the same."""
     return f"aint(max(min({value}, {b.literal(50)}), {b.literal(-50)}))"
@@ -407,7 +410,7 @@ def inner_sum(b: Body, axis: Axis) -> list[str]:
     else:
         total, before = b.private(start)
     with b.inside(axis, WHOLE):
-        if len(mapped) > 1 and b.chance(0.6):
+        if len(mapped) > 1 and b.chance(0.75):
             lacking = b.data.host.random.sample(mapped, 2)
             x, y = ([a for a in b.active if a != left] for left in lacking)
             value = Term(f"{b.exact(x)}*{b.exact(y)}")
@@ -471,15 +474,15 @@ def column(b: Body, axis: Axis) -> list[str]:
     return lines
 
 
-def two_deep(b: Body, outer: Axis, inner: Axis) -> list[str]:
+def two_deep(b: Body, outer: Axis, inner: Axis, write: InnerLoop) -> list[str]:
     """A loop around an inner one. It is mostly independent, since that treats it as mapped."""
     with b.inside(outer, WHOLE):
         if b.chance(0.7):
             b.mapped[outer] = WHOLE
-        lines = b.pick(INNER_LOOPS)(b, inner)
+        lines = write(b, inner)
         b.mapped.pop(outer, None)
     return b.loop(outer, WHOLE, lines)
 
 
-INNER_LOOPS: list[Callable[[Body, Axis], list[str]]] = [independent] * 3
+INNER_LOOPS: list[InnerLoop] = [independent] * 3
 INNER_LOOPS += [recurrence, recurrence, inner_sum, inner_sum, column, column]

@@ -11,7 +11,6 @@ from storage import Field, Host, M, bounds, deferred
 LONG = [M, M, M, M - 5, M + N, M * 2, constant(64)]
 MEDIUM = [N * 8, N * 13 - 7, N * 5 + 1, constant(33)]
 SHORT = [N, N, N - 1, N + 5, constant(3), constant(5)]
-MOST_POINTS = 9000
 CONTIGUOUS_FORMS = ["dummy"] * 8 + ["automatic", "allocatable", "module"] * 2
 CONTIGUOUS_FORMS += ["component", "managed", "target"]
 
@@ -69,13 +68,13 @@ def dimensions(room: Box) -> list[Dimension]:
 
 
 class Data:
-    def __init__(self, host: Host, ranks: list[int]) -> None:
+    def __init__(self, host: Host, rank: int, most_points: int, twist: float) -> None:
         self.host, self.pick, self.chance = host, host.pick, host.chance
         host.has_caller = True
         self.real = self.pick(REALS)
-        self.axes = self.make_grid(self.pick(ranks))
+        self.axes = self.make_grid(rank, most_points)
         self.halo = self.pick([0, 0, 1, 1, 2, 3])
-        self.twist = self.pick([0, 0, 0, 0.1, 0.5])  # the chance that an array is transposed
+        self.twist = twist  # the chance that an array is transposed
         self.is_repeated = False  # within a time loop
         self.arrays: list[Array] = []  # the most recently assigned is last
         self.results: list[Scalar] = []  # of reductions
@@ -85,13 +84,13 @@ class Data:
         self.structure_type = host.program.global_name("mesh")
         host.declarations.append(f"integer({self.pick([4] * 9 + [8])}) :: i, j, k, l")
 
-    def make_grid(self, rank: int) -> list[Axis]:
+    def make_grid(self, rank: int, most_points: int) -> list[Axis]:
         while True:
             classes = [LONG, *(self.pick([LONG, MEDIUM, MEDIUM, SHORT]) for _ in range(rank - 1))]
             if self.chance(0.5):
                 self.host.random.shuffle(classes)
             extents = [self.pick(each) for each in classes]
-            if max(map(prod, zip(*(e.values for e in extents), strict=True))) <= MOST_POINTS:
+            if max(map(prod, zip(*(e.values for e in extents), strict=True))) <= most_points:
                 return [Axis(*each) for each in zip("ijkl", extents, strict=False)]
 
     def scalar(self, use: str) -> Scalar:

@@ -1,13 +1,23 @@
 """The host's steps: nests, array statements, launches, and the statements and loops around them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from model import INTEGER, Index, Type, constant, listed
 from nests import plus
 from scope import Variable, indented
 from storage import Host, either
 
-from .bodies import INNER_LOOPS, Body, Term, clamped, pointwise, two_deep
+from .bodies import (
+    INNER_LOOPS,
+    Body,
+    InnerLoop,
+    Term,
+    clamped,
+    independent,
+    inner_sum,
+    pointwise,
+    two_deep,
+)
 from .data import Array, Axis, Box, Data, Role, Scalar, Span
 
 BLOCKS: dict[int, list[tuple[int, ...]]] = {
@@ -152,19 +162,36 @@ class Kernel(Body):
         )
 
 
+@dataclass(frozen=True)
+class Theme:
+    """What a program is mostly about. Each list is one to pick from."""
+
+    ranks: list[int]
+    forms: list[str]  # of most of its steps
+    inner_loops: list[InnerLoop | None] = field(default_factory=lambda: [None])
+    twists: list[float] = field(default_factory=lambda: [0, 0, 0, 0.1, 0.5])  # see Data
+    most_points: int = 9000
+
+
+RANKS, FORMS = [1, 2, 2, 3, 3], ["nest", "nest", "nest", "sections"]
+THEMES = {
+    "nest": Theme([*RANKS, 4], FORMS),
+    "transpose": Theme([2, 2, 3], FORMS, [None] * 4 + [independent], [0.6], 20000),
+    "inner": Theme([2, 2, 2, 3, 3], ["nest"], [*INNER_LOOPS]),
+    "product": Theme([3, 3, 3, 4], ["nest"], [inner_sum], [0, 0.5], 40000),
+    "chain": Theme(RANKS, FORMS),
+    "time": Theme([1, *RANKS], [*FORMS, "kernel"]),
+    "kernel": Theme(RANKS, ["kernel"], [None] * 7 + [*INNER_LOOPS]),
+}
+USUAL_THEMES = [*THEMES, "inner", "chain", "chain", "kernel"]
+
+
 class Steps:
-    def __init__(self, host: Host, theme: str) -> None:
-        self.theme, self.host, self.pick, self.chance = theme, host, host.pick, host.chance
-        ranks = {"inner": [2, 2, 2, 3, 3], "time": [1, 1, 2, 2, 3]}.get(theme, [1, 2, 2, 3, 3])
-        self.data = Data(host, ranks + [4] * (theme == "nest"))
-        # Most of a program's steps have one form.
-        others = ["nest"] * 6 + ["sections"] * 2 + ["kernel"]
-        usual = (
-            "kernel"
-            if theme == "kernel"
-            else self.pick(others[:-1] + ["kernel"] * (theme == "time"))
-        )
-        self.forms = [usual] * 30 + others
+    def __init__(self, host: Host, name: str) -> None:
+        self.name, self.host, self.pick, self.chance = name, host, host.pick, host.chance
+        self.theme = theme = THEMES[name]
+        self.data = Data(host, self.pick(theme.ranks), theme.most_points, self.pick(theme.twists))
+        self.forms = [self.pick(theme.forms)] * 30 + [*FORMS, *FORMS, "kernel"]
         self.margin = 0  # how far beyond the grid the next step runs
         self.has_shrunk = False  # since the step before
         self.limit = ""  # a variable that holds the end of a loop
@@ -207,16 +234,16 @@ class Steps:
             body.reach = 0.8
         return self.run(body, pointwise(body, role))
 
-    def inner_loops(self) -> list[str]:
+    def inner_loops(self, first: InnerLoop) -> list[str]:
         axes = list(self.data.axes)
         inner = [axes.pop(self.pick([0, 0, len(axes) - 1, self.host.random.randrange(len(axes))]))]
         if len(axes) > 1 and self.chance(0.2):
             inner.append(axes.pop(0))
         body = self.body(self.pick(self.forms).replace("sections", "nest"), axes)
         if len(inner) > 1:
-            return self.run(body, two_deep(body, inner[1], inner[0]))
-        lines: list[str] = []
-        for _ in range(self.pick([1, 1, 1, 1, 2])):
+            return self.run(body, two_deep(body, inner[1], inner[0], first))
+        lines = first(body, inner[0])
+        if self.chance(0.2):
             body.reads_targets = True
             lines += self.pick(INNER_LOOPS)(body, inner[0])
         return self.run(body, lines)
@@ -273,7 +300,7 @@ class Steps:
             if lines and self.chance(0.2):
                 lines += self.reduction()
             elif len(self.data.axes) > 1 and self.chance(0.06):
-                lines += self.inner_loops()
+                lines += self.inner_loops(self.pick(INNER_LOOPS))
             else:
                 is_work = (left or not is_last) and self.chance(0.7)
                 lines += self.assignment(Role.WORK if is_work else Role.STATE)
@@ -297,19 +324,14 @@ class Steps:
 
     def lines(self) -> list[str]:
         self.margin = self.pick([0, 0, 0, -1])
-        if self.theme == "chain":
+        if self.name == "chain":
             lines = self.chain(self.pick([2, 2, 3, 3, 4, 5]))
-        elif self.theme == "time":
+        elif self.name == "time":
             lines = self.time_loop()
-        elif len(self.data.axes) > 1 and self.chance(
-            {"inner": 1, "kernel": 0.55}.get(self.theme, 0)
-        ):
-            lines = self.inner_loops()
+        elif len(self.data.axes) > 1 and (first := self.pick(self.theme.inner_loops)):
+            lines = self.inner_loops(first)
         else:
             lines = self.assignment(Role.STATE)
         lines += self.peek() if self.chance(0.15) else []
         self.data.finish()
         return lines
-
-
-THEMES = ["nest", "inner", "inner", "chain", "chain", "time", "kernel", "kernel"]
