@@ -84,16 +84,27 @@ static void test_small_copies(bool has_streams) {
     cuf_free(data);
 }
 
-static void test_short_runs(void) {
-    int replays = FAKE(replays);
-    for (int i = 0; i < 10; i++)
-        BATCH(loop(1, 3, false));
-    EXPECT(FAKE(replays) == replays);
+static int no_time(const char *text) {
+    (void)text;
+    return 0;
+}
+
+static void repeat_pair(int blocks, bool waits) {
     for (int i = 0; i < 10; i++) {
-        check();
-        BATCH(loop(1, 3, false));
+        if (waits)
+            check();
+        BATCH(loop(1, blocks, false));
     }
-    EXPECT(FAKE(replays) == replays + 9);
+}
+
+// Unless the stand-in is told otherwise, whatever is timed takes a millisecond.
+static void test_short_runs(void) {
+    EXPECT(COUNTED(replays, repeat_pair(3, false)) == 4);
+    EXPECT(COUNTED(replays, repeat_pair(3, true)) == 10);
+    int (**timer)(const char *) = (void *)&FAKE(microseconds);
+    *timer = no_time;
+    EXPECT(COUNTED(replays, repeat_pair(4, false)) == 7);
+    *timer = NULL;
 }
 
 // Each time, some launches are held when the other work comes.

@@ -217,6 +217,15 @@ static void scan_launch(Scan *scan, Stmt *stmt) {
     scan->launches = true;
 }
 
+static void scan_allocation(Scan *scan, Stmt *stmt) {
+    VEC_EACH (object, stmt->allocate.objects) {
+        scan->fits &= host_is_device_data(*object) && !may_be_finalized((*object)->type);
+        scan_address(object, scan);
+    }
+    VEC_EACH (option, stmt->allocate.options)
+        scan_given(scan, option->value);
+}
+
 // All but the statements inside it that are host code.
 static void scan_statement(Scan *scan, Stmt *stmt) {
     if (stmt->kind != STMT_KERNEL_LOOP && has_region(scan->survey, stmt)) {
@@ -238,6 +247,8 @@ static void scan_statement(Scan *scan, Stmt *stmt) {
     case STMT_POINTER_ASSIGNMENT:
     case STMT_NULLIFY:
     case STMT_ASSOCIATE: stmt_visit_expressions(stmt, scan_address, scan); return;
+    case STMT_ALLOCATE:
+    case STMT_DEALLOCATE: scan_allocation(scan, stmt); return;
     case STMT_BLOCK: scan_variables(scan, stmt->block.scope); return;
     case STMT_IF:
         VEC_EACH (arm, stmt->arms)

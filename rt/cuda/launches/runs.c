@@ -13,8 +13,8 @@
 // another, its launches are sent one by one after all.
 //
 // A graph costs the GPU 2 us more than its kernels do in a stream. It is therefore used only where
-// the GPU would otherwise wait for the host, as far as the kernels' sizes tell, or where it lets
-// enough small kernels overlap.
+// the GPU would otherwise wait for the host, as far as the kernels' sizes and times tell, or where
+// it lets enough small kernels overlap.
 #include "rt/cuda/launches/runs.h"
 
 #include "rt/core/devices.h"
@@ -30,8 +30,7 @@
 
 enum {
     SIGHTINGS = 3,            // building a graph takes about as long as sending its launches once
-    LEAST_AFTER_WAIT = 2,     // launches in a graph, if the GPU is known to be idle
-    LEAST_LAUNCHES = 4,       // and otherwise
+    LEAST_LAUNCHES = 2,       // in a graph
     LEAST_CUT_LAUNCHES = 32,  // more would gain nothing, and hold the first back for longer
     MOST_BRANCHES = 4096,     // and as many nodes of graphs. Then all is forgotten
     MOST_LAUNCH_BYTES = 4096, // of parameters
@@ -40,6 +39,7 @@ enum {
 // In nanoseconds, as measured on an H200.
 enum {
     GRAPH_COST = 2000,
+    TIMING_COST = 4500,
     HOLDING_COST = 400, // for each launch, if the GPU has nothing else to do
     OVERLAP_GAIN = 1300,
     SHORT_BACKLOG = 10000,
@@ -135,8 +135,11 @@ static bool suits_graph(const Recorder *recorder) {
     if (last->overlapped * OVERLAP_GAIN >
         GRAPH_COST + (recorder->is_behind ? holding / 8 : holding))
         return true;
-    return !recorder->is_behind && recorder->excess < 0 &&
-           count >= (recorder->follows_wait ? LEAST_AFTER_WAIT : LEAST_LAUNCHES);
+    if (recorder->is_behind || recorder->excess >= 0 || count < LEAST_LAUNCHES)
+        return false;
+    // A kernel with few threads may still be long. An idle GPU loses nothing by a graph even so.
+    return recorder->follows_wait || !last->replay ||
+           cufrt_replay_nanoseconds(last->replay) < (count * HOST_NANOSECONDS) + TIMING_COST;
 }
 
 static bool replay(Recorder *recorder) {

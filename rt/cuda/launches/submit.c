@@ -50,7 +50,7 @@ Submission cufrt_describe_launch(int device, const Launch *launch, DriverFunctio
 
 // As measured on an H200. A thread is taken to move a few words.
 int64_t cufrt_excess_of(const Submission *launch) {
-    enum { HOST_NANOSECONDS = 2600, KERNEL_NANOSECONDS = 800, THREADS_PER_NANOSECOND = 160 };
+    enum { KERNEL_NANOSECONDS = 800, THREADS_PER_NANOSECOND = 160 };
     const unsigned *grid = launch->grid, *block = launch->block;
     int64_t blocks = least((int64_t)grid[0] * grid[1] * grid[2], INT32_MAX);
     return least((blocks * block[0] * block[1] * block[2] / THREADS_PER_NANOSECOND) +

@@ -27,7 +27,7 @@ Status cufrt_submit(int device, const Submission *submission, void *parameters);
 
 // An estimate from its size of how much longer the GPU takes over it than the host takes to send
 // it, in nanoseconds, up to MOST_EXCESS.
-enum { MOST_EXCESS = 1000 * 1000 };
+enum { HOST_NANOSECONDS = 2600, MOST_EXCESS = 1000 * 1000 };
 int64_t cufrt_excess_of(const Submission *launch);
 
 // After work that may write constant data has been put in a stream.
