@@ -6,7 +6,7 @@
 // RUN: %cc_rt -isystem %cuda_include -shared -fPIC %S/Inputs/fake_driver.c -o libcuda.so.1
 // RUN: %cc_rt -shared -fPIC -e cufjit_serve %S/Inputs/fake_jit.c %top/driver/jit/server.c -o libcufjit.so
 // RUN: %cc_rt -rdynamic %s -o program
-// DEFINE: %{with} = env CUF_DEVICE=gpu LD_LIBRARY_PATH=. CUF_CACHE_DIR=cache
+// DEFINE: %{with} = env CUF_DEVICE=gpu LD_LIBRARY_PATH=. CUF_CACHE_DIR=cache CUF_THREADS=4
 //
 // RUN: %{with} CUF_JIT_LOG=1 ./program first 2>&1 | FileCheck %s
 // CHECK: kernel 'timed' setting 1 of its block: kept, at 90% of the time
@@ -22,6 +22,7 @@
 // RUN: %{with} CUF_CACHE_SIZE=0 CUF_JIT_LIBRARY=missing ./program alone 2>&1 | count 0
 // RUN: %{with} CUF_CACHE_SIZE=0 ./program waits
 // RUN: %{with} ./program abandons
+// RUN: %{with} CUF_CACHE_SIZE=0 CUF_THREADS=1 ./program crowded
 // RUN: %{with} CUF_CACHE_DIR=factors ./program factors
 // RUN: %{with} CUF_CACHE_DIR=guesses ./program guesses
 // RUN: %{with} CUF_CACHE_DIR=shared FAKE_JIT_COUNT=count sh -c './program rank & ./program rank && wait $!'
@@ -256,6 +257,9 @@ int main(int count, char **words) {
         test_guesses();
     } else if (strcmp(part, "factors") == 0) {
         test_factors();
+    } else if (strcmp(part, "crowded") == 0) {
+        run_for(QUICKER, 2000);
+        EXPECT(cuf_is_tuning() && waitpid(-1, NULL, WNOHANG) < 0);
     } else if (strcmp(part, "off") == 0) {
         EXPECT(is_ordinary(settle(QUICKER)) && last_block == 128 && FAKE(records) == 0);
     } else if (strcmp(part, "alone") == 0) {

@@ -3,6 +3,9 @@
 //
 // The processes that share a cache divide the work. One that finds a compilation claimed goes on to
 // its next, and later finds the result in the cache.
+//
+// The lowest priority does not protect a program that yields as it waits, or that has a quota. So
+// with only one core, a compilation is put off until it would be a small part of the time so far.
 #include "rt/cuda/jit/compilations.h"
 
 #include "rt/core/least.h"
@@ -16,12 +19,15 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
 enum {
     LOWEST_PRIORITY = 19,
+    START_NANOSECONDS = 100 * 1000 * 1000, // of a process, and of the least compilation
+    CORE_SHARE = 100,                      // of an only core, one part in this many
     MOST_WORKERS = 6,                      // each process takes some 200 MB
     RETRY_NANOSECONDS = 100 * 1000 * 1000, // after another process had the claim
     IDLE_RETRIES = 20,                     // for which a worker outlives its last compilation
@@ -32,6 +38,23 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static Compilation *unfinished;
 static atomic_int unfinished_count;
 static int worker_count;
+static int64_t paid_until; // the time whose share of an only core has been spent
+
+static int count_cores(void) {
+    static int cores;
+    return cores = cores
+                       ?: getenv("CUF_THREADS")
+                          ? cufrt_count_threads()
+                          : (int)least(cufrt_count_threads(), cufrt_own_core_quota() ?: 1);
+}
+
+// From the length of the ordinary entry.
+static int64_t expected_nanoseconds(const char *ptx, const char *entry) {
+    char opening[sizeof ".entry (" + strlen(entry)];
+    snprintf(opening, sizeof opening, ".entry %s(", entry);
+    const char *start = strstr(ptx, opening), *end = start ? strstr(start, "\n}") : NULL;
+    return START_NANOSECONDS + (end ? (end - start) * COMPILE_NANOSECONDS : 0);
+}
 
 Compilation *cufrt_new_compilation(const CufKernel *kernel, int variant, int value_count) {
     Compilation *compilation = calloc(1, sizeof *compilation + (value_count * sizeof(CufjitValue)));
@@ -47,6 +70,8 @@ Compilation *cufrt_new_compilation(const CufKernel *kernel, int variant, int val
                                                  .entry = kernel->ptx_entries[variant],
                                                  .values = compilation->values,
                                                  .value_count = value_count};
+    if (count_cores() == 1)
+        compilation->cost = expected_nanoseconds(image->ptx, compilation->wanted.entry);
     Digest library = cufrt_find_jit(bitcode);
     compilation->key = image->abi_version > 1
                            ? cufrt_digest(library, bitcode->digest, sizeof bitcode->digest)
@@ -149,7 +174,8 @@ static Compilation *most_wanted(void) {
         if (!each->is_running && !each->is_abandoned && each->not_before <= now &&
             (!best || each->priority >= best->priority))
             best = each;
-    return best;
+    paid_until = paid_until ?: now;
+    return best && paid_until + (CORE_SHARE * best->cost) <= now ? best : NULL;
 }
 
 static void dequeue(const Compilation *compilation) {
@@ -174,8 +200,12 @@ static void *work(void *unused) {
         }
         compilation->is_running = true;
         pthread_mutex_unlock(&lock);
+        int64_t before = cufrt_jit_nanoseconds(&jit);
         bool is_done = claim_and_compile(compilation, &jit);
+        int64_t spent = cufrt_jit_nanoseconds(&jit) - before;
         pthread_mutex_lock(&lock);
+        if (compilation->cost && spent > 0)
+            paid_until += CORE_SHARE * spent;
         if (is_done)
             dequeue(compilation);
         compilation->not_before = cufrt_nanoseconds() + RETRY_NANOSECONDS;
@@ -190,19 +220,9 @@ static void *work(void *unused) {
     return unused;
 }
 
-// Half of the cores, since the others may be their twins. Even with none to spare there is one
-// worker, whose priority gives it a seventieth of a busy core. But under a quota, all that it took
-// would be lost to the program.
-static int count_most_workers(void) {
-    static int most = -1;
-    if (most < 0)
-        most = (int)least(least((cufrt_count_threads() + 1) / 2, MOST_WORKERS),
-                          (cufrt_own_core_quota() ?: 1) - 1);
-    return most;
-}
-
+// There are workers for half of the cores, since the others may be their twins.
 void cufrt_compile_later(Compilation *compilation) {
-    int most = count_most_workers();
+    int most = (int)least((count_cores() + 1) / 2, MOST_WORKERS);
     pthread_mutex_lock(&lock);
     compilation->next = unfinished;
     unfinished = compilation;
@@ -210,7 +230,7 @@ void cufrt_compile_later(Compilation *compilation) {
         worker_count += cufrt_try_background_thread(work, NULL, 0) == 0;
     if (!worker_count) {
         dequeue(compilation);
-        compilation->cause = strdup("there is no core to compile it on");
+        compilation->cause = strdup("there is no thread to compile it on");
         compilation->is_done = true;
     }
     pthread_cond_broadcast(&changed);

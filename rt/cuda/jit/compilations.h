@@ -6,6 +6,8 @@
 #include "rt/include/cufjit_specialize.h"
 #include "rt/include/cufrt_digest.h"
 
+enum { COMPILE_NANOSECONDS = 5000 }; // roughly, for each byte of PTX
+
 typedef struct Compilation {
     CufjitSpecialization wanted;
     int registers;    // a limit for each thread, or 0
@@ -21,6 +23,7 @@ typedef struct Compilation {
     Digest key;
     struct Compilation *next;
     int64_t not_before;
+    int64_t cost; // the nanoseconds that it should take of an only core; or 0
     bool is_running;
     _Atomic bool is_abandoned;
     CufjitValue values[];

@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "libcufjit.so"
@@ -138,6 +139,14 @@ void cufrt_stop_jit(Jit *jit) {
     close(jit->socket);
     jit->process = 0;
     jit->has_answered = false;
+}
+
+int64_t cufrt_jit_nanoseconds(const Jit *jit) {
+    clockid_t clock;
+    struct timespec time;
+    if (!jit->process || clock_getcpuclockid(jit->process, &clock) || clock_gettime(clock, &time))
+        return 0;
+    return (time.tv_sec * 1000 * 1000 * 1000) + time.tv_nsec;
 }
 
 // ---- Requests ----

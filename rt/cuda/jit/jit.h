@@ -26,4 +26,6 @@ Status cufrt_ask_jit(Jit *jit, Message request, Message *answer, const _Atomic b
 
 void cufrt_stop_jit(Jit *jit);
 
+int64_t cufrt_jit_nanoseconds(const Jit *jit); // of processor time; 0 unless it is running
+
 bool cufrt_jit_is_missing(void); // it has failed to start

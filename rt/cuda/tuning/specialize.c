@@ -140,6 +140,7 @@ static Copy *observe(Copies *copies, int device, const Launch *launch, int repea
         copies->is_closed = true;
         return NULL;
     }
+    copies->observations++;
     uint64_t values[count + 1];
     for (int i = 0; i < count; i++)
         values[i] = bits_at(launch, &kernel->fixables[i]);
@@ -170,16 +171,10 @@ void cufrt_specialize_now(Copies *copies, int device, const Launch *launch, int 
         copies->is_closed = true;
 }
 
-// Even at the lowest priority, a process that starts has its first turns on the core.
-static bool is_too_soon(void) {
-    enum { SECOND = 1000 * 1000 * 1000 };
-    return cufrt_tuning_age() < SECOND && cufrt_count_threads() == 1;
-}
-
 Copy *cufrt_specialize_later(Copies *copies, int device, const Launch *launch, int64_t priority) {
     Copy *copy = cufrt_find_copy(copies, launch);
     int guessables = cufrt_count_guessables(launch);
-    if (copy || copies->is_closed || is_too_soon() ||
+    if (copy || copies->is_closed ||
         (guessables && !copies->readings.time && cufrt_can_await_device()) ||
         !(copy = observe(copies, device, launch, HOT_REPEATS, false)))
         return copy;

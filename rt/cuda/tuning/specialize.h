@@ -15,6 +15,7 @@ typedef struct Copies {
     atomic_bool is_closed; // there will be no more
     Copy *items[MOST_COPIES];
     Stability stability;
+    unsigned observations; // that it has been given
     Readings readings;
     int64_t first_review;
 } Copies;

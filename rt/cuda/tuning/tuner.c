@@ -197,14 +197,14 @@ static bool improve(Visit *visit, int64_t heat) {
     bool is_eager = visit->tuned->eager_launches;
     cufrt_review_guesses(copies, visit->device, launch);
     cufrt_recall_copy(copies, visit->device, launch, is_eager);
+    unsigned observations = copies->observations;
     Copy *copy = is_eager ? cufrt_find_copy(copies, launch)
                           : cufrt_specialize_later(copies, visit->device, launch, heat);
     if (copy)
         return cufrt_improve_copy(copy, launch, heat, &visit->trial, &visit->challenger);
-    bool is_observing = !is_eager && !copies->is_closed;
-    if (is_observing)
+    if (copies->observations != observations)
         size->quiet_visits = 0;
-    return is_observing;
+    return !is_eager && !copies->is_closed;
 }
 
 // Under these, times mean nothing.
@@ -223,8 +223,10 @@ static bool wants_sample(const Size *size) {
 
 // The jitter keeps the visits from always meeting the same step of a cycle.
 static int choose_interval(Size *size, bool is_hot) {
-    if (size->quiet_visits++ < CLOSE_VISITS)
+    if (size->quiet_visits < CLOSE_VISITS) {
+        size->quiet_visits++;
         return 1;
+    }
     int64_t each = size->pace.nanoseconds, period = HOT_PERIOD;
     if (!is_hot)
         period = each < SHORTEST_KERNEL

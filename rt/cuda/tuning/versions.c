@@ -18,7 +18,6 @@
 
 enum {
     MILLISECOND = 1000 * 1000,
-    COMPILE_NANOSECONDS = 5000,    // that the driver takes for each byte of PTX
     QUICK_LOAD = 25 * MILLISECOND, // any from the driver's cache
 };
 
