@@ -314,6 +314,7 @@ static unsigned loop_flags(const LoopKernel *kernel) {
                      has_pointers(kernel->procedure->facts.captures);
     return nest->declines | (nest->launch.stream ? CUF_LOOP_HAS_STREAM : 0) |
            (kernel->reduces_on_host ? CUF_LOOP_REDUCES_ON_HOST : 0) |
+           (folds_grid(kernel) ? CUF_LOOP_FOLDS_GRID : 0) |
            (walks_tiles(kernel) ? CUF_LOOP_WALKS_TILES : 0) |
            (kernel->ends_with_results ? CUF_LOOP_ENDS_WITH_RESULTS : 0) |
            (nest->is_assignment ? CUF_LOOP_IS_ASSIGNMENT : 0) |

@@ -72,6 +72,11 @@ static inline bool walks_tiles(const LoopKernel *kernel) {
     return kernel->accumulators && kernel->schedules[ON_GPU].axes > 1;
 }
 
+// Whether its outermost axis may go on in a spare axis of the grid.
+static inline bool folds_grid(const LoopKernel *kernel) {
+    return !kernel->accumulators && kernel->schedules[ON_GPU].axes > 1;
+}
+
 static inline int loop_variable_accumulators(const LoopVariable *variable) {
     if (variable->last_value == LAST_VALUE_OF_LAST_ASSIGNMENT)
         return (int)(type_size(variable->own->type) + 7) / 8;

@@ -1,8 +1,9 @@
 // Groups the loads of a small or unrolled loop body, so that a thread waits for memory once for
 // each group. ptxas would do it, but to it a division or a square root is a branch, and no load
-// passes one.
+// passes one. Nor does one pass a store, since ptxas does not know which arrays are distinct.
 #include "codegen/ptx/ptx_parts.h"
 
+#include "codegen/target/aliasing/slices.h"
 #include "codegen/target/waits.h"
 
 #include <string.h>
@@ -38,7 +39,15 @@ static bool cannot_fault(LLVMValueRef instruction) {
     case LLVMSub:
     case LLVMMul:
     case LLVMShl:
+    case LLVMLShr:
+    case LLVMAShr:
+    case LLVMAnd:
     case LLVMOr:
+    case LLVMXor:
+    case LLVMICmp:
+    case LLVMSelect:
+    case LLVMFreeze:
+    case LLVMTrunc:
     case LLVMSExt:
     case LLVMZExt: return true;
     default: return false;
@@ -49,13 +58,17 @@ static bool cannot_fault(LLVMValueRef instruction) {
 static bool move_into(const Ir *ir, Group *group, LLVMValueRef instruction) {
     for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
         LLVMValueRef operand = LLVMGetOperand(instruction, i);
-        if (operand == group->end || (map_get(&group->later, operand) &&
-                                      !(cannot_fault(operand) && move_into(ir, group, operand))))
+        if (map_get(&group->later, operand) &&
+            !(cannot_fault(operand) && move_into(ir, group, operand)))
             return false;
     }
-    LLVMInstructionRemoveFromParent(instruction);
-    LLVMPositionBuilderBefore(ir->builder, group->end);
-    LLVMInsertIntoBuilder(ir->builder, instruction);
+    if (instruction == group->end) {
+        group->end = LLVMGetNextInstruction(instruction);
+    } else {
+        LLVMInstructionRemoveFromParent(instruction);
+        LLVMPositionBuilderBefore(ir->builder, group->end);
+        LLVMInsertIntoBuilder(ir->builder, instruction);
+    }
     map_put(&ir->context->arena, &group->later, instruction, NULL);
     return true;
 }
@@ -78,6 +91,75 @@ void ptx_load_early(const Ir *ir, LLVMValueRef function) {
         } else if (group.end) {
             group.has_branch |= ptx_becomes_branch(at);
             map_put(&ir->context->arena, &group.later, at, at);
+        }
+    }
+}
+
+// ---- Data that the kernel also stores ----
+
+static bool is_plain(LLVMValueRef access) {
+    return !LLVMGetVolatile(access) && LLVMGetOrdering(access) == LLVMAtomicOrderingNotAtomic;
+}
+
+static bool is_unaliased(LLVMValueRef function, LLVMValueRef object) {
+    for (unsigned i = 0; i < LLVMCountParams(function); i++)
+        if (LLVMGetParam(function, i) == object)
+            return target_has_attribute(function, i + 1, "noalias");
+    return true; // a local, or shared memory
+}
+
+static bool can_pass(const Ir *ir, LLVMValueRef function, LLVMValueRef load, LLVMValueRef store) {
+    LLVMValueRef a = waits_object_of(load), b = waits_object_of(store);
+    return slices_differ(ir, load, store) ||
+           (a && b && a != b && (is_unaliased(function, a) || is_unaliased(function, b)));
+}
+
+static bool is_only_arithmetic(LLVMValueRef instruction) {
+    static const char memory[] = "memory";
+    if (LLVMIsATerminatorInst(instruction) || LLVMIsAFenceInst(instruction) ||
+        LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction) ||
+        LLVMIsAAtomicRMWInst(instruction) || LLVMIsAAtomicCmpXchgInst(instruction))
+        return false;
+    LLVMValueRef callee =
+        LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+    LLVMAttributeRef effects =
+        callee
+            ? LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex,
+                                          LLVMGetEnumAttributeKindForName(memory, strlen(memory)))
+            : NULL;
+    return !LLVMIsACallInst(instruction) ||
+           (effects && !LLVMGetEnumAttributeValue(effects) && !ptx_may_not_return(instruction));
+}
+
+// In `f(i, 2) = f(i, 2) + x; f(i, 3) = f(i, 3) + y` each load would wait for the one before.
+void ptx_load_before_stores(const Ir *ir, LLVMValueRef function) {
+    enum { MOST_STORES = 32 };
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(ir->module);
+    Group group = {0};
+    LLVMValueRef stores[MOST_STORES];
+    int count = 0;
+    for (LLVMValueRef at = target_first_instruction(function), next; at; at = next) {
+        next = target_next_instruction(at);
+        LLVMValueRef object = LLVMIsALoadInst(at) && is_plain(at) ? waits_object_of(at) : NULL;
+        if (object && LLVMIsAArgument(object) && !waits_reads_invariant_data(at)) {
+            int bytes = (int)LLVMABISizeOfType(layout, LLVMTypeOf(at));
+            bool passes = count && (group.bytes += bytes) <= GROUP_BYTES / 2;
+            for (int i = 0; i < count; i++)
+                passes = passes && can_pass(ir, function, at, stores[i]);
+            if (!passes || !move_into(ir, &group, at)) {
+                group = (Group){.end = next, .bytes = bytes};
+                count = 0;
+            }
+            continue;
+        }
+        bool is_store = LLVMIsAStoreInst(at) && is_plain(at) && count < MOST_STORES;
+        if (!is_store && !(LLVMIsALoadInst(at) && is_plain(at)) && !is_only_arithmetic(at)) {
+            group = (Group){0};
+            count = 0;
+        } else if (group.end) {
+            map_put(&ir->context->arena, &group.later, at, at);
+            if (is_store)
+                stores[count++] = at;
         }
     }
 }

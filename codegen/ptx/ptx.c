@@ -293,6 +293,8 @@ bool ptx_optimize(const Ir *ir, PtxLevel level) {
     target_expand_calls(ir, "cuf.address_bits", expand_address_bits, NULL);
     ptx_unwrap_approximations(ir);
     EACH_FUNCTION(function, ir->module) {
+        if (pass_is_on(&ir->context->options, "updates"))
+            ptx_load_before_stores(ir, function);
         if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, loads_early,
                                           sizeof loads_early - 1))
             ptx_load_early(ir, function);

@@ -62,7 +62,8 @@ void ptx_prepare_local_arrays(const Ir *ir, LLVMValueRef function); // before it
 
 // ---- early_loads.c ----
 
-void ptx_load_early(const Ir *ir, LLVMValueRef function); // once it is optimised
+void ptx_load_before_stores(const Ir *ir, LLVMValueRef function); // once it is optimised
+void ptx_load_early(const Ir *ir, LLVMValueRef function);         // once it is optimised
 
 // ---- last_passes.c and coarse_kernels.c ----
 

@@ -14,6 +14,7 @@ enum {
     CUF_LOOP_SETS_TOTALS = 16,       // so it is launched even with no iteration
     CUF_LOOP_ALTERNATES = 32,        // it can take its blocks last to first
     CUF_LOOP_WALKS_TILES = 1 << 16,  // only the number of its blocks matters, and not their shape
+    CUF_LOOP_FOLDS_GRID = 1 << 17,   // its last axis goes on in z, or else in an x of one tile
     CUF_LOOP_ENDS_WITH_RESULTS = 64, // it stores all its host results, last, and does not read them
 
     // It is fused from statements that the host runs one by one if the launch is declined. It is,

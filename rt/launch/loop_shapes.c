@@ -128,6 +128,21 @@ static int waves_for(const Loop *loop, const int64_t *counts) {
     return (int)least(tiles / MOST_REDUCING_BLOCKS / LEAST_TILES_EACH, MOST_WAVES) ?: 1;
 }
 
+// Returns false if there is no need, or no spare axis.
+static bool fold_grid(Loop *loop, const int64_t *counts) {
+    int last = loop->schedule->axes - 1, spare = last == 1 ? 2 : 0;
+    int64_t most = cufrt_forced("fold", MAX_GRID_YZ), *grid = loop->grid;
+    if (!(loop->schedule->flags & CUF_LOOP_FOLDS_GRID) || grid[spare] != 1)
+        return false;
+    int64_t needed = tiles_on(loop, counts, last), folds = ((needed - 1) / most) + 1;
+    if (folds == 1 || folds > MAX_GRID_YZ || grid[last] != least(needed, MAX_GRID_YZ) ||
+        tiles_on(loop, counts, spare) != 1)
+        return false;
+    grid[spare] = folds;
+    grid[last] = ((needed - 1) / folds) + 1;
+    return true;
+}
+
 static void choose_grid(Loop *loop, const int64_t *counts) {
     int64_t room = loop->schedule->accumulators ? MOST_REDUCING_BLOCKS : INT64_MAX;
     bool walks = loop->schedule->flags & CUF_LOOP_WALKS_TILES;
@@ -145,14 +160,15 @@ static void choose_grid(Loop *loop, const int64_t *counts) {
     }
 }
 
-static int choose_variant(const Loop *loop, const int64_t *counts) {
+static int choose_variant(const Loop *loop, const int64_t *counts, bool is_folded) {
     enum { MOST_SMALL = 1 << 30 };
     const CufSchedule *schedule = loop->schedule;
     int64_t tiles = 1;
     bool is_usual = true;
     for (int axis = 0; axis < AXES; axis++) {
         tiles *= tiles_on(loop, counts, axis);
-        is_usual &= schedule->accumulators || loop->grid[axis] >= tiles_on(loop, counts, axis);
+        is_usual &= schedule->accumulators || loop->grid[axis] >= tiles_on(loop, counts, axis) ||
+                    (is_folded && axis + 1 == schedule->axes);
         is_usual &= schedule->depth == 1 ||
                     counts[axis] <= MOST_SMALL / (axis == loop->group_axis ? schedule->group : 1);
     }
@@ -208,7 +224,7 @@ bool cufrt_choose_loop_shape(Loop *loop, CufKernel *kernel) {
     choose_block(loop, counts, plan);
     choose_grid(loop, counts);
     if (cufrt_has_gpu_schedule(kernel))
-        loop->variant = choose_variant(loop, counts);
+        loop->variant = choose_variant(loop, counts, fold_grid(loop, counts));
     else
         reshape_for_cpu(loop, iterations);
     // Its threads would take several iterations anyway.

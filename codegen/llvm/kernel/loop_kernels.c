@@ -32,16 +32,6 @@ static Stride open_places(Emitter *e, const LoopKernel *kernel, LLVMValueRef fir
     return loop;
 }
 
-// A backward sweep turns the outermost axis round.
-static LLVMValueRef block_index(Emitter *e, const LoopKernel *kernel, int axis) {
-    LLVMValueRef index = launch_word(e, PREDEFINED_BLOCK_IDX, axis);
-    if (!kernel->is_backward || axis + 1 < kernel->schedules[ON_GPU].axes)
-        return index;
-    LLVMValueRef last = minus(e, launch_word(e, PREDEFINED_GRID_DIM, axis), i64(e, 1));
-    return choose(e, compare(e, LLVMIntNE, read_symbol(e, kernel->is_backward), i64(e, 0)),
-                  minus(e, last, index), index);
-}
-
 void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip) {
     int64_t constant = 1;
     bool step_is_constant =
@@ -323,7 +313,33 @@ static TileSide start_side(Emitter *e, const LoopKernel *kernel, int axis, Run *
                          : bit(e, false);
     run->count = choose(e, run->has_group, i64(e, gpu_schedule(kernel)->group), i64(e, 1));
     return (TileSide){times(e, launch_word(e, PREDEFINED_BLOCK_DIM, axis), run->count),
-                      block_index(e, kernel, axis), launch_word(e, PREDEFINED_GRID_DIM, axis)};
+                      launch_word(e, PREDEFINED_BLOCK_IDX, axis),
+                      launch_word(e, PREDEFINED_GRID_DIM, axis)};
+}
+
+// A grid has under 2^16 blocks in y or z. So the outermost axis also has those of an axis that the
+// nest does not need: z, or else x if one tile covers that.
+static void unfold_grid(Emitter *e, const LoopKernel *kernel, TileSide *sides) {
+    int axes = gpu_schedule(kernel)->axes;
+    TileSide *last = &sides[axes - 1];
+    if (axes == 2) {
+        last->index =
+            plus(e, last->index, times(e, last->count, launch_word(e, PREDEFINED_BLOCK_IDX, 2)));
+        last->count = times(e, last->count, launch_word(e, PREDEFINED_GRID_DIM, 2));
+        return;
+    }
+    LLVMValueRef is_spare = compare(e, LLVMIntSGE, sides->width, count_on(e, kernel, 0));
+    last->index =
+        choose(e, is_spare, plus(e, last->index, times(e, last->count, sides->index)), last->index);
+    last->count = choose(e, is_spare, times(e, last->count, sides->count), last->count);
+    sides->index = choose(e, is_spare, i64(e, 0), sides->index);
+    sides->count = choose(e, is_spare, i64(e, 1), sides->count);
+}
+
+// A backward sweep turns the outermost axis round.
+static void choose_direction(Emitter *e, const LoopKernel *kernel, TileSide *side) {
+    side->index = choose(e, compare(e, LLVMIntNE, read_symbol(e, kernel->is_backward), i64(e, 0)),
+                         minus(e, minus(e, side->count, i64(e, 1)), side->index), side->index);
 }
 
 // A reduction's few blocks take the nest's tiles in turn, so that all have equal work.
@@ -387,6 +403,10 @@ static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
     IterationGroup group = {0};
     for (int axis = 0; axis < axes; axis++)
         sides[axis] = start_side(e, kernel, axis, &group.runs[axis]);
+    if (folds_grid(kernel))
+        unfold_grid(e, kernel, sides);
+    if (kernel->is_backward)
+        choose_direction(e, kernel, &sides[axes - 1]);
     Stride walk = walks_tiles(kernel) ? open_walk(e, kernel, sides) : (Stride){0};
     for (int axis = axes - 1; axis >= 0; axis--)
         tiles[axis] = open_axis(e, kernel, axis, sides[axis], &group);
