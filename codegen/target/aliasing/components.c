@@ -40,6 +40,7 @@ typedef struct Survey {
     Map slots;      // parameter to Slot
     Map components; // by their metadata
     Map arrays;     // by the loads of their addresses
+    bool writes_by_pointer;
 } Survey;
 
 static bool passes_address_on(LLVMValueRef value) {
@@ -97,14 +98,35 @@ static Array *array_at(Survey *survey, LLVMValueRef load) {
     return array;
 }
 
+static bool asks_for_bits(LLVMValueRef at) {
+    return LLVMIsACallInst(at) &&
+           strcmp(target_name_of(LLVMGetCalledValue(at)), "cuf.address_bits") == 0;
+}
+
 static bool only_reads(LLVMValueRef user, LLVMValueRef address) {
     if (LLVMIsAMemCpyInst(user) || LLVMIsAMemMoveInst(user))
         return LLVMGetOperand(user, 0) != address;
     if (LLVMIsALoadInst(user))
         return !LLVMGetVolatile(user);
-    return LLVMIsAICmpInst(user) ||
-           (LLVMIsACallInst(user) &&
-            strcmp(target_name_of(LLVMGetCalledValue(user)), "cuf.address_bits") == 0);
+    return LLVMIsAICmpInst(user) || asks_for_bits(user);
+}
+
+// A device copy of a TARGET is no TARGET itself, so the pointer may lead to any component.
+static bool writes_by_pointer(Survey *survey, LLVMValueRef at) {
+    bool may_write = LLVMIsAStoreInst(at) || LLVMIsAAtomicRMWInst(at) ||
+                     LLVMIsAAtomicCmpXchgInst(at) ||
+                     (LLVMIsACallInst(at) && !passes_address_on(at));
+    LLVMValueRef address = may_write ? waits_address_of(at) : NULL;
+    if (!address || asks_for_bits(at))
+        return false;
+    LLVMValueRef origin = origin_of(address);
+    if (!origin)
+        return true;
+    const Slot *slot = map_get(&survey->slots, origin);
+    if (slot)
+        return !slot->unaliased && !slot->aggregate_bytes;
+    return !LLVMIsAAllocaInst(origin) && !LLVMIsAConstant(origin) && !array_at(survey, origin) &&
+           LLVMGetPointerAddressSpace(LLVMTypeOf(origin)) != SPACE_SHARED;
 }
 
 static void follow_uses(Survey *survey, LLVMValueRef load, Array *array) {
@@ -181,7 +203,7 @@ static void describe_arrays(Survey *survey, const DeviceKernel *kernel) {
         if (component->may_be_shown_twice)
             merge_holders(survey, component);
         VEC_EACH (array, component->arrays) {
-            if ((*array)->may_change) {
+            if ((*array)->may_change || survey->writes_by_pointer) {
                 VEC_PUSH(survey->arena, &written, *array);
                 continue;
             }
@@ -226,6 +248,7 @@ void components_describe(const Ir *ir, const DeviceKernel *kernel, LLVMValueRef 
             LLVMReplaceAllUsesWith(at, truth(ir, true));
         sees_all_writes &= !waits_calls_procedure(at);
         array_at(&survey, at);
+        survey.writes_by_pointer |= writes_by_pointer(&survey, at);
     }
     inherit_targets(&survey);
     if (sees_all_writes)
