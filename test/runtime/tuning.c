@@ -121,11 +121,10 @@ static void run_for(int n, int count) {
         run(n);
 }
 
-// The stream is never idle.
+// The stream is never idle. One answer could come of this process having lost its core for a while.
 static const char *settle(int n) {
-    do
+    for (int calm = 0; calm < 3; calm = cuf_is_tuning() ? 0 : calm + 1)
         run_for(n, 50);
-    while (cuf_is_tuning());
     return run(n);
 }
 
@@ -167,6 +166,9 @@ static void test_guesses(void) {
     while (strstr(run(QUICKER), "g=8"))
         usleep(100);
     EXPECT(strstr(settle(QUICKER), "n=1 block"));
+    EXPECT(cuf_device_reset() == 0);
+    upload(bound = allocate_ints(CUF_MEMORY_DEVICE, 1), &(int){7}, 1);
+    EXPECT(strstr(run(QUICKER), "g=7")); // although the one with no guess is later
 }
 
 // A coarse copy's parameters end with the user's extent.

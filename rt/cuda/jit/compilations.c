@@ -36,7 +36,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static Compilation *unfinished;
-static atomic_int unfinished_count;
+static atomic_int unfinished_count, done_count;
 static int worker_count;
 static int64_t paid_until; // the time whose share of an only core has been spent
 
@@ -142,15 +142,22 @@ static void compile(Compilation *compilation, Jit *jit) {
     cufrt_forget_detail();
 }
 
+static void finish(Compilation *compilation) {
+    done_count++;
+    compilation->is_done = true;
+}
+
 bool cufrt_find_compiled(Compilation *compilation) {
-    return compilation->is_done = read_cache(compilation);
+    if (read_cache(compilation))
+        finish(compilation);
+    return compilation->is_done;
 }
 
 void cufrt_compile_now(Compilation *compilation) {
     Jit jit = {0};
     compile(compilation, &jit);
     cufrt_stop_jit(&jit);
-    compilation->is_done = true;
+    finish(compilation);
 }
 
 // ---- Workers ----
@@ -210,7 +217,8 @@ static void *work(void *unused) {
             dequeue(compilation);
         compilation->not_before = cufrt_nanoseconds() + RETRY_NANOSECONDS;
         compilation->is_running = false;
-        compilation->is_done = is_done;
+        if (is_done)
+            finish(compilation);
         pthread_cond_broadcast(&changed);
         retries = 0;
     }
@@ -231,7 +239,7 @@ void cufrt_compile_later(Compilation *compilation) {
     if (!worker_count) {
         dequeue(compilation);
         compilation->cause = strdup("there is no thread to compile it on");
-        compilation->is_done = true;
+        finish(compilation);
     }
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
@@ -247,6 +255,7 @@ void cufrt_free_compilation(Compilation *compilation) {
         pthread_cond_wait(&changed, &lock);
     dequeue(compilation);
     pthread_mutex_unlock(&lock);
+    done_count -= compilation->is_done;
     free(compilation->ptx);
     free(compilation->cause);
     free(compilation);
@@ -254,4 +263,8 @@ void cufrt_free_compilation(Compilation *compilation) {
 
 bool cufrt_is_compiling(void) {
     return unfinished_count > 0;
+}
+
+bool cufrt_has_compiled(void) {
+    return done_count > 0;
 }

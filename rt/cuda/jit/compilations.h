@@ -41,4 +41,6 @@ void cufrt_compile_later(Compilation *compilation);
 // At any stage. It may be NULL.
 void cufrt_free_compilation(Compilation *compilation);
 
-bool cufrt_is_compiling(void); // any thread may ask
+// Any thread may ask these. The second is whether one is done, and not yet freed.
+bool cufrt_is_compiling(void);
+bool cufrt_has_compiled(void);

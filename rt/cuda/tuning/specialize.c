@@ -186,35 +186,51 @@ Copy *cufrt_specialize_later(Copies *copies, int device, const Launch *launch, i
     return copy;
 }
 
+// NULL unless it serves this launch.
+static Copy *copy_from(Copies *copies, int device, const Launch *launch, bool is_eager,
+                       uint64_t block, const uint64_t *pairs, int count) {
+    Copy *copy = new_copy(device, launch, is_eager);
+    if (!copy)
+        return NULL;
+    copy->block = block;
+    for (int i = 0; i + 1 < count && pairs[i] < (size_t)count_values(launch); i += 2)
+        fix(copy, (int)pairs[i], pairs[i + 1]);
+    bool suits = fits(copy, launch);
+    if (suits && copy->total > copy->count && !copies->readings.time)
+        read_memory_now(copies, device, launch);
+    if (suits && guesses_rightly(copy, &copies->readings))
+        return copy;
+    free(copy);
+    return NULL;
+}
+
+// Of those that serve, it takes the latest with the most constants.
 void cufrt_recall_copy(Copies *copies, int device, const Launch *launch, bool is_eager) {
     enum { FIRST_VALUE = sizeof(Verdict) / sizeof(uint64_t) };
     if (copies->is_closed || cufrt_find_copy(copies, launch))
         return;
-    const CufKernel *kernel = launch->kernel;
-    Subject subject = {device, kernel, launch->variant, cufrt_kind_of_verdict(is_eager)};
+    Subject subject = {device, launch->kernel, launch->variant, cufrt_kind_of_verdict(is_eager)};
     int most = FIRST_VALUE + (2 * count_values(launch)), count;
     uint64_t numbers[most];
+    Copy *best = NULL;
+    Verdict verdict, best_verdict = {0};
     for (const char *place = NULL;
-         (count = cufrt_recall(subject, &place, numbers, most)) >= FIRST_VALUE;) {
-        Copy *copy = new_copy(device, launch, is_eager);
-        if (!copy)
-            return;
-        Verdict verdict;
+         (count = cufrt_recall(subject, &place, numbers, most) - FIRST_VALUE) >= 0;) {
         memcpy(&verdict, numbers, sizeof verdict);
-        copy->block = verdict.block;
-        for (int i = FIRST_VALUE; i + 1 < count && numbers[i] < (size_t)count_values(launch);
-             i += 2)
-            fix(copy, (int)numbers[i], numbers[i + 1]);
-        bool suits = fits(copy, launch);
-        if (suits && copy->total > copy->count && !copies->readings.time)
-            read_memory_now(copies, device, launch);
-        if (suits && guesses_rightly(copy, &copies->readings)) {
-            cufrt_restore_copy(copy, verdict);
-            add(copies, copy);
-            return;
+        Copy *copy = best && count <= 2 * best->total
+                         ? NULL
+                         : copy_from(copies, device, launch, is_eager, verdict.block,
+                                     numbers + FIRST_VALUE, count);
+        if (copy) {
+            free(best);
+            best = copy;
+            best_verdict = verdict;
         }
-        free(copy);
     }
+    if (!best)
+        return;
+    cufrt_restore_copy(best, best_verdict);
+    add(copies, best);
 }
 
 void cufrt_free_copies(Copies *copies) {

@@ -331,7 +331,7 @@ void cufrt_end_timing(int device, Probe *probe, const Launch *launch, Status sta
 }
 
 void cufrt_note_idle(int device) {
-    if (!cufrt_has_versions_to_load() || pthread_mutex_trylock(&lock) != 0)
+    if (!cufrt_has_compiled() || pthread_mutex_trylock(&lock) != 0)
         return;
     if (!cufrt_enter(device))
         cufrt_load_versions(device, NULL);

@@ -21,7 +21,7 @@ enum {
     QUICK_LOAD = 25 * MILLISECOND, // any from the driver's cache
 };
 
-static Copy *_Atomic to_load; // those that have a version with a compilation
+static Copy *to_load; // those that have a version with a compilation
 static bool has_driver_forgotten;
 
 // ---- The log ----
@@ -91,8 +91,8 @@ static Version *add_version(Copy *copy, int registers, int factor) {
     return version;
 }
 
-static Copy *_Atomic *link_to(const Copy *copy) {
-    Copy *_Atomic *link = &to_load;
+static Copy **link_to(const Copy *copy) {
+    Copy **link = &to_load;
     while (*link && *link != copy)
         link = &(*link)->next_to_load;
     return link;
@@ -176,22 +176,18 @@ static bool load_compiled(Copy *copy, const Launch **launch) {
     return is_left;
 }
 
-static void stop_loading(Copy *_Atomic *link) {
+static void stop_loading(Copy **link) {
     Copy *copy = *link;
     *link = copy->next_to_load;
     copy->next_to_load = NULL;
 }
 
 void cufrt_load_versions(int device, const Launch *launch) {
-    for (Copy *_Atomic *link = &to_load, *copy; (copy = *link);)
+    for (Copy **link = &to_load, *copy; (copy = *link);)
         if (copy->device != device || load_compiled(copy, &launch))
             link = &copy->next_to_load;
         else
             stop_loading(link);
-}
-
-bool cufrt_has_versions_to_load(void) {
-    return to_load != NULL;
 }
 
 // ---- Starting a copy ----

@@ -31,7 +31,7 @@ typedef struct Copy {
     bool has_rivals, is_settled;
     const Pace *pace; // of the launches that time it
     Duel duel;
-    struct Copy *_Atomic next_to_load;
+    struct Copy *next_to_load;
 
     _Atomic bool is_retired;
     uint64_t block;   // 0 for any
@@ -74,7 +74,6 @@ bool cufrt_improve_copy(Copy *copy, const Launch *launch, int64_t priority, Tria
 // Loads the versions that are compiled, if this is a time for it. `launch` is about to be made, or
 // is NULL if the program has just waited for the whole device.
 void cufrt_load_versions(int device, const Launch *launch);
-bool cufrt_has_versions_to_load(void); // any thread may ask
 
 // No launch takes it from now on. It comes before the copy is freed.
 void cufrt_retire_copy(Copy *copy);
