@@ -23,6 +23,7 @@ enum {
     CUF_LOOP_DECLINES_POINTERS = 1 << 11, // its arrays may overlap even with no C_F_POINTER
     CUF_LOOP_DECLINES_WAITING = 1 << 12,  // it ends with a loop that the host would not wait for
     CUF_LOOP_DECLINES_CPU = 1 << 13,      // it gains only with a GPU's schedule
+    CUF_LOOP_DECLINES_VIEWS = 1 << 14,    // it has arrays that are no parameters
 };
 
 // What is the same in all launches of a loop kernel. codegen/nest/nest.h explains the schedule.

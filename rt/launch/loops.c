@@ -165,6 +165,7 @@ static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) 
 static bool declines(CufKernel *kernel, uint32_t flags, void *const *arguments) {
     bool is_assignment = flags & CUF_LOOP_IS_ASSIGNMENT;
     return ((flags & CUF_LOOP_DECLINES_CPU) && !cufrt_has_gpu_schedule(kernel)) ||
+           ((flags & CUF_LOOP_DECLINES_VIEWS) && cufrt_borrow_count) ||
            (is_assignment && cufrt_has_tied_streams) ||
            ((flags & CUF_LOOP_DECLINES_WAITING) && cufrt_has_observers()) ||
            !cufrt_has_separate_arrays(kernel, arguments, flags & CUF_LOOP_DECLINES_POINTERS,

@@ -221,10 +221,12 @@ static bool compares_like_bounds(Affine gap) {
     return dimension && !typical_value(gap);
 }
 
-// A loop kernel may well leave out the halo of an array that a statement takes whole.
+// A loop kernel may well leave out the halo of an array that a statement takes whole. But a
+// reduction is fused only if it does not.
 static void assume_same_box(Plan *plan, const Part *earlier, const Part *part) {
-    for (int loop = 0; loop < plan->depth && !earlier->member->nest && !part->member->nest;
-         loop++) {
+    if (!plan->reduces && (earlier->member->nest || part->member->nest))
+        return;
+    for (int loop = 0; loop < plan->depth; loop++) {
         Interval a = earlier->box[loop], b = part->box[loop];
         for (int end = 0; end < 2; end++) {
             Affine gap = end ? gap_between(plan, b.high, a.high) : gap_between(plan, b.low, a.low);

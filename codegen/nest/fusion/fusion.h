@@ -94,6 +94,7 @@ void add_variables_in(Arena *arena, Expr *expr, ExprList *designators); // `expr
 // Of an integer in `stmt` that the host evaluates. A part that is not a sum or a product is an
 // unknown, if it is host arithmetic.
 Affine host_form(Fuser *fuser, const Stmt *stmt, Expr *expr);
+Affine limit_form(Fuser *fuser, const Stmt *stmt, Expr *expr); // or a managed scalar
 Affine lower_bound_form(Fuser *fuser, const Stmt *stmt, Expr *array, int dimension);
 Affine extent_form(Fuser *fuser, const Stmt *stmt, Expr *array, int dimension);
 bool is_bound(const Expr *unknown); // a lower bound or an extent
@@ -113,6 +114,7 @@ const char *add_cost_of_expr(Work *work, Expr *expr, Cost *cost);
 
 // loops.c
 const char *read_loop_kernel(Fuser *fuser, Member *member); // returns an obstacle, or NULL
+bool is_in_device_structure(const Expr *array);
 
 // statements.c
 ArrayReference new_reference(Arena *arena, const Stmt *stmt, Expr *expr, Expr *array);
@@ -172,6 +174,7 @@ typedef struct Plan {
     // What the host tests. The forms in the parts rely on it.
     VEC(Affine) zeros, naturals; // these are not negative
     VEC(Substitution) substitutions;
+    bool reduces;
     bool is_small;    // it saves only launches, so it is for few iterations
     bool tests_sizes; // so that the boxes are not too unlike
     bool has_one_box; // for all the parts that have an effect

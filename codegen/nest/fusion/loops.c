@@ -78,20 +78,38 @@ static bool is_in_device_memory(const Step *step) {
            host_memory(step->data) != MEMORY_CONSTANT;
 }
 
-// The part that the kernel is given. `element` is what is selected from that, if anything.
+static bool is_allocatable_array(const Expr *part) {
+    const Symbol *whole = expr_whole_symbol(part);
+    return whole && whole->shape.rank && SYMBOL_HAS(whole, ALLOCATABLE);
+}
+
+// The part that the kernel is given, or an allocatable array in that. `element` is what is selected
+// from it, if anything.
 static Expr *array_of(Expr *data, Expr **element) {
-    for (*element = NULL; expr_base(data) && !host_is_out_of_reach(expr_base(data));
+    for (*element = NULL;
+         expr_base(data) && !host_is_out_of_reach(expr_base(data)) && !is_allocatable_array(data);
          data = expr_base(data))
         *element = data;
     return data;
 }
 
-// The launch can compare only the memory that it gives the kernel.
-static bool is_plain_data(const Expr *array) {
+bool is_in_device_structure(const Expr *array) {
+    return expr_base(array) && !host_is_out_of_reach(expr_base(array));
+}
+
+// The launch can compare only the memory that it gives the kernel. An allocatable in a structure
+// has memory of its own, unless it is a view.
+static bool can_be_compared(const Expr *data, const Expr *array) {
     const Symbol *whole = expr_whole_symbol(array);
-    return whole && array->rank != RANK_UNKNOWN && !SYMBOL_HAS(whole, VOLATILE) &&
-           !whole->cray_pointer && !host_may_be_managed(array) && !array->type.polymorphic &&
-           !host_type_has(array->type, symbol_is_indirect);
+    bool can = whole && array->rank != RANK_UNKNOWN && !SYMBOL_HAS(whole, VOLATILE) &&
+               !whole->cray_pointer && !host_may_be_managed(array) && !array->type.polymorphic &&
+               !host_type_has(data->type, symbol_is_indirect);
+    for (const Expr *part = data; part != array; part = expr_base(part))
+        can &= !expr_whole_symbol(part) || !symbol_is_indirect(expr_whole_symbol(part));
+    for (const Expr *part = array; is_in_device_structure(part); part = expr_base(part))
+        can &= part->kind == EXPR_COMPONENT && !may_have_alias(part) &&
+               (part == array || !symbol_is_indirect(part->component.symbol));
+    return can;
 }
 
 static ArrayReference *reference_of(const Reader *reader, const Step *step) {
@@ -103,7 +121,7 @@ static ArrayReference *reference_of(const Reader *reader, const Step *step) {
 
 static ArrayReference *add_reference(Reader *reader, const Step *step) {
     Expr *element, *array = array_of(step->data, &element);
-    if (!is_plain_data(array))
+    if (!can_be_compared(step->data, array))
         return NULL;
     ArrayReference reference = new_reference(reader->arena, step->stmt, step->expr, array);
     reference.data = step->data;
@@ -274,8 +292,8 @@ static const char *read_loops(const Reader *reader) {
         int64_t step = 1;
         if (loop->control.step && !(expr_integer_value(loop->control.step, &step) && step == 1))
             return "it has a step other than 1";
-        member->box[i] = (Interval){host_form(reader->fuser, &heading, loop->control.first),
-                                    host_form(reader->fuser, &heading, loop->control.last)};
+        member->box[i] = (Interval){limit_form(reader->fuser, &heading, loop->control.first),
+                                    limit_form(reader->fuser, &heading, loop->control.last)};
         if (!member->box[i].low.is_known || !member->box[i].high.is_known)
             return "its limits are more than arithmetic on the host's variables";
         // The launch makes it private; see set_final_index.

@@ -181,14 +181,14 @@ static bool repeats_too_much(const Plan *plan) {
 
 // A reduction has few threads, so other work joins it only to share its data.
 static bool reduces_alone(const Plan *plan) {
-    bool reduces = false, has_other = false;
+    bool has_other = false;
     VEC_EACH (part, plan->parts) {
-        *(part->member->reduces ? &reduces : &has_other) = true;
+        has_other |= !part->member->reduces;
         VEC_EACH (other, plan->parts)
             if (part->member->reduces && !other->member->reduces && other->family == part->family)
                 return false;
     }
-    return reduces && has_other;
+    return plan->reduces && has_other;
 }
 
 // Programs have long runs of `a = 0`, which mostly run once.
@@ -206,16 +206,14 @@ static bool has_only_whole_transfers(const Plan *plan) {
 
 static const char *weigh(Plan *plan) {
     int nodes = 0, passes = 0, effects = 0;
-    bool reduces = false;
     VEC_EACH (part, plan->parts) {
         nodes += part->member->cost.nodes * part->instances.count;
         passes += count_saved_passes(plan, part);
         effects += part->has_effect;
-        reduces |= part->member->reduces;
     }
     bool are_far = compare_boxes(plan);
     plan->lanes = 1;
-    plan->is_small = !passes && !reduces;
+    plan->is_small = !passes && !plan->reduces;
     if (plan->is_small)
         choose_lanes(plan);
     plan->tests_sizes = are_far || plan->is_small;
@@ -226,8 +224,10 @@ static const char *weigh(Plan *plan) {
         return "the body would be too large";
     if (repeats_too_much(plan))
         return "computing the neighbours again would cost more than loading them";
+    // Tests of the indices keep a thread's loads apart, which a reduction's few threads cannot
+    // afford.
     if ((are_far && !have_like_sizes(plan)) ||
-        (!plan->has_one_box && has_grid(plan->parts.items[0].member)))
+        (!plan->has_one_box && (plan->reduces || has_grid(plan->parts.items[0].member))))
         return "their limits differ too much";
     if (!effects || reduces_alone(plan) ||
         (!passes && (nodes > MOST_UNRELATED_NODES || has_only_whole_transfers(plan))))
@@ -241,6 +241,7 @@ Plan *make_plan(Fuser *fuser, Arena *arena, MemberList members) {
     VEC_EACH (member, members) {
         VEC_EACH (part, plan->parts)
             plan->obstacle = plan->obstacle ?: obstacle_between(part->member, *member);
+        plan->reduces |= (*member)->reduces;
         VEC_PUSH(arena, &plan->parts, (Part){.member = *member});
     }
     if (!plan->obstacle)

@@ -159,6 +159,8 @@ static uint32_t find_overlaps(const Plan *plan, const ArrayUse *store) {
                 continue;
             if (may_overlap(array, other))
                 flags |= CUF_LOOP_DECLINES | CUF_LOOP_DECLINES_POINTERS;
+            if (is_in_device_structure(array) || is_in_device_structure(other))
+                flags |= CUF_LOOP_DECLINES_VIEWS;
             if (may_be_given_twice(array) || may_be_given_twice(other))
                 flags |= CUF_LOOP_DECLINES;
         }

@@ -108,12 +108,21 @@ Affine extent_form(Fuser *fuser, const Stmt *stmt, Expr *array, int dimension) {
 typedef struct Leaves {
     Fuser *fuser;
     const Stmt *stmt;
+    bool may_be_managed;
 } Leaves;
+
+// A loop kernel has it among its references, so no other member may store it.
+static bool is_managed_scalar(const Expr *expr) {
+    for (const Expr *part = expr; part; part = expr_base(part))
+        if (!expr_whole_symbol(part))
+            return false;
+    return host_memory(expr) == MEMORY_MANAGED;
+}
 
 // The program's own SIZE of a device array is the same unknown as a statement's extent.
 static Affine form_of_leaf(Expr *leaf, void *state) {
     const Leaves *leaves = state;
-    if (!is_host_arithmetic(leaf))
+    if (!is_host_arithmetic(leaf) && !(leaves->may_be_managed && is_managed_scalar(leaf)))
         return (Affine){0};
     if (leaf->kind == EXPR_INTRINSIC && leaf->intrinsic.which->id == INTRINSIC_SIZE) {
         Expr *array = leaf->intrinsic.arguments.items[0];
@@ -127,7 +136,11 @@ static Affine form_of_leaf(Expr *leaf, void *state) {
 }
 
 Affine host_form(Fuser *fuser, const Stmt *stmt, Expr *expr) {
-    return affine_of_expr(fuser->builder.arena, expr, form_of_leaf, &(Leaves){fuser, stmt});
+    return affine_of_expr(fuser->builder.arena, expr, form_of_leaf, &(Leaves){fuser, stmt, false});
+}
+
+Affine limit_form(Fuser *fuser, const Stmt *stmt, Expr *expr) {
+    return affine_of_expr(fuser->builder.arena, expr, form_of_leaf, &(Leaves){fuser, stmt, true});
 }
 
 bool is_bound(const Expr *unknown) {

@@ -149,13 +149,25 @@ static bool is_listed(ExprList list, const Expr *element) {
     return false;
 }
 
+// A reduction has few threads, so one iteration's loads must not wait for the stores of the last.
+static bool reduces_and_stores(const Nest *nest) {
+    bool stores = false;
+    VEC_EACH (access, nest->accesses)
+        stores |= access->writes;
+    VEC_EACH (variable, nest->variables)
+        if ((*variable)->combiner)
+            return stores;
+    return false;
+}
+
 // A check must see each access where the body makes it.
 void hold_elements(Work *work, Nest *nest) {
     const Options *options = &work->checker.context->options;
     Arena *arena = ARENA_OF(&work->checker);
     Schedule *schedule = &nest->schedules[ON_GPU];
     if (schedule->group == 1 || options->check_bounds || options->check_races ||
-        nest->order != LOOP_PARALLEL || (!schedule->vectors.count && !stores_conditionally(nest)))
+        nest->order != LOOP_PARALLEL ||
+        (!schedule->vectors.count && !stores_conditionally(nest) && !reduces_and_stores(nest)))
         return;
     int64_t bytes = 0;
     VEC_EACH (access, nest->accesses) {
