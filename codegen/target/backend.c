@@ -53,6 +53,8 @@ static void start_llvm(void) {
         "-unroll-threshold-aggressive=1000",
         "-unroll-runtime-epilog",    // so that the unrolled trips start where an array is aligned
         "-force-ordered-reductions", // a CPU's loop with a sum is vectorised, but adds in order
+        // With it, LLVM 22's SLP vectoriser can use a square root before it is computed.
+        "-slp-split-alternate-instructions=false",
     };
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
 }

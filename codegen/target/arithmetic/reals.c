@@ -7,21 +7,27 @@ double real_constant(LLVMValueRef x) {
     return LLVMIsAConstantFP(x) ? LLVMConstRealGetDouble(x, &(LLVMBool){0}) : NAN;
 }
 
-static LLVMValueRef words_of(const Ir *ir, LLVMValueRef x) {
-    LLVMTypeRef word = LLVMInt32TypeInContext(ir->llvm);
-    return LLVMBuildBitCast(ir->builder, x, is_double(x) ? LLVMVectorType(word, 2) : word, "");
+static LLVMValueRef bits_of(const Ir *ir, LLVMValueRef x) {
+    return LLVMBuildBitCast(ir->builder, x, LLVMIntTypeInContext(ir->llvm, is_double(x) ? 64 : 32),
+                            "");
 }
 
+// Not as a vector of two words, which would keep a CPU's loop from being vectorised.
 LLVMValueRef real_high_word(const Ir *ir, LLVMValueRef x) {
-    LLVMValueRef words = words_of(ir, x);
-    return is_double(x) ? LLVMBuildExtractElement(ir->builder, words, target_int32(ir, 1), "")
-                        : words;
+    LLVMValueRef bits = bits_of(ir, x);
+    if (is_double(x))
+        bits = LLVMBuildLShr(ir->builder, bits, target_int64(ir, 32), "");
+    return LLVMBuildTrunc(ir->builder, bits, LLVMInt32TypeInContext(ir->llvm), "");
 }
 
 LLVMValueRef real_with_high_word(const Ir *ir, LLVMValueRef x, LLVMValueRef word) {
-    if (is_double(x))
-        word = LLVMBuildInsertElement(ir->builder, words_of(ir, x), word, target_int32(ir, 1), "");
-    return LLVMBuildBitCast(ir->builder, word, LLVMTypeOf(x), "");
+    LLVMBuilderRef builder = ir->builder;
+    if (is_double(x)) {
+        LLVMValueRef low = LLVMBuildAnd(builder, bits_of(ir, x), target_int64(ir, UINT32_MAX), "");
+        word = LLVMBuildZExt(builder, word, LLVMTypeOf(low), "");
+        word = LLVMBuildOr(builder, LLVMBuildShl(builder, word, target_int64(ir, 32), ""), low, "");
+    }
+    return LLVMBuildBitCast(builder, word, LLVMTypeOf(x), "");
 }
 
 LLVMValueRef real_refine_reciprocal(const Ir *ir, LLVMValueRef x, LLVMValueRef r, bool cubes) {
