@@ -151,6 +151,34 @@ static LLVMValueRef operand_of(const Ir *ir, LLVMValueRef node, int index) {
     return operands[index];
 }
 
+// All of a wrapper's code is its own or was inlined into it.
+static LLVMMetadataRef moved_to(const Ir *ir, LLVMMetadataRef location, LLVMMetadataRef wrapper) {
+    LLVMMetadataRef caller = LLVMDILocationGetInlinedAt(location);
+    return LLVMDIBuilderCreateDebugLocation(ir->llvm, LLVMDILocationGetLine(location),
+                                            LLVMDILocationGetColumn(location),
+                                            caller ? LLVMDILocationGetScope(location) : wrapper,
+                                            caller ? moved_to(ir, caller, wrapper) : NULL);
+}
+
+void debug_units_describe_copy(const Ir *ir, LLVMValueRef copy, LLVMValueRef wrapper) {
+    LLVMMetadataRef original = LLVMGetSubprogram(wrapper);
+    if (!original)
+        return;
+    LLVMDIBuilderRef builder = LLVMCreateDIBuilder(ir->module);
+    LLVMMetadataRef subprogram = debug_units_add_function(
+        ir, builder, copy, target_name_of(wrapper), LLVMDIScopeGetFile(original),
+        LLVMDISubprogramGetLine(original), LLVMDIFlagArtificial);
+    LLVMValueRef unit = operand_of(ir, LLVMMetadataAsValue(ir->llvm, original), UNIT_OPERAND);
+    LLVMReplaceMDNodeOperandWith(LLVMMetadataAsValue(ir->llvm, subprogram), UNIT_OPERAND,
+                                 LLVMValueAsMetadata(unit));
+    LLVMDIBuilderFinalize(builder);
+    LLVMDisposeDIBuilder(builder);
+    for (LLVMValueRef at = target_first_instruction(copy); at; at = target_next_instruction(at))
+        if (LLVMInstructionGetDebugLoc(at))
+            LLVMInstructionSetDebugLoc(at,
+                                       moved_to(ir, LLVMInstructionGetDebugLoc(at), subprogram));
+}
+
 const char *debug_units_procedure_name(const Ir *ir, LLVMMetadataRef location) {
     LLVMValueRef scope = LLVMMetadataAsValue(ir->llvm, LLVMDILocationGetScope(location));
     while (LLVMGetMetadataKind(LLVMValueAsMetadata(scope)) != LLVMDISubprogramMetadataKind)

@@ -28,14 +28,24 @@ static bool is_filled(int32_t extent, int factor) {
     return INT64_C(4) * blocks_for(extent, factor) * factor <= INT64_C(5) * extent;
 }
 
-static bool is_quicker(const Launch *launch, const CufCoarsening *how) {
+// Small blocks always gain, since the GPU cannot start them fast enough. Narrow ones write parts of
+// the cache's lines, which then wait longer for the rest. On x no loads are shared, and the last
+// wave of blocks costs more than the gain unless there are several.
+static bool is_likely_quicker(const Launch *launch, const CufCoarsening *how) {
+    enum { SMALL_BLOCK = 64, LEAST_WIDTH = 16 };
     const int32_t *block = launch->block;
     int threads = block[0] * block[1] * block[2];
+    if (how->largest_block && threads > how->largest_block)
+        return false;
+    return threads <= SMALL_BLOCK ||
+           (how->axis ? block[0] >= LEAST_WIDTH : threads_of(launch) / 2 >= LEAST_THREADS);
+}
+
+static bool is_quicker(const Launch *launch, const CufCoarsening *how) {
     int64_t work = threads_of(launch);
     if (work < LEAST_THREADS || !is_filled(launch->grid[how->axis], how->factor))
         return false;
-    bool is_likely = !how->largest_block || threads <= how->largest_block;
-    return is_likely != cufrt_knob(launch->kernel, KNOB_COARSENING, 2, work);
+    return is_likely_quicker(launch, how) != cufrt_knob(launch->kernel, KNOB_COARSENING, 2, work);
 }
 
 static bool take_copy(Launch *launch) {

@@ -53,6 +53,8 @@ int main(void) {
     EXPECT(!BLOCKS(1, 64) && BLOCKS(16, 64) && !is_backward);
     EXPECT(BLOCKS(16, 64) && !BLOCKS(5, 1024) && BLOCKS(16, 64) && is_backward);
 
+    Launch narrow = {.grid = {1024, 16, 1}, .block = {8, 8, 8}};
+    EXPECT(!blocks_of(narrow));
     how.largest_block = 64;
     EXPECT(BLOCKS(16, 64) && !BLOCKS(16, 128));
     how.block_extent = 2;

@@ -131,12 +131,27 @@ static bool choose_axis(Kernel *kernel, Lanes *best) {
     return is_found;
 }
 
+// Such stores fill a line of the cache a piece at a time, and more of them in flight crowd it.
+static bool scatters_stores(const Lanes *lanes) {
+    enum { SECTOR_BYTES = 32 };
+    Polynomials *all = &lanes->kernel->polynomials;
+    VEC_EACH (entry, lanes->varying.entries) {
+        Polynomial step;
+        if (LLVMIsAStoreInst(entry->value) &&
+            polynomial_slope(all, polynomial_of(all, LLVMGetOperand(entry->value, 1)), WORD_THREAD,
+                             &step) &&
+            step.count &&
+            (!polynomial_is_constant(step) || llabs(step.items[0].coefficient) > SECTOR_BYTES))
+            return true;
+    }
+    return false;
+}
+
 static const char *choose_factor(const Lanes *lanes, CufCoarsening *how) {
     enum { WORTHWHILE_SAVING = 15 };
-    int streamed = streamed_bytes(lanes);
-    bool lacks_loads = streamed < ENOUGH_THREAD_BYTES;
+    int streamed = streamed_bytes(lanes), stored = cost_of(lanes, 1).stored_bytes;
     bool shares = saving_of(lanes) >= WORTHWHILE_SAVING;
-    how->factor = !lacks_loads && shares ? 2 : USUAL_FACTOR;
+    how->factor = shares && 2 * streamed > ENOUGH_THREAD_BYTES ? 2 : USUAL_FACTOR;
     Cost cost = cost_of(lanes, how->factor);
     if (cost.instructions > MOST_LANE_INSTRUCTIONS)
         return "it is long";
@@ -144,8 +159,10 @@ static const char *choose_factor(const Lanes *lanes, CufCoarsening *how) {
         return "each has enough to load";
     if (2 * cost.bytes_in_forks > cost.load_bytes)
         return "of its branches";
-    if (!lacks_loads && !shares)
-        how->largest_block = ENOUGH_BLOCK_BYTES / (streamed + (cost.stored_bytes / how->factor));
+    if (scatters_stores(lanes))
+        return "its stores are scattered";
+    if (stored >= ENOUGH_THREAD_BYTES || (streamed >= ENOUGH_THREAD_BYTES && !shares))
+        how->largest_block = (ENOUGH_BLOCK_BYTES / (streamed + stored)) ?: 1;
     return NULL;
 }
 

@@ -8,8 +8,9 @@
 //   alone: for each lane that is within the grid, the function as it was
 #include "codegen/target/coarsening/lanes.h"
 
+#include "codegen/target/debug_units.h"
+
 #include <assert.h>
-#include <llvm-c/DebugInfo.h>
 
 typedef struct Jam {
     const Lanes *lanes;
@@ -358,5 +359,6 @@ LLVMValueRef lanes_jam(const Lanes *lanes, int factor) {
     run_in_step(&jam);
     run_alone(&jam);
     LLVMClearInsertionPosition(kernel->ir->builder);
+    debug_units_describe_copy(kernel->ir, jam.function, kernel->function);
     return jam.function;
 }

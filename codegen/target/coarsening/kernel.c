@@ -16,15 +16,14 @@ const char *kernel_sees_its_threads(const DeviceKernel *kernel) {
     return facts->calls_external ? "it calls another file" : NULL;
 }
 
-// The copy would have no debug information of its own. Under -fwrapv subscripts may overflow.
+// Under -fwrapv subscripts may overflow.
 const char *coarsening_obstacle(const Options *options, const DeviceKernel *kernel) {
     const Procedure *procedure = kernel->procedure;
     if (!pass_is_on(options, "coarsen") || procedure->loop || procedure->spreading ||
         cuf_coarse_parameter_bytes(kernel->parameter_bytes) > MOST_PARAMETER_BYTES)
         return "";
-    if (options->debug || options->check_bounds || options->check_races ||
-        options->wrapping_integers)
-        return "of -g, -fcheck or -fwrapv";
+    if (options->check_bounds || options->check_races || options->wrapping_integers)
+        return "of -fcheck or -fwrapv";
     return kernel_sees_its_threads(kernel);
 }
 
