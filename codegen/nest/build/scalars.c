@@ -105,7 +105,8 @@ static Expr *snapshot_of(const Builder *b, const Expr *array) {
     return NULL;
 }
 
-static Expr *locate_part(Builder *b, Expr *designator) {
+// `is_for_host` if the host takes the address of an array in it, and so needs all its subscripts.
+static Expr *locate_part(Builder *b, Expr *designator, bool is_for_host) {
     Expr *base = expr_base(designator);
     if (snapshot_of(b, designator) || !base || designator->value)
         return snapshot_of(b, designator) ?: designator;
@@ -113,11 +114,12 @@ static Expr *locate_part(Builder *b, Expr *designator) {
     bool is_indexed = designator->kind == EXPR_SUBSCRIPT && depends_on_index(b, designator) &&
                       !depends_on_index(b, base);
     own = expr_on_base(b->arena, own,
-                       is_indexed && is_out_of_reach(base) ? hold(b, base) : locate_part(b, base));
-    ExprVisitor *visit =
-        host_memory(expr_base(own)) >= MEMORY_MANAGED && host_is_device_data(designator)
-            ? localize_at
-            : fix_at;
+                       is_indexed && is_out_of_reach(base) ? hold(b, base)
+                                                           : locate_part(b, base, is_for_host));
+    ExprVisitor *visit = !is_for_host && host_memory(expr_base(own)) >= MEMORY_MANAGED &&
+                                 host_is_device_data(designator)
+                             ? localize_at
+                             : fix_at;
     if (own->kind == EXPR_SUBSCRIPT)
         VEC_EACH (subscript, own->subscript.subscripts)
             visit(subscript, b);
@@ -129,7 +131,9 @@ static Expr *locate_part(Builder *b, Expr *designator) {
 }
 
 Expr *locate(Builder *b, Expr *designator) {
-    Expr *own = locate_part(b, designator);
+    bool is_array_in_scalar =
+        designator->kind == EXPR_COMPONENT && designator->rank && !expr_base(designator)->rank;
+    Expr *own = locate_part(b, designator, is_array_in_scalar && !depends_on_index(b, designator));
     if (own->rank && expr_whole_symbol(own) && expr_is_variable(own) && !own->is_generated &&
         !expr_root_symbol(own)->predefined && !depends_on_index(b, own))
         add_action(b, (Action){ACTION_LOCATE, .value = own});
