@@ -354,6 +354,8 @@ static LLVMValueRef add_tiling(const Ir *ir, const Image *image, const Nest *nes
         INTEGER(CufTiling, least_trips, tiling->least_trips),
         INTEGER(CufTiling, depth, tiling->depth),
         INTEGER(CufTiling, rows, tiling->rows),
+        INTEGER(CufTiling, short_rows, tiling->short_rows),
+        INTEGER(CufTiling, blocks, tiling->blocks),
         INTEGER(CufTiling, most_columns, tiling->most_columns),
     };
     return add_constant(ir, RECORD(ir, CufTiling, fields), RECORD_ALIGNMENT);

@@ -24,8 +24,7 @@ typedef enum CufTilingKind {
 enum {
     CUF_TILE_DEPTH = 4,
     CUF_COLUMN_THREADS = 128,
-    CUF_MOST_COLUMNS = 64,      // of a block
-    CUF_LEAST_STORED_TRIPS = 8, // CufTiling.least_trips of columns that store; others need more
+    CUF_MOST_COLUMNS = 64, // of a block
     CUF_TRANSPOSE_THREADS = 256,
     CUF_PRODUCT_WIDTH = 16,
     CUF_PRODUCT_HEIGHT = 8,
@@ -41,6 +40,7 @@ typedef struct CufTiling {
     int32_t inner_loops;
     uint32_t paying_loops;
     int32_t least_trips;
-    // Of columns. `rows` suits a launch that has plenty; `most_columns` is 0 for no limit.
-    int32_t depth, rows, most_columns;
+    // Of columns. `rows` suits long ones, and `short_rows` others, if that gives so many `blocks`.
+    // `most_columns` is 0 unless their accesses join without tiles.
+    int32_t depth, rows, short_rows, blocks, most_columns;
 } CufTiling;

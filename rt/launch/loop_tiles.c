@@ -11,9 +11,7 @@ enum {
     LEAST_TRANSPOSED = 3 << 17,
     LEAST_MULTIPLIED = 1 << 17,
     LEAST_JAMMED = 1 << 19,
-    WANTED_COLUMN_BLOCKS = 384, // and twice as many where a block has few registers
-    LIGHT_SHARED_BYTES = 12 * 1024,
-    LEAST_LOADED_ROWS = 16,
+    LEAST_LONG_TRIPS = 128,
     LEAST_JOINED_COLUMNS = 16, // of a block, so that it loads whole lines of the cache
     SQUARE_SIDE = 32,
     COLUMN_SETTINGS = 3,
@@ -33,17 +31,12 @@ static int64_t parts_of(int64_t count, int64_t part) {
     return ((count - 1) / part) + 1;
 }
 
-// With few columns a block takes fewer, and more of their rows. A short column takes fewer rows, if
-// that wastes less of its last set; but stores gain from long runs.
+// With few columns a block takes fewer, and more of their rows.
 static int64_t rows_for(const CufTiling *tiling, Extents extents) {
-    int64_t elements = (int64_t)CUF_COLUMN_THREADS * tiling->depth, rows = tiling->rows;
+    int64_t elements = (int64_t)CUF_COLUMN_THREADS * tiling->depth;
     int64_t most = tiling->most_columns ? elements / LEAST_JOINED_COLUMNS : CUF_COLUMN_THREADS;
-    int64_t blocks =
-        (int64_t)WANTED_COLUMN_BLOCKS * (tiling->shared_bytes > LIGHT_SHARED_BYTES ? 1 : 2);
-    if (rows > LEAST_LOADED_ROWS && tiling->least_trips > CUF_LEAST_STORED_TRIPS &&
-        8 * parts_of(extents.trips, rows / 2) < 14 * parts_of(extents.trips, rows))
-        rows /= 2;
-    while (rows < most && extents.all * rows < blocks * elements)
+    int64_t rows = extents.trips < LEAST_LONG_TRIPS ? tiling->short_rows : tiling->rows;
+    while (rows < most && extents.all * rows < tiling->blocks * elements)
         rows *= 2;
     return least(rows, extents.trips);
 }

@@ -12,17 +12,21 @@
 #include "frontend/effects/dependence.h"
 
 enum {
-    MOST_SPREAD = 8,         // of a tile's shifts
-    LEAST_COLUMN_GAP = 8,    // in elements; nearer columns share their sectors
+    MOST_SPREAD = 8,      // of a tile's shifts
+    LEAST_COLUMN_GAP = 8, // in elements; nearer columns share their sectors
+    LEAST_STORED_TRIPS = 8,
     LEAST_LOADED_TRIPS = 12, // a load that does not join costs far less than such a store
     LEAST_LOADED_BYTES = 128,
     // Of a trip, for each of its tiles. Only a few threads of a block compute, and fewer as it has
     // more rows.
-    LIGHT_COST = 15,
+    MIDDLING_COST = 15,
     MOST_COST = 40,
+    LIGHT_TRIP_COST = 8, // of a whole trip, which then needs few registers
+    FEW_ROWS = 16,
+    WANTED_BLOCKS = 384,
     // Where accesses join already.
     MOST_JOINED_COLUMNS = 1 << 15,
-    MOST_JOINED_STORED_COLUMNS = 1 << 17, // since a load cannot pass the trip before's stores
+    MOST_JOINED_STORED_COLUMNS = 1 << 19, // since a load cannot pass the trip before's stores
     LEAST_JOINED_TRIPS = 24,
     MOST_JOINED_LOOPS = 2,
     BYTES_IN_FLIGHT = 128, // of a thread
@@ -30,11 +34,10 @@ enum {
 
 typedef struct Columns {
     Effects *effects;
-    UsageList uses;     // in the whole nest
     int along, across;  // accesses that would gain from tiles
     int most_row_bytes; // of one loop's tiles for one trip
     int most_cost;      // of a trip for each tile
-    int tiled_cost;
+    int tiled_cost, longest_trip;
     bool stores, is_serial;
 } Columns;
 
@@ -72,6 +75,8 @@ static bool classify(const Tiler *tiler, const Sweep *sweep, const Usage *use, T
     const Affine *subscript = &use->access->subscripts[tile->dimension];
     int loop = loop_number(tiler, sweep->stmt);
     tile->direction = unit_stride(tiler, subscript, loop);
+    tile->has_common_rows = variation_of(tiler, &tiler->analysis->changes,
+                                         subscripts.items[tile->dimension]) == WITH_INNERMOST;
     if (moving != 1 || !tile->direction || has_near_columns(subscript, loop))
         return false;
     if (!(variation_of_place(tiler, &tiler->analysis->changes, use) &
@@ -100,43 +105,19 @@ static bool find_shift(Arena *arena, const Tile *tile, const Access *first, cons
     return tile->kind != TILE_COMMON || !difference;
 }
 
-// Whether no other iteration can name the column, so that storing back what was loaded is safe.
-static bool is_own_column(const Tiler *tiler, const Columns *columns, const Tile *tile) {
-    const Access *first = map_get(&tiler->accesses, tile->elements.items[0]);
-    ExprList subscripts = first->element->subscript.subscripts;
-    unsigned loops = 0;
-    for (int d = 0; d < subscripts.count; d++) {
-        unsigned with = variation_of(tiler, &tiler->analysis->changes, subscripts.items[d]);
-        bool tells = d != tile->dimension && with <= WITH_MAPPED && __builtin_popcount(with) == 1 &&
-                     unit_stride(tiler, &first->subscripts[d], __builtin_ctz(with));
-        VEC_EACH (use, columns->uses)
-            if (!use->access)
-                tells &= !may_share_memory(use->step->data, first->element->subscript.base);
-            else if (expr_same(use->access->element->subscript.base,
-                               first->element->subscript.base))
-                tells &= expr_same(use->access->element->subscript.subscripts.items[d],
-                                   subscripts.items[d]);
-        loops |= tells ? with : 0;
-    }
-    return __builtin_popcount(loops) == tiler->nest->loops.count;
-}
-
 // Old programs declare `a(n, 1)` for an array of any length.
-static bool can_test_bounds(const Tiler *tiler, const Tile *tile) {
+static bool can_test_bounds(const Tile *tile) {
     const Expr *element = tile->elements.items[0];
     const Symbol *array = expr_whole_symbol(element->subscript.base);
     ExprList subscripts = element->subscript.subscripts;
     bool can = array->shape.kind != SHAPE_ASSUMED_SIZE &&
-               symbol_extent(array, subscripts.count - 1) != 1 &&
-               variation_of(tiler, &tiler->analysis->changes, subscripts.items[tile->dimension]) ==
-                   WITH_INNERMOST;
+               symbol_extent(array, subscripts.count - 1) != 1 && tile->has_common_rows;
     VEC_EACH (subscript, subscripts)
         can &= is_safe_to_evaluate(*subscript);
     return can;
 }
 
-static bool gather_tile(const Tiler *tiler, const Columns *columns, const Sweep *sweep,
-                        const Access *first, Tile *tile) {
+static bool gather_tile(const Tiler *tiler, const Sweep *sweep, const Access *first, Tile *tile) {
     int least_certain = MOST_SPREAD + 1, most_certain = -least_certain, most_read = most_certain;
     int assigned = 0; // the shift of the first store that is certain
     bool has_assigned = false, is_always_stored = false;
@@ -164,11 +145,12 @@ static bool gather_tile(const Tiler *tiler, const Columns *columns, const Sweep 
         least_certain = is_certain && shift < least_certain ? shift : least_certain;
         most_certain = is_certain && shift > most_certain ? shift : most_certain;
     }
+    tile->is_stored_if_changed = tile->is_stored && !is_always_stored;
     tile->is_loaded = !is_always_stored || most_read >= tile->stored_shift;
     tile->may_be_unused = least_certain > tile->least_shift || most_certain < tile->most_shift;
     return tile->most_shift - tile->least_shift <= MOST_SPREAD &&
-           (!tile->is_stored || is_always_stored || is_own_column(tiler, columns, tile)) &&
-           (!tile->may_be_unused || can_test_bounds(tiler, tile)) &&
+           (!tile->is_stored_if_changed || tile->stored_shift == tile->most_shift) &&
+           (!tile->may_be_unused || can_test_bounds(tile)) &&
            is_undisturbed(tiler, sweep->uses, tile, tile->dimension);
 }
 
@@ -191,7 +173,7 @@ static TileList choose_tiles(Tiler *tiler, Columns *columns, const Sweep *sweep)
         bool suits = classify(tiler, sweep, use, &tile);
         bool gains = suits && tile.kind != TILE_COMMON && varies_with_all(tiler, use);
         *(tile.kind == TILE_ALONG ? &columns->along : &columns->across) += gains;
-        if (suits && gather_tile(tiler, columns, sweep, use->access, &tile)) {
+        if (suits && gather_tile(tiler, sweep, use->access, &tile)) {
             VEC_PUSH(tiler->arena, &tiles, tile);
             gaining += gains;
             bytes += tile.kind == TILE_COMMON ? 0 : tile_element_size(&tile);
@@ -204,6 +186,7 @@ static TileList choose_tiles(Tiler *tiler, Columns *columns, const Sweep *sweep)
     }
     int cost = cost_of(sweep->stmt->loop.body), each = cost / (gaining ?: 1);
     columns->tiled_cost += cost;
+    columns->longest_trip = cost > columns->longest_trip ? cost : columns->longest_trip;
     columns->most_cost = each > columns->most_cost ? each : columns->most_cost;
     columns->most_row_bytes = bytes > columns->most_row_bytes ? bytes : columns->most_row_bytes;
     return tiles;
@@ -377,18 +360,22 @@ static void place_tiles(Tiler *tiler) {
 
 // Where accesses join already, the gain is only in the loads that are in flight.
 static void choose_sizes(Tiling *tiling, const Columns *columns) {
-    int bytes = columns->most_row_bytes ?: 1;
+    int bytes = columns->most_row_bytes ?: 1, loaded_trips = LEAST_LOADED_BYTES / bytes;
+    bool is_light = columns->longest_trip <= LIGHT_TRIP_COST;
     tiling->depth = CUF_TILE_DEPTH;
-    tiling->rows = CUF_COLUMN_THREADS / (columns->most_cost <= LIGHT_COST ? 4 : 8);
-    tiling->least_trips = columns->stores ? CUF_LEAST_STORED_TRIPS
-                          : bytes * LEAST_LOADED_TRIPS < LEAST_LOADED_BYTES
-                              ? LEAST_LOADED_BYTES / bytes
-                              : LEAST_LOADED_TRIPS;
+    tiling->rows = columns->most_cost > MIDDLING_COST ? FEW_ROWS
+                   : is_light && columns->stores      ? 4 * FEW_ROWS // stores gain from long runs
+                                                      : 2 * FEW_ROWS;
+    tiling->short_rows = columns->stores ? tiling->rows : FEW_ROWS;
+    tiling->blocks = is_light ? 2 * WANTED_BLOCKS : WANTED_BLOCKS;
+    tiling->least_trips = columns->stores                     ? LEAST_STORED_TRIPS
+                          : loaded_trips > LEAST_LOADED_TRIPS ? loaded_trips
+                                                              : LEAST_LOADED_TRIPS;
     if (columns->along)
         return;
     while (tiling->depth < CUF_MOST_COLUMNS / 4 && 2 * tiling->depth * bytes <= BYTES_IN_FLIGHT)
         tiling->depth *= 2;
-    tiling->rows = 4 * tiling->depth; // for a warp of columns
+    tiling->rows = tiling->short_rows = 4 * tiling->depth; // for a warp of columns
     tiling->least_trips = LEAST_JOINED_TRIPS;
     tiling->most_columns = columns->stores ? MOST_JOINED_STORED_COLUMNS : MOST_JOINED_COLUMNS;
 }
@@ -397,7 +384,7 @@ void tile_columns(Work *work, Nest *nest) {
     Tiler tiler;
     if (!nest->inner_loops.count || !start_tiling(work, nest, CUF_TILES_OF_COLUMNS, &tiler))
         return;
-    Columns columns = {&work->effects, .uses = uses_in(&tiler, nest->analysis->outermost->all)};
+    Columns columns = {.effects = &work->effects};
     open_masks(&tiler);
     visit_common_loops(&tiler, tiler.tiling.body, tile_loop, &columns);
     if (!columns.along && (!columns.across || !columns.is_serial))

@@ -12,6 +12,8 @@
 // body may assign only private data, and elements that can wait in registers.
 #include "codegen/nest/tiles/tiler.h"
 
+#include <assert.h>
+
 enum {
     MOST_PRODUCT_LOOPS = 3, // a deeper nest has short ones
     MOST_PRODUCT_COST = 12, // of the inner loops
@@ -55,6 +57,7 @@ static void add_sum(Tiler *tiler, Stmt *loop, void *state) {
 }
 
 static bool varies_with(const Operand *operand, int loop) {
+    assert(loop >= 0 && loop < MAX_RANK);
     return operand->variation & (WITH_OTHERS | (1U << (unsigned)loop));
 }
 

@@ -34,6 +34,9 @@ typedef struct Tile {
     int dimension, direction;
     VEC(int) shifts;
     int least_shift, most_shift, stored_shift;
+    bool has_common_rows; // that subscript is the same in all columns
+    // Some trips do not assign it, and what they leave may be another iteration's or kernel's.
+    bool is_stored_if_changed;
     bool may_be_unused; // so only what is within the array's bounds may be moved
 } Tile;
 typedef VEC(Tile) TileList;
@@ -54,7 +57,7 @@ struct Tiling {
     TileList tiles;       // for the whole of `body`, or of the innermost of `loops`
     ExprList handed_over; // arrays in which one thread may read what another has stored
     int shared_bytes;
-    int least_trips, depth, rows, most_columns; // as in CufTiling
+    int least_trips, depth, rows, short_rows, blocks, most_columns; // as in CufTiling
 };
 
 enum {

@@ -29,7 +29,8 @@ typedef struct Window {
     LLVMValueRef pitch;       // in slots
     LLVMValueRef stride;      // from one position to the next, in bytes, as an i64
     LLVMValueRef least, most; // position that may be moved, as i64s
-    Place *fetched, *carried; // registers: for each turn, and for each slot of the halo
+    // Registers. For each turn, what it has fetched and what it last put; and the halo.
+    Place *fetched, *put, *carried;
 } Window;
 typedef VEC(Window) WindowList;
 
@@ -88,7 +89,14 @@ static Place *new_registers(Emitter *e, const Tile *tile, int count) {
     return registers;
 }
 
-// The loop's variable has its first value.
+// Position 0, in the array. For this and open_window, the loop's variable has its first value.
+static LLVMValueRef rows_below(Emitter *e, const Window *window) {
+    const Tile *tile = window->tile;
+    return minus(e,
+                 index_of(e, tile->elements.items[0]->subscript.subscripts.items[tile->dimension]),
+                 window->array.dimensions[tile->dimension].lower);
+}
+
 static Window open_window(Emitter *e, const Lockstep *step, const Tile *tile, const Trips *trips) {
     const Block *block = step->state;
     const Expr *first = tile->elements.items[0];
@@ -101,11 +109,11 @@ static Window open_window(Emitter *e, const Lockstep *step, const Tile *tile, co
     window.least = i64(e, tile->least_shift);
     window.most = plus(e, widened(e, trips->count), i64(e, tile->most_shift - 1));
     window.fetched = new_registers(e, tile, window.turns);
+    window.put = new_registers(e, tile, tile->is_stored_if_changed ? window.turns : 0);
     window.carried = new_registers(e, tile, window.halo);
     if (!tile->may_be_unused)
         return window;
-    LLVMValueRef below =
-        minus(e, index_of(e, first->subscript.subscripts.items[tile->dimension]), moving->lower);
+    LLVMValueRef below = rows_below(e, &window);
     LLVMValueRef above = minus(e, minus(e, moving->extent, i64(e, 1)), below);
     window.least =
         larger(e, window.least, minus(e, i64(e, 0), tile->direction > 0 ? below : above));
@@ -202,13 +210,16 @@ static LLVMValueRef offset_of(Emitter *e, const Window *window, Share share) {
     return place_load(e, &slot).ref;
 }
 
-static void fetch_rows(Emitter *e, const Lockstep *step, WindowList windows, LLVMValueRef start) {
+static void fetch_rows(Emitter *e, const Lockstep *step, WindowList windows, LLVMValueRef start,
+                       bool is_first) {
     VEC_EACH (window, windows)
         for (int turn = 0; window->tile->is_loaded && turn < window->turns; turn++) {
             Share share = share_of(e, step, window, turn);
-            LLVMValueRef position =
-                plus(e, plus(e, start, share.row), i32(e, window->tile->most_shift));
-            move_if_there(e, window, offset_of(e, window, share), position, share.exists,
+            LLVMValueRef trip = plus(e, start, share.row);
+            if (is_first)
+                share.exists = both(e, share.exists, compare(e, LLVMIntSGE, trip, i32(e, 0)));
+            move_if_there(e, window, offset_of(e, window, share),
+                          plus(e, trip, i32(e, window->tile->most_shift)), share.exists,
                           window->fetched[turn], false);
         }
 }
@@ -222,7 +233,19 @@ static void put_rows(Emitter *e, const Lockstep *step, WindowList windows) {
                          slot_of(e, window, share.column, plus(e, share.row, i32(e, window->halo))),
                          window->fetched[turn]);
             fall_into(e, after);
+            if (window->tile->is_stored_if_changed)
+                move_element(e, window->put[turn], window->fetched[turn]);
         }
+}
+
+// A register that was never fetched is not defined.
+static LLVMValueRef have_different_bits(Emitter *e, Place a, Place b) {
+    LLVMTypeRef bits = int_type(e, 8 * (unsigned)type_size(a.type));
+    LLVMValueRef loads[] = {LLVMBuildLoad2(BUILDER, bits, a.address, ""),
+                            LLVMBuildLoad2(BUILDER, bits, b.address, "")};
+    for (int i = 0; i < COUNT_OF(loads); i++)
+        LLVMSetAlignment(loads[i], (unsigned)type_alignment(a.type));
+    return LLVMBuildFreeze(BUILDER, compare(e, LLVMIntNE, loads[0], loads[1]), "");
 }
 
 // Unless a thread stores the very slots that it next puts, all must finish first.
@@ -235,10 +258,14 @@ static void store_rows(Emitter *e, const Lockstep *step, WindowList windows, LLV
         for (int turn = 0; tile->is_stored && turn < window->turns; turn++) {
             Share share = share_of(e, step, window, turn);
             LLVMValueRef trip = plus(e, start, share.row);
-            LLVMValueRef slot = plus(e, share.row, i32(e, tile->stored_shift - tile->least_shift));
-            move_if_there(
-                e, window, offset_of(e, window, share), plus(e, trip, i32(e, tile->stored_shift)),
-                compare(e, LLVMIntSLT, trip, count), slot_of(e, window, share.column, slot), true);
+            Place slot =
+                slot_of(e, window, share.column,
+                        plus(e, share.row, i32(e, tile->stored_shift - tile->least_shift)));
+            LLVMValueRef is_wanted = compare(e, LLVMIntULT, trip, count);
+            if (tile->is_stored_if_changed)
+                is_wanted = both(e, is_wanted, have_different_bits(e, slot, window->put[turn]));
+            move_if_there(e, window, offset_of(e, window, share),
+                          plus(e, trip, i32(e, tile->stored_shift)), is_wanted, slot, true);
         }
     }
     if (must_wait)
@@ -250,11 +277,14 @@ static void store_rows(Emitter *e, const Lockstep *step, WindowList windows, LLV
 static void run_trips(Emitter *e, Lockstep *step, const TiledLoop *loop, WindowList windows,
                       const Trips *trips, LLVMValueRef start) {
     const Block *block = step->state;
+    LLVMValueRef first_row = larger(e, minus(e, i32(e, 0), start), i32(e, 0));
     LLVMBasicBlockRef others = open_if(e, get(e, block->is_owner));
     VEC_EACH (window, windows)
         for (int s = 0; s < window->halo; s++)
-            move_element(e, slot_of(e, window, step->thread, i32(e, s)), window->carried[s]);
-    Steps rows = steps_open(e, smaller(e, minus(e, trips->count, start), block->rows), i32(e, 1));
+            move_element(e, slot_of(e, window, step->thread, plus(e, first_row, i32(e, s))),
+                         window->carried[s]);
+    Steps rows =
+        steps_open(e, first_row, smaller(e, minus(e, trips->count, start), block->rows), i32(e, 1));
     set_trip(e, trips, plus(e, start, rows.index));
     VEC_EACH (window, windows) {
         const Tile *tile = window->tile;
@@ -280,6 +310,31 @@ static void run_trips(Emitter *e, Lockstep *step, const TiledLoop *loop, WindowL
     close_owners(e, step, others);
 }
 
+// The first set of rows may start before the first trip, so that the sets of one array, if possible
+// one that is stored, start on lines of the cache. That must not add a set.
+static LLVMValueRef first_start(Emitter *e, const Block *block, WindowList windows,
+                                const Trips *trips) {
+    enum { LINE_BYTES = 128 };
+    const Window *aligned = NULL;
+    VEC_EACH (window, windows)
+        if (window->tile->kind == TILE_ALONG && window->tile->has_common_rows &&
+            (!aligned || (window->tile->is_stored && !aligned->tile->is_stored)))
+            aligned = window;
+    if (!aligned)
+        return i32(e, 0);
+    const Tile *tile = aligned->tile;
+    int shift = tile->is_stored ? tile->stored_shift : tile->most_shift;
+    LLVMValueRef row = LLVMBuildTrunc(
+        BUILDER, plus(e, rows_below(e, aligned), i64(e, (int64_t)shift * tile->direction)),
+        int_type(e, 32), "");
+    LLVMValueRef last_row = minus(e, block->rows, i32(e, 1));
+    LLVMValueRef early =
+        both(e, tile->direction > 0 ? row : negation(e, row),
+             both(e, last_row, i32(e, (LINE_BYTES / tile_element_size(tile)) - 1)));
+    LLVMValueRef spare = both(e, minus(e, i32(e, 0), trips->count), last_row);
+    return choose(e, compare(e, LLVMIntSLE, early, spare), minus(e, i32(e, 0), early), i32(e, 0));
+}
+
 // The first and last barriers also order the block's accesses to memory with the owners' own.
 static void emit_sweep(Emitter *e, Lockstep *step, const TiledLoop *loop) {
     const Block *block = step->state;
@@ -288,13 +343,14 @@ static void emit_sweep(Emitter *e, Lockstep *step, const TiledLoop *loop) {
     set_trip(e, &trips, i32(e, 0));
     VEC_EACH (tile, loop->tiles)
         VEC_PUSH(e->arena, &windows, open_window(e, step, tile, &trips));
+    LLVMValueRef start = first_start(e, block, windows, &trips);
     publish_columns(e, step, windows);
     block_barrier(e);
-    fetch_rows(e, step, windows, i32(e, 0));
-    Steps sets = steps_open(e, trips.count, block->rows);
+    fetch_rows(e, step, windows, start, true);
+    Steps sets = steps_open(e, start, trips.count, block->rows);
     put_rows(e, step, windows);
     block_barrier(e);
-    fetch_rows(e, step, windows, plus(e, sets.index, block->rows));
+    fetch_rows(e, step, windows, plus(e, sets.index, block->rows), false);
     run_trips(e, step, loop, windows, &trips, sets.index);
     block_barrier(e);
     store_rows(e, step, windows, sets.index, trips.count);

@@ -65,9 +65,9 @@ LLVMValueRef mapped_count(Emitter *e, const Lockstep *step, int loop) {
 }
 
 void split_position(Emitter *e, Lockstep *step, LLVMValueRef position, const LLVMValueRef *counts) {
-    int last = step->kernel->loops.count - 1;
-    while (last >= 0 && !counts[last])
-        last--;
+    int last = -1;
+    for (int i = 0; i < MAX_RANK; i++)
+        last = counts[i] ? i : last;
     for (int i = 0; i <= last; i++) {
         if (!counts[i])
             continue;
@@ -128,8 +128,8 @@ void set_all_trips(Emitter *e, Lockstep *step, const Trips *trips, LLVMValueRef 
     }
 }
 
-Steps steps_open(Emitter *e, LLVMValueRef end, LLVMValueRef step) {
-    Steps steps = {stack_variable(e, int_type(e, 32), i32(e, 0)), NULL, end, step,
+Steps steps_open(Emitter *e, LLVMValueRef start, LLVMValueRef end, LLVMValueRef step) {
+    Steps steps = {stack_variable(e, int_type(e, 32), start), NULL, end, step,
                    new_block(e, "steps")};
     fall_into(e, steps.body);
     steps.index = get(e, steps.variable);
@@ -148,7 +148,7 @@ static void emit_common_do(Emitter *e, Lockstep *step, const TiledLoop *loop) {
         return;
     }
     Trips trips = trips_of(e, loop->stmt);
-    Steps steps = steps_open(e, trips.count, i32(e, 1));
+    Steps steps = steps_open(e, i32(e, 0), trips.count, i32(e, 1));
     set_all_trips(e, step, &trips, steps.index);
     emit_in_lockstep(e, step, loop->stmt->loop.body);
     steps_close(e, &steps);

@@ -55,13 +55,13 @@ Trips trips_of(Emitter *e, const Stmt *loop);
 void set_trip(Emitter *e, const Trips *trips, LLVMValueRef trip); // in the current copy
 void set_all_trips(Emitter *e, Lockstep *step, const Trips *trips, LLVMValueRef trip);
 
-// Counts from 0 up to `end`, which is positive.
+// Counts from `start` up to `end`, which is greater.
 typedef struct Steps {
     LLVMValueRef variable, index, end, step;
     LLVMBasicBlockRef body;
 } Steps;
 
-Steps steps_open(Emitter *e, LLVMValueRef end, LLVMValueRef step);
+Steps steps_open(Emitter *e, LLVMValueRef start, LLVMValueRef end, LLVMValueRef step);
 void steps_close(Emitter *e, const Steps *steps);
 
 // The tile's element `index`, after `skipped` bytes.

@@ -80,13 +80,13 @@ static void emit_sum(Emitter *e, Lockstep *step, const TiledLoop *loop) {
     Trips trips = trips_of(e, loop->stmt);
     ShareList shares = shares_of(e, step, loop);
     fetch(e, step, shares, &trips, i32(e, 0));
-    Steps tiles = steps_open(e, trips.count, i32(e, PRODUCT_TRIPS));
+    Steps tiles = steps_open(e, i32(e, 0), trips.count, i32(e, PRODUCT_TRIPS));
     VEC_EACH (share, shares)
         move_element(e, operand_slot(e, share->tile, share->trip, share->along), share->fetched);
     block_barrier(e);
     fetch(e, step, shares, &trips, plus(e, tiles.index, tiles.step));
-    Steps within =
-        steps_open(e, smaller(e, minus(e, trips.count, tiles.index), tiles.step), i32(e, 1));
+    Steps within = steps_open(
+        e, i32(e, 0), smaller(e, minus(e, trips.count, tiles.index), tiles.step), i32(e, 1));
     for (int i = 0; i < step->count; i++) {
         enter_copy(e, step, i);
         set_trip(e, &trips, plus(e, tiles.index, within.index));
