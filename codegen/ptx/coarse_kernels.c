@@ -34,15 +34,16 @@ static const char *attribute_of(LLVMValueRef function, const char *key) {
     return attribute ? LLVMGetStringAttributeValue(attribute, &(unsigned){0}) : NULL;
 }
 
-// It must be able to run in any block that the original can.
+// It must be able to run in any block that the original can. Given that block's size in place of a
+// limit, ptxas would spill to fit two of them.
 static void bound_registers(const Ir *ir, LLVMValueRef function) {
     static const char key[] = "nvvm.maxnreg";
     const char *limit = attribute_of(function, key);
     if (attribute_of(function, "nvvm.maxntid") || attribute_of(function, "nvvm.reqntid") ||
         (limit && strtol(limit, NULL, 10) <= REGISTERS_IN_LARGEST_BLOCK))
         return;
-    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, strlen(key));
-    target_add_string_attribute(ir, function, "nvvm.maxntid", "1024");
+    target_add_string_attribute(
+        ir, function, key, arena_format(&ir->context->arena, "%d", REGISTERS_IN_LARGEST_BLOCK));
 }
 
 Coarsened ptx_coarsen(const Ir *ir, LLVMValueRef entry, CufCoarsening wanted) {

@@ -37,8 +37,11 @@ static bool is_likely_quicker(const Launch *launch, const CufCoarsening *how) {
     int threads = block[0] * block[1] * block[2];
     if (how->largest_block && threads > how->largest_block)
         return false;
-    return threads <= SMALL_BLOCK ||
-           (how->axis ? block[0] >= LEAST_WIDTH : threads_of(launch) / 2 >= LEAST_THREADS);
+    if (threads <= SMALL_BLOCK)
+        return true;
+    if (!how->axis)
+        return threads_of(launch) / 2 >= LEAST_THREADS;
+    return block[0] >= (block[how->axis] > 1 ? 2 * LEAST_WIDTH : LEAST_WIDTH);
 }
 
 static bool is_quicker(const Launch *launch, const CufCoarsening *how) {

@@ -147,6 +147,18 @@ static bool scatters_stores(const Lanes *lanes) {
     return false;
 }
 
+// 0 if any block gains, and not only one too small to start quickly. Rows seldom begin where a line
+// of the cache does, and the more of them are being stored at once, the more lines go to memory in
+// parts.
+static int largest_block(int axis, int streamed, int stored, bool shares) {
+    enum { WORD_BYTES = 8, LARGEST_BLOCK = 128 };
+    if (stored <= WORD_BYTES &&
+        (shares || (streamed < ENOUGH_THREAD_BYTES && (!axis || stored < WORD_BYTES))))
+        return 0;
+    int threads = ENOUGH_BLOCK_BYTES / (streamed + (stored > WORD_BYTES ? 2 * stored : stored));
+    return threads < LARGEST_BLOCK ? threads ?: 1 : LARGEST_BLOCK;
+}
+
 static const char *choose_factor(const Lanes *lanes, CufCoarsening *how) {
     enum { WORTHWHILE_SAVING = 15 };
     int streamed = streamed_bytes(lanes), stored = cost_of(lanes, 1).stored_bytes;
@@ -161,8 +173,7 @@ static const char *choose_factor(const Lanes *lanes, CufCoarsening *how) {
         return "of its branches";
     if (scatters_stores(lanes))
         return "its stores are scattered";
-    if (stored >= ENOUGH_THREAD_BYTES || (streamed >= ENOUGH_THREAD_BYTES && !shares))
-        how->largest_block = (ENOUGH_BLOCK_BYTES / (streamed + stored)) ?: 1;
+    how->largest_block = largest_block(lanes->axis, streamed, stored, shares);
     return NULL;
 }
 

@@ -178,6 +178,7 @@ static void copy_nodes(Copier *copier, FlowBlockList nodes);
 static void copy_fork(Copier *copier, const Fork *fork) {
     Jam *jam = copier->jam;
     const BlockCopy *joins[MOST_LANES];
+    assert(jam->factor > 1);
     for (int lane = 0; lane < jam->factor; lane++) {
         Copier alone = {jam, lane, .count = 1};
         copy_branch(&alone, fork->head);

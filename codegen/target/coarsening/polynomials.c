@@ -29,7 +29,7 @@ static void add_to(const Polynomials *all, Polynomial *p, Monomial monomial) {
     else if (like &&
              __builtin_add_overflow(like->coefficient, monomial.coefficient, &like->coefficient))
         like->coefficient = INT64_MAX;
-    else if (like && !like->coefficient)
+    else if (like && !like->coefficient && p->items)
         *like = p->items[--p->count];
 }
 
