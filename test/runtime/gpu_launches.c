@@ -25,7 +25,7 @@ static _Thread_local uintptr_t expected;
 static uintptr_t hashes[2];
 
 // The argument's lowest bit chooses the hash.
-bool mix(const uintptr_t *parameters, const void *constant);
+// NOLINTNEXTLINE(misc-use-internal-linkage): the stand-in finds it by name
 bool mix(const uintptr_t *parameters, const void *constant) {
     (void)constant;
     hashes[*parameters & 1] = (31 * hashes[*parameters & 1]) + *parameters;
@@ -99,11 +99,15 @@ static void repeat_pair(int blocks, bool waits) {
 
 // Unless the stand-in is told otherwise, whatever is timed takes a millisecond.
 static void test_short_runs(void) {
-    EXPECT(COUNTED(replays, repeat_pair(3, false)) == 4);
+    EXPECT(COUNTED(replays, repeat_pair(3, false)) == 5);
     EXPECT(COUNTED(replays, repeat_pair(3, true)) == 10);
     int (**timer)(const char *) = (void *)&FAKE(microseconds);
     *timer = no_time;
     EXPECT(COUNTED(replays, repeat_pair(4, false)) == 7);
+    EXPECT(COUNTED(replays, repeat_pair(3, false)) == 0);
+    for (int i = 0; i < 51; i++) // until it is timed again
+        repeat_pair(3, false);
+    EXPECT(COUNTED(replays, repeat_pair(3, false)) == 10);
     *timer = NULL;
 }
 
@@ -111,7 +115,7 @@ static void test_short_runs(void) {
 static void test_interruptions(void) {
     int *data = allocate_ints(CUF_MEMORY_DEVICE, 1);
     Stream stream;
-    Event event;
+    Event event = NULL;
     EXPECT(cuf_stream_create_with_flags(&stream, 0) == 0 &&
            cufrt_backend->create_event(0, 0, &event) == 0);
     cuf_begin_batch_();
@@ -147,7 +151,7 @@ static void test_interruptions(void) {
 
 static int last_marked;
 
-bool mark(int *const *data, const void *constant);
+// NOLINTNEXTLINE(misc-use-internal-linkage): the stand-in finds it by name
 bool mark(int *const *data, const void *constant) {
     (void)constant;
     **data = ++last_marked;

@@ -1,13 +1,10 @@
 // The graph has a node for each launch, and edges only where their order matters.
 #include "rt/cuda/launches/replay.h"
 
-#include "rt/core/least.h"
 #include "rt/memory/allocations.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { TIMINGS = 3 }; // the least counts, since the host may be held up between the two events
 
 struct Replay {
     Graph graph; // its nodes name those of the executable
@@ -15,10 +12,6 @@ struct Replay {
     char *bytes; // the parameters that the executable has, laid out as in the run
     RunOrder order;
     uint64_t allocation_changes; // when that was last found to serve those parameters
-    int timings;                 // that have been started
-    Event events[TIMINGS][2];
-    int64_t nanoseconds;
-    bool has_run;
     DriverNode nodes[];
 };
 
@@ -102,48 +95,16 @@ bool cufrt_replay_serves(Replay *replay, const Run *run) {
     return is_same || cufrt_order_serves(run, &replay->order);
 }
 
-static Status launch_with_events(Replay *replay, Stream stream) {
-    Event *events = replay->events[replay->timings++];
-    for (int i = 0; i < 2; i++)
-        TRY(cufrt_driver.cuEventCreate(&events[i], 0));
-    TRY(cufrt_driver.cuEventRecord(events[0], stream));
-    TRY(cufrt_driver.cuGraphLaunch(replay->executable, stream));
-    cufrt_driver.cuEventRecord(events[1], stream); // a failure must not send the launches again
-    return STATUS_OK;
-}
-
-// The first launch of a graph also uploads it.
 Status cufrt_launch_replay(Replay *replay, Run *run) {
     for (int i = 0; i < run->count; i++)
         if (has_changed(replay, run, i))
             TRY(set_node(replay, run, i));
-    bool is_timed = replay->has_run && replay->timings < TIMINGS && run->count < TIMED_LAUNCHES;
-    Stream stream = run->launches[0]->stream;
-    replay->has_run = true;
-    return is_timed ? launch_with_events(replay, stream)
-                    : cufrt_driver.cuGraphLaunch(replay->executable, stream);
-}
-
-int64_t cufrt_replay_nanoseconds(Replay *replay) {
-    if (replay->nanoseconds || replay->timings < TIMINGS)
-        return replay->nanoseconds;
-    int64_t shortest = INT64_MAX;
-    for (int i = TIMINGS - 1; i >= 0; i--) {
-        float milliseconds;
-        if (cufrt_driver.cuEventElapsedTime(&milliseconds, replay->events[i][0],
-                                            replay->events[i][1]))
-            return 0;
-        shortest = least(shortest, 1 + (int64_t)(milliseconds * 1e6));
-    }
-    return replay->nanoseconds = shortest;
+    return cufrt_driver.cuGraphLaunch(replay->executable, run->launches[0]->stream);
 }
 
 void cufrt_destroy_replay(Replay *replay) {
     if (replay->executable)
         cufrt_driver.cuGraphExecDestroy(replay->executable);
-    for (int i = 0; i < 2 * TIMINGS; i++)
-        if (replay->events[i / 2][i % 2])
-            cufrt_driver.cuEventDestroy(replay->events[i / 2][i % 2]);
     if (replay->graph)
         cufrt_driver.cuGraphDestroy(replay->graph);
     free(replay);

@@ -15,9 +15,5 @@ Replay *cufrt_build_replay(Run *run, bool may_overlap);
 bool cufrt_replay_serves(Replay *replay, const Run *run);
 Status cufrt_launch_replay(Replay *replay, Run *run);
 
-// The GPU's time for a graph of under TIMED_LAUNCHES, with that of an event; 0 until it is known.
-enum { TIMED_LAUNCHES = 16 };
-int64_t cufrt_replay_nanoseconds(Replay *replay);
-
 // It may still be running. Its context need not be current.
 void cufrt_destroy_replay(Replay *replay);

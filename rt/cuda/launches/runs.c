@@ -19,6 +19,7 @@
 
 #include "rt/core/devices.h"
 #include "rt/core/least.h"
+#include "rt/cuda/launches/pace.h"
 #include "rt/cuda/launches/replay.h"
 #include "rt/cuda/recycling.h"
 #include "rt/launch/batches.h"
@@ -31,6 +32,7 @@
 enum {
     SIGHTINGS = 3,            // building a graph takes about as long as sending its launches once
     LEAST_LAUNCHES = 2,       // in a graph
+    LEAST_SURE_LAUNCHES = 16, // among so many, the cost of a graph does not show
     LEAST_CUT_LAUNCHES = 32,  // more would gain nothing, and hold the first back for longer
     MOST_BRANCHES = 4096,     // and as many nodes of graphs. Then all is forgotten
     MOST_LAUNCH_BYTES = 4096, // of parameters
@@ -39,7 +41,6 @@ enum {
 // In nanoseconds, as measured on an H200.
 enum {
     GRAPH_COST = 2000,
-    TIMING_COST = 4500,
     HOLDING_COST = 400, // for each launch, if the GPU has nothing else to do
     OVERLAP_GAIN = 1300,
     SHORT_BACKLOG = 10000,
@@ -55,6 +56,7 @@ typedef struct Branch {
     int overlapped; // as in a RunOrder; 0 once its parameters have ruled that out
     bool is_refused;
     Replay *replay;
+    Pace pace;
 } Branch;
 
 // One for each device. A thread has its lock from the start of a run to the end, and the launches
@@ -76,6 +78,7 @@ static pthread_mutex_t locks[CUF_MAX_DEVICES] = {[0 ... CUF_MAX_DEVICES - 1] =
                                                      PTHREAD_MUTEX_INITIALIZER};
 static Recorder *recorders[CUF_MAX_DEVICES];
 static _Thread_local Recorder *open; // whose run this thread is in
+static _Thread_local int64_t launch_count;
 
 // ---- The tree ----
 
@@ -107,9 +110,11 @@ static Branch *add_branch(Recorder *recorder, const Submission *launch) {
 }
 
 static void clear_tree(Recorder *recorder) {
-    for (int i = 0; i < recorder->branch_count; i++)
+    for (int i = 0; i < recorder->branch_count; i++) {
         if (recorder->branches[i].replay)
             cufrt_destroy_replay(recorder->branches[i].replay);
+        cufrt_end_pace(&recorder->branches[i].pace);
+    }
     memset((void *)recorder->buckets, 0, sizeof recorder->buckets);
     recorder->branch_count = recorder->node_count = 0;
 }
@@ -127,19 +132,23 @@ static Status send_held(Recorder *recorder) {
 }
 
 // The GPU may be idle though it is thought to be behind, so holding has some cost then too.
+static bool gains_by_overlap(const Recorder *recorder) {
+    int holding = recorder->run.count * HOLDING_COST / (recorder->is_behind ? 8 : 1);
+    return recorder->last->overlapped * OVERLAP_GAIN > GRAPH_COST + holding;
+}
+
 static bool suits_graph(const Recorder *recorder) {
-    const Branch *last = recorder->last;
-    int count = recorder->run.count, holding = count * HOLDING_COST;
-    if (last->sightings < SIGHTINGS || last->is_refused)
-        return false;
-    if (last->overlapped * OVERLAP_GAIN >
-        GRAPH_COST + (recorder->is_behind ? holding / 8 : holding))
-        return true;
-    if (recorder->is_behind || recorder->excess >= 0 || count < LEAST_LAUNCHES)
-        return false;
-    // A kernel with few threads may still be long. An idle GPU loses nothing by a graph even so.
-    return recorder->follows_wait || !last->replay ||
-           cufrt_replay_nanoseconds(last->replay) < (count * HOST_NANOSECONDS) + TIMING_COST;
+    return recorder->last->sightings == SIGHTINGS && !recorder->last->is_refused &&
+           (gains_by_overlap(recorder) || (!recorder->is_behind && recorder->excess < 0 &&
+                                           recorder->run.count >= LEAST_LAUNCHES));
+}
+
+// An idle GPU loses nothing by a graph.
+static bool is_worth_graph_now(const Recorder *recorder) {
+    const Run *run = &recorder->run;
+    return run->count >= LEAST_SURE_LAUNCHES || recorder->follows_wait ||
+           gains_by_overlap(recorder) ||
+           cufrt_pace_wants_graph(&recorder->last->pace, run->launches[0]->stream, launch_count);
 }
 
 static bool replay(Recorder *recorder) {
@@ -171,7 +180,9 @@ static Status end_run(Recorder *recorder) {
         return send_held(recorder);
     for (; last && !last->leads_to_graph[recorder->is_behind]; last = last->parent)
         last->leads_to_graph[recorder->is_behind] = true;
-    return !recorder->sent && replay(recorder) ? STATUS_OK : send_held(recorder);
+    return !recorder->sent && is_worth_graph_now(recorder) && replay(recorder)
+               ? STATUS_OK
+               : send_held(recorder);
 }
 
 Status cufrt_flush_run(void) {
@@ -270,6 +281,7 @@ Status cufrt_queue_launch(int device, const Submission *submission, void *parame
     int64_t excess = cufrt_excess_of(submission), backlog = cufrt_batching.backlog + excess;
     cufrt_batching.backlog = backlog > 0 ? least(backlog, MOST_EXCESS) : 0; // some waits are unseen
     cufrt_batching.has_waited = false;
+    launch_count++;
     if (!open)
         return cufrt_submit(device, submission, parameters);
     open->excess += excess;
