@@ -97,7 +97,7 @@ static void wrap(double *u, int k, int normal, int stride_i, int stride_j) {
 }
 
 int main(int argc, char **argv) {
-    const auto [n, m] = start(argc, argv);
+    const auto [n, m, edge] = start(argc, argv);
     const int k = std::lround(std::cbrt(n));
     double *a = filled(n, 1), *b = filled(n, 2), *c = filled(n, 0), *work = allocated<double>(n);
     double *a2 = filled(m * m, 1), *c2 = filled(m * m, 0), *u = filled(k * k * k, 0);
