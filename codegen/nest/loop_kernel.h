@@ -64,7 +64,8 @@ static inline bool can_have_groups(const LoopKernel *kernel, int axis) {
     const Schedule *schedule = &kernel->schedules[ON_GPU];
     if (schedule->group_axis != ANY_AXIS)
         return schedule->group > 1 && axis == schedule->group_axis;
-    return axis + 1 < schedule->axes || kernel->loops.count == schedule->axes;
+    return axis + 1 < schedule->axes ||
+           (kernel->loops.count == schedule->axes && !schedule->keeps_to_plane);
 }
 
 // Whether its blocks take the nest's tiles in one sequence, whatever the grid's shape.

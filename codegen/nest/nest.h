@@ -130,6 +130,7 @@ typedef struct Schedule {
     // Of that loop, or ANY_AXIS if each launch chooses by its extents. A fixed y or z makes a group
     // consecutive planes, whose common loads are made once.
     int group_axis;
+    bool keeps_to_plane; // ANY_AXIS is then x or y, so that a group shares a plane's divisions
     int least_grouped;
     // Unless the directive gives a block. The second is for a nest of `least_grouped` or more.
     int block_threads, grouped_block_threads;

@@ -45,7 +45,7 @@ void map_to_grid(Work *work, Nest *nest) {
 typedef struct Survey {
     const Analysis *analysis;
     int nodes;
-    bool is_simple;
+    bool is_simple, divides;
 } Survey;
 
 static void survey_expr(Expr **slot, void *state) {
@@ -54,6 +54,7 @@ static void survey_expr(Expr **slot, void *state) {
     survey->nodes++;
     if (expr->value || map_get(&survey->analysis->parts, expr))
         return;
+    survey->divides |= expr->kind == EXPR_OPERATION && expr->operation.op == OP_DIVIDE;
     bool is_array_value = expr->rank && expr->kind != EXPR_VARIABLE && expr->kind != EXPR_COMPONENT;
     survey->is_simple &= expr->kind != EXPR_CALL && !is_array_value;
     expr_visit_operands(expr, survey_expr, state);
@@ -178,6 +179,14 @@ static int group_for(const Nest *nest, Traffic traffic) {
     return traffic.widest >= BYTES_IN_FLIGHT ? 1 : 2;
 }
 
+// Such as `dz(k)`.
+static bool reads_by_plane(const Nest *nest) {
+    VEC_EACH (access, nest->accesses)
+        if (count_loops_in(access) == 1 && access->estimates[0].loops == 1U << 2U)
+            return true;
+    return false;
+}
+
 static bool has_given_block(const Nest *nest) {
     return nest->launch.block[0] || nest->launch.block[1] || nest->launch.block[2];
 }
@@ -198,6 +207,7 @@ void group_iterations(Work *work, Nest *nest) {
     if (schedule->group > 1 && schedule->axes > 1 && !traffic.is_transposed &&
         !finds_last_assignment(nest))
         schedule->group_axis = ANY_AXIS;
+    schedule->keeps_to_plane = survey.divides && reads_by_plane(nest);
     nest->analysis->is_light = traffic.fresh_bytes < ENOUGH_BYTES;
     schedule->least_grouped = LEAST_GROUPED_ITERATIONS;
     schedule->grouped_block_threads = BLOCK_THREADS;
