@@ -20,6 +20,8 @@
 #include "codegen/nest/spread/costs.h"
 #include "frontend/support/diagnostics.h"
 
+#include <assert.h>
+
 // ---- Limits ----
 
 // Where a stage starts or ends, as a value of the joined loop's index.
@@ -167,6 +169,7 @@ static bool join(Joiner *joiner, const Run *run, StmtList *list) {
     b->span = run->items.items[0].stmt->span;
     Joined joined = {b, run, list, .firsts = outer_limits(b->arena, run, false),
                      .lasts = outer_limits(b->arena, run, true)};
+    assert(joined.firsts.count && joined.lasts.count); // a run starts with a stage
     Range range = {joined.firsts.items[0], joined.lasts.items[0], joined.firsts.count == 1,
                    joined.lasts.count == 1};
     bool gains = run->shares_data;
@@ -198,8 +201,12 @@ static void join_inside(Joiner *joiner, Stmt *stmt) {
 
 static StmtList join_among(Joiner *joiner, StmtList statements) {
     StmtList list = {0};
-    for (int i = 0; i < statements.count; i++) {
-        Run run = run_at(joiner, (StmtList){statements.items + i, statements.count - i, 0});
+    for (int i = 0, next_start = 0; i < statements.count; i++) {
+        Run run = i < next_start
+                      ? (Run){0}
+                      : run_at(joiner, (StmtList){statements.items + i, statements.count - i, 0});
+        // If the whole gains nothing, nor does a part; but its last stage may start another.
+        next_start = run.items.count ? i + run.items.count - 1 : next_start;
         if (run.items.count && join(joiner, &run, &list)) {
             i += run.items.count - 1;
         } else {
