@@ -245,7 +245,7 @@ bool cufrt_has_separate_arrays(CufKernel *kernel, void *const *arguments, bool m
     if (cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
                              sizeof parameters, arguments))
         return false;
-    Bytes arrays[kernel->parameter_count];
+    Bytes arrays[(size_t)kernel->parameter_count + 1];
     for (int i = 0, count = 0; i < kernel->parameter_count; i++) {
         const CufParameter *parameter = &kernel->parameters[i];
         if (!address_in(&launch, parameter))

@@ -132,7 +132,7 @@ static ArrayReference *add_reference(Reader *reader, const Step *step) {
         if (part->kind == EXPR_SUBSCRIPT &&
             part->subscript.subscripts.items == element->subscript.subscripts.items)
             reference.selection = part;
-    for (int d = 0; reference.selection && d < array->rank; d++) {
+    for (int d = 0; element && reference.selection && d < array->rank; d++) {
         reference.subscripts[d] = form_of_subscript(reader, element->subscript.subscripts.items[d]);
         reference.reach[d] = reach_of(reader, reference.subscripts[d]);
     }

@@ -68,7 +68,7 @@ static const char *check_waits(Window *window, const Run *run) {
     for (const Item *item = window->first; item < window->last; item++)
         if (item->synchronizes)
             return "the host waits between them";
-    const Member *last = VEC_LAST(window->members);
+    const Member *last = VEC_LAST(window->last->members);
     bool waits = false, reduces = false;
     VEC_EACH (member, window->members) {
         waits |= (*member)->waits;

@@ -60,6 +60,14 @@ bool has_fixed_reach(const Plan *plan, const ArrayReference *store) {
     const Unit *unit = unit_of_one_life(&work->checker.context->options, store->array->symbol);
     if (!store->fills_reach || !unknowns.count || !unit)
         return store->fills_reach && !unknowns.count;
+    // A construct gives its names other values each time that it is entered.
+    ExprList variables = {0};
+    VEC_EACH (unknown, unknowns)
+        add_variables_in(plan->arena, *unknown, &variables);
+    VEC_EACH (variable, variables)
+        if (!expr_root_symbol(*variable)->owner->unit &&
+            expr_root_symbol(*variable)->owner->kind != SCOPE_MODULE)
+            return false;
     VEC_EACH (step, flow_of_unit(&work->effects, unit)->steps)
         if ((*step)->expr == store->expr)
             return keeps_value_after(plan->arena, unit, *step, unknowns);
