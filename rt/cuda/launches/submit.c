@@ -1,6 +1,7 @@
 #include "rt/cuda/launches/submit.h"
 
 #include "rt/core/least.h"
+#include "rt/include/cufrt_coarsening.h"
 
 #include <stdatomic.h>
 
@@ -45,7 +46,8 @@ Submission cufrt_describe_launch(int device, const Launch *launch, DriverFunctio
         (kernel->flags & CUF_KERNEL_COOPERATIVE ? SUBMISSION_IS_COOPERATIVE : 0) |
             (may_start_early && begins_by_waiting(device, kernel) ? SUBMISSION_MAY_START_EARLY
                                                                   : 0) |
-            (kernel->image->constant_count ? SUBMISSION_READS_CONSTANTS : 0)};
+            (kernel->image->constant_count ? SUBMISSION_READS_CONSTANTS : 0),
+        kernel->coarsening ? kernel->coarsening->factor : 1};
 }
 
 // As measured on an H200. A thread is taken to move a few words.
@@ -53,9 +55,10 @@ int64_t cufrt_excess_of(const Submission *launch) {
     enum { KERNEL_NANOSECONDS = 800, THREADS_PER_NANOSECOND = 160 };
     const unsigned *grid = launch->grid, *block = launch->block;
     int64_t blocks = least((int64_t)grid[0] * grid[1] * grid[2], INT32_MAX);
-    return least((blocks * block[0] * block[1] * block[2] / THREADS_PER_NANOSECOND) +
-                     KERNEL_NANOSECONDS - HOST_NANOSECONDS,
-                 MOST_EXCESS);
+    return least(
+        (blocks * block[0] * block[1] * block[2] * launch->lanes / THREADS_PER_NANOSECOND) +
+            KERNEL_NANOSECONDS - HOST_NANOSECONDS,
+        MOST_EXCESS);
 }
 
 // A kernel's wait does not cover its loads of constant data. So in each stream, the first kernel

@@ -10,7 +10,8 @@ typedef struct Submission {
     Stream stream;
     unsigned grid[3], block[3], shared_bytes;
     uint32_t parameter_bytes;
-    uint64_t flags;
+    uint32_t flags;
+    uint32_t lanes; // the threads of the user's whose work each thread does
 } Submission;
 
 enum {
