@@ -174,7 +174,9 @@ static int group_for(const Nest *nest, Traffic traffic) {
         return 1;
     if (is_wide && stores_conditionally(nest))
         return 2;
-    if (!traffic.is_consecutive || !is_wide)
+    // A division is long enough to leave memory idle, and a group shares its reciprocals.
+    if (!traffic.is_consecutive || !is_wide ||
+        (survey_of(nest).divides && traffic.widest < BYTES_IN_FLIGHT))
         return MOST_GROUP;
     return traffic.widest >= BYTES_IN_FLIGHT ? 1 : 2;
 }
