@@ -404,8 +404,9 @@ static void give_tiling(Outliner *outliner) {
     outliner->kernel->tiling = copy_tiling(&outliner->copy, outliner->nest->tiling);
     procedure->symbol->name =
         context_name(context, arena_format(&context->arena, "%s_tiled", procedure->symbol->name));
-    procedure->launch_bounds[0] =
-        context->options.register_limit ? 0 : tiling_threads(outliner->nest->tiling);
+    bool is_bounded = !context->options.register_limit; // which bounds would override
+    procedure->launch_bounds[0] = is_bounded ? tiling_threads(outliner->nest->tiling) : 0;
+    procedure->launch_bounds[1] = is_bounded ? outliner->nest->tiling->resident_blocks : 0;
 }
 
 static LoopKernel *outline(Work *work, Nest *nest, bool is_tiled) {

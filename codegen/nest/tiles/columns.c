@@ -21,7 +21,8 @@ enum {
     // more rows.
     MIDDLING_COST = 15,
     MOST_COST = 40,
-    LIGHT_TRIP_COST = 8, // of a whole trip, which then needs few registers
+    LIGHT_TRIP_COST = 8,    // of a whole trip, which then needs few registers
+    MOST_NARROW_BYTES = 16, // of a row, of which a thread then moves twice as many
     FEW_ROWS = 16,
     WANTED_BLOCKS = 384,
     // Where accesses join already.
@@ -29,6 +30,7 @@ enum {
     MOST_JOINED_STORED_COLUMNS = 1 << 19, // since a load cannot pass the trip before's stores
     LEAST_JOINED_TRIPS = 24,
     MOST_JOINED_LOOPS = 2,
+    JOINED_RESIDENT_BLOCKS = 4,
     BYTES_IN_FLIGHT = 128, // of a thread
 };
 
@@ -106,8 +108,7 @@ static bool find_shift(Arena *arena, const Tile *tile, const Access *first, cons
 }
 
 // Old programs declare `a(n, 1)` for an array of any length.
-static bool can_test_bounds(const Tile *tile) {
-    const Expr *element = tile->elements.items[0];
+static bool can_test_bounds(const Tile *tile, const Expr *element) {
     const Symbol *array = expr_whole_symbol(element->subscript.base);
     ExprList subscripts = element->subscript.subscripts;
     bool can = array->shape.kind != SHAPE_ASSUMED_SIZE &&
@@ -150,7 +151,7 @@ static bool gather_tile(const Tiler *tiler, const Sweep *sweep, const Access *fi
     tile->may_be_unused = least_certain > tile->least_shift || most_certain < tile->most_shift;
     return tile->most_shift - tile->least_shift <= MOST_SPREAD &&
            (!tile->is_stored_if_changed || tile->stored_shift == tile->most_shift) &&
-           (!tile->may_be_unused || can_test_bounds(tile)) &&
+           (!tile->may_be_unused || can_test_bounds(tile, first->element)) &&
            is_undisturbed(tiler, sweep->uses, tile, tile->dimension);
 }
 
@@ -362,7 +363,7 @@ static void place_tiles(Tiler *tiler) {
 static void choose_sizes(Tiling *tiling, const Columns *columns) {
     int bytes = columns->most_row_bytes ?: 1, loaded_trips = LEAST_LOADED_BYTES / bytes;
     bool is_light = columns->longest_trip <= LIGHT_TRIP_COST;
-    tiling->depth = CUF_TILE_DEPTH;
+    tiling->depth = CUF_TILE_DEPTH * (bytes <= MOST_NARROW_BYTES ? 2 : 1);
     tiling->rows = columns->most_cost > MIDDLING_COST ? FEW_ROWS
                    : is_light && columns->stores      ? 4 * FEW_ROWS // stores gain from long runs
                                                       : 2 * FEW_ROWS;
@@ -377,6 +378,7 @@ static void choose_sizes(Tiling *tiling, const Columns *columns) {
         tiling->depth *= 2;
     tiling->rows = tiling->short_rows = 4 * tiling->depth; // for a warp of columns
     tiling->least_trips = LEAST_JOINED_TRIPS;
+    tiling->resident_blocks = JOINED_RESIDENT_BLOCKS;
     tiling->most_columns = columns->stores ? MOST_JOINED_STORED_COLUMNS : MOST_JOINED_COLUMNS;
 }
 

@@ -18,6 +18,8 @@ enum {
     MOST_PRODUCT_LOOPS = 3, // a deeper nest has short ones
     MOST_PRODUCT_COST = 12, // of the inner loops
     MOST_JAMMED_COST = 30,
+    MOST_LIGHT_COST = 8,
+    LIGHT_RESIDENT_BLOCKS = 6,
     MOST_OTHER_COST = 40,
     LEAST_PRODUCT_TRIPS = 8,
     LEAST_JAMMED_TRIPS = 4,
@@ -135,6 +137,7 @@ static bool choose_jam(Tiler *tiler, const Sums *sums) {
     enum { LEAST_SHARE = 3 }; // as one in so many
     Tiling *tiling = &tiler->tiling;
     tiling->kind = CUF_TILES_JAMMED;
+    tiling->resident_blocks = sums->cost <= MOST_LIGHT_COST ? LIGHT_RESIDENT_BLOCKS : 0;
     for (tiling->y = tiler->nest->loops.count - 1; tiling->y > 0; tiling->y--) {
         int shared = 0;
         VEC_EACH (operand, sums->operands)

@@ -57,6 +57,8 @@ struct Tiling {
     TileList tiles;       // for the whole of `body`, or of the innermost of `loops`
     ExprList handed_over; // arrays in which one thread may read what another has stored
     int shared_bytes;
+    // Of a multiprocessor, or 0. Left alone, ptxas would save registers by delaying the loads.
+    int resident_blocks;
     int least_trips, depth, rows, short_rows, blocks, most_columns; // as in CufTiling
 };
 
