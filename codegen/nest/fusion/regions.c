@@ -101,7 +101,7 @@ static Expr *test_sizes(Writer *writer, LoopControlList loops) {
     Builder *b = writer->b;
     const Plan *plan = writer->plan;
     Expr *all = make_integer(b, 1), *are_like = make_logical(b, true);
-    for (int loop = 0; loop < plan->depth; loop++)
+    for (int loop = 0; loop < (writer->is_flat ? 1 : plan->depth); loop++)
         all = make_product(b, all,
                            extent_between(b, loops.items[loop].first, loops.items[loop].last));
     all = let(b, all);
