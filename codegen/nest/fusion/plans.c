@@ -213,8 +213,8 @@ static const char *weigh(Plan *plan) {
     }
     bool are_far = compare_boxes(plan);
     plan->lanes = 1;
-    plan->is_small = !passes && !plan->reduces;
-    if (plan->is_small)
+    plan->is_small = !passes && !(plan->reduces && plan->has_one_box);
+    if (!passes && !plan->reduces)
         choose_lanes(plan);
     plan->tests_sizes = are_far || plan->is_small;
     plan->is_guess |= are_far || plan->lanes > 1;
@@ -227,7 +227,8 @@ static const char *weigh(Plan *plan) {
     // Tests of the indices keep a thread's loads apart, which a reduction's few threads cannot
     // afford.
     if ((are_far && !have_like_sizes(plan)) ||
-        (!plan->has_one_box && (plan->reduces || has_grid(plan->parts.items[0].member))))
+        (!plan->has_one_box &&
+         ((plan->reduces && passes) || has_grid(plan->parts.items[0].member))))
         return "their limits differ too much";
     if (!effects || reduces_alone(plan) ||
         (!passes && (nodes > MOST_UNRELATED_NODES || has_only_whole_transfers(plan))))
