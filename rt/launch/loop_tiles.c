@@ -11,6 +11,7 @@ enum {
     LEAST_TRANSPOSED = 3 << 17,
     LEAST_MULTIPLIED = 1 << 17,
     LEAST_JAMMED = 1 << 19,
+    LEAST_IN_SHORT_COLUMNS = 1 << 16,
     LEAST_LONG_TRIPS = 128,
     LEAST_JOINED_COLUMNS = 16, // of a block, so that it loads whole lines of the cache
     SQUARE_SIDE = 32,
@@ -48,9 +49,11 @@ static Shape shape_of_columns(const CufTiling *tiling, Extents extents, int sett
     int64_t rows = elements / CUF_MOST_COLUMNS;
     while (rows < least(cufrt_forced("rows", choices[setting]), CUF_COLUMN_THREADS))
         rows *= 2;
+    bool is_brief = extents.trips < 2 * (int64_t)tiling->least_trips &&
+                    extents.all * extents.trips < LEAST_IN_SHORT_COLUMNS;
     return (Shape){{parts_of(extents.all, elements / rows), 1, 1},
                    {rows, CUF_COLUMN_THREADS / rows, 1},
-                   !tiling->most_columns || extents.all <= tiling->most_columns};
+                   !is_brief && (!tiling->most_columns || extents.all <= tiling->most_columns)};
 }
 
 // Of blocks that take so many iterations of the loops x and y. A third of their threads must have
