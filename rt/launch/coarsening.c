@@ -40,7 +40,7 @@ static bool is_likely_quicker(const Launch *launch, const CufCoarsening *how) {
     if (threads <= SMALL_BLOCK)
         return true;
     if (!how->axis)
-        return threads_of(launch) / 2 >= LEAST_THREADS;
+        return threads_of(launch) / (threads > MAX_BLOCK_THREADS / 2 ? 4 : 2) >= LEAST_THREADS;
     return block[0] >= (block[how->axis] > 1 ? 2 * LEAST_WIDTH : LEAST_WIDTH);
 }
 
