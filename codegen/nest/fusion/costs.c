@@ -64,6 +64,7 @@ static void survey_callee(const Survey *outer, const Expr *call) {
     const Procedure *callee = declared ? effects->definition_of(effects->state, declared) : NULL;
     if (!callee) {
         outer->cost->operations += outer->copies * FUNCTION;
+        outer->cost->calls_maths = true;
         return;
     }
     Survey survey = *outer;
@@ -93,6 +94,7 @@ static void survey_expr(Expr **slot, void *state) {
         return;
     }
     survey.cost->operations += survey.copies * (int)count * operations_of(expr);
+    survey.cost->calls_maths |= operations_of(expr) == FUNCTION;
     if (expr->kind == EXPR_CALL) {
         survey_callee(&survey, expr);
         survey.has_array_loops = false; // its own loops say how much of an array it uses

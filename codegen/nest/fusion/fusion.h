@@ -47,7 +47,8 @@ typedef struct ArrayReference {
 // An estimate of one iteration.
 typedef struct Cost {
     int nodes;
-    int operations; // counting an addition as 1
+    int operations;   // counting an addition as 1
+    bool calls_maths; // a function of the maths library
 } Cost;
 
 typedef struct Member {

@@ -179,16 +179,23 @@ static bool repeats_too_much(const Plan *plan) {
     return room < 0;
 }
 
-// A reduction has few threads, so other work joins it only to share its data.
-static bool reduces_alone(const Plan *plan) {
-    bool has_other = false;
+static bool meets_reduction(const Plan *plan, const Part *part) {
+    VEC_EACH (other, plan->parts)
+        if (other->member->reduces && other->family == part->family)
+            return true;
+    return false;
+}
+
+// A reduction has few threads, so other work joins it only to share its data. Only in one loop do
+// they move memory as fast as any, so that unrelated work can come along.
+static bool burdens_reduction(const Plan *plan) {
+    bool has_related = false, has_unrelated = false, is_flat = true;
     VEC_EACH (part, plan->parts) {
-        has_other |= !part->member->reduces;
-        VEC_EACH (other, plan->parts)
-            if (part->member->reduces && !other->member->reduces && other->family == part->family)
-                return false;
+        is_flat &= plan->depth == 1 || part->member->is_flat;
+        if (!part->member->reduces)
+            *(meets_reduction(plan, part) ? &has_related : &has_unrelated) = true;
     }
-    return plan->reduces && has_other;
+    return plan->reduces && has_unrelated && !(has_related && is_flat);
 }
 
 // Programs have long runs of `a = 0`, which mostly run once.
@@ -230,7 +237,7 @@ static const char *weigh(Plan *plan) {
         (!plan->has_one_box &&
          ((plan->reduces && passes) || has_grid(plan->parts.items[0].member))))
         return "their limits differ too much";
-    if (!effects || reduces_alone(plan) ||
+    if (!effects || burdens_reduction(plan) ||
         (!passes && (nodes > MOST_UNRELATED_NODES || has_only_whole_transfers(plan))))
         return "they have no data in common";
     return NULL;

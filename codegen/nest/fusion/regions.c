@@ -168,12 +168,15 @@ static uint32_t find_overlaps(const Plan *plan, const ArrayUse *store) {
 }
 
 // On the CPU a launch is cheap, a transfer is quicker than a loop, and tests of the indices give
-// every vector a mask.
+// every vector a mask. And the last bits of a maths function depend on whether its loop has
+// vectors.
 static bool is_only_for_gpu(const Writer *writer) {
-    bool only_transfers = true;
-    VEC_EACH (part, writer->plan->parts)
+    bool only_transfers = true, calls_maths = false;
+    VEC_EACH (part, writer->plan->parts) {
         only_transfers &= part->member->is_transfer;
-    return only_transfers || writer->tests_indices;
+        calls_maths |= part->member->cost.calls_maths;
+    }
+    return only_transfers || calls_maths || writer->tests_indices;
 }
 
 static uint32_t reasons_to_decline(const Window *window, const Writer *writer) {
