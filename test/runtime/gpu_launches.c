@@ -109,6 +109,13 @@ static void test_short_runs(void) {
         repeat_pair(3, false);
     EXPECT(COUNTED(replays, repeat_pair(3, false)) == 10);
     *timer = NULL;
+
+    // One launch alone is worth a graph only after a wait.
+    for (int i = 0; i < 10; i++) {
+        check();
+        EXPECT(COUNTED(replays, BATCH(run_in(NULL, &second, 7, 2))) == (i >= 3));
+        EXPECT(COUNTED(replays, BATCH(run_in(NULL, &second, 8, 2))) == 0);
+    }
 }
 
 // Each time, some launches are held when the other work comes.

@@ -31,7 +31,6 @@
 
 enum {
     SIGHTINGS = 3,            // building a graph takes about as long as sending its launches once
-    LEAST_LAUNCHES = 2,       // in a graph
     LEAST_SURE_LAUNCHES = 16, // among so many, the cost of a graph does not show
     LEAST_CUT_LAUNCHES = 32,  // more would gain nothing, and hold the first back for longer
     MOST_BRANCHES = 4096,     // and as many nodes of graphs. Then all is forgotten
@@ -140,10 +139,10 @@ static bool gains_by_overlap(const Recorder *recorder) {
 static bool suits_graph(const Recorder *recorder) {
     return recorder->last->sightings == SIGHTINGS && !recorder->last->is_refused &&
            (gains_by_overlap(recorder) || (!recorder->is_behind && recorder->excess < 0 &&
-                                           recorder->run.count >= LEAST_LAUNCHES));
+                                           (recorder->run.count > 1 || recorder->follows_wait)));
 }
 
-// An idle GPU loses nothing by a graph.
+// An idle GPU loses nothing by a graph, and starts even one kernel sooner.
 static bool is_worth_graph_now(const Recorder *recorder) {
     const Run *run = &recorder->run;
     return run->count >= LEAST_SURE_LAUNCHES || recorder->follows_wait ||
