@@ -392,6 +392,9 @@ Nest *write_nest(Writer *writer, LoopControlList loops, Expr *condition) {
     const Plan *plan = writer->plan;
     const Stmt *first = plan->parts.items[0].member->stmt;
     Body body = {writer, b, .plan = plan};
+    // The body's host scalars may divide by the size of an array that a statement would reallocate.
+    if (!condition->value)
+        enter_branch(b, &add_action(b, (Action){ACTION_IF, .value = condition})->then);
     b->owner = new_nest_owner(&b->checker, "fused", first->span.location);
     StmtList statements = {0};
     VEC_EACH (part, plan->parts)
@@ -401,8 +404,6 @@ Nest *write_nest(Writer *writer, LoopControlList loops, Expr *condition) {
             write_instance(&body, &statements);
         }
     enter_statement(b, first);
-    if (!condition->value)
-        enter_branch(b, &add_action(b, (Action){ACTION_IF, .value = condition})->then);
     Nest *nest = launch(b, loops, statements);
     take_directives(b, plan, nest);
     VEC_EACH (sum, body.sums)

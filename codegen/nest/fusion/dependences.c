@@ -56,9 +56,24 @@ static void join_families(Plan *plan, const Part *a, const Part *b) {
         part->family = part->family == lost ? kept : part->family;
 }
 
+// `on_device = on_host` copies a structure's descriptors, so that its arrays have two names. The
+// launch cannot compare those.
+static bool may_be_copy_of(const Expr *array, const Expr *other) {
+    return is_in_device_structure(array) && host_is_device_data(expr_base(array)) && other->rank &&
+           type_equal(array->type, other->type) && !expr_same(expr_base(array), expr_base(other)) &&
+           (may_be_given_twice(other) || symbol_is_indirect(expr_whole_symbol(other)));
+}
+
 static void compare_uses(Plan *plan, ArrayUse *first, ArrayUse *second,
                          DependenceList *dependences) {
     const ArrayReference *a = first->reference, *b = second->reference;
+    if (first->part != second->part && (a->writes || b->writes) &&
+        (may_be_copy_of(a->array, b->array) || may_be_copy_of(b->array, a->array))) {
+        plan->obstacle =
+            arena_format(plan->arena, "a copy of a structure may give %s another name",
+                         describe_expr(&plan->fuser->builder.checker, (a->writes ? a : b)->array));
+        return;
+    }
     if (!share_array(first, second) || !may_overlap(a->data, b->data))
         return;
     Relationship relationship = relationship_of(plan, first, second);

@@ -115,7 +115,9 @@ const char *add_cost_of_expr(Work *work, Expr *expr, Cost *cost);
 
 // loops.c
 const char *read_loop_kernel(Fuser *fuser, Member *member); // returns an obstacle, or NULL
+bool is_allocatable_array(const Expr *part);
 bool is_in_device_structure(const Expr *array);
+bool may_be_given_twice(const Expr *array);
 
 // statements.c
 ArrayReference new_reference(Arena *arena, const Stmt *stmt, Expr *expr, Expr *array);
@@ -277,7 +279,7 @@ typedef struct Window {
     Item *first, *last;
     MemberList members;
     StmtList deferred;
-    bool may_wait_longer; // for a loop that follows an assignment
+    bool may_wait_longer; // or too late, if the runtime finds that assignments wait
 } Window;
 
 // regions.c. Returns NULL if the statements stay as they are after all.

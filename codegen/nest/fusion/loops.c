@@ -78,7 +78,7 @@ static bool is_in_device_memory(const Step *step) {
            host_memory(step->data) != MEMORY_CONSTANT;
 }
 
-static bool is_allocatable_array(const Expr *part) {
+bool is_allocatable_array(const Expr *part) {
     const Symbol *whole = expr_whole_symbol(part);
     return whole && whole->shape.rank && SYMBOL_HAS(whole, ALLOCATABLE);
 }
@@ -97,8 +97,16 @@ bool is_in_device_structure(const Expr *array) {
     return expr_base(array) && !host_is_out_of_reach(expr_base(array));
 }
 
+// Programs also give one array to two dummies, which is wrong but works until the loops are fused.
+bool may_be_given_twice(const Expr *array) {
+    const Symbol *symbol = expr_whole_symbol(array);
+    return array->kind != EXPR_VARIABLE || symbol->is_dummy || symbol->selector ||
+           symbol->may_be_view ||
+           (symbol_is_indirect(symbol) && symbol->owner->kind == SCOPE_MODULE);
+}
+
 // The launch can compare only the memory that it gives the kernel. An allocatable in a structure
-// has memory of its own, unless it is a view.
+// has memory of its own, unless it is a view or the structure is a copy (see dependences.c).
 static bool can_be_compared(const Expr *data, const Expr *array) {
     const Symbol *whole = expr_whole_symbol(array);
     bool can = whole && array->rank != RANK_UNKNOWN && !SYMBOL_HAS(whole, VOLATILE) &&

@@ -141,14 +141,6 @@ static Expr *write_condition(Writer *writer, LoopControlList loops) {
 
 // ---- The runtime's tests ----
 
-// Programs also give one array to two dummies, which is wrong but works until the loops are fused.
-static bool may_be_given_twice(const Expr *array) {
-    const Symbol *symbol = expr_whole_symbol(array);
-    return array->kind != EXPR_VARIABLE || symbol->is_dummy || symbol->selector ||
-           symbol->may_be_view ||
-           (symbol_is_indirect(symbol) && symbol->owner->kind == SCOPE_MODULE);
-}
-
 static uint32_t find_overlaps(const Plan *plan, const ArrayUse *store) {
     uint32_t flags = 0;
     const Expr *array = store->reference->array;

@@ -38,12 +38,24 @@ static const Expr *shared_by_members(const Member *earlier, const Member *later)
            ?: earlier->nest ? first_shared(earlier->side_effects, later->host_reads) : NULL;
 }
 
+// A dummy array may be pinned, and the target of a transfer that an earlier statement waits for.
+static bool may_be_in_transit(ExprList used) {
+    VEC_EACH (one, used) {
+        const Symbol *root = expr_root_symbol(*one);
+        if (root->is_dummy && root->shape.rank && is_plain_type(root->type) &&
+            host_is_out_of_reach(*one))
+            return true;
+    }
+    return false;
+}
+
 typedef VEC(const Item *) ItemList;
 
 static bool must_wait(const Window *window, ItemList waiting, const Item *item) {
     bool must = item->members.count;
     VEC_EACH (member, window->members)
-        must |= shared_with_member(item, *member) != NULL;
+        must |= shared_with_member(item, *member) ||
+                (((*member)->waits || !(*member)->nest) && may_be_in_transit(item->reads));
     VEC_EACH (other, waiting)
         must |= first_shared(item->writes, (*other)->reads) ||
                 first_shared((*other)->writes, item->reads);
@@ -81,6 +93,21 @@ static const char *check_waits(Window *window, const Run *run) {
                : NULL;
 }
 
+// An assignment waits only where the runtime finds that the host could tell.
+static const char *check_transfers(Window *window) {
+    bool waits = false, assigns = false, reduces = false;
+    VEC_EACH (member, window->members) {
+        bool needs_transfer = may_be_in_transit((*member)->host_reads);
+        window->may_wait_longer |= needs_transfer && assigns;
+        reduces |= (*member)->reduces;
+        if ((needs_transfer && waits) || (reduces && window->may_wait_longer))
+            return "the later reads host data that a transfer may still be writing";
+        waits |= (*member)->waits;
+        assigns |= !(*member)->nest;
+    }
+    return NULL;
+}
+
 // Returns an obstacle, or NULL.
 static const char *gather(Fuser *fuser, Arena *arena, const Run *run, Window *window) {
     ItemList waiting = {0};
@@ -99,7 +126,7 @@ static const char *gather(Fuser *fuser, Arena *arena, const Run *run, Window *wi
         VEC_PUSH(arena, &waiting, item);
         VEC_PUSH(arena, &window->deferred, item->stmt);
     }
-    return window->members.count > MOST_MEMBERS ? "there are too many" : check_waits(window, run);
+    return window->members.count > MOST_MEMBERS ? "there are too many" : check_transfers(window) ?: check_waits(window, run);
 }
 
 static Plan *plan_window(Fuser *fuser, Arena *arena, const Run *run, int first, int last,

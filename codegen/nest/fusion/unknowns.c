@@ -2,6 +2,7 @@
 // launch.
 #include "codegen/nest/fusion/fusion.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
+#include "frontend/effects/dependence.h"
 
 // ---- Host arithmetic ----
 
@@ -119,10 +120,24 @@ static bool is_managed_scalar(const Expr *expr) {
     return host_memory(expr) == MEMORY_MANAGED;
 }
 
+// As `n/size(w)` does, until an earlier statement has reallocated the array.
+static bool may_fail_early(Arena *arena, Expr *leaf) {
+    if ((leaf->kind == EXPR_INTRINSIC && leaf->intrinsic.which->class == INTRINSIC_CLASS_INQUIRY) ||
+        is_safe_to_evaluate(leaf))
+        return false;
+    ExprList variables = {0};
+    add_variables_in(arena, leaf, &variables);
+    VEC_EACH (variable, variables)
+        if (!host_is_out_of_reach(*variable) && is_allocatable_array(*variable))
+            return true;
+    return false;
+}
+
 // The program's own SIZE of a device array is the same unknown as a statement's extent.
 static Affine form_of_leaf(Expr *leaf, void *state) {
     const Leaves *leaves = state;
-    if (!is_host_arithmetic(leaf) && !(leaves->may_be_managed && is_managed_scalar(leaf)))
+    if ((!is_host_arithmetic(leaf) && !(leaves->may_be_managed && is_managed_scalar(leaf))) ||
+        may_fail_early(leaves->fuser->builder.arena, leaf))
         return (Affine){0};
     if (leaf->kind == EXPR_INTRINSIC && leaf->intrinsic.which->id == INTRINSIC_SIZE) {
         Expr *array = leaf->intrinsic.arguments.items[0];
