@@ -26,7 +26,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 // A change to the list takes both. This one is for a backend, which may be called under the other.
 static pthread_mutex_t order_lock = PTHREAD_MUTEX_INITIALIZER;
 static Registration *registrations;
-static atomic_int readers_of_last_error;
+static atomic_int readers_of_last_error, pollers;
 static _Atomic int64_t static_shared_bytes;
 static atomic_bool constants_prepared[CUF_MAX_DEVICES], all_loaded[CUF_MAX_DEVICES];
 
@@ -49,6 +49,7 @@ void cuf_register_image(CufImage *image) {
     *registration = (Registration){image, registrations};
     relink(&registrations, registration);
     readers_of_last_error += image->reads_last_error != 0;
+    pollers += (image->flags & CUF_IMAGE_POLLS) != 0;
     image->shared_base = static_shared_bytes;
     static_shared_bytes +=
         (image->shared_bytes + SHARED_BASE_ALIGNMENT - 1) & -SHARED_BASE_ALIGNMENT;
@@ -92,6 +93,7 @@ void cuf_unregister_image(CufImage *image) {
     if (registration) {
         relink(link, registration->next);
         readers_of_last_error -= image->reads_last_error != 0;
+        pollers -= (image->flags & CUF_IMAGE_POLLS) != 0;
     }
     pthread_mutex_unlock(&lock);
     free(registration);
@@ -125,6 +127,10 @@ CufImage *cufrt_next_image_with_kernels(const CufImage *image) {
 
 bool cufrt_program_reads_last_error(void) {
     return readers_of_last_error > 0;
+}
+
+bool cufrt_program_polls(void) {
+    return pollers > 0;
 }
 
 void cufrt_make_room_for_shared(int64_t bytes) {

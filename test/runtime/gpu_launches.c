@@ -199,6 +199,27 @@ static void test_overlap(void) {
     EXPECT(keeps_order(&writer, together) && keeps_order(&writer, apart));
 }
 
+// Any of the launches may set a flag, which the host or a kernel takes as the end of those before.
+static void test_flags(void) {
+    static CufImage polling = {CUF_ABI_VERSION, .source_path = "c.cuf", .ptx = "",
+                               .flags = CUF_IMAGE_POLLS};
+    static CufKernel for_host, for_kernel;
+    for_host = simple_kernel(&image, "mark$4", NULL, CUF_KERNEL_IS_CONFINED);
+    for_kernel = simple_kernel(&image, "mark$5", NULL, CUF_KERNEL_IS_CONFINED);
+    int *managed[6], *device[6];
+    for (int i = 0; i < 6; i++) {
+        managed[i] = allocate_ints(CUF_MEMORY_MANAGED, 1);
+        device[i] = allocate_ints(CUF_MEMORY_DEVICE, 1);
+    }
+    for (int i = 0; i < 5; i++) {
+        EXPECT(keeps_order(&for_host, managed));
+        EXPECT(keeps_order(&for_kernel, device) == (i < 3));
+    }
+    cuf_register_image(&polling);
+    EXPECT(keeps_order(&for_kernel, device));
+    cuf_unregister_image(&polling);
+}
+
 // Some neighbours among these are independent, though all are in one allocation.
 static void test_overlapping_copies(void) {
     static const int moves[][2] = {{4, 0}, {5, 1}, {0, 1}, {1, 2}, {2, 3}, {3, 4}};
@@ -286,6 +307,7 @@ int main(int argc, char **argv) {
     test_constants();
     test_overlap();
     test_overlapping_copies();
+    test_flags();
     test_limits();
     test_threads();
     return 0;

@@ -4,6 +4,7 @@
 #include "rt/cuda/launches/dependences.h"
 
 #include "rt/cuda/copies/strided.h"
+#include "rt/launch/images.h"
 #include "rt/memory/allocations.h"
 
 #include <string.h>
@@ -17,10 +18,12 @@ typedef struct Footprint {
 } Footprint;
 
 // A large kernel leaves no room beside it, and would spoil another's use of the cache. The host may
-// poll pinned memory, and take what arrives there to mean that all before has ended.
+// poll pinned or managed memory, and another stream's kernel any, and take what arrives there to
+// mean that all before has ended.
 static void find_footprint(const Run *run, int index, Footprint *footprint) {
     const Submission *launch = run->launches[index];
-    const CufKernel *kernel = cufrt_excess_of(launch) < 0 ? launch->confined : NULL;
+    const CufKernel *kernel =
+        cufrt_excess_of(launch) < 0 && !cufrt_program_polls() ? launch->confined : NULL;
     footprint->count = kernel ? 0 : ANYTHING;
     footprint->written = 0;
     for (int i = 0; kernel && i < kernel->parameter_count; i++) {
@@ -33,7 +36,7 @@ static void find_footprint(const Run *run, int index, Footprint *footprint) {
             continue;
         Allocation allocation;
         if (footprint->count == MOST_USES || !cufrt_find_allocation(address, &allocation) ||
-            allocation.memory == CUF_MEMORY_PINNED) {
+            allocation.memory < CUF_MEMORY_DEVICE) {
             footprint->count = ANYTHING;
             return;
         }

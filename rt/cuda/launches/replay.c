@@ -1,6 +1,7 @@
 // The graph has a node for each launch, and edges only where their order matters.
 #include "rt/cuda/launches/replay.h"
 
+#include "rt/launch/images.h"
 #include "rt/memory/allocations.h"
 
 #include <stdlib.h>
@@ -88,7 +89,7 @@ bool cufrt_replay_serves(Replay *replay, const Run *run) {
     if (!replay->order.overlapped)
         return true;
     uint64_t changes = cufrt_count_allocation_changes();
-    bool is_same = replay->allocation_changes == changes;
+    bool is_same = replay->allocation_changes == changes && !cufrt_program_polls();
     replay->allocation_changes = changes;
     for (int i = 0; is_same && i < run->count; i++)
         is_same = !has_changed(replay, run, i);
