@@ -1,5 +1,7 @@
 #include "codegen/target/flow.h"
 
+#include <assert.h>
+
 static FlowBlock *reach(Arena *arena, Flow *flow, LLVMBasicBlockRef block, FlowBlockList *found) {
     FlowBlock *node = map_get(&flow->by_block, block);
     if (node)
@@ -47,20 +49,20 @@ static void order_by_search(Arena *arena, Flow *flow, const Map *exits) {
     Map seen = {0};
     int count = flow->by_block.entries.count;
     flow->blocks = (FlowBlockList){ARENA_ARRAY(arena, FlowBlock *, count), count, count};
+    assert(count && flow->by_block.entries.items); // the entry is the first
     FlowBlock *entry = flow->by_block.entries.items[0].value;
     VEC_PUSH(arena, &stack, (Visit){entry, 0});
     while (stack.count) {
         FlowBlock *block = VEC_LAST(stack).block;
-        const FlowBlockList *first = map_get(exits, block) ?: &(FlowBlockList){0};
-        int k = VEC_LAST(stack).next++;
+        const FlowBlockList *first = map_get(exits, block);
+        int k = VEC_LAST(stack).next++, firsts = first ? first->count : 0;
         map_put(arena, &seen, block, block);
-        if (k == first->count + block->successors.count) {
+        if (k == firsts + block->successors.count) {
             flow->blocks.items[block->index = --count] = block;
             stack.count--;
             continue;
         }
-        FlowBlock *to =
-            k < first->count ? first->items[k] : block->successors.items[k - first->count];
+        FlowBlock *to = first && k < firsts ? first->items[k] : block->successors.items[k - firsts];
         if (!map_get(&seen, to))
             VEC_PUSH(arena, &stack, (Visit){to, 0});
     }
