@@ -36,6 +36,11 @@ static void relink(Registration **link, Registration *registration) {
     pthread_mutex_unlock(&order_lock);
 }
 
+// ABI 1 does not say.
+static bool may_poll(const CufImage *image) {
+    return image->abi_version == 1 || image->flags & CUF_IMAGE_POLLS;
+}
+
 void cuf_register_image(CufImage *image) {
     if (image->abi_version > CUF_ABI_VERSION)
         cufrt_stop(image->source_path,
@@ -49,7 +54,7 @@ void cuf_register_image(CufImage *image) {
     *registration = (Registration){image, registrations};
     relink(&registrations, registration);
     readers_of_last_error += image->reads_last_error != 0;
-    pollers += (image->flags & CUF_IMAGE_POLLS) != 0;
+    pollers += may_poll(image);
     image->shared_base = static_shared_bytes;
     static_shared_bytes +=
         (image->shared_bytes + SHARED_BASE_ALIGNMENT - 1) & -SHARED_BASE_ALIGNMENT;
@@ -93,7 +98,7 @@ void cuf_unregister_image(CufImage *image) {
     if (registration) {
         relink(link, registration->next);
         readers_of_last_error -= image->reads_last_error != 0;
-        pollers -= (image->flags & CUF_IMAGE_POLLS) != 0;
+        pollers -= may_poll(image);
     }
     pthread_mutex_unlock(&lock);
     free(registration);

@@ -287,6 +287,18 @@ static void test_constants(void) {
     check();
 }
 
+// Its record ends before the later fields, so other data stands there.
+static void test_old_kernel(void) {
+    static CufImage old = {.abi_version = 1, .source_path = "d.cuf", .ptx = ""};
+    static CufKernel kernel;
+    kernel = simple_kernel(&old, "mix$4", NULL, 0);
+    memset((void *)&kernel.schedule, 1, sizeof kernel - offsetof(CufKernel, schedule));
+    cuf_register_image(&old);
+    for (int i = 0; i < 200; i++)
+        BATCH(run(&kernel, 1));
+    check();
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     first = simple_kernel(&image, "mix$1", NULL, 0);
@@ -310,5 +322,6 @@ int main(int argc, char **argv) {
     test_flags();
     test_limits();
     test_threads();
+    test_old_kernel();
     return 0;
 }

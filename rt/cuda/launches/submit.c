@@ -1,7 +1,7 @@
 #include "rt/cuda/launches/submit.h"
 
 #include "rt/core/least.h"
-#include "rt/include/cufrt_coarsening.h"
+#include "rt/launch/coarsening.h"
 
 #include <stdatomic.h>
 
@@ -47,7 +47,7 @@ Submission cufrt_describe_launch(int device, const Launch *launch, DriverFunctio
             (may_start_early && begins_by_waiting(device, kernel) ? SUBMISSION_MAY_START_EARLY
                                                                   : 0) |
             (kernel->image->constant_count ? SUBMISSION_READS_CONSTANTS : 0),
-        kernel->coarsening ? kernel->coarsening->factor : 1};
+        cufrt_factor_of(kernel) ?: 1};
 }
 
 // As measured on an H200. A thread is taken to move a few words.

@@ -204,14 +204,8 @@ static int forced_registers(const Copy *copy) {
                                                              : (int)cufrt_forced("registers", 0);
 }
 
-// Only a kernel of this version has the field.
-static int factor_of(const CufKernel *kernel) {
-    return (kernel->flags & CUF_KERNEL_TUNES) && kernel->coarsening ? kernel->coarsening->factor
-                                                                    : 0;
-}
-
 static int forced_factor(const Copy *copy) {
-    return factor_of(copy->kernel) ? (int)cufrt_forced("factor", 0) : 0;
+    return cufrt_factor_of(copy->kernel) ? (int)cufrt_forced("factor", 0) : 0;
 }
 
 void cufrt_make_copy_now(Copy *copy) {
@@ -266,7 +260,7 @@ static void remember(const Copy *copy) {
 static void add_rivals(Copy *copy, const Launch *launch, int64_t priority) {
     enum { LEAST_FACTOR = 2, MOST_FACTOR = 8 };
     copy->has_rivals = true;
-    int usual = factor_of(copy->kernel), factors[MOST_FACTORS] = {usual / 2, 2 * usual};
+    int usual = cufrt_factor_of(copy->kernel), factors[MOST_FACTORS] = {usual / 2, 2 * usual};
     for (const int *each = factors; each < factors + MOST_FACTORS; each++)
         if (*each >= LEAST_FACTOR && *each <= MOST_FACTOR && cufrt_suits_factor(launch, *each))
             compile_later(copy, add_version(copy, 0, *each), priority / 4);
