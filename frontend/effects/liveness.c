@@ -262,7 +262,11 @@ static bool may_name_elsewhere(const Question *question, const Step *step) {
     bool is_device_code =
         step->may_use_globals ||
         (callee && callee->is_kernel && !callee->has_body && !step->callee->owner->imported);
-    return reads_directly(question, step) || (is_device_code && other_files_see(question->root));
+    // An earlier module's procedure may call an external one, which uses this file's modules.
+    bool may_call_back = step->kind == STEP_HOST_CALL && callee && !callee->is_kernel &&
+                         step->callee->owner->imported && !is_supplied(step->callee);
+    return reads_directly(question, step) ||
+           ((is_device_code || may_call_back) && other_files_see(question->root));
 }
 
 // A callee may keep the address of what it is given, whatever the intent.
