@@ -254,7 +254,7 @@ static Status launch_function(int device, const Launch *launch, DriverFunction f
 static Status launch_kernel(int device, const Launch *launch) {
     DriverFunction function;
     TRY(cufrt_make_current(device));
-    TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
+    TRY(cufrt_find_function_for(device, launch, &function));
     Choice choice = calls_cuda_c(launch->kernel) ? (Choice){0} : cufrt_tune(device, launch);
     function = choice.function ?: function;
     if (!choice.probe && !choice.factor)
@@ -278,7 +278,7 @@ static Status launch_with_room(int device, const Launch *launch) {
 static Status count_resident_blocks(int device, const Launch *launch, int32_t *blocks) {
     DriverFunction function;
     TRY(cufrt_enter(device));
-    TRY(cufrt_find_function(device, launch->kernel, launch->variant, &function));
+    TRY(cufrt_find_function_for(device, launch, &function));
     int each;
     TRY(cufrt_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
         &each, function, launch->block[0] * launch->block[1] * launch->block[2],

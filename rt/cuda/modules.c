@@ -11,6 +11,7 @@
 
 #include "rt/cuda/code/machine_code.h"
 #include "rt/cuda/code/pieces.h"
+#include "rt/cuda/jit/registers.h"
 #include "rt/cuda/launches/runs.h"
 #include "rt/cuda/services.h"
 #include "rt/launch/images.h"
@@ -36,12 +37,13 @@ typedef struct OnDevice {
     struct Variant {
         _Atomic DriverFunction function;
         Piece *piece;
+        int most_threads; // of a block, for which the GPU has the registers
     } variants[CUF_VARIANT_COUNT];
     struct Copy {
         struct Copy *next;
         DriverFunction function;
         Piece *piece;
-    } *_Atomic copies; // specialised ones
+    } *_Atomic copies; // specialised ones, and those with fewer registers
     bool is_set[SETTING_COUNT];
     int settings[SETTING_COUNT];
 } OnDevice;
@@ -97,6 +99,11 @@ static Piece *shared_piece(int device, const Linked *linked, const CufMachineCod
     return piece;
 }
 
+// Of the linked images, those that a piece with the kernel's entry needs.
+static int images_for(const CufKernel *kernel, const Linked *linked) {
+    return kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES ? linked->count : 1;
+}
+
 static Piece *choose_piece(int device, CufKernel *kernel, int variant) {
     const Linked *linked;
     if (cufrt_linked_images(kernel->image, &linked))
@@ -105,7 +112,7 @@ static Piece *choose_piece(int device, CufKernel *kernel, int variant) {
     Piece *piece = code ? shared_piece(device, linked, code) : NULL;
     if (piece && !piece->is_refused)
         return piece;
-    int count = kernel->flags & CUF_KERNEL_CALLS_OTHER_IMAGES ? linked->count : 1;
+    int count = images_for(kernel, linked);
     if (!cufrt_can_cut(linked, count, kernel->ptx_entries[variant]))
         return shared_piece(device, linked, NULL);
     if ((piece = add_piece(device, linked, count)))
@@ -238,7 +245,20 @@ static Status load_function(int device, CufKernel *kernel, int variant, DriverFu
         cufrt_stop_jobs(); // under CUDA_MODULE_LOADING=EAGER they load too
     }
     TRY(get_function(own, variant, piece, function));
+    TRY(cufrt_driver.cuFuncGetAttribute(&own->variants[variant].most_threads, KERNEL_MOST_THREADS,
+                                        *function));
     own->variants[variant].function = *function;
+    return STATUS_OK;
+}
+
+static Status add_copy(OnDevice *own, int variant, Piece *piece, DriverFunction *function) {
+    TRY(cufrt_load_piece(piece));
+    TRY(get_function(own, variant, piece, function));
+    struct Copy *copy = malloc(sizeof *copy);
+    if (!copy)
+        return STATUS_MEMORY_ALLOCATION;
+    *copy = (struct Copy){own->copies, *function, piece};
+    own->copies = copy;
     return STATUS_OK;
 }
 
@@ -250,14 +270,35 @@ static Status load_copy(OnDevice *own, int variant, const char *ptx, DriverFunct
     if (!piece)
         return STATUS_MEMORY_ALLOCATION;
     piece->specialized = ptx;
-    TRY(cufrt_load_piece(piece));
-    TRY(get_function(own, variant, piece, function));
-    struct Copy *copy = malloc(sizeof *copy);
-    if (!copy)
+    return add_copy(own, variant, piece, function);
+}
+
+static bool find_lean_copy(const OnDevice *own, int variant, int registers,
+                           DriverFunction *function) {
+    for (const struct Copy *copy = own->copies; copy; copy = copy->next)
+        if (copy->piece->registers == registers &&
+            copy->piece->entry == own->kernel->ptx_entries[variant]) {
+            *function = copy->function;
+            return true;
+        }
+    return false;
+}
+
+// If there can be none, `function` stays as it is, and the driver refuses the launch.
+static Status load_lean_copy(OnDevice *own, int variant, int registers, DriverFunction *function) {
+    const Piece *ordinary = own->variants[variant].piece;
+    const char *entry = own->kernel->ptx_entries[variant];
+    int count = images_for(own->kernel, ordinary->linked);
+    if (find_lean_copy(own, variant, registers, function) ||
+        cufrt_graph_writes_constants(&ordinary->constants) ||
+        !cufrt_can_cut(ordinary->linked, count, entry))
+        return STATUS_OK;
+    Piece *piece = add_piece(own->device, ordinary->linked, count);
+    if (!piece)
         return STATUS_MEMORY_ALLOCATION;
-    *copy = (struct Copy){own->copies, *function, piece};
-    own->copies = copy;
-    return STATUS_OK;
+    piece->entry = entry;
+    piece->registers = registers;
+    return add_copy(own, variant, piece, function);
 }
 
 static Status change_setting(int device, CufKernel *kernel, int setting, int value) {
@@ -307,6 +348,20 @@ Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFun
         return STATUS_OK;
     CallersModes callers = begin_loading();
     return end_loading(callers, load_function(device, kernel, variant, function));
+}
+
+// The optimiser spends registers without knowing the block.
+Status cufrt_find_function_for(int device, const Launch *launch, DriverFunction *function) {
+    int variant = launch->variant, threads = launch->block[0] * launch->block[1] * launch->block[2];
+    TRY(cufrt_find_function(device, launch->kernel, variant, function));
+    OnDevice *own = on_device(device, launch->kernel);
+    if (threads <= own->variants[variant].most_threads)
+        return STATUS_OK;
+    int registers = cufrt_registers_for(1, threads);
+    if (find_lean_copy(own, variant, registers, function))
+        return STATUS_OK;
+    CallersModes callers = begin_loading();
+    return end_loading(callers, load_lean_copy(own, variant, registers, function));
 }
 
 Status cufrt_load_image(int device, CufImage *image, const CufVariable *constant) {

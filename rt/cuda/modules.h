@@ -4,8 +4,11 @@
 #include "rt/cuda/code/constants.h"
 #include "rt/cuda/driver.h"
 
-// The device's context is current, here and in the next four.
+// The device's context is current, here and in the next five.
 Status cufrt_find_function(int device, CufKernel *kernel, int variant, DriverFunction *function);
+
+// The same; but if the launch's block is too large for that one's registers, a copy with fewer.
+Status cufrt_find_function_for(int device, const Launch *launch, DriverFunction *function);
 
 // A function from specialised PTX, once the ordinary one is found. It goes with the kernel's own.
 Status cufrt_load_copy(int device, CufKernel *kernel, int variant, const char *ptx,

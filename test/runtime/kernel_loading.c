@@ -123,6 +123,25 @@ static void test_cuts(void) {
     EXPECT(FAKE(loads) == 3);
 }
 
+// The stand-in's functions have the registers for 512 threads.
+static void test_large_blocks(void) {
+    static const struct {
+        int threads, loads;
+        const char *limit;
+    } cases[] = {{512, 1, NULL},
+                 {1024, 2, ".maxnreg 64\n"},
+                 {640, 3, ".maxnreg 96\n"},
+                 {1000, 3, ".maxnreg 64\n"},
+                 {256, 3, NULL}};
+    start_again();
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        cuf_push_launch_(INT(1), INT(cases[i].threads), 0, NULL, "test.cuf:4");
+        cufrt_launch(&kernels[1], (void *[]){result}, CUF_VARIANT_USUAL);
+        EXPECT(fetch(result) == 5 && FAKE(loads) == cases[i].loads);
+        EXPECT(cases[i].limit ? ran(cases[i].limit) : !ran(".maxnreg"));
+    }
+}
+
 static void launcher(void) {}
 
 static void test_later_variant_gets_settings(void) {
@@ -259,6 +278,7 @@ int main(int count, char **words) {
     EXPECT(SHARED(compilations) == (count > 1 ? 0 : 2)); // there is no spare core
     SHARED(compile_milliseconds) = 0;
     test_later_variant_gets_settings();
+    test_large_blocks();
     test_constant();
     test_graph_loads_readers();
     test_timing_event();

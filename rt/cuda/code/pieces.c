@@ -14,6 +14,7 @@
 #include "rt/core/devices.h"
 #include "rt/cuda/code/ptx_target.h"
 #include "rt/cuda/cuda_c.h"
+#include "rt/cuda/jit/registers.h"
 #include "rt/cuda/services.h"
 
 #include <assert.h>
@@ -154,6 +155,11 @@ static Status provide_texts(Piece *piece) {
     for (int i = 0; i < piece->image_count; i++) {
         char *given = piece->texts[i];
         piece->texts[i] = given ? cufrt_ptx_for_gpu(given, architecture) : NULL;
+        if (i == 0 && piece->registers && piece->texts[0]) {
+            free(given);
+            given = piece->texts[0];
+            piece->texts[0] = cufrt_limit_registers(given, piece->registers);
+        }
         bool has_failed = given && !piece->texts[i];
         free(given);
         if (has_failed) {

@@ -21,6 +21,8 @@ typedef struct Piece {
     const CufMachineCode *code;
     const char *specialized; // stands for the first image's PTX until the piece is loaded
 
+    int registers; // a limit on those of `entry`, or 0
+
     DriverLibrary library; // what the job made of one text
     struct Cubin {
         void *bytes; // what was made of several

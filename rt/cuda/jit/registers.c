@@ -15,8 +15,7 @@ enum {
     MOST_REGISTERS = 255,
 };
 
-// The most that each thread can have if that many blocks are to fit.
-static int registers_for(int blocks, int threads) {
+int cufrt_registers_for(int blocks, int threads) {
     int warps = blocks * ((threads + WARP_SIZE - 1) / WARP_SIZE);
     int each = SCHEDULER_REGISTERS / WARP_SIZE / ((warps + SCHEDULERS - 1) / SCHEDULERS);
     return (int)least(each / REGISTER_UNIT * REGISTER_UNIT, MOST_REGISTERS);
@@ -39,19 +38,19 @@ int cufrt_choose_register_limits(int device, DriverFunction function, const Laun
     // About a fifth more blocks, and then a fifth more again, if only registers keep them out.
     int count = 0;
     int64_t grid = (int64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    bool lacks_registers = registers_for(resident + 1, threads) < used;
+    bool lacks_registers = cufrt_registers_for(resident + 1, threads) < used;
     for (int blocks = resident, last = used; lacks_registers && count < MOST_REGISTER_LIMITS - 1;) {
         if (grid <= (int64_t)blocks * processors)
             break;
         blocks += (blocks + 4) / 5;
-        int limit = registers_for(blocks, threads);
+        int limit = cufrt_registers_for(blocks, threads);
         if (blocks * threads > most_threads || limit < FEWEST_REGISTERS)
             break;
         if (limit < last)
             last = limits[count++] = limit;
     }
     int fewer_blocks = (int)least(2 * resident / 3, (grid + processors - 1) / processors);
-    int generous = registers_for(fewer_blocks ?: 1, threads);
+    int generous = cufrt_registers_for(fewer_blocks ?: 1, threads);
     if (generous > used + REGISTER_UNIT)
         limits[count++] = generous;
     return count;

@@ -6,6 +6,9 @@
 
 enum { MOST_REGISTER_LIMITS = 3 };
 
+// The most that each thread can have if that many blocks are to fit.
+int cufrt_registers_for(int blocks, int threads);
+
 // For a function as it is in that launch, of which only the shape is read. Returns how many.
 int cufrt_choose_register_limits(int device, DriverFunction function, const Launch *launch,
                                  int limits[MOST_REGISTER_LIMITS]);
