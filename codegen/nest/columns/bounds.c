@@ -39,7 +39,14 @@ static const Symbol *small_array_of(const Joiner *joiner, const Step *step) {
                : NULL;
 }
 
+static void find_implied_do(Expr **expr, void *found) {
+    *(bool *)found |= (*expr)->kind == EXPR_IMPLIED_DO;
+    expr_visit_operands(*expr, find_implied_do, found);
+}
+
+// Or an implied DO, whose items have no guard though it may skip them.
 static void find_jump(Stmt *stmt, void *found) {
+    stmt_visit_expressions(stmt, find_implied_do, found);
     *(bool *)found |=
         (stmt->kind >= STMT_EXIT && stmt->kind <= STMT_STOP && stmt->kind != STMT_CONTINUE);
     stmt_visit_children(stmt, find_jump, found);

@@ -39,10 +39,16 @@ Position position_of(Expr *expr) {
 
 // ---- What a statement uses ----
 
+// NULL for `p(k)%q` if q is a pointer, since its target is no part of that element.
 static Expr *first_element(Expr *designator) {
     Expr *element = NULL;
-    for (; designator; designator = expr_base(designator))
-        element = designator->kind == EXPR_SUBSCRIPT ? designator : element;
+    bool has_left = false;
+    for (; designator; designator = expr_base(designator)) {
+        if (designator->kind == EXPR_SUBSCRIPT)
+            element = has_left ? NULL : designator;
+        has_left |=
+            designator->kind == EXPR_COMPONENT && SYMBOL_HAS(designator->component.symbol, POINTER);
+    }
     return element;
 }
 
