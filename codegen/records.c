@@ -380,6 +380,7 @@ static LLVMValueRef add_schedule(const Ir *ir, const Image *image, const LoopKer
         INTEGER(CufSchedule, block_threads, gpu->block_threads),
         INTEGER(CufSchedule, grouped_block_threads, gpu->grouped_block_threads),
         INTEGER(CufSchedule, block_width, gpu->block_width),
+        INTEGER(CufSchedule, serial_axes, serial_axes(kernel)),
         INTEGER(CufSchedule, cpu_group, kernel->schedules[ON_CPU].group),
         POINTER(CufSchedule, tiling, add_tiling(ir, image, kernel->nest)),
     };

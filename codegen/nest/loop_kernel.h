@@ -52,12 +52,21 @@ struct LoopKernel {
     Symbol *group_axis;  // at this launch, or negative; NULL if it has no groups
     Symbol *is_backward; // NULL unless it alternates
     VEC(Capture) captures;
+    SymbolList stored; // the dummies and the modules' variables that it assigns in place
     // The staged captures, which the runtime copies to where the kernel can reach them.
     int host_results, changed_aliases, read_aliases;
     bool reduces_on_host;
     bool ends_with_results; // its last act is to store all its host results, so the host may poll
     int accumulators; // one for each element of a reduction, and for each word of a last assignment
 };
+
+// A bit for each axis whose loop is serial in the program.
+static inline unsigned serial_axes(const LoopKernel *kernel) {
+    unsigned axes = 0;
+    for (int axis = 0; axis < kernel->schedules[ON_GPU].axes; axis++)
+        axes |= (unsigned)kernel->nest->loops.items[axis].was_serial << (unsigned)axis;
+    return axes;
+}
 
 // An axis that takes several loops as one would need divisions for each iteration of a group.
 static inline bool can_have_groups(const LoopKernel *kernel, int axis) {

@@ -22,6 +22,7 @@ typedef struct NestLoop {
     Independence independence;
     StmtList prologue; // the lines between the loop around it and this one
     bool sets_index;   // the host reads the index after the loop
+    bool was_serial;   // in the program, so a launch whose arrays overlap must keep its order
     int written_at;    // its place in Nest.loops, before they were interchanged
 } NestLoop;
 typedef VEC(NestLoop) NestLoopList;

@@ -44,6 +44,9 @@ struct CufSchedule {
     int32_t block_threads, grouped_block_threads, block_width;
 
     int32_t cpu_group;
+    // A bit for each loop that the program has serial. One thread takes all its trips in a launch
+    // whose stored array overlaps another, which Fortran forbids but programs do.
+    uint32_t serial_axes;
     const CufTiling *tiling; // NULL if it has no tiled kernel
 };
 

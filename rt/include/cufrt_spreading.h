@@ -10,7 +10,7 @@
 // out. So with 0 it does all its work in the user's grid.
 enum { CUF_SPREAD_PHASE_SHIFT = 4 };
 
-enum { CUF_IS_STORED = 1 << 8 }; // in CufParameter.aliasing, of such a kernel's arrays
+enum { CUF_IS_STORED = 1 << 8 }; // in CufParameter.aliasing, of its arrays and a loop kernel's
 
 enum { CUF_TRIP_SCALE = 1024 };
 

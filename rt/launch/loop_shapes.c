@@ -176,6 +176,16 @@ static int choose_variant(const Loop *loop, const int64_t *counts, bool is_folde
     return is_usual ? CUF_VARIANT_USUAL : CUF_VARIANT_GENERAL;
 }
 
+// The CPU's blocks take equal runs of iterations, so their count must divide the trips of the loops
+// that are outside all the serial ones.
+static void keep_serial_loops_whole(Loop *loop) {
+    int64_t trips = 1;
+    for (int i = loop->schedule->depth - 1; !(loop->schedule->serial_axes >> (unsigned)i); i--)
+        trips *= loop->limits[i].last;
+    while (loop->grid[0] > 1 && trips % loop->grid[0])
+        loop->grid[0]--;
+}
+
 // A shape that a GPU would refuse is left for the launch to refuse.
 static void reshape_for_cpu(Loop *loop, int64_t iterations) {
     int64_t threads = 1;
@@ -191,6 +201,19 @@ static void reshape_for_cpu(Loop *loop, int64_t iterations) {
     for (int axis = 0; axis < AXES; axis++)
         loop->grid[axis] = loop->block[axis] = 1;
     loop->grid[0] = least(least(wanted, iterations), blocks * threads);
+    if (loop->keeps_order)
+        keep_serial_loops_whole(loop);
+}
+
+// Blocks that walk the tiles would share those of one row, so there is only one.
+static void give_serial_loops_one_thread(Loop *loop) {
+    const CufSchedule *schedule = loop->schedule;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (schedule->serial_axes & (1U << (unsigned)axis))
+            loop->grid[axis] = loop->block[axis] = 1;
+        if (schedule->flags & CUF_LOOP_WALKS_TILES)
+            loop->grid[axis] = 1;
+    }
 }
 
 bool cufrt_choose_loop_shape(Loop *loop, CufKernel *kernel) {
@@ -211,8 +234,10 @@ bool cufrt_choose_loop_shape(Loop *loop, CufKernel *kernel) {
         loop->block[0] == CUF_LOOP_ANY)
         loop->grid[0] = 1;
     bool is_forced = cufrt_forced("large", false);
-    loop->is_large =
-        schedule->least_grouped && (is_forced || iterations >= schedule->least_grouped);
+    if (loop->keeps_order)
+        give_serial_loops_one_thread(loop);
+    loop->is_large = !loop->keeps_order && schedule->least_grouped &&
+                     (is_forced || iterations >= schedule->least_grouped);
     if (loop->is_large)
         loop->group_axis = choose_group_axis(schedule, counts, is_forced);
     if (loop->group_axis != NO_AXIS)

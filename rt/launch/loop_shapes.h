@@ -16,6 +16,7 @@ typedef struct Loop {
     int32_t group_axis;
     int variant; // the general one if the grid is too small for the nest, or the nest too large
     bool is_large;
+    bool keeps_order; // of the loops in CufSchedule.serial_axes
 } Loop;
 
 // Fills in each `*` of the grid and the block. Returns false when there is no iteration.

@@ -131,7 +131,7 @@ bool cufrt_launch_tiles(const Loop *loop, const int64_t *trips, void *const *arg
     bool pays = shape.pays && extents.trips >= tiling->least_trips;
     if (!cufrt_forced("tiles", pays || cufrt_forced("large", false)) ||
         shape.grid[1] > MAX_GRID_YZ || shape.grid[2] > MAX_GRID_YZ ||
-        !cufrt_suits_usual_variant(tiling->kernel, arguments))
+        cufrt_judge_arguments(tiling->kernel, arguments) != SUITS_USUAL_VARIANT)
         return false;
     // This takes the place of the knobs that the ordinary kernel has offered.
     bool has_rows = tiling->kind == CUF_TILES_OF_COLUMNS;

@@ -172,6 +172,14 @@ static bool declines(CufKernel *kernel, uint32_t flags, void *const *arguments) 
                                       is_assignment && cufrt_facts.device_count > 1);
 }
 
+// With no iteration, the arguments need not exist.
+static bool must_keep_order(const Loop *loop, CufKernel *kernel, void *const *arguments) {
+    bool may = loop->schedule->serial_axes;
+    for (int i = 0; may && i < loop->schedule->depth; i++)
+        may = loop->limits[i].last;
+    return may && cufrt_judge_arguments(kernel, arguments) == SUITS_ONLY_PROGRAMS_ORDER;
+}
+
 void cuf_was_launched_(int32_t *answer) {
     *answer = !was_declined;
     was_declined = false;
@@ -194,11 +202,6 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     loop->site = site;
     read_launch(loop, launch);
     cufrt_require(cufrt_ready(), loop->site, "run a loop on the device");
-    bool has_iterations = cufrt_choose_loop_shape(loop, kernel);
-    // The lines between the loops may assign a result even so.
-    if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
-                             schedule->host_results && loop->limits[schedule->depth - 1].last))
-        return;
 
     int64_t pass = CUF_PASS_PARALLEL;
     void *arguments[kernel->parameter_count];
@@ -214,13 +217,21 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     if (schedule->group_axes)
         arguments[count++] = &loop->group_axis;
     bool alternates = schedule->flags & CUF_LOOP_ALTERNATES;
-    int64_t is_backward = loop->is_large && cufrt_sweeps_backward(alternates);
+    int64_t is_backward = 0;
     if (alternates)
         arguments[count++] = &is_backward;
     for (int i = count; i < kernel->parameter_count; i++)
         arguments[i] = kernel->parameters[i].source == CUF_FROM_ARGUMENT ? given[i - count] : NULL;
 
     *partials = NULL;
+    loop->keeps_order = must_keep_order(loop, kernel, arguments);
+    bool has_iterations = cufrt_choose_loop_shape(loop, kernel);
+    // The lines between the loops may assign a result even so.
+    if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
+                             // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it has a loop
+                             schedule->host_results && loop->limits[schedule->depth - 1].last))
+        return;
+    is_backward = loop->is_large && cufrt_sweeps_backward(alternates);
     was_declined =
         (schedule->flags & CUF_LOOP_DECLINES) && declines(kernel, schedule->flags, arguments);
     if (was_declined)

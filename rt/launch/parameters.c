@@ -203,6 +203,24 @@ static bool has_overlapping_views(const Launch *launch) {
     return false;
 }
 
+static Section section_in(const Launch *launch, const CufParameter *parameter) {
+    const CufArray *array = (const void *)((const char *)launch->parameters + parameter->offset);
+    Section section = {array->address, .element_size = parameter->size, .rank = parameter->rank};
+    for (int d = 0; d < parameter->rank; d++) {
+        section.extents[d] = array->dimensions[d].extent;
+        section.strides[d] = array->dimensions[d].stride;
+    }
+    return section;
+}
+
+// Of two whose bytes meet, as those of a(1, :) and a(2, :) do.
+static bool are_interleaved(const Launch *launch, const CufParameter *a, const CufParameter *b) {
+    if (a->form == CUF_FORM_ADDRESS || b->form == CUF_FORM_ADDRESS)
+        return false;
+    Section x = section_in(launch, a), y = section_in(launch, b);
+    return !cufrt_element_count(&x) || !cufrt_element_count(&y) || !cufrt_may_overlap(&x, &y);
+}
+
 bool cufrt_has_stored_alias(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
     const CufParameter *end = kernel->parameters + kernel->parameter_count;
@@ -211,7 +229,8 @@ bool cufrt_has_stored_alias(const Launch *launch) {
             continue;
         Bytes own = bytes_of(launch, stored, false);
         for (const CufParameter *other = kernel->parameters; other < end; other++)
-            if (other != stored && bytes_meet(own, bytes_of(launch, other, false)))
+            if (other != stored && bytes_meet(own, bytes_of(launch, other, false)) &&
+                !are_interleaved(launch, stored, other))
                 return true;
     }
     return false;
@@ -223,12 +242,18 @@ bool cufrt_needs_general_variant(const Launch *launch) {
            ((flags & CUF_KERNEL_TAKES_VIEWS) && has_overlapping_views(launch));
 }
 
-bool cufrt_suits_usual_variant(CufKernel *kernel, void *const *arguments) {
+// A parameter that cannot be found is for the launch to report.
+Suitability cufrt_judge_arguments(CufKernel *kernel, void *const *arguments) {
     _Alignas(16) char parameters[kernel->parameter_bytes];
     Launch launch = {.kernel = kernel, .parameters = parameters};
-    return !cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
-                                 sizeof parameters, arguments) &&
-           launch.variant == CUF_VARIANT_USUAL && !cufrt_needs_general_variant(&launch);
+    if (cufrt_put_parameters(&launch, kernel->parameters, kernel->parameter_count,
+                             sizeof parameters, arguments))
+        return SUITS_GENERAL_VARIANT;
+    if (cufrt_has_stored_alias(&launch))
+        return SUITS_ONLY_PROGRAMS_ORDER;
+    return launch.variant == CUF_VARIANT_USUAL && !cufrt_needs_general_variant(&launch)
+               ? SUITS_USUAL_VARIANT
+               : SUITS_GENERAL_VARIANT;
 }
 
 static bool is_on_other_device(const void *address) {

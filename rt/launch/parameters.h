@@ -16,11 +16,18 @@ Status cufrt_check_addresses(const Launch *launch);
 // usual variant does not allow.
 bool cufrt_needs_general_variant(const Launch *launch);
 
-// Whether an array with CUF_IS_STORED overlaps another, as far as is known without a search.
+// Whether an array with CUF_IS_STORED overlaps another. Of one that is passed as an address, only
+// the first element counts.
 bool cufrt_has_stored_alias(const Launch *launch);
 
-// Whether a launch with these arguments could take the usual variant.
-bool cufrt_suits_usual_variant(CufKernel *kernel, void *const *arguments);
+typedef enum Suitability {
+    SUITS_USUAL_VARIANT,
+    SUITS_GENERAL_VARIANT,
+    SUITS_ONLY_PROGRAMS_ORDER, // it has a stored alias
+} Suitability;
+
+// What a launch with these arguments could take.
+Suitability cufrt_judge_arguments(CufKernel *kernel, void *const *arguments);
 
 // The stream that cudaforSetDefaultStream has given the first of the kernel's arrays to have one.
 Stream cufrt_tied_stream(CufKernel *kernel, void *const *arguments);

@@ -149,11 +149,19 @@ static void find_views(Emitter *e, Signature *signature) {
                                    ((view->aliasing | other->aliasing) & CUF_TAKEN_AS_DISTINCT);
 }
 
+static bool is_stored(const Procedure *kernel, const Symbol *symbol) {
+    bool is = false;
+    for (int i = 0; kernel->spreading && i < kernel->spreading->written.count; i++)
+        is |= expr_root_symbol(kernel->spreading->written.items[i]) == symbol;
+    for (int i = 0; kernel->loop && i < kernel->loop->stored.count; i++)
+        is |= kernel->loop->stored.items[i] == symbol;
+    return is;
+}
+
 static void mark_stored(DeviceKernel *kernel) {
     VEC_EACH (parameter, kernel->parameters)
-        VEC_EACH (data, kernel->procedure->spreading->written)
-            if (expr_root_symbol(*data) == parameter->symbol)
-                parameter->aliasing |= CUF_IS_STORED;
+        if (is_stored(kernel->procedure, parameter->symbol))
+            parameter->aliasing |= CUF_IS_STORED;
 }
 
 // Tiles take any two arrays as distinct, which the launch must test where that is not known. And a
@@ -201,8 +209,7 @@ static Signature signature_of(Emitter *e, const Procedure *procedure) {
     find_views(e, &signature);
     if (is_tiled(procedure))
         guard_tiles(&signature, procedure->loop->tiling);
-    if (procedure->spreading)
-        mark_stored(&signature.kernel);
+    mark_stored(&signature.kernel);
     if (e->ir.context->options.check_bounds)
         add_rooms(e, &signature);
     signature.kernel.spread_slot = signature.kernel.slots.count;

@@ -294,9 +294,19 @@ static void pass_first_values(Outliner *outliner) {
 
 // ---- The copy of the nest ----
 
+static bool is_stored(const Group *group) {
+    bool is = false;
+    VEC_EACH (step, group->datum.steps)
+        is |= step_writes(*step);
+    return is && role_of(group) == DATUM_IN_PLACE;
+}
+
 static void capture_groups(Outliner *outliner) {
     VEC_EACH (group, outliner->analysis->groups) {
         Symbol *stand_in = map_get(&outliner->indices, group) ?: capture_data(outliner, group);
+        if (is_stored(group))
+            VEC_PUSH(ARENA_OF(&outliner->checker), &outliner->kernel->stored,
+                     stand_in ?: expr_root_symbol(group->source));
         VEC_EACH (mention, group->mentions)
             if (stand_in)
                 copy_replace(&outliner->copy, (*mention)->part, stand_in);

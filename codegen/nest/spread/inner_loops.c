@@ -9,6 +9,9 @@
 // The later passes then treat all alike. It follows the passes that find how threads share the
 // data, takes only a nest for which their answer is simple, and runs them again. Any other inner
 // loop is left to pieces.c, which decides at each launch.
+//
+// The proof takes dummies to be distinct. If a launch finds that they are not, it gives the loop
+// one thread; see CufSchedule.serial_axes.
 #include "codegen/nest/spread/inner_loops.h"
 
 #include "codegen/nest/spread/costs.h"
@@ -99,6 +102,24 @@ static bool may_store_to_view(const Nest *nest, const Candidate *candidate) {
     return false;
 }
 
+// As in `pivot = a(1, j)` before `b(i, j) = a(i, j)/pivot`, where callers give one array to both.
+// Each iteration repeats the line, so even one thread would read what it has stored.
+static bool lines_may_read_store(const Nest *nest, const Candidate *candidate) {
+    const Flow *flow = nest->analysis->flow;
+    const Extent *around = map_get(&flow->extents, nest->innermost);
+    STEPS_EACH (read, flow, ((StepRange){around->body_start->index, candidate->extent->all.begin}))
+        STEPS_EACH (store, flow, candidate->extent->all) {
+            if (read->kind != STEP_READ || !step_writes(store) || is_private_data(read->data) ||
+                is_private_data(store->data))
+                continue;
+            const Symbol *a = expr_root_symbol(read->data), *b = expr_root_symbol(store->data);
+            if ((a->is_dummy || b->is_dummy) && a->shape.rank == b->shape.rank &&
+                type_equal(a->type, b->type))
+                return true;
+        }
+    return false;
+}
+
 static bool is_independent(Work *work, const Nest *nest, const Candidate *candidate,
                            ExprList reduced) {
     Analysis *analysis = nest->analysis;
@@ -149,7 +170,7 @@ static void add_level(Nest *nest, Level level) {
     NestLoopList loops = {0};
     VEC_PUSH(arena, &loops,
              (NestLoop){control.variable->symbol->name, control, level.loop->text,
-                        ITERATIONS_PROVED_PARALLEL, .prologue = level.lines});
+                        ITERATIONS_PROVED_PARALLEL, .prologue = level.lines, .was_serial = true});
     VEC_EACH (loop, nest->loops)
         VEC_PUSH(arena, &loops, *loop);
     nest->loops = loops;
@@ -185,7 +206,8 @@ void share_inner_loops(Work *work, Nest *nest) {
         ExprList reduced = {0};
         if (!has_simple_data(nest, index, &reduced) || !has_host_limits(nest, &candidate) ||
             !gains(options, nest, &candidate, reduced.count) ||
-            may_store_to_view(nest, &candidate) || !is_independent(work, nest, &candidate, reduced))
+            may_store_to_view(nest, &candidate) || lines_may_read_store(nest, &candidate) ||
+            !is_independent(work, nest, &candidate, reduced))
             return;
         add_level(nest, candidate.level);
         analyse_again(work, nest);
