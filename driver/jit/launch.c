@@ -2,7 +2,7 @@
 #include "driver/jit/module.h"
 
 #include "rt/core/devices.h"
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 // What the private data holds after the loop is for the caller to consider.
 #pragma once
 
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 typedef struct LoopQuestion {
     Effects *effects;

@@ -1,7 +1,7 @@
 // What stays the same while a part of a flow graph, such as a loop, runs.
 #pragma once
 
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 typedef struct Changes {
     const Flow *flow;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/ast/program.h"
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 typedef struct Liveness {
     Effects *effects;

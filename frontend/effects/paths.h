@@ -1,7 +1,7 @@
 // Questions about the paths through a flow graph on which a datum is not assigned.
 #pragma once
 
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 // Whether two accesses may touch the same bytes. Host data and device data never do.
 bool data_meet(const Expr *a, const Expr *b);

@@ -2,7 +2,7 @@
 // does not own.
 #pragma once
 
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 // A step of the caller's. Reads are those that may find what the caller left.
 typedef struct CalleeEffect {

@@ -1,6 +1,6 @@
 // Launches the loop kernels of objects with runtime ABI 1. Those push a plan and then call their
 // launcher, and all have the same schedule.
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 
 #include <string.h>
 

@@ -8,7 +8,7 @@
 #include "rt/cuda_c/registry.h"
 #include "rt/cudafor/cudafor.h"
 #include "rt/launch/flights.h"
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 #include "rt/memory/allocations.h"
 
 // The linker chose these names, and calls them.

@@ -6,7 +6,7 @@
 #include "rt/cudafor/cudafor.h"
 #include "rt/launch/flights.h"
 #include "rt/launch/images.h"
-#include "rt/launch/loop_scratch.h"
+#include "rt/launch/loops/scratch.h"
 #include "rt/memory/allocations.h"
 #include "rt/memory/section.h"
 

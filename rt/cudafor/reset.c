@@ -6,7 +6,7 @@
 #include "rt/core/ordering.h"
 #include "rt/core/trace.h"
 #include "rt/launch/images.h"
-#include "rt/launch/loop_scratch.h"
+#include "rt/launch/loops/scratch.h"
 #include "rt/memory/lost_memory.h"
 #include "rt/memory/memory.h"
 #include "rt/memory/variables.h"

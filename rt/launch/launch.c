@@ -4,7 +4,7 @@
 #include "rt/launch/coarsening.h"
 #include "rt/launch/images.h"
 #include "rt/launch/linking.h"
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/spreading.h"
 #include "rt/memory/section.h"

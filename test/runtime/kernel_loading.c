@@ -13,7 +13,7 @@
 // RUN: %{fake} CUF_THREADS=3 %t old
 #include "Inputs/fake_driver.h"
 #include "Inputs/support.h"
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 
 #include <stdatomic.h>
 #include <sys/wait.h>

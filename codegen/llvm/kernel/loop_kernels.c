@@ -5,6 +5,8 @@
 // the CPU a block has one thread, which takes a run of consecutive iterations.
 #include "codegen/llvm/kernel/loop_parts.h"
 
+#include <assert.h>
+
 // ---- Iterations ----
 
 // In the usual variant there is no second trip, which saves the registers of all that LLVM would
@@ -398,6 +400,7 @@ static Stride open_axis(Emitter *e, const LoopKernel *kernel, int axis, TileSide
 static void iterate_on_gpu(Emitter *e, const LoopKernel *kernel) {
     const Schedule *schedule = gpu_schedule(kernel);
     int axes = schedule->axes;
+    assert(axes > 0 && axes <= LOOP_AXES);
     TileSide sides[LOOP_AXES] = {0};
     Stride tiles[LOOP_AXES] = {0};
     IterationGroup group = {0};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "frontend/ast/program.h"
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 // Once spreading is planned. It changes the statements of kernels, and of what they call.
 void columns_join(Effects *effects, Program *program);

@@ -1,8 +1,8 @@
-#include "rt/launch/loop_shapes.h"
+#include "rt/launch/loops/shapes.h"
 
 #include "rt/core/least.h"
 #include "rt/launch/knobs.h"
-#include "rt/launch/loop_scratch.h"
+#include "rt/launch/loops/scratch.h"
 #include "rt/launch/schedules.h"
 
 enum { LEAST_CPU_BLOCKS = 64 };
@@ -130,7 +130,7 @@ static int waves_for(const Loop *loop, const int64_t *counts) {
 
 // Returns false if there is no need, or no spare axis.
 static bool fold_grid(Loop *loop, const int64_t *counts) {
-    int last = loop->schedule->axes - 1, spare = last == 1 ? 2 : 0;
+    int last = loop->schedule->axes == AXES ? 2 : 1, spare = last == 1 ? 2 : 0;
     int64_t most = cufrt_forced("fold", MAX_GRID_YZ), *grid = loop->grid;
     if (!(loop->schedule->flags & CUF_LOOP_FOLDS_GRID) || grid[spare] != 1)
         return false;

@@ -1,6 +1,6 @@
 // The steps of what only host code does: I/O, allocation, finalization and OpenMP directives.
 #include "frontend/ast/openmp_directives.h"
-#include "frontend/effects/flow_builder.h"
+#include "frontend/effects/flow/builder.h"
 #include "frontend/sema/rules/host_data.h"
 
 // ---- Text that only gfortran checks ----

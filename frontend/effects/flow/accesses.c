@@ -2,7 +2,7 @@
 #include "frontend/ast/intrinsics/cuda_intrinsics.h"
 #include "frontend/ast/intrinsics/intrinsics.h"
 #include "frontend/ast/linkage.h"
-#include "frontend/effects/flow_builder.h"
+#include "frontend/effects/flow/builder.h"
 #include "frontend/effects/summaries.h"
 #include "frontend/sema/rules/host_data.h"
 

@@ -1,14 +1,15 @@
 // Launches loop kernels: fits their schedules to the limits, and chooses which passes they take.
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 
 #include "rt/core/capture.h"
 #include "rt/core/errors.h"
 #include "rt/core/least.h"
 #include "rt/core/ordering.h"
 #include "rt/launch/flights.h"
-#include "rt/launch/loop_scratch.h"
-#include "rt/launch/loop_shapes.h"
-#include "rt/launch/loop_tiles.h"
+#include "rt/launch/loops/scratch.h"
+#include "rt/launch/loops/shapes.h"
+#include "rt/launch/loops/staging.h"
+#include "rt/launch/loops/tiles.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/polling.h"
 #include "rt/launch/schedules.h"
@@ -48,53 +49,6 @@ void cuf_final_index_(int32_t loop, int32_t outer_loops, int64_t *value, int32_t
     for (int outer = 0; outer < latest.schedule->depth; outer++)
         if ((unsigned)outer_loops & (1U << (unsigned)outer))
             *is_reached &= latest.limits[outer].last > 0;
-}
-
-// ---- Staged arguments ----
-
-// The host variables that a launch copies to pinned memory and back. Those that overlap do so
-// there.
-typedef struct Staging {
-    void *const *given;
-    const size_t *sizes;
-    int count, changed; // those that the loop may change come first
-    size_t *offsets;
-} Staging;
-
-static uintptr_t start_of(const Staging *staging, int i) {
-    return (uintptr_t)staging->given[i];
-}
-
-static uintptr_t end_of(const Staging *staging, int i) {
-    return start_of(staging, i) ? start_of(staging, i) + staging->sizes[i] : 0;
-}
-
-static bool has_aliases(const Staging *staging) {
-    for (int i = 0; i < staging->changed; i++)
-        for (int j = i + 1; j < staging->count; j++)
-            if (start_of(staging, i) < end_of(staging, j) &&
-                start_of(staging, j) < end_of(staging, i))
-                return true;
-    return false;
-}
-
-// Closes the gaps between them, by whole slots so that each keeps its alignment. Returns the size.
-static size_t lay_out(Staging *staging) {
-    uintptr_t covered = 0, removed = 0;
-    for (int i = 0; i < staging->count; i++)
-        staging->offsets[i] = SIZE_MAX;
-    for (int placed = 0; placed < staging->count; placed++) {
-        int next = -1;
-        for (int i = 0; i < staging->count; i++)
-            if (staging->offsets[i] == SIZE_MAX &&
-                (next < 0 || start_of(staging, i) < start_of(staging, next)))
-                next = i;
-        if (start_of(staging, next) > covered)
-            removed += (start_of(staging, next) - covered) & -(uintptr_t)CUF_LOOP_SLOT_BYTES;
-        staging->offsets[next] = start_of(staging, next) - removed;
-        covered = end_of(staging, next) > covered ? end_of(staging, next) : covered;
-    }
-    return covered - removed;
 }
 
 // ---- The launch ----
@@ -156,8 +110,8 @@ static LoopScratch scratch_for(const Loop *loop, Staging *staging, bool *waits) 
     int64_t waves = loop->grid[0] > 0 ? ((loop->grid[0] - 1) / MOST_REDUCING_BLOCKS) + 1 : 1;
     *waits = staging->count && !is_captured;
     cufrt_require(cufrt_find_loop_scratch(loop->stream, is_captured,
-                                          loop->schedule->accumulators * waves, lay_out(staging),
-                                          &scratch),
+                                          loop->schedule->accumulators * waves,
+                                          cufrt_lay_out_staging(staging), &scratch),
                   loop->site, "make room for a reduction");
     return scratch;
 }
@@ -206,6 +160,8 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     int64_t pass = CUF_PASS_PARALLEL;
     void *arguments[kernel->parameter_count];
     int count = 0;
+    // NOLINTBEGIN(clang-analyzer-security.ArrayBound): the kernel has the parameters of its
+    // schedule
     for (int i = 0; i < schedule->depth; i++) {
         arguments[count++] = &loop->limits[i].first;
         arguments[count++] = &loop->limits[i].last;
@@ -228,7 +184,6 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     bool has_iterations = cufrt_choose_loop_shape(loop, kernel);
     // The lines between the loops may assign a result even so.
     if (!has_iterations && !((schedule->passes & (1U << CUF_PASS_IN_ORDER)) &&
-                             // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it has a loop
                              schedule->host_results && loop->limits[schedule->depth - 1].last))
         return;
     is_backward = loop->is_large && cufrt_sweeps_backward(alternates);
@@ -248,7 +203,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
                                                       : kernel->parameters[count + i].size;
     Staging staging = {given, sizes, staged, changed, offsets};
     if (schedule->passes && (!has_iterations || !(schedule->passes & (1U << CUF_PASS_PARALLEL)) ||
-                             has_aliases(&staging) || takes_one_in_order(loop)))
+                             cufrt_staging_has_aliases(&staging) || takes_one_in_order(loop)))
         pass = CUF_PASS_IN_ORDER;
     else
         staging.count = staging.changed = results;
@@ -259,6 +214,7 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
         arguments[count + i] = i < staging.count && given[i]
                                    ? memcpy(scratch.staged + offsets[i], given[i], sizes[i])
                                    : NULL;
+    // NOLINTEND(clang-analyzer-security.ArrayBound)
 
     bool is_assignment = (schedule->flags & CUF_LOOP_IS_ASSIGNMENT) && !waits;
     Results totals = {arguments + count, sizes, results};

@@ -1,4 +1,4 @@
-#include "rt/launch/loop_scratch.h"
+#include "rt/launch/loops/scratch.h"
 
 #include "rt/core/capture.h"
 #include "rt/core/devices.h"

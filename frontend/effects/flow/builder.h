@@ -1,7 +1,7 @@
 // What the parts of the flow graph's builder share.
 #pragma once
 
-#include "frontend/effects/flow.h"
+#include "frontend/effects/flow/flow.h"
 
 // A jump, or an outcome of a test, whose target is not built yet.
 typedef struct PendingJump {
@@ -44,7 +44,7 @@ typedef struct Branch {
 Branch flow_open_branch(FlowBuilder *builder, Test test, bool holds);
 void flow_close_branch(FlowBuilder *builder, Branch branch);
 
-// flow_accesses.c. Each ignores NULL.
+// accesses.c. Each ignores NULL.
 void flow_read(FlowBuilder *builder, Expr *expr);
 void flow_read_at(Expr **expr, void *builder); // the same, as an ExprVisitor
 Step *flow_write(FlowBuilder *builder, Expr *designator, StepKind kind);
@@ -53,7 +53,7 @@ void flow_read_and_change(FlowBuilder *builder, Expr *expr); // it may, if that 
 
 void flow_add_implied_do(FlowBuilder *builder, Expr *loop, void add_item(FlowBuilder *, Expr *));
 
-// flow_host.c: what only host code does.
+// host.c: what only host code does.
 void flow_read_type(FlowBuilder *builder, const TypeSpec *type); // which may be NULL
 void flow_add_finalization(FlowBuilder *builder, Type type);
 void flow_add_host_io(FlowBuilder *builder, const Stmt *stmt);

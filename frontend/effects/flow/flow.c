@@ -1,7 +1,7 @@
-// The control flow of statements. flow_accesses.c adds the steps of their expressions, and
-// flow_host.c those of what only host code does.
+// The control flow of statements. accesses.c adds the steps of their expressions, and
+// host.c those of what only host code does.
 #include "frontend/ast/loop_directive.h"
-#include "frontend/effects/flow_builder.h"
+#include "frontend/effects/flow/builder.h"
 #include "frontend/effects/invariance.h"
 #include "frontend/effects/updates.h"
 

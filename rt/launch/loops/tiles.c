@@ -1,8 +1,8 @@
-#include "rt/launch/loop_tiles.h"
+#include "rt/launch/loops/tiles.h"
 
 #include "rt/core/least.h"
 #include "rt/launch/knobs.h"
-#include "rt/launch/loops.h"
+#include "rt/launch/loops/loops.h"
 #include "rt/launch/parameters.h"
 #include "rt/launch/schedules.h"
 
