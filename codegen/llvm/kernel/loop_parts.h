@@ -94,6 +94,13 @@ struct LoopState {
 
 // loop_kernels.c. Trips count from 0.
 void set_index(Emitter *e, const MappedLoop *loop, LLVMValueRef trip);
+void set_indices_from(Emitter *e, const LoopKernel *kernel, int first, LLVMValueRef trip);
+LLVMValueRef count_from(Emitter *e, const LoopKernel *kernel, int first);
+LLVMValueRef small_place(Emitter *e, const LoopKernel *kernel, LLVMValueRef number);
+void emit_iteration(Emitter *e, const LoopKernel *kernel);
+
+// loop_grids.c
+void iterate_on_gpu(Emitter *e, const LoopKernel *kernel);
 
 // tiles/lockstep.c
 void emit_tiled_kernel(Emitter *e, const LoopKernel *kernel);

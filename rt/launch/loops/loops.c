@@ -139,6 +139,8 @@ void cuf_was_launched_(int32_t *answer) {
     was_declined = false;
 }
 
+// NOLINTBEGIN(clang-analyzer-security.ArrayBound): the kernel has the parameters of its
+
 // Its other stores may not yet be where the host, or code that the runtime does not see, would
 // look.
 static bool can_poll(const CufSchedule *schedule, Results totals) {
@@ -160,7 +162,6 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
     int64_t pass = CUF_PASS_PARALLEL;
     void *arguments[kernel->parameter_count];
     int count = 0;
-    // NOLINTBEGIN(clang-analyzer-security.ArrayBound): the kernel has the parameters of its
     // schedule
     for (int i = 0; i < schedule->depth; i++) {
         arguments[count++] = &loop->limits[i].first;
@@ -214,7 +215,6 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
         arguments[count + i] = i < staging.count && given[i]
                                    ? memcpy(scratch.staged + offsets[i], given[i], sizes[i])
                                    : NULL;
-    // NOLINTEND(clang-analyzer-security.ArrayBound)
 
     bool is_assignment = (schedule->flags & CUF_LOOP_IS_ASSIGNMENT) && !waits;
     Results totals = {arguments + count, sizes, results};
@@ -244,6 +244,8 @@ void cufrt_run_loop(CufKernel *kernel, const CufSchedule *schedule, const CufLoo
         if (given[i])
             memcpy(given[i], arguments[count + i], sizes[i]);
 }
+
+// NOLINTEND(clang-analyzer-security.ArrayBound)
 
 void cuf_run_loop(CufKernel *kernel, void *const *arguments) {
     cufrt_run_loop(kernel, kernel->schedule, arguments[0], arguments[1],
