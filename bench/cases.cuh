@@ -123,6 +123,9 @@ struct Array {
     ~Array() {
         require(cudaFree(data));
     }
+    void refill(int seed) const {
+        fill<<<blocks(count), threads>>>(data, count, seed);
+    }
     operator Real *() const {
         return data;
     }

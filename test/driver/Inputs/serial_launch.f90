@@ -21,6 +21,13 @@ contains
     started = merge(started + 1, 0, next_thread)
   end function
 
+  real(8) function atomicadd(total, term) result(old)
+    real(8), intent(inout) :: total
+    real(8), intent(in) :: term
+    old = total
+    total = total + term
+  end function
+
   type(dim3) function as_dim3(extents)
     class(*), intent(in) :: extents
     select type (extents)
