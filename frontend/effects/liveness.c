@@ -72,11 +72,13 @@ static bool is_supplied(const Symbol *callee) {
     return module && (module->intrinsic || (module->unit && module->unit->is_supplied));
 }
 
-// A module of another file was compiled before this one, so it cannot use those here.
+// A module of another file was compiled before this one, so it cannot use those here. But its host
+// code may call an external procedure that does.
 static bool may_use_this_file(const Program *program, const Symbol *callee) {
     const Procedure *procedure = callee ? callee->procedure : NULL;
     if (procedure && callee->owner->kind == SCOPE_MODULE && callee->owner->imported)
-        return procedure->scope && procedure->scope->kind == SCOPE_INTERFACE_BODY;
+        return !procedure->is_kernel ||
+               (procedure->scope && procedure->scope->kind == SCOPE_INTERFACE_BODY);
     if (procedure && (procedure->has_body || procedure->is_kernel) && procedure->symbol == callee)
         return false;
     const Symbol *external = callee && !callee->is_dummy && !SYMBOL_HAS(callee, POINTER)
@@ -262,11 +264,7 @@ static bool may_name_elsewhere(const Question *question, const Step *step) {
     bool is_device_code =
         step->may_use_globals ||
         (callee && callee->is_kernel && !callee->has_body && !step->callee->owner->imported);
-    // An earlier module's procedure may call an external one, which uses this file's modules.
-    bool may_call_back = step->kind == STEP_HOST_CALL && callee && !callee->is_kernel &&
-                         step->callee->owner->imported && !is_supplied(step->callee);
-    return reads_directly(question, step) ||
-           ((is_device_code || may_call_back) && other_files_see(question->root));
+    return reads_directly(question, step) || (is_device_code && other_files_see(question->root));
 }
 
 // A callee may keep the address of what it is given, whatever the intent.
