@@ -8,6 +8,7 @@
 #include "rt/cuda_c/registry.h"
 #include "rt/cudafor/cudafor.h"
 #include "rt/launch/flights.h"
+#include "rt/launch/images.h"
 #include "rt/launch/loops/loops.h"
 #include "rt/memory/allocations.h"
 
@@ -152,6 +153,7 @@ WRAP_STREAM_CALLS(_ptsz, LAST_BUILT_IN_STREAM)
 
 WRAP(void *, __cudaRegisterFatBinary, const Fatbins *fatbins) {
     cufrt_note_foreign_user();
+    cufrt_note_unknown_kernels();
     void *owner = __real___cudaRegisterFatBinary(fatbins);
     for (int i = 0; fatbins->version == 2 && fatbins->relocatable[i]; i++)
         cufrt_add_cuda_c((CudaCItem){.owner = owner, .fatbin = fatbins->relocatable[i]});

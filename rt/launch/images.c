@@ -134,6 +134,10 @@ bool cufrt_program_reads_last_error(void) {
     return readers_of_last_error > 0;
 }
 
+void cufrt_note_unknown_kernels(void) {
+    pollers++;
+}
+
 bool cufrt_program_polls(void) {
     return pollers > 0;
 }

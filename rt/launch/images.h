@@ -9,7 +9,8 @@
 CufImage *cufrt_next_image_with_kernels(const CufImage *image);
 
 bool cufrt_program_reads_last_error(void);
-bool cufrt_program_polls(void); // one of its kernels may wait for a flag in memory
+void cufrt_note_unknown_kernels(void); // such as nvcc's
+bool cufrt_program_polls(void);        // one of its kernels may wait for a flag in memory
 
 // Of the static shared variables of all images, as the CPU target lays them out.
 int64_t cufrt_static_shared_bytes(void);

@@ -15,6 +15,7 @@
 #include "rt/core/capture.h"
 #include "rt/core/devices.h"
 #include "rt/include/cufrt_batches.h"
+#include "rt/launch/images.h"
 
 #include <pthread.h>
 
@@ -203,7 +204,8 @@ static void test_overlap(void) {
 static void test_flags(void) {
     static CufImage polling = {CUF_ABI_VERSION, .source_path = "c.cuf", .ptx = "",
                                .flags = CUF_IMAGE_POLLS};
-    static CufKernel for_host, for_kernel;
+    static CufKernel for_host, for_kernel, for_cuda_c;
+    for_cuda_c = simple_kernel(&image, "mark$6", NULL, CUF_KERNEL_IS_CONFINED);
     for_host = simple_kernel(&image, "mark$4", NULL, CUF_KERNEL_IS_CONFINED);
     for_kernel = simple_kernel(&image, "mark$5", NULL, CUF_KERNEL_IS_CONFINED);
     int *managed[6], *device[6];
@@ -218,6 +220,10 @@ static void test_flags(void) {
     cuf_register_image(&polling);
     EXPECT(keeps_order(&for_kernel, device));
     cuf_unregister_image(&polling);
+    for (int i = 0; i < 5; i++)
+        EXPECT(keeps_order(&for_cuda_c, device) == (i < 3));
+    cufrt_note_unknown_kernels(); // for the rest of the run
+    EXPECT(keeps_order(&for_cuda_c, device));
 }
 
 // Some neighbours among these are independent, though all are in one allocation.
