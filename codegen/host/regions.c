@@ -341,6 +341,12 @@ static void lower_attempt(Site *site, const Action *action) {
 static void lower_action(Site *site, const Action *action) {
     switch (action->kind) {
     case ACTION_LAUNCH: lower_launch(site, action); break;
+    case ACTION_AWAIT:
+        RUNTIME_CALL(site, await_transfer,
+                     pass_data((Data){.text = action->symbol->name,
+                                      .type = action->symbol->type,
+                                      .rank = action->symbol->shape.rank}));
+        break;
     case ACTION_ATTEMPT: lower_attempt(site, action); break;
     case ACTION_STATEMENTS:
         VEC_EACH (stmt, action->statements)

@@ -186,6 +186,7 @@ static void dump_action(Printer *out, const Action *action) {
     case ACTION_REFUSE: print_line(out, "stop if %s", value); break;
     case ACTION_IF_OVERLAP: dump_overlap_test(out, action); break;
     case ACTION_IF: print_line(out, "if %s", value); break;
+    case ACTION_AWAIT: print_line(out, "wait if %s is pinned", name); break;
     case ACTION_ATTEMPT: print_line(out, "attempt to set %s", value); break;
     case ACTION_STATEMENTS:
         VEC_EACH (stmt, action->statements)

@@ -42,6 +42,7 @@ typedef enum ActionKind {
                        // done
     ACTION_ATTEMPT,    // does `then`, for `statements`; and `otherwise` unless that sets `value`
     ACTION_STATEMENTS, // runs `statements` as they were written
+    ACTION_AWAIT,      // waits as an assignment does, if `symbol`, a host variable, is pinned
 } ActionKind;
 
 // A designator that a statement reads. An elementwise read may be of its very target.

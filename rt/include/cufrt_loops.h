@@ -71,6 +71,10 @@ typedef struct CufLoopLaunch {
 void cuf_run_loop(CufKernel *kernel, void *const *arguments);
 enum { CUF_LOOP_OWN_ARGUMENTS = 2, CUF_LOOP_SLOT_BYTES = 16 };
 
+// In the place of a statement that fusion has moved past a use of this host data. If the data is
+// pinned, a transfer may have it, so this waits as the statement would have.
+void cuf_await_transfer_(const CufDescriptor *data, const char *site);
+
 // After a launch that may be declined.
 void cuf_was_launched_(int32_t *answer);
 

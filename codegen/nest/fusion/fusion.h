@@ -279,6 +279,7 @@ typedef struct Window {
     Item *first, *last;
     MemberList members;
     StmtList deferred;
+    SymbolList awaited;   // host variables that a transfer may have until the first member
     bool may_wait_longer; // or too late, if the runtime finds that assignments wait
 } Window;
 

@@ -287,6 +287,14 @@ static void move_statements(Builder *b, const Window *window) {
         map_put(b->arena, regions, (*member)->stmt->text, (void *)none);
     VEC_EACH (stmt, window->deferred)
         map_put(b->arena, regions, (*stmt)->text, (void *)none);
+    Region *waits = new_region(b->arena, b->region->location);
+    VEC_EACH (variable, window->awaited) {
+        Action *wait = ARENA_NEW(b->arena, Action);
+        *wait =
+            (Action){ACTION_AWAIT, window->first->stmt->text, waits->location, .symbol = *variable};
+        VEC_PUSH(b->arena, &waits->actions, wait);
+    }
+    map_put(b->arena, regions, window->first->stmt->text, waits);
     if (window->deferred.count)
         add_action(b, (Action){ACTION_STATEMENTS, .statements = window->deferred});
     b->region->precedes = window->last->is_for_host;

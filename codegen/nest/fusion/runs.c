@@ -38,11 +38,14 @@ static const Expr *shared_by_members(const Member *earlier, const Member *later)
            ?: earlier->nest ? first_shared(earlier->side_effects, later->host_reads) : NULL;
 }
 
-// A dummy array may be pinned, and the target of a transfer that an earlier statement waits for.
+// A dummy array may be pinned, and the target of a transfer that an earlier statement waits for. So
+// may an array in a structure that cudaHostRegister can be given.
 static bool may_be_in_transit(ExprList used) {
     VEC_EACH (one, used) {
         const Symbol *root = expr_root_symbol(*one);
-        if (root->is_dummy && root->shape.rank && is_plain_type(root->type) &&
+        if ((is_plain_type(root->type)
+                 ? root->is_dummy && root->shape.rank
+                 : SYMBOL_HAS(root, TARGET) && (*one)->kind == EXPR_SUBSCRIPT) &&
             host_is_out_of_reach(*one))
             return true;
     }
@@ -108,6 +111,44 @@ static const char *check_transfers(Window *window) {
     return NULL;
 }
 
+// Scalar dummies and other arrays seldom are pinned, so the runtime tests them. What the first
+// member reads has arrived.
+static void add_awaited(Arena *arena, Window *window, ExprList used) {
+    VEC_EACH (one, used) {
+        Symbol *root = expr_root_symbol(*one);
+        bool is_new =
+            is_plain_type(root->type) && host_is_out_of_reach(*one) && !SYMBOL_HAS(root, VALUE) &&
+            root->kind == SYMBOL_VARIABLE &&
+            (root->is_dummy ? !root->shape.rank : root->shape.rank || SYMBOL_HAS(root, TARGET));
+        VEC_EACH (read, window->members.items[0]->host_reads)
+            is_new &= root->shape.rank || expr_root_symbol(*read) != root;
+        VEC_EACH (known, window->awaited)
+            is_new &= *known != root;
+        if (is_new)
+            VEC_PUSH(arena, &window->awaited, root);
+    }
+}
+
+// The runtime does not know a loop's own stream there, and the host needs a name for each variable.
+static const char *find_awaited(Arena *arena, const Run *run, Window *window) {
+    bool may_wait = false, can_test = true;
+    for (const Item *item = window->first; item <= window->last; item++) {
+        if (may_wait)
+            add_awaited(arena, window, item->reads);
+        VEC_EACH (member, item->members)
+            if (may_wait)
+                add_awaited(arena, window, (*member)->host_reads);
+        VEC_EACH (member, item->members) {
+            may_wait |= (*member)->waits || !(*member)->nest;
+            can_test &= !((*member)->waits && (*member)->nest && (*member)->nest->launch.stream);
+        }
+    }
+    VEC_EACH (variable, window->awaited)
+        if (!can_test || scope_find(run->scope, (*variable)->name) != *variable)
+            return arena_format(arena, "a transfer may still be writing '%s'", (*variable)->name);
+    return NULL;
+}
+
 // Returns an obstacle, or NULL.
 static const char *gather(Fuser *fuser, Arena *arena, const Run *run, Window *window) {
     ItemList waiting = {0};
@@ -126,7 +167,7 @@ static const char *gather(Fuser *fuser, Arena *arena, const Run *run, Window *wi
         VEC_PUSH(arena, &waiting, item);
         VEC_PUSH(arena, &window->deferred, item->stmt);
     }
-    return window->members.count > MOST_MEMBERS ? "there are too many" : check_transfers(window) ?: check_waits(window, run);
+    return window->members.count > MOST_MEMBERS ? "there are too many" : check_transfers(window) ?: find_awaited(arena, run, window) ?: check_waits(window, run);
 }
 
 static Plan *plan_window(Fuser *fuser, Arena *arena, const Run *run, int first, int last,

@@ -14,6 +14,7 @@
 #include "rt/launch/polling.h"
 #include "rt/launch/schedules.h"
 #include "rt/memory/allocations.h"
+#include "rt/memory/memory.h"
 
 #include <string.h>
 
@@ -132,6 +133,16 @@ static bool must_keep_order(const Loop *loop, CufKernel *kernel, void *const *ar
     for (int i = 0; may && i < loop->schedule->depth; i++)
         may = loop->limits[i].last;
     return may && cufrt_judge_arguments(kernel, arguments) == SUITS_ONLY_PROGRAMS_ORDER;
+}
+
+void cuf_await_transfer_(const CufDescriptor *data, const char *site) {
+    if (!cufrt_has_observers() || !data || !data->base ||
+        cufrt_memory_at(data->base) != CUF_MEMORY_PINNED ||
+        cufrt_is_captured(cufrt_default_stream()))
+        return;
+    Stream stream = cufrt_default_stream();
+    cufrt_require(WHEN_READY(cufrt_await_flights(cufrt_has_tied_streams ? NULL : &stream)), site,
+                  "wait for a transfer");
 }
 
 void cuf_was_launched_(int32_t *answer) {
