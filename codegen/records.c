@@ -2,6 +2,7 @@
 // so the records follow cufrt_abi.h; fields that are not listed are zero.
 #include "codegen/records.h"
 
+#include "codegen/bound_terms.h"
 #include "codegen/externals/adapters.h"
 #include "codegen/llvm/defaults.h"
 #include "codegen/nest/loop_kernel.h"
@@ -187,8 +188,26 @@ static LLVMValueRef declare_locator(const Ir *ir, const Symbol *variable) {
                            LLVMFunctionType(LLVMVoidTypeInContext(ir->llvm), &pointer, 1, false));
 }
 
-static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parameter,
-                                     bool only_reads) {
+static LLVMValueRef add_bound_terms(const Ir *ir, const DeviceKernel *kernel,
+                                    const KernelParameter *array) {
+    BoundTermList terms = bound_terms(&ir->context->arena, kernel, array);
+    if (terms.count)
+        VEC_PUSH(&ir->context->arena, &terms, (CufBoundTerm){0});
+    LLVMValueRef *records = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, terms.count);
+    VEC_EACH (term, terms) {
+        Field fields[] = {
+            INTEGER(CufBoundTerm, dimension, term->dimension),
+            INTEGER(CufBoundTerm, factor, term->factor),
+            INTEGER(CufBoundTerm, offset, term->offset),
+            INTEGER(CufBoundTerm, size, term->size),
+        };
+        records[term - terms.items] = RECORD(ir, CufBoundTerm, fields);
+    }
+    return add_array(ir, records, terms.count);
+}
+
+static LLVMValueRef parameter_record(const Ir *ir, const DeviceKernel *kernel,
+                                     const KernelParameter *parameter, bool only_reads) {
     const Symbol *symbol = parameter->symbol;
     CufSource source = parameter->source;
     Field fields[] = {
@@ -202,7 +221,8 @@ static LLVMValueRef parameter_record(const Ir *ir, const KernelParameter *parame
         POINTER(CufParameter, variable,
                 source == CUF_FROM_VARIABLE ? records_variable(ir, symbol) : NULL),
         POINTER(CufParameter, locator,
-                source == CUF_FROM_LOCATOR ? declare_locator(ir, symbol) : NULL),
+                source == CUF_FROM_LOCATOR ? declare_locator(ir, symbol)
+                                           : add_bound_terms(ir, kernel, parameter)),
     };
     return RECORD(ir, CufParameter, fields);
 }
@@ -211,7 +231,7 @@ static LLVMValueRef add_parameters(const Ir *ir, const DeviceKernel *kernel, Foo
     int count = kernel->parameters.count;
     LLVMValueRef *parameters = ARENA_ARRAY(&ir->context->arena, LLVMValueRef, count);
     for (int i = 0; i < count; i++)
-        parameters[i] = parameter_record(ir, &kernel->parameters.items[i],
+        parameters[i] = parameter_record(ir, kernel, &kernel->parameters.items[i],
                                          footprint.is_confined && footprint.only_reads[i]);
     return add_array(ir, parameters, count);
 }
@@ -473,6 +493,7 @@ static LLVMValueRef define_kernel(const Ir *ir, const Image *image, int index,
                 (cpu_takes_gpu_schedules(&ir->context->options) ? CUF_KERNEL_HAS_GPU_SCHEDULE : 0) |
                 (footprint.is_confined ? CUF_KERNEL_IS_CONFINED : 0) |
                 (coarse[0] || coarse[1] ? CUF_KERNEL_COARSENS : 0) |
+                (procedure->unjoined.count ? CUF_KERNEL_JOINS_LOOPS : 0) |
                 (kernel->has_components ? CUF_KERNEL_HAS_COMPONENTS : 0) |
                 (kernel->takes_views ? CUF_KERNEL_TAKES_VIEWS : 0) | image->cpu_flags[index] |
                 tuning),

@@ -360,6 +360,7 @@ bool cpu_prepare(const Ir *ir, LLVMTargetMachineRef machine, Image *image) {
         for (int variant = 0; variant < CUF_VARIANT_COUNT; variant++)
             if (variant == CUF_VARIANT_USUAL || device->kernels.items[k].has_strides ||
                 device->kernels.items[k].takes_views ||
+                device->kernels.items[k].procedure->unjoined.count ||
                 cpu_takes_gpu_schedules(&ir->context->options))
                 runners[k][variant] = add_runner(ir, &device->kernels.items[k], variant);
     LLVMValueRef *threads = ARENA_ARRAY(arena, LLVMValueRef, device->kernels.count);

@@ -105,6 +105,7 @@ typedef VEC(Trait) TraitList;
 typedef struct Frame {
     const Procedure *procedure;
     LLVMValueRef function, thread;
+    LLVMValueRef is_joined;     // in a kernel with Procedure.unjoined: whether it does not run that
     LLVMValueRef is_usual;      // in a kernel: whether this is CUF_VARIANT_USUAL on a GPU
     LLVMValueRef sets_defaults; // in a kernel that has one, the parameter of defaults.c
     LLVMValueRef spread_word;   // in a kernel whose loops are spread on this target

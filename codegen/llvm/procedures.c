@@ -346,6 +346,17 @@ void frame_open(Emitter *e, const Procedure *procedure, LLVMValueRef function) {
     fall_into(e, new_block(e, "start"));
 }
 
+static void emit_own_statements(Emitter *e, const Procedure *procedure) {
+    if (e->frame.is_joined) {
+        LLVMBasicBlockRef joined = new_block(e, "joined");
+        continue_if(e, negation(e, e->frame.is_joined), joined);
+        emit_statements(e, procedure->unjoined);
+        LLVMBuildBr(BUILDER, e->frame.exit);
+        start_block(e, joined);
+    }
+    emit_statements(e, procedure->joined.count ? procedure->joined : procedure->unit->statements);
+}
+
 void frame_run(Emitter *e) {
     const Procedure *procedure = e->frame.procedure;
     debug_open_procedure(e);
@@ -360,8 +371,7 @@ void frame_run(Emitter *e) {
     if (procedure->loop)
         emit_loop_kernel(e, procedure->loop);
     else
-        emit_statements(e,
-                        procedure->joined.count ? procedure->joined : procedure->unit->statements);
+        emit_own_statements(e, procedure);
     debug_close_scope(e, &shown);
     fall_into(e, e->frame.exit);
     debug_close_procedure(e);

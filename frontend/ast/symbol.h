@@ -182,6 +182,10 @@ struct Procedure {
     const LoopKernel *loop; // if it was outlined from a nest
     const Spreading *spreading; // if a launch may spread its loops
     StmtList joined; // if not empty, what the device runs in place of its unit's statements
+    // If not empty, what a kernel runs in its general variant, which a launch takes if one of the
+    // arrays in `stored_out_of_order` has an alias.
+    StmtList unjoined;
+    SymbolList stored_out_of_order;
     const CudaIntrinsic *cuda_intrinsic; // if it is a specific of one
     bool body_checked;
     Procedure *definition; // of an interface body that device code calls, if this file has it

@@ -88,6 +88,12 @@ enum { CUF_MAY_BORROW = 1, CUF_MAY_POINT = 2, CUF_TAKEN_AS_DISTINCT = 4 };
 // parameters point into, and does not write through one that has this.
 enum { CUF_ONLY_READ = 1 << 9, CUF_KERNEL_IS_CONFINED = 1 << 29 };
 
+// A term of an explicit shape's upper bound less its lower one: `factor` times the integer at
+// `offset` among the parameter bytes, or alone if `size` is 0. A list ends with a factor of 0.
+typedef struct CufBoundTerm {
+    int32_t dimension, factor, offset, size;
+} CufBoundTerm;
+
 typedef struct CufParameter {
     const char *name;
     int32_t source; // CufSource
@@ -97,7 +103,10 @@ typedef struct CufParameter {
     int32_t offset; // among the kernel's parameter bytes
     uint32_t aliasing;
     CufVariable *variable;
-    CufLocator *locator;
+    union {
+        CufLocator *locator;       // with CUF_FROM_LOCATOR
+        const CufBoundTerm *terms; // otherwise, or NULL; a dimension that is not known has none
+    };
 } CufParameter;
 
 // What code on the CPU target knows of its place in the grid. Indices count from 0.
@@ -131,6 +140,9 @@ enum { CUF_KERNEL_SPREADS = 1 << 27 }; // a launch may add blocks that share its
 
 enum { CUF_KERNEL_CHECKS_RACES = 1 << 20, CUF_KERNEL_TAKES_VIEWS = 1 << 21 };
 enum { CUF_KERNEL_HAS_GPU_SCHEDULE = 1 << 22 }; // on the CPU target too
+
+// Its usual variant has joined loops, and is not for a launch in which a stored array has an alias.
+enum { CUF_KERNEL_JOINS_LOOPS = 1 << 18 };
 
 // Its usual variant takes no allocatable component to be a view, or to have CUF_SMALL_ELEMENTS.
 enum { CUF_KERNEL_HAS_COMPONENTS = 1 << 15 };

@@ -162,6 +162,25 @@ typedef struct Bytes {
     uintptr_t begin, end;
 } Bytes;
 
+// Of an array that is passed as an address. It has one element along a dimension that is not known.
+static uintptr_t declared_bytes(const Launch *launch, const CufParameter *parameter) {
+    const double most = 0x1p48;
+    const CufBoundTerm *term = parameter->source == CUF_FROM_LOCATOR ? NULL : parameter->terms;
+    double bytes = parameter->size;
+    while (term && term->factor) {
+        double extent = 1;
+        for (int d = term->dimension; term->factor && term->dimension == d; term++) {
+            const void *value = (const char *)launch->parameters + term->offset;
+            extent +=
+                term->factor * (!term->size                     ? 1
+                                : term->size == sizeof(int32_t) ? *(const int32_t *)value
+                                                                : (double)*(const int64_t *)value);
+        }
+        bytes *= extent > 1 ? extent : 1;
+    }
+    return (uintptr_t)(bytes < most ? bytes : most);
+}
+
 // An array that is passed as an address may be taken to reach the end of its allocation.
 static Bytes bytes_of(const Launch *launch, const CufParameter *parameter, bool reaches_end) {
     const CufArray *array = (const void *)((const char *)launch->parameters + parameter->offset);
@@ -172,6 +191,8 @@ static Bytes bytes_of(const Launch *launch, const CufParameter *parameter, bool 
     if (parameter->form == CUF_FORM_ADDRESS) {
         if (reaches_end && parameter->rank && cufrt_find_allocation(array->address, &allocation))
             bytes.end = (uintptr_t)allocation.address + allocation.size;
+        else
+            bytes.end = bytes.begin + declared_bytes(launch, parameter);
         return bytes;
     }
     for (int d = 0; d < parameter->rank; d++) {
@@ -181,8 +202,13 @@ static Bytes bytes_of(const Launch *launch, const CufParameter *parameter, bool 
     return bytes;
 }
 
+// A dummy may be declared larger than its array, but it ends where the allocation does.
 static bool bytes_meet(Bytes a, Bytes b) {
-    return a.begin < b.end && b.begin < a.end;
+    Allocation allocation;
+    return a.begin < b.end && b.begin < a.end &&
+           (!cufrt_find_allocation((void *)(a.begin < b.begin ? a.begin : b.begin), &allocation) ||
+            (a.begin < b.begin ? b.begin : a.begin) <
+                (uintptr_t)allocation.address + allocation.size);
 }
 
 static bool has_overlapping_views(const Launch *launch) {
@@ -223,14 +249,14 @@ static bool are_interleaved(const Launch *launch, const CufParameter *a, const C
 
 bool cufrt_has_stored_alias(const Launch *launch) {
     const CufKernel *kernel = launch->kernel;
-    const CufParameter *end = kernel->parameters + kernel->parameter_count;
-    for (const CufParameter *stored = kernel->parameters; stored < end; stored++) {
-        if (!(stored->aliasing & CUF_IS_STORED))
-            continue;
-        Bytes own = bytes_of(launch, stored, false);
-        for (const CufParameter *other = kernel->parameters; other < end; other++)
-            if (other != stored && bytes_meet(own, bytes_of(launch, other, false)) &&
-                !are_interleaved(launch, stored, other))
+    const CufParameter *parameters = kernel->parameters;
+    Bytes bytes[(size_t)kernel->parameter_count + 1];
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        bytes[i] = bytes_of(launch, &parameters[i], false);
+        for (int k = 0; bytes[i].end && k < i; k++)
+            if (((parameters[i].aliasing | parameters[k].aliasing) & CUF_IS_STORED) &&
+                bytes_meet(bytes[i], bytes[k]) &&
+                !are_interleaved(launch, &parameters[i], &parameters[k]))
                 return true;
     }
     return false;
@@ -239,6 +265,7 @@ bool cufrt_has_stored_alias(const Launch *launch) {
 bool cufrt_needs_general_variant(const Launch *launch) {
     uint32_t flags = launch->kernel->flags;
     return ((flags & CUF_KERNEL_HAS_COMPONENTS) && (cufrt_borrow_count || cufrt_large_count)) ||
+           ((flags & CUF_KERNEL_JOINS_LOOPS) && cufrt_has_stored_alias(launch)) ||
            ((flags & CUF_KERNEL_TAKES_VIEWS) && has_overlapping_views(launch));
 }
 

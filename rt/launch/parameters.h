@@ -16,8 +16,7 @@ Status cufrt_check_addresses(const Launch *launch);
 // usual variant does not allow.
 bool cufrt_needs_general_variant(const Launch *launch);
 
-// Whether an array with CUF_IS_STORED overlaps another. Of one that is passed as an address, only
-// the first element counts.
+// Whether an array with CUF_IS_STORED overlaps another.
 bool cufrt_has_stored_alias(const Launch *launch);
 
 typedef enum Suitability {

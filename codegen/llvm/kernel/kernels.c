@@ -155,6 +155,8 @@ static bool is_stored(const Procedure *kernel, const Symbol *symbol) {
         is |= expr_root_symbol(kernel->spreading->written.items[i]) == symbol;
     for (int i = 0; kernel->loop && i < kernel->loop->stored.count; i++)
         is |= kernel->loop->stored.items[i] == symbol;
+    VEC_EACH (array, kernel->stored_out_of_order)
+        is |= *array == symbol;
     return is;
 }
 
@@ -264,6 +266,8 @@ static LLVMValueRef add_common_body(Emitter *e, Signature *signature) {
     LLVMValueRef function = add_body(e, signature, signature->types.count, "body");
     target_add_string_attribute(&e->ir, function, COMMON_BODY, "");
     e->frame.is_usual = is_for_gpu(e) ? LLVMGetLastParam(function) : NULL;
+    if (signature->kernel.procedure->unjoined.count)
+        e->frame.is_joined = LLVMGetLastParam(function);
     LLVMValueRef *slots = parameters_of(e, function) + 1;
     if (kernel_sets_defaults(signature->kernel.procedure))
         e->frame.sets_defaults = slots[signature->kernel.slots.count - 1];

@@ -18,6 +18,7 @@
 #include "codegen/nest/columns/stages.h"
 #include "codegen/nest/loop_kernel.h"
 #include "codegen/nest/spread/costs.h"
+#include "frontend/ast/copy.h"
 #include "frontend/support/diagnostics.h"
 
 #include <assert.h>
@@ -162,6 +163,23 @@ static void report(const Joiner *joiner, const Run *run, bool is_joined) {
                   expr_whole_symbol(run->obstacle)->name);
 }
 
+static bool may_have_other_name(const Run *run, const Item *item, const Usage *use) {
+    VEC_EACH (other, run->items)
+        if (other != item || item->loop != item->stmt)
+            VEC_EACH (other_use, other->uses)
+                if (may_be_given_one_array(use, other_use))
+                    return true;
+    return false;
+}
+
+static void note_stored_arrays(Joiner *joiner, const Run *run) {
+    VEC_EACH (item, run->items)
+        VEC_EACH (use, item->uses)
+            if (use->writes && may_have_other_name(run, item, use))
+                VEC_PUSH(joiner->builder.arena, &joiner->procedure->stored_out_of_order,
+                         expr_root_symbol(use->data));
+}
+
 // Returns whether it is worth joining, and so has been added to the list.
 static bool join(Joiner *joiner, const Run *run, StmtList *list) {
     Builder *b = &joiner->builder;
@@ -177,6 +195,8 @@ static bool join(Joiner *joiner, const Run *run, StmtList *list) {
                          ? shrink_to_windows(joiner, run, range, &gains)
                          : (StmtList){0};
     report(joiner, run, gains);
+    if (gains && joiner->is_guarded)
+        note_stored_arrays(joiner, run);
     if (gains)
         write_loop(&joined, moves);
     return gains;
@@ -269,11 +289,18 @@ static void join_in_procedure(Effects *effects, Program *program, Procedure *pro
         .effects = effects,
         .procedure = procedure,
         .flow = flow_of_unit(effects, procedure->unit),
-        .has_jumps = contents.has_jumps};
+        .has_jumps = contents.has_jumps,
+        .is_guarded = procedure->is_kernel && !procedure->loop};
+    // No variable belongs to `from`, so the copy shares them all.
+    TreeCopy copy = {&context->arena, .from = &(Procedure){0}};
+    StmtList written =
+        joiner.is_guarded ? copy_statements(&copy, procedure->unit->statements) : (StmtList){0};
     if (procedure->loop)
         join_in_loop_kernel(&joiner, (LoopKernel *)procedure->loop);
     else
         procedure->joined = join_among(&joiner, procedure->unit->statements);
+    if (procedure->stored_out_of_order.count)
+        procedure->unjoined = written;
     Unit *joined = ARENA_NEW(&context->arena, Unit);
     *joined = *procedure->unit;
     joined->statements = procedure->loop ? joined->statements : procedure->joined;

@@ -8,6 +8,10 @@
 //
 // the first stage must be one trip ahead, so its delay is -1. Each stage runs as late as those
 // after it allow, which keeps the windows short.
+//
+// Programs also give one array to two dummies, to work in place. A hand-written kernel's launch
+// tests for that. Elsewhere, two dummies of one type and rank are ordered as if they were the same
+// array.
 #include "codegen/nest/columns/stages.h"
 
 #include "codegen/nest/spread/costs.h"
@@ -272,6 +276,45 @@ static bool meet(const Usage *a, const Usage *b) {
     return (a->writes || b->writes) && may_share_memory(a->data, b->data);
 }
 
+// A loop kernel's dummy stands for the host's variable.
+static const Symbol *named_variable(const Usage *use) {
+    const Symbol *root = expr_root_symbol(use->data);
+    return root->stands_for ? expr_root_symbol(root->stands_for) : root;
+}
+
+bool may_be_given_one_array(const Usage *a, const Usage *b) {
+    if (!(a->writes || b->writes) || !a->data->rank || !b->data->rank ||
+        !type_equal(a->data->type, b->data->type) || is_private_data(a->data) ||
+        is_private_data(b->data))
+        return false;
+    const Symbol *x = named_variable(a), *y = named_variable(b);
+    return x != y && (x->is_dummy ? y->is_dummy || y->owner->kind == SCOPE_MODULE
+                                  : y->is_dummy && x->owner->kind == SCOPE_MODULE);
+}
+
+static bool are_taken_as_one(const Joiner *joiner, const Usage *a, const Usage *b) {
+    return !joiner->is_guarded && a->data->rank == b->data->rank && may_be_given_one_array(a, b);
+}
+
+// The first along which both are subscripted by the index, or -1. Two arrays must also not be known
+// to start at different bounds there.
+static int common_dimension(const Usage *a, const Usage *b) {
+    if (!(a->dimensions & b->dimensions))
+        return -1;
+    int d = __builtin_ctz(a->dimensions & b->dimensions);
+    const Symbol *x = expr_whole_symbol(a->data), *y = expr_whole_symbol(b->data);
+    int64_t first, second;
+    return x && y && symbol_lower_bound(x, d, &first) && symbol_lower_bound(y, d, &second) &&
+                   first != second
+               ? -1
+               : d;
+}
+
+static bool stay_on_same_level(const Usage *a, const Usage *b) {
+    int d = common_dimension(a, b);
+    return d >= 0 && a->used[d].least == b->used[d].most && a->used[d].most == b->used[d].least;
+}
+
 // In a nest the levels will be the outermost loop, so they must be independent.
 static bool can_be_stage(const Joiner *joiner, Item *item) {
     VEC_EACH (use, item->uses) {
@@ -280,7 +323,9 @@ static bool can_be_stage(const Joiner *joiner, Item *item) {
         if (item->loop == item->stmt || !use->writes || is_own(joiner, item, use))
             continue;
         VEC_EACH (other, item->uses)
-            if (other == use ? !stays_on_one_level(use) : meet(use, other))
+            if (other == use ? !stays_on_one_level(use)
+                             : meet(use, other) || (are_taken_as_one(joiner, use, other) &&
+                                                    !stay_on_same_level(use, other)))
                 return false;
     }
     return true;
@@ -295,18 +340,25 @@ static void allow_for(const Usage *a, const Usage *b, int d, int *lead) {
         *lead = leads[i] < *lead ? leads[i] : *lead;
 }
 
+typedef struct Order {
+    int lead; // the most by which a stage's delay may pass that of a later one
+    bool shares_data;
+} Order;
+
 // Returns the data that keeps `later` from joining the loop, or from moving in front of it.
-// Otherwise `*lead` is lowered to the most by which the stage's delay may pass that of `later`.
-static const Expr *conflict(const Joiner *joiner, Item *stage, Item *later, int *lead) {
+// Otherwise the order is tightened.
+static const Expr *conflict(const Joiner *joiner, Item *stage, Item *later, Order *order) {
     VEC_EACH (a, stage->uses)
         VEC_EACH (b, later->uses) {
-            if (!meet(a, b))
+            bool meets = meet(a, b);
+            if (!meets && !are_taken_as_one(joiner, a, b))
                 continue;
-            unsigned common = expr_same(a->data, b->data) ? a->dimensions & b->dimensions : 0;
-            if (!common && !(is_own(joiner, stage, a) && is_own(joiner, later, b)))
+            int d = !meets || expr_same(a->data, b->data) ? common_dimension(a, b) : -1;
+            if (d < 0 && !(is_own(joiner, stage, a) && is_own(joiner, later, b)))
                 return a->writes ? a->data : b->data;
-            if (common)
-                allow_for(a, b, __builtin_ctz(common), lead);
+            if (d >= 0)
+                allow_for(a, b, d, &order->lead);
+            order->shares_data |= meets && d >= 0;
         }
     return NULL;
 }
@@ -317,7 +369,7 @@ static bool is_live_stage(const Item *item) {
 
 static const Expr *conflict_with_run(const Joiner *joiner, const Run *run, Item *item) {
     VEC_EACH (stage, run->items) {
-        const Expr *data = is_live_stage(stage) ? conflict(joiner, stage, item, &(int){0}) : NULL;
+        const Expr *data = is_live_stage(stage) ? conflict(joiner, stage, item, &(Order){0}) : NULL;
         if (data)
             return data;
     }
@@ -328,12 +380,12 @@ static void choose_delays(const Joiner *joiner, Run *run) {
     Item *items = run->items.items;
     for (int i = run->items.count - 1; i >= 0; i--)
         for (int k = i + 1; is_live_stage(&items[i]) && k < run->items.count; k++) {
-            int lead = INT16_MAX;
+            Order order = {.lead = INT16_MAX};
             if (is_live_stage(&items[k]))
-                conflict(joiner, &items[i], &items[k], &lead);
-            run->shares_data |= lead != INT16_MAX;
-            if (items[k].delay + lead < items[i].delay)
-                items[i].delay = items[k].delay + lead;
+                conflict(joiner, &items[i], &items[k], &order);
+            run->shares_data |= order.shares_data;
+            if (items[k].delay + order.lead < items[i].delay)
+                items[i].delay = items[k].delay + order.lead;
         }
 }
 

@@ -15,6 +15,7 @@ typedef struct Joiner {
     Map kept;        // the variables whose values matter outside the procedure's statements
     StmtList around; // the loops that the statements at hand are in
     bool has_jumps;  // to labels
+    bool is_guarded; // a launch can test whether dummies are distinct
 } Joiner;
 
 // There are none if `least` is the greater.
@@ -59,6 +60,9 @@ typedef struct Position {
 
 // The longest that starts with the first statement. It has no items if that is no stage.
 Run run_at(Joiner *joiner, StmtList statements);
+
+// Whether a caller may give one array to both, which Fortran forbids if one is assigned.
+bool may_be_given_one_array(const Usage *a, const Usage *b);
 
 Position position_of(Expr *expr);
 
