@@ -221,10 +221,12 @@ void cufrt_load_all_images(void) {
     cufrt_forget_detail();
 }
 
-// The entry of a module's kernel starts with the module's name.
+// The entry of a module's kernel starts with the module's name. A coarse copy has its original's
+// name, but no launcher.
 static bool is_external(const CufKernel *kernel, const char *name) {
     const char *entry = kernel->ptx_entries[CUF_VARIANT_USUAL];
-    return strcmp(kernel->name, name) == 0 && strcspn(entry, "$") == strlen(name) + 1;
+    return kernel->launcher && strcmp(kernel->name, name) == 0 &&
+           strcspn(entry, "$") == strlen(name) + 1;
 }
 
 // By its name, unless that is NULL.
