@@ -161,7 +161,8 @@ static bool finds_last_assignment(const Nest *nest) {
 static int group_for(const Nest *nest, Traffic traffic) {
     bool is_wide = traffic.widest * 2 >= BYTES_IN_FLIGHT;
     if (traffic.fresh_bytes >= ENOUGH_BYTES && !traffic.is_transposed)
-        return traffic.fresh_bytes >= ENOUGH_BYTES * 3 / 2 ? 1 : 2;
+        return traffic.fresh_bytes >= ENOUGH_BYTES * 3 / 2 || traffic.widest >= BYTES_IN_FLIGHT ? 1
+                                                                                                : 2;
     // Such a nest has the registers for only half the threads.
     if (reduces(nest) && nest->loops.count > 1 && nest->accesses.count == 1 &&
         survey_of(nest).nodes <= MOST_LIGHT_NODES / 2)
