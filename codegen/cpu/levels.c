@@ -8,6 +8,7 @@
 #include "codegen/target/arithmetic/arithmetic.h"
 #include "codegen/target/contraction.h"
 #include "codegen/target/fallbacks.h"
+#include "codegen/target/unset.h"
 
 #include <llvm-c/Linker.h>
 #include <string.h>
@@ -79,6 +80,7 @@ static bool optimize_fully(const Ir *ir, LLVMTargetMachineRef machine) {
         return false;
     if (cpu_takes_gpu_schedules(&ir->context->options))
         divisions_expand(ir);
+    unset_define_integers(ir);
     return true;
 }
 

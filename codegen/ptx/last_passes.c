@@ -4,6 +4,7 @@
 #include "codegen/nest/loop_kernel.h"
 #include "codegen/ptx/threads/threads.h"
 #include "codegen/target/arithmetic/arithmetic.h"
+#include "codegen/target/unset.h"
 #include "frontend/support/diagnostics.h"
 
 #include <limits.h>
@@ -86,6 +87,7 @@ void ptx_run_last_passes(const Ir *ir, const DeviceIr *device, const PtxModule *
         if (usual_entry(ir, ptx, i))
             tune_threads(ir, device->kernels.items[i].procedure, usual_entry(ir, ptx, i));
     divisions_expand(ir);
+    unset_define_integers(ir);
     for (int i = 0; i < device->kernels.count; i++) {
         LLVMValueRef entry = usual_entry(ir, ptx, i);
         StringList remarks = entry ? arithmetic_remarks(ir, entry) : (StringList){0};

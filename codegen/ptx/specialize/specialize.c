@@ -5,6 +5,7 @@
 #include "codegen/ptx/specialize/guesses.h"
 #include "codegen/ptx/threads/threads.h"
 #include "codegen/target/arithmetic/arithmetic.h"
+#include "codegen/target/unset.h"
 #include "frontend/support/diagnostics.h"
 
 #include <string.h>
@@ -120,6 +121,7 @@ static bool specialize(Ir ir, void *state) {
                                 settings->block[0] * settings->block[1] * settings->block[2]);
     }
     divisions_expand(&ir);
+    unset_define_integers(&ir);
     delete_unused_variables(&ir);
     return backend_verify(&ir) && ptx_level_finish(&ir, &ptx.level) &&
            ptx_emit(&ir, &ptx, job->ptx);
