@@ -95,6 +95,64 @@ void ptx_load_early(const Ir *ir, LLVMValueRef function) {
     }
 }
 
+// ---- Divisions of a kernel's scalars ----
+
+static bool comes_from_scalars(LLVMValueRef value, int depth) {
+    if (!LLVMIsAInstruction(value))
+        return true;
+    switch (LLVMGetInstructionOpcode(value)) {
+    case LLVMFAdd:
+    case LLVMFSub:
+    case LLVMFMul:
+    case LLVMFDiv:
+    case LLVMFNeg:
+    case LLVMFPExt:
+    case LLVMFPTrunc:
+    case LLVMSIToFP: break;
+    default: return false;
+    }
+    for (int i = 0; i < LLVMGetNumOperands(value); i++)
+        if (!depth || !comes_from_scalars(LLVMGetOperand(value, i), depth - 1))
+            return false;
+    return true;
+}
+
+// With what computes its operands, of those that are `later`.
+static void move_with_operands(const Ir *ir, Map *later, LLVMValueRef instruction) {
+    if (!map_get(later, instruction))
+        return;
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+        move_with_operands(ir, later, LLVMGetOperand(instruction, i));
+    target_move_to_builder(ir, instruction);
+    map_put(&ir->context->arena, later, instruction, NULL);
+}
+
+// In `a(i) - dt / dx * b(i)` the division would part the two loads. So it goes before the first.
+void ptx_divide_before_loads(const Ir *ir, LLVMValueRef function) {
+    enum { MOST_DIVISIONS = 4, DEPTH = 4 }; // the quotients wait in registers
+    LLVMValueRef first_load = NULL, divisions[MOST_DIVISIONS];
+    Map later = {0};
+    int count = 0, moved = 0;
+    for (LLVMValueRef at = target_first_instruction(function); at;
+         at = target_next_instruction(at)) {
+        if (LLVMIsATerminatorInst(at) || LLVMIsAStoreInst(at)) {
+            first_load = NULL;
+            later = (Map){0};
+            count = moved = 0;
+        } else if (LLVMIsALoadInst(at) && !first_load) {
+            first_load = at;
+        } else if (LLVMIsALoadInst(at)) {
+            LLVMPositionBuilderBefore(ir->builder, first_load);
+            while (moved < count)
+                move_with_operands(ir, &later, divisions[moved++]);
+        } else if (first_load && comes_from_scalars(at, DEPTH)) {
+            map_put(&ir->context->arena, &later, at, at);
+            if (LLVMGetInstructionOpcode(at) == LLVMFDiv && count < MOST_DIVISIONS)
+                divisions[count++] = at;
+        }
+    }
+}
+
 // ---- Data that the kernel also stores ----
 
 static bool is_plain(LLVMValueRef access) {

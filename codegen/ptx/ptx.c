@@ -267,6 +267,8 @@ static void add_noalias(const Ir *ir, const Entry *entry) {
         const Slot *slot = slots[i] = entry->parameters.items[i].slot;
         if (slot && target_slot_is_noalias(entry->kernel, entry->variant, slot, entry->function, i))
             ir_add_attribute(entry->function, i + 1, "noalias");
+        if (slot)
+            ptx_mark_structure(ir, entry->kernel, slot, entry->function, i);
     }
     waits_allow_aliases(ir, entry->function);
     if (entry->variant == CUF_VARIANT_USUAL)
@@ -295,6 +297,10 @@ bool ptx_optimize(const Ir *ir, PtxLevel level) {
     EACH_FUNCTION(function, ir->module) {
         if (pass_is_on(&ir->context->options, "updates"))
             ptx_load_before_stores(ir, function);
+        if (pass_is_on(&ir->context->options, "divisions"))
+            ptx_divide_before_loads(ir, function);
+        if (pass_is_on(&ir->context->options, "components"))
+            ptx_load_fields_first(ir, function);
         if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, loads_early,
                                           sizeof loads_early - 1))
             ptx_load_early(ir, function);

@@ -62,8 +62,16 @@ void ptx_prepare_local_arrays(const Ir *ir, LLVMValueRef function); // before it
 
 // ---- early_loads.c ----
 
-void ptx_load_before_stores(const Ir *ir, LLVMValueRef function); // once it is optimised
-void ptx_load_early(const Ir *ir, LLVMValueRef function);         // once it is optimised
+void ptx_load_before_stores(const Ir *ir, LLVMValueRef function);  // once it is optimised
+void ptx_load_early(const Ir *ir, LLVMValueRef function);          // once it is optimised
+void ptx_divide_before_loads(const Ir *ir, LLVMValueRef function); // once it is optimised
+
+// ---- field_loads.c ----
+
+// Notes the size of the entry's parameter, if its slot is the address of one structure.
+void ptx_mark_structure(const Ir *ir, const DeviceKernel *kernel, const Slot *slot,
+                        LLVMValueRef entry, int parameter);
+void ptx_load_fields_first(const Ir *ir, LLVMValueRef function); // once it is optimised
 
 // ---- last_passes.c and coarse_kernels.c ----
 
