@@ -55,7 +55,7 @@ static const Pass passes[] = {
 static const char *const later_passes[] = {
     "recompute",  "work-arrays", "spread",    "batches",  "overlap", "polling",
     "updates",    "powers",      "divisions", "coarsen",  "columns", "windows",
-    "components", "registers",   "unroll",    "pipeline", "unset",
+    "components", "registers",   "unroll",    "pipeline", "unset",   "sincos",
 };
 
 const char *nest_check_pass_name(Arena *arena, const char *name, bool to_disable) {

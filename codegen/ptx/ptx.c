@@ -5,6 +5,7 @@
 #include "codegen/ptx/specialize/bitcode.h"
 
 #include "codegen/target/aliasing/components.h"
+#include "codegen/target/arithmetic/arithmetic.h"
 #include "codegen/target/fallbacks.h"
 #include "codegen/target/votes.h"
 #include "codegen/target/waits.h"
@@ -349,6 +350,7 @@ static bool prepare(const Ir *ir, LLVMTargetMachineRef machine, const DeviceIr *
     EACH_FUNCTION(function, ir->module)
     ptx_make_waits_yield(ir, function);
     ptx_approximate(ir);
+    sincos_expand(ir);
     if (!ptx_link_libdevice(ir, device, ptx))
         return false;
     ptx_flush_to_zero(ir);

@@ -230,6 +230,8 @@ bool target_inline(const Ir *ir, LLVMTargetMachineRef machine, bool is_gpu) {
         return false;
     contraction_fuse(ir, is_gpu);
     powers_simplify(ir, is_gpu);
+    if (is_gpu)
+        sincos_join(ir);
     VEC_EACH (body, bodies)
         ir_add_attribute(*body, LLVMAttributeFunctionIndex, "alwaysinline");
     if (!backend_run_passes(ir, machine, "always-inline,globaldce"))

@@ -52,6 +52,7 @@ static const struct {
 } remarks[REMARK_COUNT] = {
     [REMARK_ROOTS] = {"cuf.roots", "makes constant powers of square roots and products"},
     [REMARK_OWN_POWER] = {"cuf.own_power", "has a shorter way to powers from -8 to 8"},
+    [REMARK_SINCOS] = {"cuf.joined_sines", "computes a sine and a cosine together"},
     [REMARK_RECIPROCALS] = {"cuf.reciprocals", "divides by reciprocals, with a correction"},
 };
 

@@ -71,7 +71,13 @@ typedef struct Pair {
 Pair pair_product(const Ir *ir, Pair a, Pair b); // `a` may be empty, and is then 1
 
 // Notes it in the function, and in those that call it.
-typedef enum Remark { REMARK_ROOTS, REMARK_OWN_POWER, REMARK_RECIPROCALS, REMARK_COUNT } Remark;
+typedef enum Remark {
+    REMARK_ROOTS,
+    REMARK_OWN_POWER,
+    REMARK_SINCOS,
+    REMARK_RECIPROCALS,
+    REMARK_COUNT
+} Remark;
 void arithmetic_remark(const Ir *ir, LLVMValueRef function, Remark remark);
 
 // ---- real_power.c ----
